@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# For scripts made of named steps. The step `name` is the function `step_name`.
+
+# run_steps "ALL STEPS" [CHOSEN...]: runs the chosen steps, or all, and stops at the first failure.
+run_steps() {
+  local all=$1 step start
+  shift
+  # shellcheck disable=SC2086
+  (($#)) || set -- $all
+  for step in "$@"; do
+    if [[ " $all " != *" $step "* ]]; then
+      echo "usage: $0 [STEP...], where the steps are: $all" >&2
+      exit 2
+    fi
+  done
+  for step in "$@"; do
+    echo "==> $step"
+    start=$SECONDS
+    "step_$step"
+    echo "==> $step passed in $((SECONDS - start)) s"
+  done
+}
+
+# Builds a preset other than `release`, and runs its tests.
+test_preset() {
+  scripts/build "$1"
+  ctest --test-dir "build-$1" --output-on-failure --no-tests=error --parallel "$(nproc)"
+}
