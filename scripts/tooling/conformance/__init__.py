@@ -1,0 +1,1 @@
+"""Differential testing against Arm's generator, runner, model and verifier."""

@@ -1,0 +1,123 @@
+"""One generated test, and the files that the stages leave in its folder."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tooling import arm
+
+_TIMEOUT_SECONDS = 60
+_STATUSES = {0: "VALID", 1: "UNPREDICTABLE", 2: "ERROR"}
+
+
+@dataclass(frozen=True)
+class Result:
+    """The files of one output: the value, and from precise mode its reference and bounds."""
+
+    value: Path
+    reference: Path
+    bounds: Path | None
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str
+    compliance: dict[str, Any]
+    ours: Result
+    arms: Result
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A disagreement. Its kind is runner, status, files, value, reference, bounds or check."""
+
+    kind: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Case:
+    folder: Path
+
+    @property
+    def name(self) -> str:
+        """The path from the work folder: <operator>/<round>/<variant>/<name>."""
+        return "/".join(self.folder.parts[-4:])
+
+    @property
+    def desc_file(self) -> Path:
+        return self.folder / "desc.json"
+
+    @cached_property
+    def desc(self) -> dict[str, Any]:
+        return dict(json.loads(self.desc_file.read_text()))
+
+    @property
+    def expected_status(self) -> str:
+        return "ERROR" if self.desc["expected_failure"] else "VALID"
+
+    @property
+    def compliance(self) -> dict[str, Any]:
+        return dict(self.desc.get("meta", {}).get("compliance", {}).get("tensors", {}))
+
+    @property
+    def arm_folder(self) -> Path:
+        return self.folder / "arm"
+
+    @property
+    def outputs(self) -> list[Output]:
+        files = zip(self.desc["ofm_name"], self.desc["ofm_file"], strict=True)
+        return [self._output(name, Path(file)) for name, file in files]
+
+    def _output(self, name: str, file: Path) -> Output:
+        bounded = self.desc["test_requirements"]["bounds_file_required"]
+        # Arm's runner marks each file with the module that made it.
+        value = f"{file.stem}.tosa_tools.runner.tosa_refmodel_sut_run.npy"
+        precise = f"{file.stem}.tosa_tools.runner.tosa_refmodel_compliance_sut_run.npy"
+        ours = Result(
+            self.folder / value,
+            self.folder / precise,
+            self.folder / f"bounds_{precise}" if bounded else None,
+        )
+        arms = Result(
+            self.arm_folder / file,
+            self.arm_folder / "precise" / file,
+            self.arm_folder / "precise" / f"bounds_{file}" if bounded else None,
+        )
+        return Output(name, self.compliance.get(name, {}), ours, arms)
+
+    def run(self, model: Path, *flags: str) -> tuple[str, str]:
+        """Runs a model on this case. Returns its status and what it said."""
+        try:
+            done = _run([str(model), f"--test_desc={self.desc_file}", *flags])
+        except subprocess.TimeoutExpired:
+            return "TIMEOUT", ""
+        return _STATUSES.get(done.returncode, f"EXIT {done.returncode}"), done.stderr.strip()
+
+    def verify(self, program: list[str], name: str, result: Result) -> tuple[int, str]:
+        """Has a program with the flags of tosa_verify judge a result: its exit code and reason."""
+        flags = [f"--test_desc={self.desc_file}", f"--ofm_name={name}"]
+        flags += [f"--imp_result_file={result.value}", f"--ref_result_file={result.reference}"]
+        if result.bounds:
+            flags.append(f"--bnd_result_file={result.bounds}")
+        done = _run([*program, *flags])
+        return done.returncode, done.stderr.strip()
+
+
+def find_cases(folder: Path) -> list[Case]:
+    """The cases in one operator's folder."""
+    return [Case(desc.parent) for desc in sorted(folder.glob("*/*/*/desc.json"))]
+
+
+def _run(command: list[str]) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        command,
+        env=arm.environment(),
+        capture_output=True,
+        errors="replace",
+        timeout=_TIMEOUT_SECONDS,
+        check=False,
+    )
