@@ -1,0 +1,1 @@
+"""Times the programs beside Arm's model and ONNX Runtime."""

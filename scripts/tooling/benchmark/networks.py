@@ -1,0 +1,53 @@
+"""Finds, unpacks or exports the networks to time."""
+
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from tooling.benchmark.measure import BenchmarkError
+from tooling.environment import ROOT
+
+DEFAULT = (
+    "resnet18_int8",
+    "minilm_int8",
+    "mobilenet_v2_int8",
+    "mobilenet_v2_fp32",
+    "transformer_fp32",
+)
+_WITH_ONNX = ("resnet18_int8", "minilm_int8", "mobilenet_v2_int8", "transformer_fp32")
+
+
+@dataclass(frozen=True)
+class Network:
+    name: str
+    desc: Path
+    # The same network for ONNX Runtime. Its input lies beside it, as .npy.
+    onnx: Path | None
+
+
+def find(names: list[str], folder: Path, scratch: Path) -> list[Network]:
+    """A network is NAME/desc.json and NAME.onnx at any depth, loose or in .tar.xz archives."""
+    for archive in folder.rglob("*.tar.xz"):
+        if archive.name.removesuffix(".tar.xz") in names or archive.parent.name == "onnx":
+            subprocess.run(["tar", "-xf", archive, "-C", scratch], check=True)
+
+    def first(pattern: str) -> Path | None:
+        return next((file for root in (folder, scratch) for file in root.rglob(pattern)), None)
+
+    networks = []
+    for name in names:
+        desc = first(f"{name}/desc.json")
+        if desc is None:
+            raise BenchmarkError(f"{folder} has neither {name}/desc.json nor {name}.tar.xz")
+        networks.append(Network(name, desc, first(f"{name}.onnx")))
+    return networks
+
+
+def export_missing(names: list[str], folder: Path) -> None:
+    export = ROOT / "scripts/export-network"
+    for name in names:
+        if not (folder / name / "desc.json").exists():
+            print(f"Exporting {name} into {folder}", flush=True)
+            subprocess.run([export, name, folder], check=True)
+        if name in _WITH_ONNX and not (folder / f"{name}.onnx").exists():
+            subprocess.run([export, name, folder, "--onnx"], check=True)

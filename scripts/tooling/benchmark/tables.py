@@ -1,0 +1,101 @@
+"""The results as Markdown."""
+
+import math
+import statistics
+from collections.abc import Callable, Iterator, Sequence
+
+from tooling.benchmark.diff import DiffResult
+from tooling.benchmark.measure import Time
+from tooling.benchmark.model import ModelResult
+
+
+def model_tables(results: Sequence[ModelResult]) -> Iterator[str]:
+    def table(title: str, needs: str, header: str, row: Callable[[ModelResult], list[str]]) -> str:
+        rows = [[result.network, *row(result)] for result in results if needs in result.times]
+        return _table(title, f"Network | {header}", rows) if rows else ""
+
+    def pair(ours: str, theirs: str) -> Callable[[ModelResult], list[str]]:
+        return lambda result: _compared(result.times[ours], result.times[theirs])
+
+    yield table(
+        "Whole process, against Arm's model",
+        "arm",
+        "Ours, ms | Arm, ms | Speed-up | Ours, MB | Arm, MB",
+        lambda r: [*pair("ours", "arm")(r), *(_number(r.memory[who]) for who in ("ours", "arm"))],
+    )
+    ratios = [_ratio(result.times["arm"], result.times["ours"]) for result in results]
+    mean = Time(
+        *map(statistics.geometric_mean, zip(*((r.wall, r.cpu) for r in ratios), strict=True))
+    )
+    yield f"The geometric mean of the speed-ups is {_both(mean)}.\n\n"
+    yield table(
+        "Whole process, against ONNX Runtime's session creation and first run",
+        "onnx first",
+        "Ours, ms | ONNX Runtime, ms | Speed-up",
+        pair("ours", "onnx first"),
+    )
+    yield table(
+        "A warm run, against ONNX Runtime's",
+        "onnx warm",
+        "Ours, ms | ONNX Runtime, ms | Speed-up",
+        pair("ours warm", "onnx warm"),
+    )
+    yield table(
+        "Whole process in precise mode, against Arm's model",
+        "arm precise",
+        "Ours, ms | Arm, ms | Speed-up",
+        pair("ours precise", "arm precise"),
+    )
+    yield table(
+        "A second thread",
+        "two threads",
+        "Whole process, ms | Wall speed-up | Warm run, ms | Wall speed-up",
+        lambda r: [
+            *_second_thread(r.times["two threads"], r.times["ours"]),
+            *_second_thread(r.times["two threads warm"], r.times["ours warm"]),
+        ],
+    )
+
+
+def diff_table(network: str, results: Sequence[DiffResult]) -> str:
+    rows = [
+        [
+            result.dump,
+            _number(result.dump_megabytes),
+            _both(result.time),
+            _both(result.arm_time),
+            _both(_ratio(result.time, result.arm_time)),
+            _number(result.memory),
+        ]
+        for result in results
+    ]
+    header = "Dump | Its size, MB | diff, ms | One run on Arm's model, ms | Ratio | diff's peak, MB"
+    return _table(f"`tosa_assay diff` on full dumps of {network}", header, rows)
+
+
+def _table(title: str, header: str, rows: Sequence[Sequence[str]]) -> str:
+    lines = [f"| {header} |", "|---|" + "--:|" * header.count("|")]
+    lines += [f"| {' | '.join(row)} |" for row in rows]
+    return f"### {title}\n\n" + "\n".join(lines) + "\n\n"
+
+
+def _compared(ours: Time, theirs: Time) -> list[str]:
+    return [_both(ours), _both(theirs), _both(_ratio(theirs, ours))]
+
+
+def _second_thread(two: Time, one: Time) -> list[str]:
+    return [_both(two), _number(one.wall / two.wall)]
+
+
+def _ratio(a: Time, b: Time) -> Time:
+    return Time(a.wall / b.wall, a.cpu / b.cpu)
+
+
+def _both(time: Time) -> str:
+    return f"{_number(time.wall)} ({_number(time.cpu)})"
+
+
+def _number(value: float) -> str:
+    """Three significant digits, or all that stand before the point."""
+    digits = 2 - math.floor(math.log10(abs(value))) if value else 0
+    return f"{value:.{min(max(digits, 0), 2)}f}"

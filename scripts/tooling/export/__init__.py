@@ -1,0 +1,1 @@
+"""Makes the test networks, for TOSA and for ONNX Runtime."""
