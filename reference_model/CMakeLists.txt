@@ -1,0 +1,21 @@
+assay_add_library(core PUBLIC thirdparty::fmt PRIVATE thirdparty::eigen thirdparty::threads)
+target_include_directories(assay_core PUBLIC include)
+target_compile_definitions(assay_core PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")
+
+assay_add_library(graph PUBLIC assay_core)
+
+assay_add_library(io PUBLIC assay_graph PRIVATE thirdparty::flatbuffers thirdparty::json)
+set(schema ${PROJECT_SOURCE_DIR}/schema/tosa.fbs)
+set(schema_header ${PROJECT_BINARY_DIR}/generated/tosa_generated.h)
+add_custom_command(
+  OUTPUT ${schema_header}
+  COMMAND ${ASSAY_FLATC} --cpp --scoped-enums --no-warnings -o ${PROJECT_BINARY_DIR}/generated ${schema}
+  DEPENDS ${schema})
+target_sources(assay_io PRIVATE ${schema_header})
+assay_embed_text(assay_io ${schema})
+
+if(ASSAY_BUILD_TESTS)
+  assay_add_library(tests/support NAME assay_test_support PUBLIC assay_io thirdparty::doctest)
+  target_compile_options(assay_test_support PRIVATE -O0)
+  assay_add_tests(model_tests)
+endif()

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "tosa_assay/tensor.h"
+
+namespace assay {
+
+/// The memory that this process may use: the machine's, or less under a limit.
+int64_t usableMemory();
+
+/// Hands out memory for tensors and takes it back when their last copy dies, so that later tensors
+/// reuse pages that are already mapped. It is thread-safe, and tensors may outlive it.
+class BufferPool {
+ public:
+  /// `limit` caps the bytes in use at one time; 0 stands for usableMemory().
+  explicit BufferPool(int64_t limit = 0);
+
+  /// Uninitialised memory, aligned to 64 bytes. Past the limit, throws a CannotRun that names the
+  /// tensor for which it was wanted.
+  std::shared_ptr<void> allocate(int64_t bytes, std::string_view tensor_name);
+  Tensor allocate(DType type, DType storage, Shape shape, std::string_view tensor_name);
+
+  /// Throws that CannotRun if `bytes` alone are past the limit.
+  void requireRoom(int64_t bytes, std::string_view tensor_name) const;
+  /// The most bytes that were in use at one time.
+  int64_t peakBytes() const;
+
+ private:
+  class Store;
+  std::shared_ptr<Store> store_;
+};
+
+}  // namespace assay

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tosa_assay/dtype.h"
+
+namespace assay {
+
+// Numbered as in a .tosa file. Unknown also stands for any number that means nothing.
+enum class NanMode : uint8_t { Unknown, Propagate, Ignore };
+enum class ResizeMode : uint8_t { Unknown, Nearest, Bilinear };
+enum class RoundingMode : uint8_t { Unknown, SingleRound, InexactRound, DoubleRound };
+
+std::string_view nameOf(NanMode mode);
+std::string_view nameOf(ResizeMode mode);
+std::string_view nameOf(RoundingMode mode);
+
+/// The attributes of all operators, under the specification's names. Each operator uses its own.
+struct Attributes {
+  /// The file has no attribute table for the node, or that of another operator.
+  bool missing = false;
+
+  int64_t axis = 0;
+  NanMode nan_mode = NanMode::Propagate;
+
+  /// Windows list their axes from the outermost. `pad` has a pair (before, after) for each, and is
+  /// also TRANSPOSE_CONV2D's out_pad.
+  std::vector<int64_t> kernel;
+  std::vector<int64_t> stride;
+  std::vector<int64_t> pad;
+  std::vector<int64_t> dilation;
+  DType acc_type = DType::Unknown;
+  bool local_bound = false;
+  bool inverse = false;
+
+  /// CLAMP's bounds. A double holds every value of every type that CLAMP takes.
+  double min_val = 0;
+  double max_val = 0;
+  bool round = false;
+  std::vector<int64_t> perms;
+  ResizeMode mode = ResizeMode::Unknown;
+
+  bool scale32 = false;
+  RoundingMode rounding_mode = RoundingMode::SingleRound;
+  bool per_channel = false;
+  bool input_unsigned = false;
+  bool output_unsigned = false;
+
+  /// COND_IF's then and else blocks, or WHILE_LOOP's condition and body.
+  std::vector<std::string> blocks;
+
+  std::string operator_name;
+  std::string domain_name;
+  std::string implementation_attrs;
+};
+
+}  // namespace assay

@@ -1,0 +1,70 @@
+// A graph as plain data. Nothing here is checked: a Graph can hold any mistake that a file can.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "graph/attributes.h"
+#include "graph/op.h"
+#include "tosa_assay/tensor.h"
+
+namespace assay {
+
+/// A named value of a block. A shape_t value is a tensor of type Shape and rank 1.
+struct TensorDecl {
+  std::string name;
+  DType type = DType::Unknown;
+  Shape shape;
+  bool unranked = false;
+
+  /// A constant's elements, or a variable's first value.
+  Tensor value;
+  /// The length of data in the file that does not suit the type and shape, and so gave no value.
+  int64_t misfit_bytes = 0;
+
+  /// A variable keeps its value between evaluations. Operators read and write it as a tensor.
+  bool is_variable = false;
+  /// Declarations with the same variable name are one variable. By default it is `name`.
+  std::string variable_name;
+};
+
+struct Node {
+  Op op = Op::Unknown;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  Attributes attributes;
+  /// Where the node came from, in the words of the compiler that wrote it.
+  std::string location;
+};
+
+/// Tensor names are local to a block.
+struct Block {
+  /// "main" for the entry block; for another, the name by which control flow refers to it.
+  std::string name;
+  std::vector<TensorDecl> tensors;
+  std::vector<Node> nodes;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+};
+
+struct Version {
+  int major = 1;
+  int minor = 0;
+  int patch = 0;
+  bool draft = false;
+};
+
+struct Graph {
+  Version version;
+  /// The first is the entry block.
+  std::vector<Block> blocks;
+  /// Parts of the 1.1 draft that the file uses and that the structures here cannot hold.
+  std::vector<std::string> draft_features;
+};
+
+/// Such as "1.0.0" or "1.1.0 draft".
+std::string formatVersion(const Version& version);
+const std::string& variableNameOf(const TensorDecl& tensor);
+
+}  // namespace assay

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace assay {
+
+/// Trouble with a file, a flag or memory. It is never a verdict on the graph.
+class CannotRun : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// What both programs exit with after a CannotRun.
+inline constexpr int kExitCannotRun = 3;
+
+}  // namespace assay

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace assay {
+
+enum class Level : uint8_t { None, EightK };
+
+/// Which kernels evaluate operators. Every choice gives the same bits and the same status.
+enum class KernelSet : uint8_t { Auto, Plain, Avx2, Avx512, Neon };
+
+enum class Mode : uint8_t {
+  Normal,
+  Precise,  ///< Floats are computed and stored as fp64: the reference of the accuracy rules.
+  Bounds,   ///< As Precise, but an operator with an error bound gives that in place of its result.
+};
+
+/// How to judge and evaluate a graph.
+struct Options {
+  Level level = Level::EightK;
+  Mode mode = Mode::Normal;
+  KernelSet kernels = KernelSet::Auto;
+  /// 0 stands for the number of cores that the process may use.
+  int threads = 0;
+  /// Stop evaluating after the first operator that fails a REQUIRE.
+  bool terminate_early = false;
+
+  /// A target to hold the graph to, by names such as "PRO-INT" and "EXT-INT16". With no profile
+  /// and no extension, everything is allowed.
+  std::vector<std::string> profiles;
+  std::vector<std::string> extensions;
+  /// The version to judge the graph by, such as "1.0", in place of the file's own mark.
+  std::string tosa_version;
+  /// A shared library with CUSTOM operators: see custom_op.h.
+  std::string custom_op_library;
+
+  /// The most bytes that live tensors may take; 0 stands for the memory that the process may use.
+  int64_t max_memory = 0;
+  /// The most loop turns and branches that one evaluation may run, all operators together.
+  int64_t max_loop_iterations = 10'000'000;
+};
+
+}  // namespace assay

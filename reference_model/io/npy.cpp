@@ -1,0 +1,162 @@
+#include "io/npy.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/arithmetic.h"
+#include "core/elements.h"
+#include "core/shape.h"
+#include "core/strided_copy.h"
+#include "io/npy_header.h"
+
+namespace assay {
+namespace {
+
+/// A copy of the elements, little-endian and row-major.
+SharedBytes normalised(const NpyArray& array, ByteSpan stored) {
+  SharedBytes copy = SharedBytes::copyOf(stored);
+  auto* elements = const_cast<std::byte*>(copy.bytes.data());
+  if (array.fortran_order && !stored.empty()) {
+    Shape strides = stridesOf(Shape(array.shape.rbegin(), array.shape.rend()));
+    std::reverse(strides.begin(), strides.end());
+    stridedCopy(array.shape, array.item_size, {stored.data(), strides},
+                {elements, stridesOf(array.shape)});
+  }
+  if (array.big_endian) {
+    for (size_t at = 0; at < stored.size(); at += array.item_size) {
+      std::reverse(elements + at, elements + at + array.item_size);
+    }
+  }
+  return copy;
+}
+
+Tensor viewAs(const NpyArray& array, DType type) {
+  auto* elements = const_cast<std::byte*>(array.data.bytes.data());
+  return {type, type, array.shape, std::shared_ptr<void>(array.data.owner, elements)};
+}
+
+int64_t integerIn(const NpyArray& array, int64_t index) {
+  uint64_t bits = 0;
+  std::memcpy(&bits, array.data.bytes.data() + index * array.item_size, array.item_size);
+  if (array.kind == 'b') return bits != 0 ? 1 : 0;
+  if (array.kind == 'u') return static_cast<int64_t>(std::min<uint64_t>(bits, INT64_MAX));
+  return signExtend(static_cast<int64_t>(bits), static_cast<int>(array.item_size) * 8);
+}
+
+Tensor convertIntegers(const NpyArray& array, DType type) {
+  const IntegerRange range = type == DType::Bool ? unsignedRange(1) : signedRange(bitWidth(type));
+  Tensor tensor = Tensor::zeros(type, array.shape);
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    const int64_t value = integerIn(array, i);
+    if (!range.contains(value)) {
+      throw CannotRun(fmt::format("element {} of the {} array is {}, which does not fit {}",
+                                  formatShape(coordinatesOf(i, array.shape)), array.typeName(),
+                                  value, nameOf(type)));
+    }
+    setInteger(tensor, i, value);
+  }
+  return tensor;
+}
+
+/// NumPy has no such type, so these travel as raw bytes or unsigned integers.
+bool isForeignFloat(DType type) {
+  return isFloat(type) && type != DType::Fp16 && type != DType::Fp32 && type != DType::Fp64;
+}
+
+std::string typeMark(DType storage) {
+  if (storage == DType::Bool) return "|b1";
+  if (storage == DType::Fp8E5M2) return "|u1";
+  const size_t size = storageBytes(storage);
+  if (isForeignFloat(storage)) return fmt::format("<V{}", size);
+  return fmt::format("{}{}{}", size == 1 ? '|' : '<', isFloat(storage) ? 'f' : 'i', size);
+}
+
+Shape withoutOnes(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
+}  // namespace
+
+std::string NpyArray::typeName() const {
+  if (kind == 'b') return "bool";
+  const char* family = kind == 'i' ? "int" : kind == 'u' ? "uint" : kind == 'f' ? "float" : "void";
+  return family + std::to_string(item_size * 8);
+}
+
+NpyArray parseNpy(const SharedBytes& file) {
+  NpyArray array = parseNpyHeader(file.text());
+  const ByteSpan rest = file.bytes.subspan(array.data_offset);
+  const int64_t size =
+      saturatingMultiply(elementCount(array.shape), static_cast<int64_t>(array.item_size));
+  if (std::ssize(rest) < size) {
+    throw CannotRun(
+        fmt::format("the file is cut short: {} {} needs {} bytes of data, but it has {}",
+                    array.typeName(), formatShape(array.shape), size, rest.size()));
+  }
+  const ByteSpan stored = rest.first(size);
+  const bool is_aligned = reinterpret_cast<uintptr_t>(stored.data()) % array.item_size == 0;
+  const bool usable_in_place = is_aligned && !array.fortran_order && !array.big_endian;
+  array.data = usable_in_place ? SharedBytes{file.owner, stored} : normalised(array, stored);
+  return array;
+}
+
+Tensor toTensor(const NpyArray& array, DType type) {
+  const bool is_integer = array.kind == 'i' || array.kind == 'u';
+  const bool same_width = static_cast<int>(array.item_size) * 8 == bitWidth(type);
+  if (isForeignFloat(type)) {
+    // ml_dtypes marks its fp8e5m2 as a float of one byte.
+    const bool is_e5m2 = array.kind == 'f' && type == DType::Fp8E5M2;
+    if (same_width && (array.kind == 'V' || array.kind == 'u' || is_e5m2)) {
+      return viewAs(array, type);
+    }
+  } else if (isFloat(type)) {
+    if (same_width && array.kind == 'f') return viewAs(array, type);
+  } else if (type != DType::Unknown) {
+    if (is_integer && same_width) return viewAs(array, type);
+    if (is_integer || (array.kind == 'b' && type == DType::Bool)) {
+      return convertIntegers(array, type);
+    }
+  }
+  throw CannotRun(
+      fmt::format("the array holds {}, but the tensor is {}", array.typeName(), nameOf(type)));
+}
+
+Tensor toTensor(const NpyArray& array, DType type, const Shape& shape) {
+  const bool same_size = elementCount(array.shape) == elementCount(shape);
+  if (same_size && (array.shape.size() == 1 || withoutOnes(array.shape) == withoutOnes(shape))) {
+    return toTensor(array, type).reshaped(shape);
+  }
+  throw CannotRun(fmt::format(
+      "the array has shape {}, but the tensor has {}{}", formatShape(array.shape),
+      formatShape(shape), same_size ? "; transpose it, or flatten it if its order is right" : ""));
+}
+
+Tensor readNpy(const Path& path, DType type, const Shape& shape) {
+  const SharedBytes file = mapFile(path);
+  return withFileName(path, [&] { return toTensor(parseNpy(file), type, shape); });
+}
+
+std::string npyHeader(const Tensor& tensor) {
+  std::string dims;
+  for (const int64_t dim : tensor.shape()) dims += (dims.empty() ? "" : ", ") + std::to_string(dim);
+  if (tensor.rank() == 1) dims += ',';
+  std::string text = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}",
+                                 typeMark(tensor.storage()), dims);
+  // Arm's tools read no header longer than 128 bytes, and older ones no other length.
+  constexpr int64_t kPrefix = 10;
+  constexpr int64_t kBlock = 128;
+  const int64_t length = ceilDivide(kPrefix + std::ssize(text) + 1, kBlock) * kBlock - kPrefix;
+  text.resize(length - 1, ' ');
+  const std::string version_and_length{1, 0, static_cast<char>(length),
+                                       static_cast<char>(length >> 8)};
+  return "\x93NUMPY" + version_and_length + text + '\n';
+}
+
+void addNpy(OutputFiles& files, const Path& path, const Tensor& tensor) {
+  files.add(path, {bytesOf(npyHeader(tensor)), tensor.bytes()});
+}
+
+}  // namespace assay

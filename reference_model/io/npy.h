@@ -1,0 +1,43 @@
+// NumPy's .npy format.
+#pragma once
+
+#include <string>
+
+#include "io/file.h"
+#include "tosa_assay/tensor.h"
+
+namespace assay {
+
+/// An array as its file describes it, before it is given a TOSA type.
+struct NpyArray {
+  /// NumPy's letter: b (boolean), i, u, f or V (raw bytes).
+  char kind = 0;
+  size_t item_size = 0;
+  Shape shape;
+  /// The elements, made little-endian and row-major, and aligned to their size.
+  SharedBytes data;
+
+  /// Where the elements start in the file, and how they are ordered there.
+  size_t data_offset = 0;
+  bool fortran_order = false;
+  bool big_endian = false;
+
+  /// NumPy's name of the type, such as "int8".
+  std::string typeName() const;
+};
+
+/// These three throw a CannotRun that gives the cause, but not the file: see withFileName.
+NpyArray parseNpy(const SharedBytes& file);
+/// The array's elements as a tensor of its own shape. Integers of another width are accepted if
+/// every value fits; those of the same width are bit patterns, as they are for Bf16 and fp8.
+Tensor toTensor(const NpyArray& array, DType type);
+/// As above, for a tensor of known shape. The array may be flat, or differ by dimensions of 1.
+Tensor toTensor(const NpyArray& array, DType type, const Shape& shape);
+
+Tensor readNpy(const Path& path, DType type, const Shape& shape);
+
+/// What precedes the tensor's bytes in a .npy file, with the type marks that Arm's tools expect.
+std::string npyHeader(const Tensor& tensor);
+void addNpy(OutputFiles& files, const Path& path, const Tensor& tensor);
+
+}  // namespace assay

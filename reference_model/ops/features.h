@@ -1,0 +1,43 @@
+// Profiles and extensions: the parts into which the specification divides what a target supports.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace assay {
+
+/// A set of the bits below.
+using Features = uint32_t;
+
+inline constexpr Features kProInt = 1U << 0;
+inline constexpr Features kProFp = 1U << 1;
+inline constexpr Features kExtInt16 = 1U << 2;
+inline constexpr Features kExtInt4 = 1U << 3;
+inline constexpr Features kExtBf16 = 1U << 4;
+inline constexpr Features kExtFp8E4M3 = 1U << 5;
+inline constexpr Features kExtFp8E5M2 = 1U << 6;
+inline constexpr Features kExtFft = 1U << 7;
+inline constexpr Features kExtVariable = 1U << 8;
+inline constexpr Features kExtControlFlow = 1U << 9;
+inline constexpr Features kExtDynamic = 1U << 10;
+inline constexpr Features kExtDoubleRound = 1U << 11;
+inline constexpr Features kExtInexactRound = 1U << 12;
+
+/// As something that an operator needs, both profiles together mean either one.
+inline constexpr Features kAnyProfile = kProInt | kProFp;
+inline constexpr Features kAllFeatures = (kExtInexactRound << 1) - 1;
+
+/// Such as {"PRO-INT", "EXT-INT16"}.
+std::vector<std::string> featureNames(Features features);
+/// Such as "PRO-INT or PRO-FP, with EXT-VARIABLE".
+std::string describeNeeds(Features needs);
+/// The part of `needs` that the target lacks.
+Features unmetNeeds(Features needs, Features target);
+
+/// A target from its names, in any letter case and with or without "PRO-" and "EXT-". No names at
+/// all give every feature; extensions alone go with both profiles. An unknown name is a CannotRun.
+Features parseTarget(const std::vector<std::string>& profiles,
+                     const std::vector<std::string>& extensions);
+
+}  // namespace assay

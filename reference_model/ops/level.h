@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "tosa_assay/options.h"
+
+namespace assay {
+
+struct LevelLimits {
+  std::string_view name;
+  int64_t max_rank;
+  int64_t max_kernel;
+  int64_t max_stride;
+  int64_t max_scale;
+  /// 2^MAX_LOG2_SIZE - 1: the most bytes in a tensor, and the largest entry of a shape.
+  int64_t max_size;
+  int64_t max_nesting;
+  int64_t max_tensor_list_size;
+};
+
+constexpr LevelLimits limitsOf(Level level) {
+  if (level == Level::EightK) return {"8K", 6, 8192, 8192, 256, INT32_MAX, 6, 64};
+  return {"NONE", 32, INT32_MAX, INT32_MAX, 2048, INT64_MAX, 256, 256};
+}
+
+}  // namespace assay

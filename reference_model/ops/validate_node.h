@@ -1,0 +1,31 @@
+// The static checks of one node: its signature first, then the operator's own.
+#pragma once
+
+#include <vector>
+
+#include "ops/op_check.h"
+#include "ops/op_def.h"
+
+namespace assay {
+
+/// What the checks found out about a node.
+struct NodeFacts {
+  /// False if the node is in error or past the limit on size, and so is never evaluated.
+  bool can_run = false;
+  /// A check needs an operand that is known only at run time.
+  bool needs_recheck = false;
+  /// An operand or result has a dimension below 1, so that evaluating the node fails a REQUIRE.
+  bool has_empty_tensor = false;
+  Features needs = 0;
+};
+
+/// Appends to the check's diagnostics everything that the node fails, at the given target.
+NodeFacts validateNode(const OpDef& def, OpCheck& check, Features target);
+
+/// Fails the REQUIRE of a node with has_empty_tensor.
+void reportEmptyTensor(OpCheck& check);
+
+/// Every rule that a node of this operator can fail.
+std::vector<const Rule*> rulesOf(const OpDef& def);
+
+}  // namespace assay

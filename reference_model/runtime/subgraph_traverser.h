@@ -1,0 +1,91 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/linked_block.h"
+#include "ops/validate_node.h"
+#include "runtime/observer.h"
+#include "tosa_assay/options.h"
+
+namespace assay {
+
+class BlockEvaluator;
+class VariableStore;
+struct GraphState;
+
+/// The time spent in one step: a node, or several fused ones.
+struct StepTiming {
+  const LinkedBlock* block;
+  std::vector<NodeId> nodes;
+  std::string kernel;
+  int64_t runs = 0;
+  double seconds = 0;
+};
+
+/// Links, validates and evaluates one block. The traverser of a graph's entry block owns one for
+/// each block that control flow can reach, and takes them through the same steps.
+///
+/// Each of the four steps does those before it if they are still to do. Each returns the status so
+/// far; trouble that is no verdict is thrown as a CannotRun.
+class SubgraphTraverser {
+ public:
+  /// For the entry block. The graph must outlive the traverser.
+  explicit SubgraphTraverser(const Graph& graph, const Options& options = {});
+  ~SubgraphTraverser();
+
+  /// Settles the version to judge by, and makes the nested traversers.
+  GraphStatus initializeGraph();
+  /// Turns names into indices, and checks the structure.
+  GraphStatus linkTensorsAndNodes();
+  /// Makes every check that needs no input values.
+  GraphStatus validateGraph();
+  /// Evaluates operator by operator, given the inputs in the block's order. It can be called again
+  /// with other inputs; variables carry over. An input may be empty: what needs it is left out.
+  GraphStatus evaluateAll(std::span<const Tensor> inputs);
+
+  /// Applies to later evaluations, and must outlive them. Null removes it.
+  void setObserver(Observer* observer);
+  /// Makes later evaluations add up the time of each step.
+  void recordTimings();
+  std::vector<StepTiming> timings() const;
+
+  GraphStatus status() const;
+  /// Those of validation, then those of the last evaluation.
+  const std::vector<Diagnostic>& diagnostics() const;
+  /// Of the last evaluation, in the block's order. One that depends on a node in error is empty.
+  const std::vector<Tensor>& outputs() const { return outputs_; }
+  VariableStore& variables();
+
+  const Block& block() const { return block_; }
+  /// After linkTensorsAndNodes.
+  const LinkedBlock& linked() const { return linked_; }
+  /// After validateGraph: by node.
+  const std::vector<NodeFacts>& facts() const { return facts_; }
+  /// After initializeGraph: the traversers of all reachable blocks, the entry block first.
+  std::span<SubgraphTraverser* const> allTraversers() const;
+  /// The traverser of the block that control flow calls by this name, or null.
+  SubgraphTraverser* traverserOf(const std::string& block_name) const;
+
+ private:
+  friend class BlockEvaluator;
+  friend struct GraphState;
+
+  SubgraphTraverser(const Block& block, GraphState& state);
+  void validateNodes();
+  BlockEvaluator& evaluator();
+
+  std::unique_ptr<GraphState> own_state_;
+  GraphState& state_;
+  const Block& block_;
+  LinkedBlock linked_;
+  std::vector<NodeFacts> facts_;
+  /// How many control flow operators can be open when the block runs.
+  int64_t depth_ = 0;
+  std::unique_ptr<BlockEvaluator> evaluator_;
+  std::vector<Tensor> outputs_;
+};
+
+}  // namespace assay

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "graph/graph.h"
+#include "io/descriptor.h"
+
+namespace assay {
+
+/// Reads the input files that a descriptor lists, in the order of the entry block's inputs.
+/// Throws a CannotRun if the lists do not match the graph, or a file does not match its tensor.
+std::vector<Tensor> loadInputs(const TestDescriptor& descriptor, const Graph& graph);
+
+/// The descriptor's file name for each output of the entry block, in the block's order.
+std::vector<std::string> outputFileNames(const TestDescriptor& descriptor, const Graph& graph);
+
+/// Adds a runnable test to `files`: desc.json, model.tosa and input-N.npy in `folder`. Its outputs
+/// are named output-N.npy.
+void addTestCase(OutputFiles& files, const Path& folder, const Graph& graph,
+                 std::span<const Tensor> inputs);
+
+}  // namespace assay

@@ -1,0 +1,1 @@
+# One library a folder, each depending only on those above it.
