@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "judge/envelope.h"
+#include "runtime/node_evaluator.h"
+
+namespace assay {
+
+/// A node with its results declared.
+struct DeclaredNode {
+  const Node& node;
+  std::span<const TensorDecl> outputs;
+};
+
+/// Finds every result that a compliant device may give for a node, for any operands within their
+/// envelopes. With exact operands of integer types, that costs one evaluation.
+class EnvelopeEvaluator {
+ public:
+  explicit EnvelopeEvaluator(const Options& options = {}) : kernels_(options) {}
+
+  /// One envelope for each result. They are open if the operands make the node UNPREDICTABLE or put
+  /// it in error.
+  std::vector<Envelope> evaluate(const DeclaredNode& node, std::span<const Envelope> operands);
+  /// The same, if the model's results for the operands' values are already at hand.
+  std::vector<Envelope> enclose(const DeclaredNode& node, std::span<const Envelope> operands,
+                                std::span<const Tensor> results);
+
+  NodeEvaluator& kernels() { return kernels_; }
+
+ private:
+  NodeEvaluator kernels_;
+};
+
+/// The declarations of a node's results.
+std::vector<TensorDecl> declaredOutputs(const LinkedBlock& block, NodeId id);
+
+}  // namespace assay

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "diff/device_run.h"
+#include "diff/span.h"
+#include "judge/judgement.h"
+
+namespace assay {
+
+/// A dumped tensor that was made before an origin.
+struct EarlierTensor {
+  std::string key;
+  const TensorDecl* declared;
+};
+
+/// A dumped tensor that is wrong, given the device's own inputs. It is valid only during the call
+/// that is handed it.
+struct Origin {
+  /// As DumpNames::pathOf gives it.
+  std::string key;
+  const Span& span;
+  const DeviceTensor& device;
+  /// In the order of evaluation. run.load(key) reads one.
+  std::span<const EarlierTensor> earlier;
+  const DeviceRun& run;
+
+  const TensorDecl& declared() const { return span.block().tensor(span.result()); }
+  const Envelope& expected() const { return span.expected(); }
+
+  /// Whether the device's tensor would be acceptable if these were the legal values.
+  bool fits(const Envelope& result) const { return wrongElements(result, device, 1).empty(); }
+  /// The same, if a node of the span gave these results.
+  bool fitsIf(NodeId id, std::vector<Envelope> results) const {
+    return fits(span.carry(id, std::move(results)));
+  }
+};
+
+}  // namespace assay

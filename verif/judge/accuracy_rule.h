@@ -1,0 +1,39 @@
+// The specification's accuracy rules, as intervals around a reference.
+#pragma once
+
+#include "judge/envelope.h"
+#include "ops/accuracy.h"
+
+namespace assay {
+
+/// One unit in the last place of a float type, at a value. It is 0 at zero, infinity and NaN.
+double ulpAt(FloatFormat format, double value);
+
+/// Whether the rule reads the tensor that Mode::Bounds computes.
+bool needsBounds(const Accuracy& accuracy);
+
+/// A rule, applied to single elements of one type.
+class AccuracyRule {
+ public:
+  AccuracyRule(const Accuracy& accuracy, DType type);
+
+  /// The legal results, given an element of the precise reference and of the bounds (if the rule
+  /// has none, any number). Returns false if the rule allows anything there.
+  bool allowed(double reference, double bound, Interval& interval) const;
+  /// The largest error that the rule allows, above or below. It is infinite if there is no limit.
+  double errorBound(double reference, double bound) const;
+  /// The unit in which a dot product's error is counted.
+  double dotProductUnit(double bound) const;
+
+ private:
+  double absErrorBound(double magnitude, double factor, double lower_bound, double divisor) const;
+  double dotProductBound(double bound) const;
+
+  Accuracy accuracy_;
+  DType type_;
+  FloatFormat format_{};
+  /// 2^-fraction_bits.
+  double epsilon_ = 0;
+};
+
+}  // namespace assay

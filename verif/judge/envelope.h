@@ -1,0 +1,53 @@
+// The values that a tensor may legally have, element by element.
+#pragma once
+
+#include <cstdint>
+
+#include "core/float_format.h"
+#include "tosa_assay/tensor.h"
+
+namespace assay {
+
+/// The values from `lower` to `upper`. If both are NaN, only a NaN is in it.
+struct Interval {
+  double lower;
+  double upper;
+};
+
+struct Envelope {
+  /// One legal result: the model's own.
+  Tensor value;
+  /// The ends of each element's interval, stored as Fp64. Empty if only `value` is legal.
+  Tensor lower;
+  Tensor upper;
+  /// Bool: the elements that may hold anything, NaN and X included. Empty if there are none.
+  Tensor open;
+
+  bool isExact() const { return !lower && !open; }
+  bool isOpen(int64_t index) const { return open && open.data<uint8_t>()[index] != 0; }
+  /// For an element that is not open.
+  Interval intervalAt(int64_t index) const;
+};
+
+/// Every element may hold anything.
+Envelope openEnvelope(const Tensor& value);
+
+/// Decides whether a stored value of one type lies in an interval. A zero stands for any subnormal
+/// of a type that may be flushed, and an infinity for anything past the largest finite value.
+class IntervalTest {
+ public:
+  explicit IntervalTest(DType type);
+
+  bool accepts(Interval allowed, double value) const;
+  /// Magnitudes under this may be flushed to zero; it is 0 if the type allows no flushing.
+  double flushLimit() const { return flush_limit_; }
+  /// The largest finite value of a float type; infinity for an integer type.
+  double overflowLimit() const { return overflow_limit_; }
+
+ private:
+  double flush_limit_ = 0;
+  double overflow_limit_;
+  bool overflows_to_nan_;
+};
+
+}  // namespace assay

@@ -1,0 +1,26 @@
+// How far two tensors are apart. No verdict depends on these figures.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "dump/device_tensor.h"
+
+namespace assay {
+
+/// Over the device's known elements. All but the counts leave out NaNs and infinities.
+struct Metrics {
+  int64_t compared = 0;
+  /// Zeros of either sign are equal, and so are all NaNs.
+  int64_t different = 0;
+  double max_error = 0;
+  /// The largest error in units of the last place; for integers it equals max_error.
+  double max_ulp = 0;
+  double cosine = 1;
+  /// Signal to noise, in decibels. Infinite if nothing differs, or if the signal is zero.
+  double sqnr = std::numeric_limits<double>::infinity();
+};
+
+Metrics measure(const Tensor& expected, const DeviceTensor& device);
+
+}  // namespace assay
