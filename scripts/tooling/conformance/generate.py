@@ -47,7 +47,7 @@ _EVERY_RANK = ["--target-rank", *"0123456"]
 _STYLES = [
     ["--tensor-dim-range=1,7", "--fp-values-range=-max,max", *_EVERY_RANK],
     ["--tensor-dim-range=6,20", "--fp-values-range=-max,max"],
-    ["--tensor-dim-range=1,6", "--fp-values-range=-4,4", "--oversize", *_EVERY_RANK],
+    ["--tensor-dim-range=1,6", "--fp-values-range=-4,4", *_EVERY_RANK],
     ["--tensor-dim-range=4,24", "--fp-values-range=-100,100"],
 ]
 _LONGER_DIMENSIONS = {"fft2d": "12,40", "rfft2d": "16,48", "matmul": "20,56", "reduce_sum": "24,44"}
@@ -74,6 +74,9 @@ def _write_rounds(operator: str, folder: Path, rng: random.Random, kind: str, wa
         flags = [f"--seed={rng.randrange(1 << 31)}", *_STYLES[number % len(_STYLES)]]
         if number % 2 == 1 and operator in _LONGER_DIMENSIONS:
             flags.append(f"--tensor-dim-range={_LONGER_DIMENSIONS[operator]}")
+        # Long strides and wide padding, which on all six axes of a PAD would make a gigabyte.
+        if number % len(_STYLES) == 2 and operator != "pad":
+            flags.append("--oversize")
         if number % 3 == 1 and operator not in _NO_RANDOM_CONSTANTS:
             flags.append("--random-const-inputs")
         generator = _make_generator(folder / f"{kind}-{number}", flags)
