@@ -10,7 +10,8 @@ namespace assay {
 
 enum class ElementState : uint8_t {
   Known,
-  /// The simulator wrote X or Z in at least one of its bits.
+  /// The simulator wrote X or Z in at least one of its bits, or the device keeps it in a wider
+  /// type, and there it has a value that the tensor's type lacks.
   Unknown,
   /// Outside the parts that were dumped, or in memory that a later tensor has reused.
   NotDumped,

@@ -1,0 +1,57 @@
+// The reverse of Dump: tensors into files that a testbench can load.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "dump/dump_map.h"
+#include "dump/file_format.h"
+#include "dump/storage.h"
+
+namespace assay {
+
+/// What it writes, a Dump with the same options reads back. Nothing appears before commit().
+class DumpWriter {
+ public:
+  /// `path` is the folder for the files, or the archive. With `as_image` it is one memory image,
+  /// whose map goes beside it with ".json" added. With options.map, only the tensors listed there
+  /// are written, each where the map says.
+  DumpWriter(Path path, const Graph& graph, const DumpOptions& options, bool as_image = false);
+
+  const DumpMap& map() const { return map_; }
+  /// `key` is what DumpNames gives. Where a map makes tensors share space, the last one wins.
+  void add(const std::string& key, const TensorDecl& declared, const Tensor& value);
+  /// Returns how many tensors there were, and refuses to write none.
+  int64_t commit();
+
+ private:
+  struct Archive {
+    FileFormat format = FileFormat::Npz;
+    std::vector<NamedArray> arrays;
+  };
+  struct Image {
+    DumpOptions options;
+    std::vector<std::byte> bytes;
+  };
+
+  void addPiece(const MappedPiece& place, const std::string& key, const std::string& name,
+                const Tensor& value);
+  void addToImage(const Path& file, const Piece& piece, const Tensor& value);
+  Path fileOf(const MappedPiece& place, const std::string& key) const;
+
+  Path path_;
+  DumpMap map_;
+  bool as_image_ = false;
+  std::map<std::string, size_t> mapped_;
+  /// Each file, or member of an archive, is written once.
+  std::set<std::pair<Path, std::string>> written_;
+  std::map<Path, Archive> archives_;
+  std::map<Path, Image> images_;
+  std::vector<ImagePlace> image_places_;
+  int64_t count_ = 0;
+  OutputFiles files_;
+};
+
+}  // namespace assay

@@ -1,0 +1,95 @@
+#include "dump/export.h"
+
+#include <set>
+
+#include "core/text.h"
+#include "dump/dump_writer.h"
+#include "io/graph_file.h"
+#include "runtime/subgraph_traverser.h"
+#include "runtime/tensor_dump.h"
+#include "runtime/test_case.h"
+
+namespace assay {
+namespace {
+
+class Exporter : public Observer {
+ public:
+  Exporter(const ExportOptions& options, const Graph& graph)
+      : options_(options),
+        entry_(graph.blocks.data()),
+        writer_(options.output, graph, options.storage, options.as_image) {
+    for (const std::string& name : options.tensors) chooseByName(graph, name);
+    is_selective_ = !chosen_.empty() || options.inputs || options.outputs || options.constants ||
+                    options.intermediates;
+    if (is_selective_) return;
+    for (const MappedTensor& mapped : writer_.map().tensors) {
+      chosen_.insert(&graph.blocks[mapped.tensor.block].tensors[mapped.tensor.tensor]);
+    }
+    is_selective_ = !chosen_.empty();
+  }
+
+  bool wants(const LinkedBlock& block, TensorId tensor) const override {
+    if (!is_selective_) return !block.isConstant(tensor);
+    const bool is_input = block.block == entry_ && block.tensors[tensor].is_input;
+    const bool is_output = block.block == entry_ && block.tensors[tensor].is_output;
+    const bool is_constant = block.isConstant(tensor);
+    return chosen_.contains(&block.tensor(tensor)) || (options_.inputs && is_input) ||
+           (options_.outputs && is_output) || (options_.constants && is_constant) ||
+           (options_.intermediates && !is_input && !is_output && !is_constant);
+  }
+
+  void observe(const Place& place, TensorId tensor, Tensor& value) override {
+    const std::string key = names_.pathOf(place, tensor);
+    const TensorDecl& declared = place.block->tensor(tensor);
+    if (declared.is_variable) {
+      variables_.insert_or_assign(key, std::pair(&declared, value));
+    } else {
+      writer_.add(key, declared, value);
+    }
+  }
+
+  int64_t commit() {
+    for (const auto& [key, variable] : variables_)
+      writer_.add(key, *variable.first, variable.second);
+    return writer_.commit();
+  }
+
+ private:
+  void chooseByName(const Graph& graph, const std::string& name) {
+    bool is_found = false;
+    for (const Block& block : graph.blocks) {
+      for (const TensorDecl& tensor : block.tensors) {
+        if (tensor.name != name) continue;
+        chosen_.insert(&tensor);
+        is_found = true;
+      }
+    }
+    if (!is_found) throw CannotRun("the graph has no tensor " + quote(name));
+  }
+
+  const ExportOptions& options_;
+  const Block* entry_;
+  DumpWriter writer_;
+  DumpNames names_;
+  std::set<const TensorDecl*> chosen_;
+  bool is_selective_ = false;
+  /// A variable may be written many times, and only its last value is exported.
+  std::map<std::string, std::pair<const TensorDecl*, Tensor>> variables_;
+};
+
+}  // namespace
+
+ExportResult exportTensors(const ExportOptions& options) {
+  const TestDescriptor descriptor = readDescriptor(options.test);
+  const Graph graph = readGraph(descriptor.graphPath());
+  SubgraphTraverser traverser(graph, options.model);
+  if (traverser.validateGraph() != GraphStatus::Valid) {
+    return {traverser.status(), traverser.diagnostics()};
+  }
+  Exporter exporter(options, graph);
+  traverser.setObserver(&exporter);
+  const GraphStatus status = traverser.evaluateAll(loadInputs(descriptor, graph));
+  return {status, traverser.diagnostics(), status == GraphStatus::Valid ? exporter.commit() : 0};
+}
+
+}  // namespace assay

@@ -1,0 +1,38 @@
+// `tosa_assay export`: a test's golden tensors, in a device's format and layout.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dump/dump_options.h"
+#include "tosa_assay/diagnostic.h"
+#include "tosa_assay/options.h"
+
+namespace assay {
+
+struct ExportOptions {
+  Path test;
+  Path output;
+  DumpOptions storage;
+  bool as_image = false;
+  Options model;
+
+  /// Names of the tensors to write. Without any, and without the flags below, all are written but
+  /// the constants.
+  std::vector<std::string> tensors;
+  bool inputs = false;
+  bool outputs = false;
+  bool constants = false;
+  bool intermediates = false;
+};
+
+struct ExportResult {
+  GraphStatus status = GraphStatus::Valid;
+  std::vector<Diagnostic> diagnostics;
+  /// 0 unless the test is VALID.
+  int64_t tensors_written = 0;
+};
+
+ExportResult exportTensors(const ExportOptions& options);
+
+}  // namespace assay

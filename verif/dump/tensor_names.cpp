@@ -1,0 +1,161 @@
+#include "dump/tensor_names.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "core/text.h"
+#include "dump/c_array.h"
+#include "io/tensor_file_name.h"
+#include "runtime/tensor_dump.h"
+
+namespace assay {
+namespace {
+
+/// A number in the one spelling that a path has for it.
+std::optional<int64_t> parseCount(std::string_view text) {
+  const std::optional<int64_t> count = parseAddress(text);
+  return count && std::to_string(*count) == text ? count : std::nullopt;
+}
+
+}  // namespace
+
+TensorNames::TensorNames(const Graph& graph) : scopes_(graph.blocks.size()) {
+  if (graph.blocks.empty()) throw CannotRun("the graph has no block");
+  DumpNames names;
+  for (size_t block = 0; block < scopes_.size(); ++block) {
+    Scope& scope = scopes_[block];
+    std::vector<Diagnostic> flaws;
+    scope.linked = linkBlock(graph.blocks[block], flaws);
+    scope.node_times.resize(scope.linked.nodes.size());
+    for (int64_t time = 0; const NodeId node : scope.linked.order) scope.node_times[node] = time++;
+    for (TensorId id = 0; id < std::ssize(scope.linked.tensors); ++id) {
+      const std::string& name = scope.linked.tensor(id).name;
+      scope.stems.push_back(names.pathOf({&scope.linked, {}}, id));
+      scope.by_stem[scope.stems.back()].push_back(id);
+      scope.by_sanitized_name[sanitizedName(name)].push_back(id);
+      scope.by_lower_case[toLower(sanitizedName(name))].push_back(id);
+      scope.by_identifier[identifierOf(name)].push_back(id);
+    }
+  }
+  addFolders(graph);
+}
+
+void TensorNames::addFolders(const Graph& graph) {
+  std::unordered_map<std::string_view, int> block_ids;
+  for (int id = 0; const Block& block : graph.blocks) block_ids.emplace(block.name, id++);
+  for (Scope& scope : scopes_) {
+    for (const NodeId id : scope.linked.order) {
+      const Node& node = scope.linked.node(id);
+      const bool is_loop = node.op == Op::WhileLoop;
+      const std::vector<TensorId>& results = scope.linked.nodes[id].outputs;
+      if ((!is_loop && node.op != Op::CondIf) || results.empty() || results[0] == kNone) continue;
+      const auto roles = is_loop ? std::array{".cond", ".body"} : std::array{".then", ".else"};
+      for (size_t role = 0; role < std::min(roles.size(), node.attributes.blocks.size()); ++role) {
+        const auto callee = block_ids.find(node.attributes.blocks[role]);
+        if (callee == block_ids.end()) continue;
+        scope.folders[scope.stems[results[0]] + roles[role]] = {
+            callee->second, scope.node_times[id], static_cast<int>(role), is_loop};
+      }
+    }
+  }
+}
+
+const TensorDecl& TensorNames::declarationOf(const DumpedTensor& tensor) const {
+  return scopes_[tensor.block].linked.tensor(tensor.tensor);
+}
+
+std::optional<NamedTensor> TensorNames::match(const std::string& name, NameStyle style) const {
+  if (style == NameStyle::Identifier) return matchIdentifier(name);
+  const TensorId same_name = scopes_[0].linked.find(name);
+  if (same_name != kNone && (style == NameStyle::Exact || sanitizedName(name) != name)) {
+    return tensorIn({}, same_name);
+  }
+  if (auto nested = matchNested(name)) return nested;
+  if (auto named = matchStem({}, name)) return named;
+  return matchPosition(name);
+}
+
+NamedTensor TensorNames::tensorIn(NamedTensor place, TensorId id) const {
+  const Scope& scope = scopes_[place.block];
+  const NodeId producer = scope.linked.tensors[id].producer;
+  place.key += scope.stems[id];
+  place.tensor = id;
+  if (scope.linked.tensor(id).is_variable) {
+    place.time.push_back(INT64_MAX);
+  } else if (producer == kNone || scope.linked.isConstant(id)) {
+    place.time.push_back(-1);
+  } else {
+    // A COND_IF or WHILE_LOOP has its results after all that its blocks write.
+    place.time.insert(place.time.end(), {scope.node_times[producer], INT64_MAX});
+  }
+  return place;
+}
+
+std::optional<NamedTensor> TensorNames::pick(const NamedTensor& place, const Index& index,
+                                             const std::string& name) const {
+  const auto found = index.find(name);
+  if (found == index.end()) return std::nullopt;
+  if (found->second.size() == 1) return tensorIn(place, found->second[0]);
+  const Scope& scope = scopes_[place.block];
+  std::vector<std::string> names;
+  for (const TensorId id : found->second) names.push_back(scope.linked.tensor(id).name);
+  throw CannotRun(fmt::format(
+      "the name is ambiguous: it could stand for {}. Rename it ({} for the first) or give a --map",
+      quoteList(names), quote(scope.stems[found->second[0]])));
+}
+
+std::optional<NamedTensor> TensorNames::matchStem(const NamedTensor& place,
+                                                  const std::string& stem) const {
+  const Scope& scope = scopes_[place.block];
+  if (auto tensor = pick(place, scope.by_stem, stem)) return tensor;
+  if (auto tensor = pick(place, scope.by_sanitized_name, sanitizedName(stem))) return tensor;
+  return pick(place, scope.by_lower_case, toLower(sanitizedName(stem)));
+}
+
+bool TensorNames::enter(NamedTensor& place, std::string_view folder) const {
+  const size_t dot = folder.rfind('.');
+  const std::optional<int64_t> turn = parseCount(folder.substr(dot + 1));
+  const auto& folders = scopes_[place.block].folders;
+  const auto found = folders.find(turn ? folder.substr(0, dot) : folder);
+  if (found == folders.end() || found->second.has_turns != turn.has_value()) return false;
+  place.key += std::string(folder) + '/';
+  place.block = found->second.block;
+  place.time.insert(place.time.end(), {found->second.time, turn.value_or(0), found->second.role});
+  return true;
+}
+
+std::optional<NamedTensor> TensorNames::matchNested(std::string_view path) const {
+  NamedTensor place;
+  while (path.find('/') != std::string_view::npos && enter(place, path.substr(0, path.find('/')))) {
+    path.remove_prefix(path.find('/') + 1);
+  }
+  return place.key.empty() ? std::nullopt : matchStem(place, std::string(path));
+}
+
+std::optional<NamedTensor> TensorNames::matchPosition(std::string_view name) const {
+  const size_t dash = name.find('-');
+  const std::string base = toLower(name.substr(0, dash));
+  const std::optional<int64_t> position = parseCount(name.substr(dash + 1));
+  const std::vector<TensorId>& outputs = scopes_[0].linked.outputs;
+  if ((base != "out" && base != "output") || !position || *position >= std::ssize(outputs) ||
+      outputs[*position] == kNone) {
+    return std::nullopt;
+  }
+  return tensorIn({}, outputs[*position]);
+}
+
+std::optional<NamedTensor> TensorNames::matchIdentifier(std::string_view name) const {
+  // TensorFlow Lite Micro's tools write g_NAME_data, and `xxd -i` writes NAME_bin.
+  for (const std::string_view prefix : {"", "g_"}) {
+    for (const std::string_view suffix : {"", "_data", "_bin"}) {
+      if (!name.starts_with(prefix) || !name.substr(prefix.size()).ends_with(suffix)) continue;
+      const std::string core(
+          name.substr(prefix.size(), name.size() - prefix.size() - suffix.size()));
+      if (auto tensor = pick({}, scopes_[0].by_identifier, core)) return tensor;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace assay

@@ -1,0 +1,73 @@
+// From the names in a dump to the graph's tensors.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "dump/dump.h"
+#include "graph/linked_block.h"
+
+namespace assay {
+
+struct NamedTensor : DumpedTensor {
+  /// Compared as sequences, these give the order in which a run of the graph writes its tensors.
+  std::vector<int64_t> time;
+};
+
+enum class NameStyle : uint8_t {
+  /// A path without its extension: a key, or a name with its odd characters replaced.
+  File,
+  /// The same, but a name that the graph has is taken as it stands.
+  Exact,
+  /// A C identifier.
+  Identifier,
+};
+
+class TensorNames {
+ public:
+  explicit TensorNames(const Graph& graph);
+
+  /// Nothing if the name stands for no tensor. One that could stand for several is refused.
+  std::optional<NamedTensor> match(const std::string& name, NameStyle style) const;
+  const TensorDecl& declarationOf(const DumpedTensor& tensor) const;
+
+ private:
+  using Index = std::unordered_map<std::string, std::vector<TensorId>>;
+
+  /// The folder that a COND_IF or WHILE_LOOP gives one of its blocks.
+  struct Folder {
+    int block = 0;
+    int64_t time = 0;
+    /// 0 for "then" and "cond", 1 for "else" and "body".
+    int role = 0;
+    bool has_turns = false;
+  };
+
+  struct Scope {
+    LinkedBlock linked;
+    std::vector<std::string> stems;
+    std::vector<int64_t> node_times;
+    Index by_stem;
+    Index by_sanitized_name;
+    Index by_lower_case;
+    Index by_identifier;
+    std::map<std::string, Folder, std::less<>> folders;
+  };
+
+  void addFolders(const Graph& graph);
+  bool enter(NamedTensor& place, std::string_view folder) const;
+  std::optional<NamedTensor> pick(const NamedTensor& place, const Index& index,
+                                  const std::string& name) const;
+  NamedTensor tensorIn(NamedTensor place, TensorId id) const;
+  std::optional<NamedTensor> matchStem(const NamedTensor& place, const std::string& stem) const;
+  std::optional<NamedTensor> matchNested(std::string_view path) const;
+  std::optional<NamedTensor> matchPosition(std::string_view name) const;
+  std::optional<NamedTensor> matchIdentifier(std::string_view name) const;
+
+  std::vector<Scope> scopes_;
+};
+
+}  // namespace assay

@@ -1,0 +1,201 @@
+#include <fmt/format.h>
+
+#include "dump/dump_writer.h"
+#include "dump_fixture.h"
+
+namespace assay::test {
+namespace {
+
+using enum DType;
+using Names = std::vector<std::string>;
+
+Names keysOf(const Dump& dump) {
+  Names keys;
+  for (const DumpedTensor& tensor : dump.tensors()) keys.push_back(tensor.key);
+  return keys;
+}
+
+Graph graphWithLoop() {
+  BlockBuilder body("step");
+  body.output(body.add(Op::Identity, {body.input(Int8, {1}, "i")}, Int8, {1}, {}, "acc"));
+  BlockBuilder condition("test");
+  condition.output(condition.add(Op::Cast, {condition.input(Int8, {1}, "i")}, Bool, {1}, {}, "go"));
+  BlockBuilder main;
+  main.output(main.add(Op::WhileLoop, {main.input(Int8, {1}, "in")}, Int8, {1},
+                       {.blocks = {"test", "step"}}, "sum"));
+  return main.graph({condition.block(), body.block()});
+}
+
+}  // namespace
+
+TEST_CASE("files are matched by whole names only") {
+  DumpFixture dump(chainOf({"in", "/net/conv.1:0", "conv1", "Pool", "a/b", "last"}, Int8, {1}));
+  for (const char* name : {"_net_conv.1_0.bin", "conv10.bin", "conv1.txt", "pool.bin", "a/b.bin",
+                           "out-0.bin", "out-1.bin", "._conv1.bin", "old/all.npz"}) {
+    dump.file(name, "7");
+  }
+  CHECK(keysOf(dump.open()) == Names{"Pool", "_net_conv.1_0", "a_b", "last"});
+  CHECK(dump.open().unmatchedFiles() ==
+        Names{"._conv1.bin", "conv1.txt", "conv10.bin", "old/all.npz", "out-1.bin"});
+  dump.options.format = "hex";
+  CHECK(dump.integers("conv1") == Integers{7});
+}
+
+TEST_CASE("an ambiguous match, and no match, are refused") {
+  DumpFixture dump(Int8, {1});
+  CHECK_SAYS(dump.refusal(), "the dump is empty");
+  CHECK_SAYS(dump.file("other.bin", "1").refusal(),
+             "matches no tensor of the graph: it holds \"other.bin\"");
+  CHECK_SAYS(dump.file("t.bin", "1").file("out-0.bin", "1").refusal(), "ambiguous: \"out-0.bin\"");
+  CHECK_SAYS(refusalOf([&] { Dump(dump.folder / "nowhere", dump.graph); }), "nowhere: cannot read");
+
+  DumpFixture twins(chainOf({"a/b", "a:b"}, Int8, {1}));
+  CHECK_SAYS(twins.file("a_b.bin", "1").refusal(), R"(could stand for "a/b", "a:b")");
+  twins.map(R"({"tensors": [{"name": "a:b", "file": "a_b.bin"}]})");
+  CHECK(keysOf(twins.open()) == Names{"a_b~1"});
+}
+
+TEST_CASE("a loop's tensors are matched turn by turn") {
+  DumpFixture dump(graphWithLoop());
+  dump.file("sum.body.0/acc.bin", "a")
+      .file("sum.body.12/acc.bin", "b")
+      .file("sum.cond.1/go.bin", "c");
+  dump.file("sum.body/acc.bin", "d")
+      .file("sum.body.01/acc.bin", "e")
+      .file("sum.body.2/go.bin", "f");
+  const Dump opened = dump.open();
+  CHECK(keysOf(opened) == Names{"sum.body.0/acc", "sum.body.12/acc", "sum.cond.1/go"});
+  CHECK(opened.unmatchedFiles().size() == 3);
+  CHECK(dump.integers("sum.body.12/acc") == Integers{'b'});
+  CHECK(opened.hasInAnyRun(dump.graph.blocks[2], 1));
+  CHECK(!opened.hasInAnyRun(dump.graph.blocks[2], 0));
+}
+
+TEST_CASE("a map sets each tensor's file and form, and names match the rest") {
+  DumpFixture dump(chainOf({"in", "a", "b", "c"}, Int16, {2, 2}));
+  dump.file("layer7.dump", "1 2 3 4\n").file("b.bin", bytes({0, 1, 0, 3, 0, 2, 0, 4}));
+  dump.file("c.bin", bytes({0, 1, 0, 2, 0, 3, 0, 4})).file("a.bin", "stale");
+  dump.map(R"({"byte_order": "big", "tensors": [
+    {"name": "a", "file": "layer7.dump", "format": "hex", "byte_order": "little"},
+    {"name": "b", "shape": [1, 1, 2, 2], "layout": "nchw"}]})");
+  for (const char* key : {"a", "b", "c"}) CHECK(dump.integers(key) == Integers{1, 2, 3, 4});
+  CHECK(dump.load("b").values.shape() == Integers{2, 2});
+  CHECK(dump.open().unmatchedFiles() == Names{"a.bin"});
+}
+
+TEST_CASE("a tensor may be dumped in stripes and tiles") {
+  DumpFixture dump(Int8, {1, 3, 2, 1});
+  dump.file("top.bin", bytes({1, 2})).file("sram.hex", "@10 xx06 0400\n");
+  dump.map(R"({"tensors": [{"name": "t", "parts": [
+    {"shape": [1, 1, 2, 1], "file": "top.bin"},
+    {"start": [0, 1, 1, 0], "shape": [1, 1, 1, 1], "file": "sram.hex", "offset": "0x23"},
+    {"start": [0, 2, 0, 0], "shape": [1, 1, 2, 1], "file": "sram.hex", "base": 256, "address": "0x120"}]}]})");
+  CHECK(dump.integers() == Integers{1, 2, 0, 4, 6, 0});
+  CHECK(statesOf(dump.load()) == "kk-kkx");
+  const auto sources = dump.open().locate("t", {2, 5});
+  CHECK(sources[0].file.empty());
+  CHECK(sources[1].byte_address == 0x121);
+  CHECK(sources[1].line == 1);
+}
+
+TEST_CASE("in a memory image, the last tensor written owns the space") {
+  DumpFixture dump(chainOf({"in", "a", "b", "t"}, Int8, {4}));
+  dump.file("sram.bin", bytes({1, 2, 3, 4, 5, 6}));
+  const std::string tensors = R"("tensors": [{"name": "t", "offset": 0}, {"name": "a", "offset": 1},
+                                             {"name": "b", "offset": 2}]})";
+  dump.map("{" + tensors);
+  const Dump image(dump.folder / "sram.bin", dump.graph, dump.options);
+  CHECK(keysOf(image) == Names{"b", "t"});
+  CHECK(statesOf(image.load("t")) == "kkkk");
+  CHECK(statesOf(image.load("b")) == "--kk");
+  CHECK(integersOf(image.load("b").values) == Integers{0, 0, 5, 6});
+  REQUIRE(image.reusedTensors().size() == 1);
+  CHECK(image.reusedTensors()[0].key == "a");
+  CHECK(image.reusedTensors()[0].reused_by == "t");
+
+  dump.map(R"({"file": "sram.bin", "order": "listed", )" + tensors);
+  CHECK(statesOf(dump.load("t")) == "k---");
+  CHECK(statesOf(dump.load("b")) == "kkkk");
+}
+
+TEST_CASE("interleaved tensors share no space, but a block's spare lanes overwrite") {
+  DumpFixture dump(chainOf({"a", "t"}, Int8, {1, 1, 2, 2}));
+  dump.file("m.bin", bytes({1, 2, 3, 4, 5, 6, 7, 8}));
+  dump.map(R"({"file": "m.bin", "layout": "strides:8,8,4,1",
+               "tensors": [{"name": "a", "offset": 2}, {"name": "t", "offset": 0}]})");
+  CHECK(dump.integers("a") == Integers{3, 4, 7, 8});
+  CHECK(dump.load("a").states.empty());
+  dump.map(R"({"file": "m.bin", "tensors": [{"name": "a", "offset": 2, "layout": "strides:8,8,4,1"},
+                                            {"name": "t", "offset": 0, "layout": "nc1hwc0:4"}]})");
+  CHECK(keysOf(dump.open()) == Names{"t"});
+}
+
+TEST_CASE("a later turn of a loop overwrites an earlier one") {
+  DumpFixture dump(graphWithLoop());
+  dump.file("m.bin", "7")
+      .map(R"({"file": "m.bin", "tensors": [{"name": "sum.body.10/acc", "offset": 0},
+    {"name": "sum.body.9/acc", "offset": 0}, {"name": "in", "offset": 0}]})");
+  CHECK(keysOf(dump.open()) == Names{"sum.body.10/acc"});
+}
+
+TEST_CASE("a tensor is found far into a long hex image") {
+  std::string text;
+  for (int word = 0; word < 200'000; ++word) text += fmt::format("{:08x}\n", word);
+  DumpFixture dump(Int32, {3});
+  dump.file("m.hex", text)
+      .map(R"({"tensors": [{"name": "t", "file": "m.hex", "offset": 655356}]})");
+  CHECK(dump.integers() == Integers{163839, 163840, 163841});
+  CHECK(dump.open().locate("t", {1})[0].line == 163841);
+}
+
+TEST_CASE("a wrong map is refused, with the tensor and the key") {
+  DumpFixture dump(Int8, {4});
+  dump.file("m.bin", "12345");
+  const auto refusal = [&](std::string_view keys) {
+    return dump.map(fmt::format(R"({{"file": "m.bin", "tensors": [{{"name": "t", {}}}]}})", keys))
+        .refusal();
+  };
+  CHECK_SAYS(refusal(R"("ofset": 1)"), R"(map.json: tensor "t": the key "ofset" is unknown)");
+  CHECK_SAYS(refusal(R"("offset": -1)"), "whole number");
+  CHECK_SAYS(refusal(R"("offset": 1e30)"), "whole number");
+  CHECK_SAYS(refusal(R"("offset": 2)"), "has 5 bytes, but INT8 [4] at offset 0x2 needs 6");
+  CHECK_SAYS(refusal(R"("base": 8, "address": 2)"), "at least the base");
+  CHECK_SAYS(refusal(R"("layout": "nchw")"), "does not apply");
+  CHECK_SAYS(refusal(R"("word_bits": 12)"), "multiple of 8");
+  CHECK_SAYS(refusal(R"("shape": [5])"), "same size");
+  CHECK_SAYS(refusal(R"("file": "none.bin")"), "none.bin: cannot read");
+  CHECK_SAYS(refusal(R"("parts": [{"start": [3], "shape": [2]}])"), "does not lie inside");
+  CHECK_SAYS(refusal(R"("parts": [{"shape": [2]}, {"start": [1], "shape": [2]}])"), "overlap");
+  CHECK_SAYS(refusal(R"("offset": 0}, {"name": "t")"), "listed twice");
+  CHECK_SAYS(refusal(R"("offset": 0}, {"name": "u")"), "no such tensor");
+  CHECK_SAYS(dump.map("[1]").refusal(), "JSON object");
+}
+
+TEST_CASE("an image is written with its own map, or where a map says") {
+  DumpFixture dump(chainOf({"a/0", "t"}, Int16, {3}));
+  const auto write = [&](const Path& path, bool as_image) {
+    DumpWriter writer(path, dump.graph, dump.options, as_image);
+    writer.add("a_0", dump.graph.blocks[0].tensors[0], ints(Int16, {3}, {1, 2, 3}));
+    writer.add("t", dump.graph.blocks[0].tensors[1], ints(Int16, {3}, {4, 5, 6}));
+    return writer.commit();
+  };
+  dump.options.lane_order = "high-first";
+  CHECK(write(dump.folder / "m.hex", true) == 2);
+  CHECK(mapFile(dump.folder / "m.hex").text().starts_with("00010002\n00030000\n"));
+  const Dump image(dump.folder / "m.hex", dump.graph, {.map = dump.folder / "m.hex.json"});
+  CHECK(integersOf(image.load("a_0").values) == Integers{1, 2, 3});
+  CHECK(integersOf(image.load("t").values) == Integers{4, 5, 6});
+
+  dump.map(
+      R"({"layout": "strides:4", "tensors": [{"name": "a/0", "offset": 2}, {"name": "t", "offset": 0}]})");
+  write(dump.folder / "m.bin", false);
+  CHECK(mapFile(dump.folder / "m.bin").text() == bytes({4, 0, 1, 0, 5, 0, 2, 0, 6, 0, 3, 0}));
+
+  dump.map(R"({"tensors": [{"name": "t", "file": "../t.bin"}]})");
+  CHECK_SAYS(refusalOf([&] { write(dump.folder / "out", false); }), "inside the output folder");
+  dump.map(R"({"tensors": [{"name": "t", "file": "m.bin", "offset": "0xffffffffffff"}]})");
+  CHECK_SAYS(refusalOf([&] { write(dump.folder / "out", false); }), "does not fit in memory");
+  CHECK(!std::filesystem::exists(dump.folder / "out"));
+}
+
+}  // namespace assay::test
