@@ -1,4 +1,4 @@
-assay_add_library(core PUBLIC thirdparty::fmt PRIVATE thirdparty::eigen thirdparty::threads)
+assay_add_library(core PUBLIC thirdparty::fmt PRIVATE thirdparty::eigen thirdparty::sleef thirdparty::threads)
 target_include_directories(assay_core PUBLIC include)
 target_compile_definitions(assay_core PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")
 
@@ -14,8 +14,18 @@ add_custom_command(
 target_sources(assay_io PRIVATE ${schema_header})
 assay_embed_text(assay_io ${schema})
 
+assay_add_library(ops PUBLIC assay_graph PRIVATE thirdparty::eigen ${CMAKE_DL_LIBS})
+
+assay_add_library(fast PUBLIC assay_ops)
+
+assay_add_library(runtime PUBLIC assay_io assay_fast PRIVATE thirdparty::json)
+
+assay_add_library(cli NAME assay_model_cli PUBLIC assay_runtime PRIVATE thirdparty::cli11)
+add_executable(tosa_reference_model cli/main.cpp)
+target_link_libraries(tosa_reference_model PRIVATE assay_model_cli)
+
 if(ASSAY_BUILD_TESTS)
-  assay_add_library(tests/support NAME assay_test_support PUBLIC assay_io thirdparty::doctest)
+  assay_add_library(tests/support NAME assay_test_support PUBLIC assay_runtime thirdparty::doctest)
   target_compile_options(assay_test_support PRIVATE -O0)
-  assay_add_tests(model_tests)
+  assay_add_tests(model_tests assay_model_cli)
 endif()

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "tosa_assay/dtype.h"
+
 namespace assay {
 
 /// How far a result may lie from the reference that Mode::Precise computes. This is one entry of
@@ -17,7 +19,7 @@ struct Accuracy {
     ReduceProduct,   ///< A product of n factors.
     MaxRelative,     ///< Relative to the largest input.
     Precomputed,     ///< The bounds are the absolute error allowed.
-    RescaleInexact,  ///< An integer in an interval around an unrounded reference.
+    RescaleInexact,  ///< The reference and the bounds are the ends of an interval.
   };
   Kind kind = Kind::Exact;
 
@@ -45,5 +47,10 @@ struct Accuracy {
 
   bool unsigned_data = false;
 };
+
+/// The specification's calcAbsErrorBound: `factor` steps of the type's precision at `magnitude`,
+/// but at least `lower_bound` steps at 1. A `divisor` of 2 halves the bits of that precision.
+double absoluteErrorBound(DType type, double magnitude, double factor, double lower_bound,
+                          double divisor = 1);
 
 }  // namespace assay

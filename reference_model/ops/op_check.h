@@ -43,6 +43,9 @@ class OpCheck {
     return inputs_[index].value;
   }
 
+  /// Makes all values but shapes unknown, for a node whose types cannot be trusted.
+  void forgetTensorValues();
+
   /// Reports the rule if `failed`, and returns that. The values fill the rule's placeholders.
   template <class... Values>
   bool failIf(bool failed, const Rule& rule, const Values&... values) {

@@ -20,6 +20,7 @@ DType storageIn(Mode mode, DType type);
 struct KernelEnvironment {
   Mode mode = Mode::Normal;
   BufferPool buffers;
+  /// Null if no library of CUSTOM operators was given.
   const CustomLibrary* custom_library = nullptr;
 };
 
@@ -41,7 +42,11 @@ class OpContext {
   bool ignoresNan() const { return node_.attributes.nan_mode == NanMode::Ignore; }
 
   size_t inputCount() const { return inputs_.size(); }
-  const Tensor& input(size_t index) const { return *inputs_[index]; }
+  const Tensor& input(size_t index) const {
+    return replaced_inputs_.empty() ? *inputs_[index] : replaced_inputs_[index];
+  }
+  /// Lets an error bound be computed by running the kernel on other values.
+  void replaceInput(size_t index, Tensor value);
   size_t outputCount() const { return outputs_.size(); }
   const TensorDecl& declaredOutput(size_t index = 0) const { return *declared_outputs_[index]; }
 
@@ -86,6 +91,7 @@ class OpContext {
   std::span<const Tensor* const> inputs_;
   std::span<const TensorDecl* const> declared_outputs_;
   KernelEnvironment& environment_;
+  std::vector<Tensor> replaced_inputs_;
   std::vector<Tensor> outputs_;
   const Shape* element_shape_ = nullptr;
   std::vector<Failure> failures_;

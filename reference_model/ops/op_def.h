@@ -1,7 +1,7 @@
 // What the model knows about one operator.
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <initializer_list>
 #include <span>
 #include <string_view>
@@ -73,6 +73,13 @@ struct TypeRow {
 std::vector<TypeRow> rowsOf(std::initializer_list<DType> types, Features also_needs = 0);
 std::vector<TypeRow> operator+(std::vector<TypeRow> a, const std::vector<TypeRow>& b);
 
+/// Fp16, Bf16 and Fp32: the floats that operators compute with.
+std::vector<TypeRow> floatRows();
+/// The two fp8 types.
+std::vector<TypeRow> fp8Rows();
+/// The rows of the operators that only move elements.
+std::vector<TypeRow> dataMovementRows();
+
 struct OpDef {
   Op op = Op::Unknown;
   std::vector<Operand> inputs;
@@ -84,6 +91,9 @@ struct OpDef {
   int accumulator_column = kAnyType;
   /// What the operator needs besides what its row does.
   Features needs = 0;
+
+  /// MAX_RANK limits the results of all operators, and the operands of those that set this.
+  bool limits_operand_rank = false;
 
   /// The specification's names of its attributes. A node that has any needs an attribute table.
   std::vector<std::string_view> attributes;

@@ -33,6 +33,8 @@ class NodeEvaluator {
                       Mode mode = Mode::Normal);
 
   /// The rule by which a device's results of a valid node are judged.
+  Accuracy accuracy(const Node& node, std::span<const Tensor> inputs,
+                    std::span<const TensorDecl> outputs);
   Accuracy accuracy(const LinkedBlock& block, NodeId id, std::span<const Tensor> inputs);
 
  private:

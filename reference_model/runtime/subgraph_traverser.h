@@ -36,7 +36,7 @@ class SubgraphTraverser {
   explicit SubgraphTraverser(const Graph& graph, const Options& options = {});
   ~SubgraphTraverser();
 
-  /// Settles the version to judge by, and makes the nested traversers.
+  /// Finds the blocks that can be reached, and makes their traversers.
   GraphStatus initializeGraph();
   /// Turns names into indices, and checks the structure.
   GraphStatus linkTensorsAndNodes();
@@ -45,6 +45,9 @@ class SubgraphTraverser {
   /// Evaluates operator by operator, given the inputs in the block's order. It can be called again
   /// with other inputs; variables carry over. An input may be empty: what needs it is left out.
   GraphStatus evaluateAll(std::span<const Tensor> inputs);
+
+  /// Drops the outputs and the diagnostics of the last evaluation.
+  void forgetEvaluation();
 
   /// Applies to later evaluations, and must outlive them. Null removes it.
   void setObserver(Observer* observer);
@@ -71,10 +74,8 @@ class SubgraphTraverser {
 
  private:
   friend class BlockEvaluator;
-  friend struct GraphState;
 
   SubgraphTraverser(const Block& block, GraphState& state);
-  void validateNodes();
   BlockEvaluator& evaluator();
 
   std::unique_ptr<GraphState> own_state_;
@@ -82,8 +83,6 @@ class SubgraphTraverser {
   const Block& block_;
   LinkedBlock linked_;
   std::vector<NodeFacts> facts_;
-  /// How many control flow operators can be open when the block runs.
-  int64_t depth_ = 0;
   std::unique_ptr<BlockEvaluator> evaluator_;
   std::vector<Tensor> outputs_;
 };

@@ -8,12 +8,22 @@
 
 namespace assay {
 
+/// Throws a CannotRun unless `<key>_name` and `<key>_file` are equally long.
+void requirePaired(const TestDescriptor& descriptor, const TensorFiles& lists,
+                   std::string_view key);
+
+/// Reads a .npy file as the value of a tensor. A CannotRun names both.
+Tensor loadTensor(const Path& path, const TensorDecl& tensor);
+
 /// Reads the input files that a descriptor lists, in the order of the entry block's inputs.
 /// Throws a CannotRun if the lists do not match the graph, or a file does not match its tensor.
 std::vector<Tensor> loadInputs(const TestDescriptor& descriptor, const Graph& graph);
 
 /// The descriptor's file name for each output of the entry block, in the block's order.
 std::vector<std::string> outputFileNames(const TestDescriptor& descriptor, const Graph& graph);
+
+/// "<stem>-0.npy" and so on.
+TensorFiles numberedFiles(const std::vector<std::string>& tensors, std::string_view stem);
 
 /// Adds a runnable test to `files`: desc.json, model.tosa and input-N.npy in `folder`. Its outputs
 /// are named output-N.npy.

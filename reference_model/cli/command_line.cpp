@@ -1,0 +1,106 @@
+#include "cli/command_line.h"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <map>
+
+#include "core/text.h"
+#include "tosa_assay/cannot_run.h"
+
+namespace assay {
+namespace {
+
+template <class Choice>
+void addChoice(CLI::App& app, const std::string& flag, Choice& target,
+               const std::map<std::string, Choice>& choices, const std::string& help) {
+  const auto choose = [flag, &target, choices](const std::string& word) {
+    std::vector<std::string> names;
+    for (const auto& [name, choice] : choices) {
+      if (toLower(name) == toLower(word)) return void(target = choice);
+      names.push_back(name);
+    }
+    throw CannotRun(fmt::format("{} is {}, but can be {}", flag, quote(word), join(names)));
+  };
+  app.add_option_function<std::string>(flag, choose, help)->take_last();
+}
+
+}  // namespace
+
+bool parseArguments(CLI::App& app, const Arguments& arguments) {
+  try {
+    app.parse(Arguments(arguments.rbegin(), arguments.rend()));
+    return true;
+  } catch (const CLI::CallForHelp&) {
+    fmt::print("{}", app.help());
+    return false;
+  } catch (const CLI::ParseError& error) {
+    throw CannotRun(printable(error.what()) + " (--help lists the flags)");
+  }
+}
+
+void addModelFlags(CLI::App& app, Options& options) {
+  constexpr int kMostThreads = 1024;
+  addChoice(app, "--tosa_level", options.level,
+            {{"EIGHTK", Level::EightK}, {"8K", Level::EightK}, {"NONE", Level::None}},
+            "The level whose limits apply: EIGHTK (default) or NONE");
+  app.add_option("--tosa_version", options.tosa_version,
+                 "Judge the graph as 1.0 or 1.1, whatever the file says")
+      ->take_last();
+  app.add_option("--profile", options.profiles,
+                 "The target's profiles, such as PRO-INT; what lies outside is an ERROR")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->take_all();
+  app.add_option("--extensions", options.extensions,
+                 "The target's extensions, such as EXT-INT16,EXT-INT4")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->take_all();
+  app.add_option("--custom_op_lib_path", options.custom_op_library,
+                 "A shared library with CUSTOM operators")
+      ->take_last();
+  addChoice(app, "--kernels", options.kernels,
+            {{"auto", KernelSet::Auto},
+             {"plain", KernelSet::Plain},
+             {"avx2", KernelSet::Avx2},
+             {"avx512", KernelSet::Avx512},
+             {"neon", KernelSet::Neon}},
+            "auto (default), plain, avx2, avx512 or neon; all give the same bits");
+  app.add_option("--threads", options.threads, "Threads to use (default: one for each usable core)")
+      ->check(CLI::Range(0, kMostThreads))
+      ->take_last();
+  app.add_option("--max_memory", options.max_memory,
+                 "The most memory for tensors, such as 4GiB (default: 90% of what there is)")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(int64_t{1}, INT64_MAX).description(""))
+      ->take_last();
+  app.add_option("--max_loop_iterations", options.max_loop_iterations,
+                 "The most loop turns and branches in one run")
+      ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""))
+      ->capture_default_str()
+      ->take_last();
+}
+
+int runGuarded(std::string_view program, const std::function<int()>& command) {
+  // A closed pipe or a limit on file size is then an error to report, and not a sudden end.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::string message;
+  try {
+    const int exit_code = command();
+    if (std::fflush(stdout) == 0) return exit_code;
+    message = "cannot write to standard output";
+  } catch (const std::bad_alloc&) {
+    message = "not enough memory";
+  } catch (const std::logic_error& error) {
+    message = fmt::format("internal error, please report it: {}", error.what());
+  } catch (const std::exception& error) {
+    message = error.what();
+  }
+  std::fputs(fmt::format("{}: {}\n", program, message).c_str(), stderr);
+  return kExitCannotRun;
+}
+
+}  // namespace assay

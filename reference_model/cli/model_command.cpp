@@ -1,0 +1,229 @@
+#include "cli/model_command.h"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <cstring>
+#include <memory>
+
+#include "cli/legacy_flags.h"
+#include "core/text.h"
+#include "ops/features.h"
+#include "runtime/test_locator.h"
+#include "runtime/test_run.h"
+
+namespace assay {
+namespace {
+
+struct Flags {
+  TestSettings settings;
+  Arguments positional;
+  std::string test_desc;
+  std::string flatbuffer_dir;
+  std::string output_dir;
+  std::string tosa_file;
+  TensorFiles inputs;
+  TensorFiles outputs;
+  TensorFiles variables;
+  bool precise = false;
+  int64_t legacy_profile = 1;
+  std::string log_level = "NONE";
+  std::vector<std::string> debug_masks;
+  std::string log_file;
+  bool version = false;
+};
+
+std::vector<std::string> splitAtCommas(const std::string& list) {
+  return list.empty() ? std::vector<std::string>() : CLI::detail::split(list, ',');
+}
+
+/// Arm's switches take a number, of which any but 0 means on.
+bool parseSwitch(const std::string& flag, const std::string& word) {
+  const std::string lower = toLower(word);
+  if (lower == "true" || lower == "false") return lower == "true";
+  char* end = nullptr;
+  const int64_t number = std::strtoll(word.c_str(), &end, 0);
+  if (word.empty() || *end != '\0')
+    throw CannotRun(fmt::format("{} is {}, but must be 0 or 1", flag, quote(word)));
+  return number != 0;
+}
+
+class FlagAdder {
+ public:
+  explicit FlagAdder(CLI::App& app) : app_(app) {}
+
+  CLI::Option* parsed(const std::string& flag, const std::function<void(const std::string&)>& parse,
+                      const std::string& help) {
+    return app_.add_option_function<std::string>(flag, parse, help);
+  }
+  template <class Text>
+  void text(const std::string& flag, Text& target, const std::string& help) {
+    parsed(
+        flag, [&target](const std::string& word) { target = word; }, help);
+  }
+  void list(const std::string& flag, std::vector<std::string>& target, const std::string& help) {
+    parsed(
+        flag, [&target](const std::string& word) { target = splitAtCommas(word); }, help)
+        ->type_name("LIST");
+  }
+  void onOff(const std::string& flag, bool& target, const std::string& help) {
+    parsed(
+        flag, [flag, &target](const std::string& word) { target = parseSwitch(flag, word); }, help)
+        ->type_name("0|1");
+  }
+
+ private:
+  CLI::App& app_;
+};
+
+void addFileFlags(CLI::App& app, Flags& flags) {
+  FlagAdder add(app);
+  app.add_option("test", flags.positional, "A desc.json, its folder, or a graph")->take_all();
+  add.text("--test_desc", flags.test_desc, "The test's descriptor (default: desc.json)");
+  add.text("--flatbuffer_dir", flags.flatbuffer_dir,
+           "The folder of the graph and the inputs (default: the descriptor's)");
+  add.text("--output_dir", flags.output_dir,
+           "The folder for the outputs (default: the descriptor's)");
+  add.text("--tosa_file", flags.tosa_file,
+           "The graph, as .tosa or JSON, in place of the descriptor's");
+  add.list("--ifm_name", flags.inputs.names, "The input tensors, separated by commas");
+  add.list("--ifm_file", flags.inputs.files, "Their .npy files");
+  add.list("--ofm_name", flags.outputs.names, "The output tensors");
+  add.list("--ofm_file", flags.outputs.files, "Their .npy files");
+  add.list("--variable_name", flags.variables.names, "The variables");
+  add.list("--variable_file", flags.variables.files,
+           "Their .npy files, which get the final values");
+  add.text("--input_sets", flags.settings.input_sets,
+           "A folder with many sets of inputs, to run one after another");
+  add.parsed(
+      "--operator_fbs", [](const std::string&) {}, "Ignored: the schema is built in");
+}
+
+void addRunFlags(CLI::App& app, Flags& flags) {
+  TestSettings& settings = flags.settings;
+  FlagAdder add(app);
+  add.onOff("--validate_only", settings.validate_only, "Make only the checks that need no inputs");
+  add.onOff("--eval", settings.evaluate, "0 reads the inputs but evaluates nothing");
+  add.onOff("--output_tensors", settings.write_outputs, "0 writes no outputs");
+  add.onOff("-p,--precise_mode", flags.precise, "Compute and write floats as fp64");
+  add.onOff("--initialize_variable_tensor_from_numpy", settings.variables_from_files,
+            "Start variables from their files");
+  app.add_flag("--terminate_early", settings.options.terminate_early,
+               "Stop at the first operator that fails a REQUIRE");
+  app.add_option("--repeat", settings.repeat, "Evaluate this many times, for timing")
+      ->check(CLI::Range(int64_t{1}, INT64_MAX).description(""));
+  app.add_option("--tosa_profile", flags.legacy_profile,
+                 "From 2021: 0 is PRO-INT with its extensions; 1 and 2 allow all")
+      ->check(CLI::Range(0, 2).description(""));
+  addModelFlags(app, settings.options);
+}
+
+void addLogFlags(CLI::App& app, Flags& flags) {
+  TestSettings& settings = flags.settings;
+  FlagAdder add(app);
+  add.text("--report", settings.report, "Write the verdict and the diagnostics to this JSON file");
+  add.text("--dump_tensors", settings.dump_tensors,
+           "Write every intermediate tensor to this folder, as .npy");
+  add.onOff("--dump_intermediates", settings.dump_intermediates,
+            "Write every result to the log, as text");
+  add.text("--fp_format", settings.fp_format,
+           "Width and precision of floats in that text (default: 0.5)");
+  app.add_flag("--timing", settings.timing, "Print each operator's time and kernel");
+  app.add_option("-d,--debugmask", flags.debug_masks,
+                 "GT, OP or ALL log each operator; CONFIG logs the settings")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->take_all()
+      ->transform(CLI::IsMember({"CONFIG", "GT", "OP", "ALL"}, CLI::ignore_case).description(""));
+  app.add_option("-l,--loglevel", flags.log_level,
+                 "Accepted for Arm's model; -d alone decides what is logged")
+      ->transform(
+          CLI::IsMember({"NONE", "RESET", "INFO", "IFACE", "LOW", "MED", "HIGH"}, CLI::ignore_case)
+              .description(""));
+  add.text("-o,--logfile", flags.log_file, "Write the log here in place of standard error");
+  app.add_flag("-v,--version", flags.version, "Print the version");
+}
+
+TestDescriptor findDescriptor(const Flags& flags) {
+  const bool flags_suffice = !flags.tosa_file.empty() && flags.positional.empty();
+  const Path named = flags.test_desc.empty() ? "desc.json" : flags.test_desc;
+  const size_t used_words = flags.test_desc.empty() ? 1 : 0;
+  for (size_t i = used_words; i < flags.positional.size(); ++i) {
+    // Arm's model ignores stray words, but this one is a flag that lost its dashes.
+    if (flags.positional[i].find('=') != std::string::npos)
+      throw CannotRun(quote(flags.positional[i]) + " needs -- or -C before it");
+    fmt::print(stderr, "warning: the argument {} is ignored\n", quote(flags.positional[i]));
+  }
+  if (flags.test_desc.empty() && !flags.positional.empty())
+    return locateTest(flags.positional.front());
+  std::error_code error;
+  if (flags_suffice && !std::filesystem::exists(named, error))
+    return {.folder = named.parent_path()};
+  return readDescriptor(named);
+}
+
+TestSettings settingsOf(const Flags& flags) {
+  TestSettings settings = flags.settings;
+  TestDescriptor& descriptor = settings.descriptor = findDescriptor(flags);
+  settings.output_dir = flags.output_dir.empty() ? descriptor.folder : Path(flags.output_dir);
+  if (!flags.flatbuffer_dir.empty()) descriptor.folder = flags.flatbuffer_dir;
+  if (!flags.tosa_file.empty()) descriptor.tosa_file = flags.tosa_file;
+  if (descriptor.tosa_file.empty())
+    refuseFile(descriptor.source, "the descriptor has no \"tosa_file\"");
+  overrideLists(descriptor.inputs, flags.inputs);
+  overrideLists(descriptor.outputs, flags.outputs);
+  overrideLists(descriptor.variables, flags.variables);
+  if (!settings.input_sets.empty() && !settings.dump_tensors.empty()) {
+    throw CannotRun("--dump_tensors takes one set of inputs, and so cannot go with --input_sets");
+  }
+
+  Options& options = settings.options;
+  options.mode = flags.precise ? Mode::Precise : Mode::Normal;
+  options.terminate_early = options.terminate_early || descriptor.terminate_early;
+  if (flags.legacy_profile == 0 && options.profiles.empty()) {
+    options.profiles = featureNames(kProInt);
+    options.extensions = featureNames(kAllFeatures & ~kAnyProfile);
+  }
+  for (const std::string& mask : flags.debug_masks) settings.trace_nodes |= mask != "CONFIG";
+  return settings;
+}
+
+int runAndLog(const Flags& flags) {
+  const TestSettings settings = settingsOf(flags);
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> log_file(nullptr, std::fclose);
+  if (!flags.log_file.empty()) {
+    log_file.reset(std::fopen(flags.log_file.c_str(), "we"));
+    if (!log_file)
+      refuseFile(flags.log_file, fmt::format("cannot write: {}", std::strerror(errno)));
+  }
+  std::FILE* log = log_file ? log_file.get() : stderr;
+  if (!flags.debug_masks.empty()) {
+    fmt::print(log, "graph {}, outputs to {}\n", quote(settings.descriptor.graphPath().native()),
+               quote(settings.output_dir.native()));
+  }
+  const GraphStatus status = runTest(settings, log);
+  if (status != GraphStatus::Valid) fmt::print(stderr, "Graph result: {}.\n", nameOf(status));
+  return static_cast<int>(status);
+}
+
+}  // namespace
+
+int runModelCommand(const std::string& program, const Arguments& arguments) {
+  CLI::App app(
+      "Validates and evaluates a TOSA graph. Exit code: 0 VALID, 1 UNPREDICTABLE, 2 ERROR, 3 could "
+      "not run.\nEach --key=value can also be written -Ckey=value.",
+      program);
+  app.option_defaults()->take_last();
+  Flags flags;
+  addFileFlags(app, flags);
+  addRunFlags(app, flags);
+  addLogFlags(app, flags);
+  if (!parseArguments(app, modernizeFlags(arguments))) return 0;
+  if (flags.version) {
+    fmt::print("Model version 1.0.2 (tosa-assay {})\n", productVersion());
+    if (arguments.size() == 1) return 0;
+  }
+  return runAndLog(flags);
+}
+
+}  // namespace assay

@@ -1,0 +1,25 @@
+#include "core/real_math.h"
+
+#include <sleef.h>
+
+namespace assay {
+namespace {
+
+// SLEEF 3.5 declares its results as const, so its functions do not fit the pointers as they are.
+template <auto kSingle, auto kPrecise>
+constexpr RealFunction kFunction{[](float x) -> float { return kSingle(x); }, [](double x) -> double { return kPrecise(x); }};
+
+}  // namespace
+
+const RealFunction kCos = kFunction<Sleef_cinz_cosf1_u10purec, Sleef_cinz_cosd1_u10purec>;
+const RealFunction kErf = kFunction<Sleef_cinz_erff1_u10purec, Sleef_cinz_erfd1_u10purec>;
+const RealFunction kExp = kFunction<Sleef_cinz_expf1_u10purec, Sleef_cinz_expd1_u10purec>;
+const RealFunction kExpm1 = kFunction<Sleef_cinz_expm1f1_u10purec, Sleef_cinz_expm1d1_u10purec>;
+const RealFunction kLog = kFunction<Sleef_cinz_logf1_u10purec, Sleef_cinz_logd1_u10purec>;
+const RealFunction kSin = kFunction<Sleef_cinz_sinf1_u10purec, Sleef_cinz_sind1_u10purec>;
+const RealFunction kTanh = kFunction<Sleef_cinz_tanhf1_u10purec, Sleef_cinz_tanhd1_u10purec>;
+
+float power(float base, float exponent) { return Sleef_cinz_powf1_u10purec(base, exponent); }
+double power(double base, double exponent) { return Sleef_cinz_powd1_u10purec(base, exponent); }
+
+}  // namespace assay

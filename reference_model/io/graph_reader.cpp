@@ -1,0 +1,246 @@
+#include "io/graph_reader.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "core/arithmetic.h"
+#include "core/shape.h"
+#include "core/text.h"
+#include "io/packed_data.h"
+#include "io/wire_attributes.h"
+
+namespace assay {
+namespace {
+
+template <class Entry>
+using List = flatbuffers::Vector<flatbuffers::Offset<Entry>>;
+
+/// Far above the 32 of level NONE, so that such a rank gets its verdict.
+constexpr size_t kMostDimensions = 1024;
+
+void requireKnownVersion(const Version& version) {
+  const bool is_1_0 = (version.major == 1 && version.minor == 0) ||
+                      (version.major == 0 && version.minor == 100);  // Its release candidate.
+  const bool is_1_1_draft = version.major == 1 && version.minor == 1 && version.draft;
+  if (is_1_0 || is_1_1_draft) return;
+  const std::string found = version.major < 0 || version.minor < 0
+                                ? "has no version mark, as is usual before TOSA 1.0"
+                                : "is of TOSA " + formatVersion(version);
+  throw CannotRun("the graph " + found + "; this program reads 1.0 and the 1.1 draft");
+}
+
+/// Flatbuffers may point many times at one object, so a small file can describe a huge graph, and
+/// verifying all of it first would take as long. So each entry is verified just before it is read,
+/// and what is read counts against an allowance in proportion to the file.
+class Reader {
+ public:
+  explicit Reader(const SharedBytes& file)
+      : file_(file),
+        start_(reinterpret_cast<const uint8_t*>(file.bytes.data())),
+        // Constants may lie past the 2 GiB that a flatbuffer can span.
+        verifier_(start_, std::min<size_t>(file.bytes.size(), INT32_MAX - 1), 64, UINT32_MAX),
+        allowance_(64 * std::ssize(file.bytes) + (int64_t{16} << 20)) {}
+
+  Graph read(const std::optional<Version>& version) && {
+    verify(verifier_.VerifyOffset(0) != 0);
+    const auto& root = *flatbuffers::GetRoot<wire::GraphFile>(start_);
+    openTable(&root, {wire::GraphFile::VT_VERSION, wire::GraphFile::VT_REGIONS});
+    verify(root.version() != nullptr && verifier_.VerifyTable(root.version()));
+    const wire::SpecVersion& mark = *root.version();
+    graph_.version =
+        version.value_or(Version{mark._major(), mark._minor(), mark._patch(), mark._draft()});
+    requireKnownVersion(graph_.version);
+
+    openTable(&root, {wire::GraphFile::VT_COMPATIBILITY});
+    verify(verifier_.VerifyTable(root.compatibility()));
+    constexpr uint64_t kKnownFeatures = 0b111;
+    if (root.compatibility() != nullptr && root.compatibility()->features() > kKnownFeatures) {
+      throw CannotRun(
+          "the graph uses additions to the file format that this program does not know");
+    }
+    forEach(root.regions(), [&](const wire::Region& region) { readRegion(region); });
+    putEntryFirst();
+    graph_.draft_features.assign(draft_features_.begin(), draft_features_.end());
+    return std::move(graph_);
+  }
+
+ private:
+  static void verify(bool is_sound) {
+    if (!is_sound)
+      throw CannotRun("the graph is cut short or damaged: its flatbuffer does not verify");
+  }
+
+  void charge(size_t bytes) {
+    allowance_ -= static_cast<int64_t>(bytes);
+    if (allowance_ < 0) throw CannotRun("the graph unfolds to more than 64 times the file's size");
+  }
+
+  /// Verifies a table and the offsets in the given fields, but not what they point to.
+  void openTable(const void* entry, std::initializer_list<flatbuffers::voffset_t> fields) {
+    const auto& table = *static_cast<const flatbuffers::Table*>(entry);
+    verify(table.VerifyTableStart(verifier_));
+    for (const flatbuffers::voffset_t field : fields) verify(table.VerifyOffset(verifier_, field));
+    verifier_.EndTable();
+  }
+
+  template <class Entry, class Visit>
+  void forEach(const List<Entry>* list, Visit visit) {
+    verify(verifier_.VerifyVector(list));
+    for (flatbuffers::uoffset_t i = 0; list != nullptr && i < list->size(); ++i) {
+      verify(verifier_.VerifyOffset(list->Data() - start_ + sizeof(flatbuffers::uoffset_t) * i) !=
+             0);
+      visit(*list->Get(i));
+    }
+  }
+
+  std::string readText(const flatbuffers::String* text) {
+    verify(verifier_.VerifyString(text));
+    charge(sizeof(std::string) + (text == nullptr ? 0 : text->size()));
+    return textOf(text);
+  }
+
+  std::vector<std::string> readNames(const List<flatbuffers::String>* list) {
+    std::vector<std::string> names;
+    forEach(list, [&](const flatbuffers::String& name) { names.push_back(readText(&name)); });
+    return names;
+  }
+
+  /// Control flow names a region, which stands for its block of the same name or else its first.
+  void readRegion(const wire::Region& region) {
+    openTable(&region, {wire::Region::VT_NAME, wire::Region::VT_BLOCKS});
+    const std::string name = readText(region.name());
+    const auto first = std::ssize(graph_.blocks);
+    forEach(region.blocks(), [&](const wire::BlockEntry& entry) { readBlock(entry); });
+    const auto blocks = std::span(graph_.blocks).subspan(first);
+    const auto has = [&](std::string_view wanted) {
+      return std::any_of(blocks.begin(), blocks.end(), [&](auto& b) { return b.name == wanted; });
+    };
+    const bool is_entry = first == 0 && has("main");
+    if (!blocks.empty() && !is_entry && !has(name)) blocks.front().name = name;
+  }
+
+  void putEntryFirst() {
+    std::vector<Block>& blocks = graph_.blocks;
+    const auto entry = std::find_if(blocks.begin(), blocks.end(),
+                                    [](auto& block) { return block.name == "main"; });
+    if (entry == blocks.end()) return blocks.clear();
+    std::rotate(blocks.begin(), entry, entry + 1);
+  }
+
+  void readBlock(const wire::BlockEntry& entry) {
+    using Entry = wire::BlockEntry;
+    openTable(&entry, {Entry::VT_NAME, Entry::VT_OPERATORS, Entry::VT_TENSORS, Entry::VT_INPUTS,
+                       Entry::VT_OUTPUTS, Entry::VT_SHAPES});
+    charge(sizeof(Block));
+    Block block{.name = readText(entry.name()),
+                .inputs = readNames(entry.inputs()),
+                .outputs = readNames(entry.outputs())};
+    forEach(entry.tensors(), [&](auto& tensor) { block.tensors.push_back(readTensor(tensor)); });
+    forEach(entry.shapes(), [&](auto& shape) { block.tensors.push_back(readShape(shape)); });
+    TypeIndex types;
+    forEach(entry.operators(),
+            [&](auto& op) { block.nodes.push_back(readNode(op, block, types)); });
+    graph_.blocks.push_back(std::move(block));
+  }
+
+  TensorDecl readTensor(const wire::TensorEntry& entry) {
+    verify(entry.Verify(verifier_));
+    TensorDecl tensor{.name = readText(entry.name()),
+                      .type = fromWire(entry.type(), DType::MxInt8),
+                      .shape = numbersOf(entry.shape()),
+                      .unranked = entry.is_unranked(),
+                      .is_variable = entry.variable(),
+                      .variable_name = readText(entry.variable_name())};
+    if (tensor.shape.size() > kMostDimensions) {
+      throw CannotRun(fmt::format("tensor {} has more than {} dimensions", quote(tensor.name),
+                                  kMostDimensions));
+    }
+    charge(sizeof(TensorDecl) + 2 * sizeof(int64_t) * tensor.shape.size());
+    if (entry.block_shape() != wire::BlockShape::UNKNOWN)
+      draft_features_.insert("block-scaled tensors");
+    if (tensor.unranked) draft_features_.insert("tensors of unknown rank");
+    setValue(tensor, entry.offset() > 1 ? outsideData(entry, tensor.name) : bytesIn(entry.data()));
+    return tensor;
+  }
+
+  TensorDecl readShape(const wire::ShapeEntry& entry) {
+    verify(entry.Verify(verifier_));
+    charge(sizeof(TensorDecl));
+    TensorDecl shape{.name = readText(entry.name()), .type = DType::Shape, .shape = {entry.rank()}};
+    setValue(shape, bytesIn(entry.data()));
+    return shape;
+  }
+
+  static ByteSpan bytesIn(const flatbuffers::Vector<uint8_t>* data) {
+    return data == nullptr ? ByteSpan() : std::as_bytes(std::span(data->data(), data->size()));
+  }
+
+  ByteSpan outsideData(const wire::TensorEntry& entry, const std::string& name) const {
+    const size_t size = file_.bytes.size();
+    if (entry.offset() > size || entry.size() > size - entry.offset()) {
+      throw CannotRun(fmt::format(
+          "the graph is cut short: the data of tensor {} ends past the file", quote(name)));
+    }
+    return file_.bytes.subspan(entry.offset(), entry.size());
+  }
+
+  void setValue(TensorDecl& tensor, ByteSpan data) {
+    if (tensor.type == DType::Unknown || tensor.type > DType::Fp8E5M2) return;
+    const int64_t needed = packedSize(tensor.type, elementCount(tensor.shape));
+    const int64_t size = std::ssize(data);
+    if (size < needed || size > ceilDivide(needed, 8) * 8) {
+      tensor.misfit_bytes = size;
+      return;
+    }
+    tensor.value = unpackTensor(tensor.type, tensor.shape, {file_.owner, data});
+    if (tensor.value.bytes().data() != data.data()) charge(tensor.value.bytes().size());
+  }
+
+  using TypeIndex = std::unordered_map<std::string_view, DType>;
+
+  /// Only CLAMP needs a type to be read, so the index is filled when the first one is met.
+  static DType clampedType(const Node& node, const Block& block, TypeIndex& types) {
+    if (node.op != Op::Clamp || node.inputs.empty()) return DType::Unknown;
+    if (types.empty()) {
+      for (const TensorDecl& tensor : block.tensors) types.emplace(tensor.name, tensor.type);
+    }
+    const auto found = types.find(node.inputs.front());
+    return found == types.end() ? DType::Unknown : found->second;
+  }
+
+  Node readNode(const wire::OperatorEntry& entry, const Block& block, TypeIndex& types) {
+    verify(entry.Verify(verifier_));
+    Node node{.op = fromWire(entry.op(), kLastOp),
+              .inputs = readNames(entry.inputs()),
+              .outputs = readNames(entry.outputs())};
+    node.attributes = readAttributes(entry, clampedType(node, block, types));
+    if (entry.location() != nullptr) node.location = readText(entry.location()->text());
+    const Attributes& a = node.attributes;
+    if (node.op == Op::Cast && a.input_unsigned) draft_features_.insert("CAST's input_unsigned");
+    charge(sizeof(Node) + a.operator_name.size() + a.domain_name.size() +
+           a.implementation_attrs.size());
+    for (const auto* list : {&a.kernel, &a.stride, &a.pad, &a.dilation, &a.perms}) {
+      charge(list->size() * sizeof(int64_t));
+    }
+    for (const std::string& name : a.blocks) charge(name.size());
+    return node;
+  }
+
+  const SharedBytes& file_;
+  const uint8_t* start_;
+  flatbuffers::Verifier verifier_;
+  int64_t allowance_;
+  Graph graph_;
+  std::set<std::string> draft_features_;
+};
+
+}  // namespace
+
+Graph readFlatbuffer(const SharedBytes& file, const std::optional<Version>& version) {
+  return Reader(file).read(version);
+}
+
+}  // namespace assay

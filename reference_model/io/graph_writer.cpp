@@ -1,0 +1,97 @@
+#include <unordered_map>
+
+#include "core/shape.h"
+#include "io/graph_file.h"
+#include "io/packed_data.h"
+#include "io/wire_attributes.h"
+
+namespace assay {
+namespace {
+
+using Builder = flatbuffers::FlatBufferBuilder;
+template <class T>
+using Offset = flatbuffers::Offset<T>;
+
+Offset<flatbuffers::Vector<uint8_t>> writeValue(Builder& builder, const TensorDecl& tensor) {
+  const std::string packed =
+      tensor.value ? packTensor(tensor.value) : std::string(tensor.misfit_bytes, '\0');
+  if (packed.empty()) return 0;
+  // The rest is left for names and operators.
+  constexpr size_t kMostData = size_t{15} << 27;
+  if (builder.GetSize() + packed.size() > kMostData) {
+    throw CannotRun("the graph's constants do not fit the 2 GiB of one flatbuffer");
+  }
+  return writeBytes(builder, packed);
+}
+
+Offset<wire::TensorEntry> writeTensor(Builder& builder, const TensorDecl& tensor) {
+  const auto name = builder.CreateString(tensor.name);
+  const auto shape = writeNumbers(builder, tensor.shape);
+  const auto data = writeValue(builder, tensor);
+  const auto variable_name = tensor.is_variable ? builder.CreateString(variableNameOf(tensor)) : 0;
+  return wire::CreateTensorEntry(builder, name, shape, static_cast<wire::DType>(tensor.type), data,
+                                 tensor.is_variable, tensor.unranked, variable_name);
+}
+
+Offset<wire::ShapeEntry> writeShape(Builder& builder, const TensorDecl& shape) {
+  const auto name = builder.CreateString(shape.name);
+  const auto data = writeValue(builder, shape);
+  return wire::CreateShapeEntry(builder, name, elementCount(shape.shape), data);
+}
+
+Offset<wire::OperatorEntry> writeNode(Builder& builder, const Node& node, DType operand_type) {
+  const bool has_table = !node.attributes.missing && node.op != Op::Unknown;
+  const auto table = has_table ? writeAttributes(builder, node, operand_type) : 0;
+  const auto tag = has_table ? static_cast<wire::Attribute>(node.op) : wire::Attribute::NONE;
+  const auto inputs = builder.CreateVectorOfStrings(node.inputs);
+  const auto outputs = builder.CreateVectorOfStrings(node.outputs);
+  const auto location = node.location.empty()
+                            ? 0
+                            : wire::CreateLocation(builder, builder.CreateString(node.location));
+  return wire::CreateOperatorEntry(builder, static_cast<wire::Op>(node.op), tag, table, inputs,
+                                   outputs, location);
+}
+
+Offset<wire::Region> writeRegion(Builder& builder, const Block& block, const std::string& name) {
+  std::vector<Offset<wire::TensorEntry>> tensors;
+  std::vector<Offset<wire::ShapeEntry>> shapes;
+  std::unordered_map<std::string_view, DType> types;
+  for (const TensorDecl& tensor : block.tensors) {
+    types.emplace(tensor.name, tensor.type);
+    if (tensor.type == DType::Shape) {
+      shapes.push_back(writeShape(builder, tensor));
+    } else {
+      tensors.push_back(writeTensor(builder, tensor));
+    }
+  }
+  std::vector<Offset<wire::OperatorEntry>> nodes;
+  nodes.reserve(block.nodes.size());
+  for (const Node& node : block.nodes) {
+    const DType operand_type = node.inputs.empty() ? DType::Unknown : types[node.inputs.front()];
+    nodes.push_back(writeNode(builder, node, operand_type));
+  }
+  const auto shared_name = builder.CreateString(name);
+  const auto entry = wire::CreateBlockEntry(
+      builder, shared_name, builder.CreateVector(nodes), builder.CreateVector(tensors),
+      builder.CreateVectorOfStrings(block.inputs), builder.CreateVectorOfStrings(block.outputs),
+      builder.CreateVector(shapes));
+  return wire::CreateRegion(builder, shared_name, builder.CreateVector(&entry, 1));
+}
+
+}  // namespace
+
+std::string serializeGraph(const Graph& graph) {
+  Builder builder;
+  std::vector<Offset<wire::Region>> regions;
+  regions.reserve(graph.blocks.size());
+  for (const Block& block : graph.blocks) {
+    regions.push_back(writeRegion(builder, block, regions.empty() ? "main" : block.name));
+  }
+  const Version& v = graph.version;
+  const auto version = wire::CreateSpecVersion(builder, v.major, v.minor, v.patch, v.draft);
+  wire::FinishGraphFileBuffer(
+      builder, wire::CreateGraphFile(builder, version, builder.CreateVector(regions)));
+  return {reinterpret_cast<const char*>(builder.GetBufferPointer()), builder.GetSize()};
+}
+
+}  // namespace assay

@@ -1,0 +1,102 @@
+#include "core/shape.h"
+#include "ops/common_checks.h"
+#include "ops/dot_product_bound.h"
+#include "ops/op_def.h"
+#include "ops/sums.h"
+#include "ops/type_names.h"
+#include "ops/window.h"
+#include "ops/window_checks.h"
+#include "tosa_assay/cannot_run.h"
+
+namespace assay {
+namespace {
+
+using namespace type_names;
+
+enum Input : uint8_t { kInput, kInputZp, kOutputZp };
+
+std::vector<Shape> check(OpCheck& check) {
+  checkZeroPoint(check, kInputZp);
+  checkZeroPoint(check, kOutputZp);
+  return checkWindow(check, check.input(kInput).shape[3]);
+}
+
+/// None of the REQUIREs in the scaling can fail: a sum of `count` values below 2^16 is within the
+/// 2^(29 + log2(count)) that the scale allows, and their mean is far from overflowing.
+void divideIntegers(const OpContext& context, Reals& sums, int64_t count) {
+  if (count > UINT32_MAX) throw CannotRun("AVG_POOL2D: a window covers 2^32 elements or more");
+  const Scale scale = reciprocalScale(count);
+  const auto output_zp = static_cast<int64_t>(zeroPointOf(context, kOutputZp));
+  const IntegerRange range = signedRange(bitWidth(context.declaredOutput().type));
+  for (double& sum : sums) {
+    sum = static_cast<double>(range.clip(applyScale(static_cast<int64_t>(sum), scale) + output_zp));
+  }
+}
+
+void evaluate(OpContext& context) {
+  const Tensor& input = context.input(kInput);
+  const Shape& output_shape = context.declaredOutput().shape;
+  const Window::Axes axes =
+      windowAxesOf(context.op(), context.attributes(), input.shape(), output_shape);
+  const int64_t channels = input.dim(3);
+  const int64_t pixels = elementCount(output_shape) / channels;
+  const double input_zp = zeroPointOf(context, kInputZp);
+  RealBuffer values(context, channels);
+  Sums sums(context, context.attributes().acc_type, channels);
+  for (int64_t pixel = 0; pixel < pixels; ++pixel) {
+    const Window window(axes, pixel);
+    sums.start(pixel * channels);
+    window.forEachTap([&](int64_t input_pixel, int64_t) {
+      sums.add(values.load(input, input_pixel * channels, input_zp));
+    });
+    // The count stays exact. In the input's type, as the pseudocode has it, fp8 would make 16 of
+    // 17 and NaN of 500, which the accuracy rule does not allow.
+    if (isFloat(input.type())) {
+      sums.values() /= static_cast<double>(window.tapCount());
+    } else {
+      divideIntegers(context, sums.values(), window.tapCount());
+    }
+    sums.store();
+  }
+}
+
+void bound(OpContext& context) {
+  useMagnitudes(context, kInput);
+  evaluate(context);
+}
+
+Accuracy accuracy(const OpContext& context) {
+  return dotProductAccuracy(context, elementCount(context.attributes().kernel),
+                            context.attributes().acc_type);
+}
+
+}  // namespace
+
+std::vector<OpDef> defineAvgPool2d() {
+  std::vector<const Rule*> rules = windowRules(Op::AvgPool2d);
+  rules.insert(rules.end(), {&kZeroPointRule, &kSumOverflowRule});
+  return {{
+      .op = Op::AvgPool2d,
+      .inputs = {ofRank("input", 0, 4), singleConstant("input_zp", 0),
+                 singleConstant("output_zp", 0)},
+      .outputs = {ofRank("output", 0, 4)},
+      .rows = {{{Int8, Int32}},
+               {{Int16, Int32}, kExtInt16},
+               {{Fp8E4M3, Fp16}},
+               {{Fp8E5M2, Fp16}},
+               {{Fp16, Fp16}},
+               {{Fp16, Fp32}},
+               {{Bf16, Fp32}},
+               {{Fp32, Fp32}}},
+      .accumulator_column = 1,
+      .attributes = {"kernel", "stride", "pad", "acc_type"},
+      .rules = rules,
+      .check_level = checkWindowLevel,
+      .check = check,
+      .evaluate = evaluate,
+      .bound = bound,
+      .accuracy = accuracy,
+  }};
+}
+
+}  // namespace assay

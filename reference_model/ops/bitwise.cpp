@@ -1,0 +1,75 @@
+// The operators on bits and booleans: AND, OR, XOR, NOT, the three shifts, and CLZ.
+#include <bit>
+
+#include "ops/elementwise.h"
+#include "ops/elementwise_def.h"
+
+namespace assay {
+namespace {
+
+constexpr Rule kShiftRange{"shift-range", CheckKind::Require,
+                           "{input1} is shifted by {input2}, but {type} allows 0 to {limit}"};
+
+// Booleans are stored as 0 and 1, so the bitwise kernels serve the logical operators too.
+template <class Function>
+void combine(OpContext& context) {
+  forEachChunk<int64_t>(context, 2,
+                        [](IntegerChunk& c) { c.result = c.a.binaryExpr(c.b, Function()); });
+}
+
+void invert(OpContext& context) {
+  const int64_t all_ones = context.op() == Op::LogicalNot ? 1 : -1;
+  forEachChunk<int64_t>(context, 1, [&](IntegerChunk& c) { c.result = all_ones - c.a; });
+}
+
+void countLeadingZeros(OpContext& context) {
+  forEachChunk<int64_t>(context, 1, [](IntegerChunk& c) {
+    c.result = c.a.unaryExpr(
+        [](int64_t a) -> int64_t { return std::countl_zero(static_cast<uint32_t>(a)); });
+  });
+}
+
+void shift(OpContext& context) {
+  const DType type = context.input(0).type();
+  const int bits = bitWidth(type);
+  const IntegerRange amounts{0, bits - 1};
+  const Op op = context.op();
+  const bool round = context.attributes().round;
+  const auto shifted = [&](int64_t value, int64_t requested) {
+    const auto amount = static_cast<int>(amounts.clip(requested));
+    if (op == Op::LogicalLeftShift) return value << amount;
+    if (op == Op::LogicalRightShift) return zeroExtend(value, bits) >> amount;
+    return round && amount > 0 ? roundingShift(value, amount) : value >> amount;
+  };
+  forEachChunk<int64_t>(context, 2, [&](IntegerChunk& c) {
+    c.require(within(c.b, amounts), kShiftRange, c.a, c.b, type, amounts.highest);
+    c.result = c.a.binaryExpr(c.b, shifted);
+  });
+}
+
+}  // namespace
+
+std::vector<OpDef> defineBitwise() {
+  const auto integers = rowsOf({DType::Int8, DType::Int16, DType::Int32});
+  const auto in_both_profiles = rowsOf({DType::Int8, DType::Int16, DType::Int32}, kAnyProfile);
+  const auto booleans = rowsOf({DType::Bool});
+  OpDef arithmetic_shift =
+      binaryOperator(Op::ArithmeticRightShift, integers, shift, {&kShiftRange});
+  arithmetic_shift.attributes = {"round"};
+  return {
+      binaryOperator(Op::BitwiseAnd, integers, combine<std::bit_and<int64_t>>),
+      binaryOperator(Op::BitwiseOr, integers, combine<std::bit_or<int64_t>>),
+      binaryOperator(Op::BitwiseXor, integers, combine<std::bit_xor<int64_t>>),
+      unaryOperator(Op::BitwiseNot, integers, invert),
+      binaryOperator(Op::LogicalAnd, booleans, combine<std::bit_and<int64_t>>),
+      binaryOperator(Op::LogicalOr, booleans, combine<std::bit_or<int64_t>>),
+      binaryOperator(Op::LogicalXor, booleans, combine<std::bit_xor<int64_t>>),
+      unaryOperator(Op::LogicalNot, booleans, invert),
+      binaryOperator(Op::LogicalLeftShift, in_both_profiles, shift, {&kShiftRange}),
+      binaryOperator(Op::LogicalRightShift, in_both_profiles, shift, {&kShiftRange}),
+      arithmetic_shift,
+      unaryOperator(Op::Clz, rowsOf({DType::Int32}), countLeadingZeros),
+  };
+}
+
+}  // namespace assay

@@ -1,0 +1,157 @@
+// CONV2D, CONV3D, DEPTHWISE_CONV2D and TRANSPOSE_CONV2D, which differ only in their windows and
+// in the layout of their weights.
+#include <cmath>
+
+#include "core/shape.h"
+#include "ops/common_checks.h"
+#include "ops/dot_product_bound.h"
+#include "ops/op_def.h"
+#include "ops/sums.h"
+#include "ops/type_names.h"
+#include "ops/window.h"
+#include "ops/window_checks.h"
+
+namespace assay {
+namespace {
+
+using namespace type_names;
+
+enum Input : uint8_t { kInput, kWeight, kBias, kInputZp, kWeightZp };
+
+constexpr Rule kBiasLength{"bias-length", CheckKind::ErrorIf,
+                           "the bias has {found} entries, but needs 1 or the output's {channels}"};
+
+std::vector<Shape> check(OpCheck& check) {
+  const Shape& weight = check.input(kWeight).shape;
+  const bool is_depthwise = check.op() == Op::DepthwiseConv2d;
+  const int last = static_cast<int>(weight.size()) - 1;
+  checkZeroPoint(check, kInputZp);
+  checkZeroPoint(check, kWeightZp);
+  checkDimension(check, "the number of input channels", kInput, last, kWeight,
+                 is_depthwise ? 2 : last);
+  const int64_t channels = is_depthwise ? weight[2] * weight[3] : weight[0];
+  const int64_t biases = check.input(kBias).shape[0];
+  check.failIf(biases != channels && biases != 1, kBiasLength, biases, channels);
+  return checkWindow(check, channels);
+}
+
+/// The products that each output element sums, padding included.
+int64_t termCount(const OpContext& context) {
+  return context.input(kWeight).size() / context.declaredOutput().shape.back();
+}
+
+/// The weights less their zero point, as a row of output channels for each term.
+RealBuffer weightsByTerm(OpContext& context) {
+  const Tensor& weight = context.input(kWeight);
+  const double zero_point = zeroPointOf(context, kWeightZp);
+  RealBuffer rows(context, weight.size());
+  if (context.op() == Op::DepthwiseConv2d) {
+    rows.load(weight, 0, zero_point);
+    return rows;
+  }
+  const int64_t terms = termCount(context);
+  RealBuffer filter(context, terms);
+  Eigen::Map<Eigen::ArrayXXd> by_channel(rows.data(), weight.dim(0), terms);
+  for (int64_t channel = 0; channel < weight.dim(0); ++channel) {
+    by_channel.row(channel) =
+        Eigen::ArrayXd::Map(filter.load(weight, channel * terms, zero_point), terms);
+  }
+  return rows;
+}
+
+RealBuffer biasByChannel(OpContext& context, int64_t channels) {
+  RealBuffer bias(context, channels);
+  if (context.input(kBias).size() == channels) {
+    bias.load(context.input(kBias));
+  } else {
+    Reals(bias.data(), channels).setConstant(*RealBuffer(context, 1).load(context.input(kBias)));
+  }
+  return bias;
+}
+
+void evaluate(OpContext& context) {
+  const Tensor& input = context.input(kInput);
+  const Shape& output_shape = context.declaredOutput().shape;
+  const Window::Axes axes = windowAxesOf(context.op(), context.attributes(), input.shape(),
+                                         output_shape, context.input(kWeight).shape());
+  const int64_t depth = input.shape().back();
+  const int64_t channels = output_shape.back();
+  const int64_t pixels = elementCount(output_shape) / channels;
+  const double input_zp = zeroPointOf(context, kInputZp);
+
+  RealBuffer weights = weightsByTerm(context);
+  RealBuffer bias = biasByChannel(context, channels);
+  RealBuffer pixel_values(context, depth);
+  RealBuffer repeated_values(context, channels);
+  Sums sums(context, context.attributes().acc_type, channels);
+
+  const auto add_tap = [&](int64_t input_pixel, int64_t kernel_position) {
+    const double* values = pixel_values.load(input, input_pixel * depth, input_zp);
+    if (context.op() == Op::DepthwiseConv2d) {
+      const int64_t multiplier = channels / depth;
+      for (int64_t c = 0; c < depth; ++c)
+        std::fill_n(repeated_values.data() + c * multiplier, multiplier, values[c]);
+      return sums.addProducts(repeated_values.data(), weights.data() + kernel_position * channels);
+    }
+    for (int64_t c = 0; c < depth; ++c) {
+      sums.addProducts(values[c], weights.data() + (kernel_position * depth + c) * channels);
+    }
+  };
+  for (int64_t pixel = 0; pixel < pixels; ++pixel) {
+    sums.start(pixel * channels);
+    Window(axes, pixel).forEachTap(add_tap);
+    sums.addBias(bias.data());
+    sums.store();
+  }
+}
+
+void bound(OpContext& context) {
+  for (const Input index : {kInput, kWeight, kBias}) useMagnitudes(context, index);
+  if (!context.attributes().local_bound) useLargestMagnitude(context, {kInput});
+  evaluate(context);
+}
+
+Accuracy accuracy(const OpContext& context) {
+  return dotProductAccuracy(context, termCount(context), context.attributes().acc_type, true);
+}
+
+OpDef convolution(Op op, int rank, std::vector<std::string_view> attributes) {
+  attributes.insert(attributes.end(), {"acc_type", "local_bound"});
+  std::vector<const Rule*> rules = windowRules(op);
+  rules.insert(rules.end(), {&kZeroPointRule, &kDimensionRule, &kBiasLength, &kSumOverflowRule,
+                             &kBiasOverflowRule});
+  return {
+      .op = op,
+      .inputs = {ofRank("input", 0, rank), ofRank("weight", 1, rank), ofRank("bias", 2, 1),
+                 singleConstant("input_zp", 0), singleConstant("weight_zp", 1)},
+      .outputs = {ofRank("output", 2, rank)},
+      .rows = {{{Int8, Int8, Int32, Int32}},
+               {{Int8, Int4, Int32, Int32}},
+               {{Int16, Int8, Int48, Int48}},
+               {{Fp8E4M3, Fp8E4M3, Fp16, Fp16}},
+               {{Fp8E5M2, Fp8E5M2, Fp16, Fp16}},
+               {{Fp16, Fp16, Fp16, Fp16}},
+               {{Fp16, Fp16, Fp16, Fp32}},
+               {{Bf16, Bf16, Bf16, Fp32}},
+               {{Fp32, Fp32, Fp32, Fp32}}},
+      .accumulator_column = 3,
+      .attributes = std::move(attributes),
+      .rules = std::move(rules),
+      .check_level = checkWindowLevel,
+      .check = check,
+      .evaluate = evaluate,
+      .bound = bound,
+      .accuracy = accuracy,
+  };
+}
+
+}  // namespace
+
+std::vector<OpDef> defineConvolution() {
+  return {convolution(Op::Conv2d, 4, {"pad", "stride", "dilation"}),
+          convolution(Op::Conv3d, 5, {"pad", "stride", "dilation"}),
+          convolution(Op::DepthwiseConv2d, 4, {"pad", "stride", "dilation"}),
+          convolution(Op::TransposeConv2d, 4, {"out_pad", "stride"})};
+}
+
+}  // namespace assay

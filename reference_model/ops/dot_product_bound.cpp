@@ -1,0 +1,56 @@
+#include "ops/dot_product_bound.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/arithmetic.h"
+#include "core/elements.h"
+#include "core/float_format.h"
+
+namespace assay {
+namespace {
+
+std::span<double> replaceByCopy(OpContext& context, size_t index) {
+  const Tensor& input = context.input(index);
+  const auto scratch = std::make_shared<Tensor>(context.scratch(DType::Fp64, input.shape()));
+  convertElements(input, *scratch);
+  const std::span<double> values(scratch->mutableData<double>(), scratch->size());
+  context.replaceInput(index, {input.type(), DType::Fp64, input.shape(),
+                               std::shared_ptr<void>(scratch, values.data())});
+  return values;
+}
+
+}  // namespace
+
+void useMagnitudes(OpContext& context, size_t index) {
+  if (!isFloat(context.input(index).type())) return;
+  const double smallest = formatOf(context.input(index).type()).normal_min;
+  for (double& value : replaceByCopy(context, index))
+    value = maximumOf(std::abs(value), smallest, false);
+}
+
+void useLargestMagnitude(OpContext& context, std::initializer_list<size_t> indices) {
+  if (!isFloat(context.input(0).type())) return;
+  double largest = formatOf(context.input(0).type()).normal_min;
+  std::vector<std::span<double>> copies;
+  for (const size_t index : indices) {
+    for (const double value : copies.emplace_back(replaceByCopy(context, index))) {
+      largest = maximumOf(largest, std::abs(value), false);
+    }
+  }
+  for (const std::span<double> copy : copies) std::fill(copy.begin(), copy.end(), largest);
+}
+
+Accuracy dotProductAccuracy(const OpContext& context, int64_t terms, DType accumulator,
+                            bool has_bias) {
+  const DType type = context.declaredOutput().type;
+  if (!isFloat(type)) return {};
+  const int spare_bits = formatOf(accumulator).fraction_bits - formatOf(type).fraction_bits;
+  const int64_t ksb = ceilDivide(terms, int64_t{1} << (spare_bits / 2)) + (has_bias ? 1 : 0);
+  return {.kind = Accuracy::Kind::DotProduct,
+          .ksb = ksb,
+          .abs_bound = 2 * static_cast<double>(ksb),
+          .variance_error_bound = 4 * 0.4 * static_cast<double>(ksb)};
+}
+
+}  // namespace assay

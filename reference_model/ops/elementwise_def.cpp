@@ -1,0 +1,35 @@
+#include "ops/elementwise_def.h"
+
+#include "ops/common_checks.h"
+#include "ops/op_context.h"
+
+namespace assay {
+
+OpDef unaryOperator(Op op, std::vector<TypeRow> rows, void (*evaluate)(OpContext&),
+                    std::vector<const Rule*> rules) {
+  return {.op = op,
+          .inputs = {anyRank("input1")},
+          .outputs = {anyRank("output")},
+          .rows = std::move(rows),
+          .rules = std::move(rules),
+          .check = checkSameShape,
+          .evaluate = evaluate};
+}
+
+OpDef binaryOperator(Op op, std::vector<TypeRow> rows, void (*evaluate)(OpContext&),
+                     std::vector<const Rule*> rules) {
+  rules.insert(rules.begin(), {&kBroadcastRankRule, &kBroadcastRule});
+  OpDef def = unaryOperator(op, std::move(rows), evaluate, std::move(rules));
+  def.inputs.push_back(anyRank("input2"));
+  def.check = checkBroadcast;
+  return def;
+}
+
+Accuracy withinUlp(const OpContext& context, double ulp) {
+  if (!isFloat(context.declaredOutput().type)) return {};
+  return {.kind = Accuracy::Kind::Ulp, .ulp = ulp, .ulp_lower = ulp};
+}
+
+Accuracy withinHalfUlp(const OpContext& context) { return withinUlp(context, 0.5); }
+
+}  // namespace assay

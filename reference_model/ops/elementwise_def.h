@@ -1,0 +1,19 @@
+// The signatures that elementwise operators share. An operator adds what is its own.
+#pragma once
+
+#include "ops/op_def.h"
+
+namespace assay {
+
+OpDef unaryOperator(Op op, std::vector<TypeRow> rows, void (*evaluate)(OpContext&),
+                    std::vector<const Rule*> rules = {});
+/// Two operands that are broadcast.
+OpDef binaryOperator(Op op, std::vector<TypeRow> rows, void (*evaluate)(OpContext&),
+                     std::vector<const Rule*> rules = {});
+
+/// Within `ulp` of the reference if the result is a float, and otherwise exact.
+Accuracy withinUlp(const OpContext& context, double ulp);
+/// What rounding to nearest gives.
+Accuracy withinHalfUlp(const OpContext& context);
+
+}  // namespace assay

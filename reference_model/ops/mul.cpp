@@ -1,0 +1,52 @@
+#include "core/elements.h"
+#include "ops/elementwise.h"
+#include "ops/elementwise_def.h"
+#include "ops/type_names.h"
+
+namespace assay {
+namespace {
+
+using namespace type_names;
+
+constexpr Rule kShiftRange{"shift-range", CheckKind::Require,
+                           "shift is {shift}, but must be 0 to 63"};
+constexpr Rule kShiftType{"shift-type", CheckKind::Require,
+                          "shift is {shift}, but only INT32 may have one, not {type}"};
+constexpr Rule kOverflow{
+    "overflow", CheckKind::Require,
+    "{input1} times {input2}, shifted by {shift}, is {result}, which does not fit INT32"};
+
+void evaluate(OpContext& context) {
+  constexpr IntegerRange kShifts{0, 63};
+  const DType type = context.input(0).type();
+  const int64_t requested = integerAt(context.input(2), 0);
+  context.require(kShifts.contains(requested), kShiftRange, OpContext::kWholeNode, requested);
+  context.require(type == Int32 || requested == 0, kShiftType, OpContext::kWholeNode, requested,
+                  type);
+
+  if (isFloat(type))
+    return forEachChunk<double>(context, 2, [](RealChunk& c) { c.result = c.a * c.b; });
+  const int shift = type == Int32 ? static_cast<int>(kShifts.clip(requested)) : 0;
+  forEachChunk<int64_t>(context, 2, [&](IntegerChunk& c) {
+    c.result = c.a * c.b;
+    // Without a shift the result is the product's low 32 bits, which is no overflow.
+    if (shift == 0) return;
+    c.result = c.result.unaryExpr([&](int64_t product) { return roundingShift(product, shift); });
+    c.require(within(c.result, kInt32Range), kOverflow, c.a, c.b, shift, c.result);
+  });
+}
+
+}  // namespace
+
+std::vector<OpDef> defineMul() {
+  const std::vector<TypeRow> rows = {
+      {{Int8, Int32}}, {{Int16, Int32}}, {{Int32, Int32}, kAnyProfile},
+      {{Fp16, Fp16}},  {{Bf16, Bf16}},   {{Fp32, Fp32}}};
+  OpDef def = binaryOperator(Op::Mul, rows, evaluate, {&kShiftRange, &kShiftType, &kOverflow});
+  def.inputs.push_back(singleConstant("shift", 0, Int8));
+  def.outputs = {anyRank("output", 1)};
+  def.accuracy = withinHalfUlp;
+  return {def};
+}
+
+}  // namespace assay

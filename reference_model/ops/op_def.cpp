@@ -1,0 +1,49 @@
+#include "ops/op_def.h"
+
+namespace assay {
+namespace {
+
+Features extensionOf(DType type) {
+  switch (type) {
+    case DType::Int4: return kExtInt4;
+    case DType::Int48: return kExtInt16;
+    case DType::Bf16: return kExtBf16;
+    case DType::Fp8E4M3: return kExtFp8E4M3;
+    case DType::Fp8E5M2: return kExtFp8E5M2;
+    default: return 0;
+  }
+}
+
+}  // namespace
+
+TypeRow::TypeRow(std::initializer_list<DType> columns, Features also_needs)
+    : types(columns), needs(also_needs) {
+  const auto is_bool = [](DType type) { return type == DType::Bool; };
+  if (std::any_of(types.begin(), types.end(), isFloat)) {
+    needs |= kProFp;
+  } else {
+    needs |= std::all_of(types.begin(), types.end(), is_bool) ? kAnyProfile : kProInt;
+  }
+  for (const DType type : types) needs |= extensionOf(type);
+}
+
+std::vector<TypeRow> rowsOf(std::initializer_list<DType> types, Features also_needs) {
+  std::vector<TypeRow> rows;
+  for (const DType type : types) rows.push_back(TypeRow({type}, also_needs));
+  return rows;
+}
+
+std::vector<TypeRow> operator+(std::vector<TypeRow> a, const std::vector<TypeRow>& b) {
+  a.insert(a.end(), b.begin(), b.end());
+  return a;
+}
+
+std::vector<TypeRow> floatRows() { return rowsOf({DType::Fp16, DType::Bf16, DType::Fp32}); }
+
+std::vector<TypeRow> fp8Rows() { return rowsOf({DType::Fp8E4M3, DType::Fp8E5M2}); }
+
+std::vector<TypeRow> dataMovementRows() {
+  return rowsOf({DType::Bool, DType::Int8, DType::Int16, DType::Int32}) + fp8Rows() + floatRows();
+}
+
+}  // namespace assay

@@ -1,0 +1,125 @@
+// The six REDUCE operators.
+#include <cmath>
+
+#include "core/float_format.h"
+#include "core/shape.h"
+#include "ops/common_checks.h"
+#include "ops/dot_product_bound.h"
+#include "ops/op_def.h"
+#include "ops/sums.h"
+#include "ops/type_names.h"
+
+namespace assay {
+namespace {
+
+using namespace type_names;
+
+std::vector<Shape> check(OpCheck& check) {
+  if (!checkAxis(check)) return {};
+  Shape shape = check.input(0).shape;
+  shape[check.attributes().axis] = 1;
+  return {shape};
+}
+
+AxisSplit splitOf(const OpContext& context) {
+  return splitAt(context.input(0).shape(), static_cast<int>(context.attributes().axis));
+}
+
+/// Calls `fold(results, row)` for each position along the axis in turn, a row being the elements
+/// that lie side by side after the axis.
+template <class Fold>
+void reduce(OpContext& context, DType accumulator, double initial, Fold fold) {
+  const AxisSplit split = splitOf(context);
+  RealBuffer row(context, split.inner);
+  Sums results(context, accumulator, split.inner);
+  for (int64_t outer = 0; outer < split.outer; ++outer) {
+    results.start(outer * split.inner);
+    results.values().setConstant(initial);
+    for (int64_t i = outer * split.length; i < (outer + 1) * split.length; ++i) {
+      fold(results, row.load(context.input(0), i * split.inner));
+    }
+    results.store();
+  }
+}
+
+template <class Combine>
+void reduceBy(OpContext& context, double initial, Combine combine) {
+  reduce(context, context.input(0).type(), initial, [&](Sums& results, const double* row) {
+    Reals& values = results.values();
+    values = values.binaryExpr(Eigen::ArrayXd::Map(row, values.size()), combine);
+  });
+}
+
+// Booleans are 0 and 1, so ANY is their maximum and ALL their minimum.
+void maximum(OpContext& context) {
+  const bool ignore_nan = context.ignoresNan();
+  reduceBy(context, ignore_nan ? NAN : -HUGE_VAL,
+           [&](double a, double b) { return maximumOf(a, b, ignore_nan); });
+}
+
+void minimum(OpContext& context) {
+  const bool ignore_nan = context.ignoresNan();
+  reduceBy(context, ignore_nan ? NAN : HUGE_VAL,
+           [&](double a, double b) { return minimumOf(a, b, ignore_nan); });
+}
+
+void product(OpContext& context) {
+  const DType type = context.output().storage();
+  reduceBy(context, 1, [&](double a, double b) { return roundTo(type, a * b); });
+}
+
+DType sumAccumulator(const OpContext& context) {
+  return context.input(0).type() == Bf16 ? Fp32 : context.input(0).type();
+}
+
+void sum(OpContext& context) {
+  reduce(context, sumAccumulator(context), 0, [](Sums& sums, const double* row) { sums.add(row); });
+}
+
+OpDef reduction(Op op, std::vector<TypeRow> rows, void (*evaluate)(OpContext&)) {
+  OpDef def{.op = op,
+            .inputs = {anyRank("input", 0, 1)},
+            .outputs = {anyRank("output", 0, 1)},
+            .rows = std::move(rows),
+            .attributes = {"axis"},
+            .rules = {&kAxisRule},
+            .check = check,
+            .evaluate = evaluate};
+  if (op == Op::ReduceMax || op == Op::ReduceMin) def.attributes.emplace_back("nan_mode");
+  return def;
+}
+
+OpDef productOperator() {
+  OpDef def = reduction(Op::ReduceProduct, floatRows(), product);
+  def.accuracy = [](const OpContext& context) {
+    return Accuracy{.kind = Accuracy::Kind::ReduceProduct, .n = splitOf(context).length};
+  };
+  return def;
+}
+
+OpDef sumOperator() {
+  OpDef def = reduction(Op::ReduceSum, rowsOf({Int32}) + floatRows(), sum);
+  def.rules.push_back(&kSumOverflowRule);
+  def.bound = [](OpContext& context) {
+    useMagnitudes(context, 0);
+    sum(context);
+  };
+  def.accuracy = [](const OpContext& context) {
+    return dotProductAccuracy(context, splitOf(context).length, sumAccumulator(context));
+  };
+  return def;
+}
+
+}  // namespace
+
+std::vector<OpDef> defineReduce() {
+  const auto ordered = rowsOf({Int8, Int16, Int32}) + floatRows();
+  return {reduction(Op::ReduceAll, rowsOf({Bool}), minimum),
+          reduction(Op::ReduceAny, rowsOf({Bool}), maximum),
+          reduction(Op::ReduceMax, ordered, maximum),
+          reduction(Op::ReduceMin, ordered, minimum),
+          productOperator(),
+          sumOperator()};
+}
+
+}  // namespace assay

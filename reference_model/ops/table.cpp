@@ -1,0 +1,65 @@
+#include "core/elements.h"
+#include "ops/elementwise.h"
+#include "ops/elementwise_def.h"
+#include "ops/op_check.h"
+#include "ops/type_names.h"
+
+namespace assay {
+namespace {
+
+using namespace type_names;
+
+constexpr Rule kLength{"length", CheckKind::Require,
+                       "the table has {found} entries, but {type} needs {expected}"};
+constexpr Rule kSlope{
+    "slope", CheckKind::Require,
+    "input {input} falls between entries {base} and {next}, whose difference does not fit INT16"};
+
+int64_t tableLength(DType type) { return type == Int8 ? 256 : 513; }
+
+/// The length is a REQUIRE that is known beforehand, so like a level check it outranks any error.
+void checkLength(OpCheck& check) {
+  const DType type = check.input(0).type;
+  const Shape& shape = check.input(1).shape;
+  if (shape.size() != 1 || (type != Int8 && type != Int16)) return;
+  check.failIf(shape[0] != tableLength(type), kLength, shape[0], type, tableLength(type));
+}
+
+/// Entries that a short table lacks read as 0.
+std::vector<int64_t> entriesOf(const OpContext& context) {
+  const Tensor& table = context.input(1);
+  std::vector<int64_t> entries(tableLength(table.type()));
+  loadElements<int64_t>(table, 0,
+                        std::span(entries).first(std::min(table.size(), std::ssize(entries))));
+  return entries;
+}
+
+void evaluate(OpContext& context) {
+  const std::vector<int64_t> table = entriesOf(context);
+  if (context.input(0).type() == Int8) {
+    return forEachChunk<int64_t>(context, 1, [&](IntegerChunk& c) {
+      c.result = c.a.unaryExpr([&](int64_t value) { return table[value + 128]; });
+    });
+  }
+  // An INT16 is 9 bits of index and 7 of fraction, by which two entries are interpolated.
+  forEachChunk<int64_t>(context, 1, [&](IntegerChunk& c) {
+    const auto base = c.a.unaryExpr([&](int64_t value) { return table[(value >> 7) + 256]; });
+    const auto next = c.a.unaryExpr([&](int64_t value) { return table[(value >> 7) + 257]; });
+    const auto fraction = c.a.unaryExpr([](int64_t value) { return value & 127; });
+    c.require(within(next - base, signedRange(16)), kSlope, c.a, base, next);
+    c.result = base * 128 + (next - base) * fraction;
+  });
+}
+
+}  // namespace
+
+std::vector<OpDef> defineTable() {
+  OpDef def = unaryOperator(Op::Table, {{{Int8, Int8}}, {{Int16, Int32}, kExtInt16}}, evaluate,
+                            {&kLength, &kSlope});
+  def.inputs.push_back(vectorConstant("table", 0));
+  def.outputs = {anyRank("output", 1)};
+  def.check_level = checkLength;
+  return {def};
+}
+
+}  // namespace assay

@@ -1,0 +1,277 @@
+#include "ops/validate_node.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/arithmetic.h"
+#include "core/shape.h"
+#include "core/text.h"
+
+namespace assay {
+namespace {
+
+using enum CheckKind;
+
+constexpr Rule kInputCount{"operand-count", ErrorIf,
+                           "the node has {found} operands, but needs {expected}"};
+constexpr Rule kOutputCount{"result-count", ErrorIf,
+                            "the node has {found} results, but needs {expected}"};
+constexpr Rule kAttributes{"attributes", ErrorIf,
+                           "the node's attributes ({attributes}) are missing or cut short"};
+constexpr Rule kNanMode{"nan-mode", ErrorIf,
+                        "nan_mode is {found}, but must be PROPAGATE or IGNORE"};
+constexpr Rule kTypes{"types", ErrorIf, "the types are {found}, but the operator takes {expected}"};
+constexpr Rule kRank{"rank", ErrorIf, "{operand} has rank {found}, but needs rank {expected}"};
+constexpr Rule kSingle{"single-element", ErrorIf, "{operand} has shape {found}, but needs [1]"};
+constexpr Rule kOutputShape{"output-shape", ErrorIf,
+                            "{result} has shape {found}, but the operands give {expected}"};
+constexpr Rule kRankLimit{"rank-limit", LevelCheck,
+                          "{operand} has rank {found}, but level {level} allows {limit}"};
+constexpr Rule kListLimit{"list-limit", LevelCheck,
+                          "{operand} lists {found} tensors, but level {level} allows {limit}"};
+constexpr Rule kSizeLimit{
+    "size-limit", LevelCheck,
+    "tensor \"{tensor}\" takes {found} bytes, but level {level} allows {limit}"};
+constexpr Rule kEmptyTensor{
+    "empty-tensor", Require,
+    "tensor \"{tensor}\" has shape {shape}, but no dimension may be below 1"};
+constexpr Rule kTarget{"target", ErrorIf, "the node needs {needs}, which the target lacks"};
+
+bool hasList(const std::vector<Operand>& operands) {
+  return !operands.empty() && operands.back().is_list;
+}
+
+bool hasNanMode(const OpDef& def) {
+  return std::find(def.attributes.begin(), def.attributes.end(), "nan_mode") !=
+         def.attributes.end();
+}
+
+/// Calls `visit` with each of the node's tensors, and the operand that describes it.
+template <class Visit>
+void forEachTensor(const OpDef& def, const OpCheck& check, Visit visit) {
+  for (size_t i = 0; i < check.inputCount(); ++i) visit(def.input(i), check.input(i));
+  for (size_t i = 0; i < check.outputCount(); ++i) visit(def.output(i), check.output(i));
+}
+
+bool checkCount(OpCheck& check, const Rule& rule, const std::vector<Operand>& operands,
+                size_t count) {
+  if (!hasList(operands))
+    return !check.failIf(count != operands.size(), rule, count, operands.size());
+  const size_t least = operands.size() - 1;
+  if (check.failIf(count < least, rule, count, least)) return false;
+  const LevelLimits& limits = check.limits();
+  const auto listed = static_cast<int64_t>(count - least);
+  check.failIf(listed > limits.max_tensor_list_size, kListLimit, operands.back().name, listed,
+               limits.name, limits.max_tensor_list_size);
+  return true;
+}
+
+/// `row` is null for an operator without rows.
+bool fitsRow(const OpDef& def, const OpCheck& check, const TypeRow* row) {
+  bool fits = def.accumulator_column == kAnyType ||
+              row->types[def.accumulator_column] == check.attributes().acc_type;
+  forEachTensor(def, check, [&](const Operand& operand, const TensorDecl& tensor) {
+    if (operand.fixed_type != DType::Unknown) {
+      fits = fits && tensor.type == operand.fixed_type;
+    } else if (operand.column == kAnyType) {
+      fits = fits && tensor.type != DType::Unknown && tensor.type != DType::Shape &&
+             tensor.type <= DType::Fp8E5M2;
+    } else {
+      fits = fits && tensor.type == row->types[operand.column];
+    }
+  });
+  return fits;
+}
+
+std::string describeFoundTypes(const OpDef& def, const OpCheck& check) {
+  std::vector<std::string> parts;
+  forEachTensor(def, check, [&](const Operand& operand, const TensorDecl& tensor) {
+    const std::string part = fmt::format("{} {}", operand.name, nameOf(tensor.type));
+    if (std::find(parts.begin(), parts.end(), part) == parts.end()) parts.push_back(part);
+  });
+  if (def.accumulator_column != kAnyType) {
+    parts.push_back(fmt::format("acc_type {}", nameOf(check.attributes().acc_type)));
+  }
+  return join(parts);
+}
+
+/// Lists the rows for the first operand's type if there are any, since a long list helps nobody.
+std::string describeRows(const OpDef& def, const OpCheck& check) {
+  const DType first_type = check.inputCount() > 0 ? check.input(0).type : DType::Unknown;
+  const auto starts_alike = [&](const TypeRow& row) { return row.types.front() == first_type; };
+  const bool narrow_down = std::any_of(def.rows.begin(), def.rows.end(), starts_alike);
+  std::vector<std::string> rows;
+  for (const TypeRow& row : def.rows) {
+    if (narrow_down && !starts_alike(row)) continue;
+    std::vector<std::string> names;
+    for (const DType type : row.types) names.emplace_back(nameOf(type));
+    rows.push_back(join(names, "/"));
+  }
+  std::string text = rows.empty() ? "any tensor types" : join(rows, " or ");
+  for (const auto* operands : {&def.inputs, &def.outputs}) {
+    for (const Operand& operand : *operands) {
+      if (operand.fixed_type == DType::Unknown) continue;
+      text += fmt::format(", {} {}", operand.name, nameOf(operand.fixed_type));
+    }
+  }
+  return text;
+}
+
+void checkTypes(const OpDef& def, OpCheck& check) {
+  if (def.rows.empty() && fitsRow(def, check, nullptr)) return;
+  for (const TypeRow& row : def.rows) {
+    if (fitsRow(def, check, &row)) return check.need(row.needs);
+  }
+  check.failIf(true, kTypes, describeFoundTypes(def, check), describeRows(def, check));
+  check.forgetTensorValues();
+}
+
+/// Returns whether the operator's own checks can rely on the ranks and on the shape operands.
+bool checkRanks(const OpDef& def, OpCheck& check) {
+  bool reliable = true;
+  forEachTensor(def, check, [&](const Operand& operand, const TensorDecl& tensor) {
+    const int64_t rank = std::ssize(tensor.shape);
+    const bool is_open = operand.max_rank == kMaxRank;
+    if (rank < operand.min_rank || (!is_open && rank > operand.max_rank)) {
+      check.failIf(true, kRank, operand.name, rank,
+                   fmt::format("{}{}", operand.min_rank, is_open ? " or more" : ""));
+      reliable = false;
+    } else if (operand.is_single) {
+      reliable &= !check.failIf(tensor.shape[0] != 1, kSingle, operand.name, tensor.shape);
+    }
+  });
+  return reliable;
+}
+
+bool hasLimitedRank(const Operand& operand) {
+  return operand.max_rank == kMaxRank && operand.column != kAnyType;
+}
+
+void checkRankLimit(const OpDef& def, OpCheck& check) {
+  const auto exceeds = [&](const Operand& operand, const TensorDecl& tensor) {
+    const LevelLimits& limits = check.limits();
+    const int64_t rank = std::ssize(tensor.shape);
+    return check.failIf(hasLimitedRank(operand) && rank > limits.max_rank, kRankLimit, operand.name,
+                        rank, limits.name, limits.max_rank);
+  };
+  if (def.limits_operand_rank && exceeds(def.input(0), check.input(0))) return;
+  if (check.outputCount() > 0) exceeds(def.output(0), check.output());
+}
+
+void checkOutputShapes(const OpDef& def, OpCheck& check, const std::vector<Shape>& inferred) {
+  for (size_t i = 0; i < inferred.size(); ++i) {
+    const Shape& declared = check.output(i).shape;
+    check.failIf(declared != inferred[i], kOutputShape, def.output(i).name, declared, inferred[i]);
+  }
+}
+
+bool isEmpty(const TensorDecl& tensor) {
+  return tensor.type != DType::Shape && elementCount(tensor.shape) == 0;
+}
+
+/// Returns whether all tensors are within the limit.
+bool checkSizes(const OpDef& def, OpCheck& check) {
+  bool fits = true;
+  forEachTensor(def, check, [&](const Operand&, const TensorDecl& tensor) {
+    const LevelLimits& limits = check.limits();
+    const int64_t bytes =
+        saturatingMultiply(elementCount(tensor.shape), ceilDivide(bitWidth(tensor.type), 8));
+    fits = fits && !check.failIf(bytes > limits.max_size || bytes == INT64_MAX, kSizeLimit,
+                                 tensor.name, bytes, limits.name, limits.max_size);
+  });
+  return fits;
+}
+
+void checkTarget(const OpDef& def, OpCheck& check, Features target) {
+  check.need(def.needs);
+  for (size_t i = 0; i < check.inputCount(); ++i) {
+    if (def.input(i).is_compile_time_constant && !check.isKnown(i)) check.need(kExtDynamic);
+  }
+  const Features unmet = unmetNeeds(check.needs(), target);
+  if (unmet != 0) check.failIf(true, kTarget, describeNeeds(unmet));
+}
+
+bool isConstant(Op op) { return op == Op::Const || op == Op::ConstShape; }
+
+/// False for an operator that both profiles have whole, without any extension.
+bool canExceedTarget(const OpDef& def) {
+  const auto is_special = [](const TypeRow& row) { return row.needs != kAnyProfile; };
+  return (def.needs & ~kAnyProfile) != 0 ||
+         std::any_of(def.rows.begin(), def.rows.end(), is_special);
+}
+
+}  // namespace
+
+NodeFacts validateNode(const OpDef& def, OpCheck& check, Features target) {
+  const bool inputs_fit = checkCount(check, kInputCount, def.inputs, check.inputCount());
+  const bool outputs_fit = checkCount(check, kOutputCount, def.outputs, check.outputCount());
+  if (!inputs_fit || !outputs_fit) return {};
+  checkRankLimit(def, check);
+  if (check.attributes().missing && !def.attributes.empty()) {
+    const std::vector<std::string> names(def.attributes.begin(), def.attributes.end());
+    check.failIf(true, kAttributes, join(names));
+    return {};
+  }
+
+  const NanMode nan_mode = check.attributes().nan_mode;
+  check.failIf(nan_mode == NanMode::Unknown && hasNanMode(def), kNanMode, nameOf(nan_mode));
+  checkTypes(def, check);
+  if (def.check_level != nullptr) def.check_level(check);
+  if (checkRanks(def, check)) checkOutputShapes(def, check, def.check(check));
+  if (check.inError()) return {};
+
+  // A node outside the target is an ERROR, yet has a meaning: what follows it is still evaluated.
+  NodeFacts facts{.can_run = true, .needs_recheck = check.needsRecheck()};
+  checkTarget(def, check, target);
+  facts.needs = check.needs();
+  // The specification checks a size where elements are read or written, which a constant never
+  // does.
+  if (!isConstant(def.op)) {
+    facts.can_run = checkSizes(def, check);
+    forEachTensor(def, check,
+                  [&](auto&, auto& tensor) { facts.has_empty_tensor |= isEmpty(tensor); });
+  }
+  return facts;
+}
+
+void reportEmptyTensor(OpCheck& check) {
+  bool reported = false;
+  forEachTensor(*findOperator(check.op()), check, [&](const Operand&, const TensorDecl& tensor) {
+    reported = reported || check.failIf(isEmpty(tensor), kEmptyTensor, tensor.name, tensor.shape);
+  });
+}
+
+std::vector<const Rule*> rulesOf(const OpDef& def) {
+  const auto any = [&](auto predicate) {
+    return std::any_of(def.inputs.begin(), def.inputs.end(), predicate) ||
+           std::any_of(def.outputs.begin(), def.outputs.end(), predicate);
+  };
+  const auto is_open_list = [](const std::vector<Operand>& operands) {
+    return operands.size() == 1 && hasList(operands);
+  };
+  const bool infers_shapes = !def.inputs.empty() && !hasList(def.outputs);
+  const std::initializer_list<std::pair<const Rule*, bool>> signature_rules = {
+      {&kInputCount, !is_open_list(def.inputs)},
+      {&kOutputCount, !is_open_list(def.outputs)},
+      {&kAttributes, !def.attributes.empty()},
+      {&kNanMode, hasNanMode(def)},
+      {&kTypes, true},
+      {&kRank, any([](const Operand& o) { return o.min_rank > 0 || o.max_rank != kMaxRank; })},
+      {&kSingle, any([](const Operand& o) { return o.is_single; })},
+      {&kOutputShape, infers_shapes},
+      {&kRankLimit, any(hasLimitedRank)},
+      {&kListLimit, any([](const Operand& o) { return o.is_list; })},
+      {&kSizeLimit, !isConstant(def.op)},
+      {&kEmptyTensor, !isConstant(def.op)},
+      {&kTarget, canExceedTarget(def)},
+  };
+  std::vector<const Rule*> rules;
+  for (const auto& [rule, applies] : signature_rules) {
+    if (applies) rules.push_back(rule);
+  }
+  rules.insert(rules.end(), def.rules.begin(), def.rules.end());
+  return rules;
+}
+
+}  // namespace assay

@@ -1,0 +1,57 @@
+#include "ops/window.h"
+
+#include <algorithm>
+
+#include "core/arithmetic.h"
+
+namespace assay {
+
+AxisTaps WindowAxis::tapsAt(int64_t output_position) const {
+  if (is_transposed) {
+    // Kernel position k meets input i where i * stride + k is this position.
+    const int64_t position = output_position - pad_before;
+    const int64_t highest = std::min(floorDivide(position, stride), input - 1);
+    const int64_t lowest = std::max<int64_t>(ceilDivide(position - kernel + 1, stride), 0);
+    return {std::max<int64_t>(highest - lowest + 1, 0), position - highest * stride, stride,
+            highest, -1};
+  }
+  const int64_t start = output_position * stride - pad_before;
+  const int64_t first = std::max<int64_t>(ceilDivide(-start, dilation), 0);
+  const int64_t end = std::min(ceilDivide(input - start, dilation), kernel);
+  return {std::max<int64_t>(end - first, 0), first, 1, start + first * dilation, dilation};
+}
+
+Window::Window(const Axes& axes, int64_t output_pixel) : axes_(axes), batch_(output_pixel) {
+  for (size_t axis = axes.size(); axis-- > 0;) {
+    taps_[axis] = axes[axis].tapsAt(batch_ % axes[axis].output);
+    batch_ /= axes[axis].output;
+  }
+}
+
+Shape kernelSizeOf(Op op, const Attributes& attributes, const Shape& weights) {
+  if (op == Op::AvgPool2d || op == Op::MaxPool2d) return attributes.kernel;
+  if (weights.size() != (op == Op::Conv3d ? 5U : 4U)) return {};
+  if (op == Op::DepthwiseConv2d) return {weights[0], weights[1]};
+  return {weights.begin() + 1, weights.end() - 1};
+}
+
+Window::Axes windowAxesOf(Op op, const Attributes& attributes, const Shape& input,
+                          const Shape& output, const Shape& weights) {
+  const Shape kernel = kernelSizeOf(op, attributes, weights);
+  const bool is_transposed = op == Op::TransposeConv2d;
+  const bool has_dilation = !weights.empty() && !is_transposed;
+  Window::Axes axes;
+  for (size_t axis = 0; axis < kernel.size(); ++axis) {
+    axes[axes.size() - kernel.size() + axis] = {
+        .input = input[axis + 1],
+        .output = output[axis + 1],
+        .kernel = kernel[axis],
+        .stride = attributes.stride[axis],
+        .dilation = has_dilation ? attributes.dilation[axis] : 1,
+        .pad_before = attributes.pad[2 * axis],
+        .is_transposed = is_transposed};
+  }
+  return axes;
+}
+
+}  // namespace assay

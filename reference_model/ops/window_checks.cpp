@@ -1,0 +1,158 @@
+#include "ops/window_checks.h"
+
+#include <algorithm>
+#include <array>
+
+#include "ops/common_checks.h"
+#include "ops/window.h"
+
+namespace assay {
+namespace {
+
+using enum CheckKind;
+
+constexpr Rule kKernelLimit{
+    "kernel-limit", LevelCheck,
+    "the kernel's {axis}, with any dilation, is {found}, but level {level} allows {limit}"};
+constexpr Rule kStrideLimit{"stride-limit", LevelCheck,
+                            "a stride is {found}, but level {level} allows {limit}"};
+constexpr Rule kPadLimit{"pad-limit", LevelCheck,
+                         "a pad is {found}, but level {level} allows {limit}"};
+constexpr Rule kKernel{"kernel", ErrorIf, "kernel is {kernel}, but each entry must be at least 1"};
+constexpr Rule kStride{"stride", ErrorIf, "stride is {stride}, but each entry must be at least 1"};
+constexpr Rule kDilation{"dilation", ErrorIf,
+                         "dilation is {dilation}, but each entry must be at least 1"};
+constexpr Rule kNegativePad{"negative-pad", ErrorIf, "pad is {pad}, but no entry may be negative"};
+constexpr Rule kPadOverKernel{"pad-over-kernel", ErrorIf,
+                              "a pad of {pad} is not less than the kernel's {axis} of {kernel}"};
+constexpr Rule kOutPad{"out-pad", ErrorIf,
+                       "an out_pad of {out_pad} crops all of the kernel's {axis} of {kernel}"};
+constexpr Rule kStrideRemainder{
+    "stride-remainder", ErrorIf,
+    "along the {axis} the window travels {distance}, which is no multiple of stride {stride}"};
+
+constexpr std::array<std::string_view, 3> kAxisNames{"depth", "height", "width"};
+constexpr std::array<Rule, 3> kOutputSize{{
+    {"output-depth", ErrorIf,
+     "output depth is {found}, but input {input}, pad {pad_before}+{pad_after}, kernel {kernel}, "
+     "dilation {dilation} and stride {stride} need {expected}"},
+    {"output-height", ErrorIf,
+     "output height is {found}, but input {input}, pad {pad_before}+{pad_after}, kernel {kernel}, "
+     "dilation {dilation} and stride {stride} need {expected}"},
+    {"output-width", ErrorIf,
+     "output width is {found}, but input {input}, pad {pad_before}+{pad_after}, kernel {kernel}, "
+     "dilation {dilation} and stride {stride} need {expected}"},
+}};
+
+bool isPool(Op op) { return op == Op::AvgPool2d || op == Op::MaxPool2d; }
+bool hasDilation(Op op) { return !isPool(op) && op != Op::TransposeConv2d; }
+size_t axisCount(Op op) { return op == Op::Conv3d ? 3 : 2; }
+/// The place of a spatial axis among depth, height and width.
+size_t placeOf(Op op, size_t axis) { return axis + kAxisNames.size() - axisCount(op); }
+
+Shape kernelOf(const OpCheck& check) {
+  return kernelSizeOf(check.op(), check.attributes(),
+                      isPool(check.op()) ? Shape() : check.input(1).shape);
+}
+
+int64_t lowestOf(const std::vector<int64_t>& list) {
+  return *std::min_element(list.begin(), list.end());
+}
+
+void checkAllWithin(OpCheck& check, const std::vector<int64_t>& list, const Rule& rule,
+                    int64_t limit) {
+  if (list.empty()) return;
+  const int64_t highest = *std::max_element(list.begin(), list.end());
+  check.failIf(highest > limit, rule, highest, check.limits().name, limit);
+}
+
+/// Returns whether the output's size can be worked out from the attributes.
+bool checkAttributes(OpCheck& check) {
+  const Op op = check.op();
+  const Attributes& a = check.attributes();
+  const size_t axes = axisCount(op);
+  const auto is_positive = [&](const std::vector<int64_t>& list, const Rule& rule) {
+    return checkLength(check, rule.name, list, axes) &&
+           !check.failIf(lowestOf(list) < 1, rule, list);
+  };
+  bool usable = is_positive(a.stride, kStride);
+  if (isPool(op)) usable &= is_positive(a.kernel, kKernel);
+  if (hasDilation(op)) usable &= is_positive(a.dilation, kDilation);
+  if (op == Op::TransposeConv2d) return checkLength(check, "out_pad", a.pad, 2 * axes) && usable;
+  return checkLength(check, "pad", a.pad, 2 * axes) &&
+         !check.failIf(lowestOf(a.pad) < 0, kNegativePad, a.pad) && usable;
+}
+
+/// Works out the output's `size` along the axis, and returns whether the declared size is that.
+bool checkSpatialAxis(OpCheck& check, size_t axis, int64_t kernel, int64_t& size) {
+  const Op op = check.op();
+  const Attributes& a = check.attributes();
+  const std::string_view name = kAxisNames[placeOf(op, axis)];
+  const int64_t input = check.input(0).shape[axis + 1];
+  const int64_t before = a.pad[2 * axis];
+  const int64_t after = a.pad[2 * axis + 1];
+  const int64_t stride = a.stride[axis];
+  const int64_t dilation = hasDilation(op) ? a.dilation[axis] : 1;
+
+  if (op == Op::TransposeConv2d) {
+    const int64_t lower = std::min(before, after);
+    check.failIf(lower <= -kernel, kOutPad, lower, name, kernel);
+    size = (input - 1) * stride + before + after + kernel;
+  } else {
+    const int64_t higher = std::max(before, after);
+    check.failIf(isPool(op) && higher >= kernel, kPadOverKernel, higher, name, kernel);
+    const int64_t distance = input - 1 + before + after - (kernel - 1) * dilation;
+    if (check.failIf(distance % stride != 0, kStrideRemainder, name, distance, stride))
+      return false;
+    size = distance / stride + 1;
+  }
+  const int64_t declared = check.output().shape[axis + 1];
+  return !check.failIf(declared != size, kOutputSize[placeOf(op, axis)], declared, input, before,
+                       after, kernel, dilation, stride, size);
+}
+
+}  // namespace
+
+std::vector<const Rule*> windowRules(Op op) {
+  std::vector<const Rule*> rules{&kKernelLimit, &kStrideLimit, &kPadLimit, &kLengthRule, &kStride};
+  if (isPool(op)) rules.insert(rules.end(), {&kKernel, &kPadOverKernel});
+  if (hasDilation(op)) rules.push_back(&kDilation);
+  if (op == Op::TransposeConv2d) {
+    rules.push_back(&kOutPad);
+  } else {
+    rules.insert(rules.end(), {&kNegativePad, &kStrideRemainder});
+  }
+  for (size_t axis = 0; axis < axisCount(op); ++axis)
+    rules.push_back(&kOutputSize[placeOf(op, axis)]);
+  return rules;
+}
+
+void checkWindowLevel(OpCheck& check) {
+  const Op op = check.op();
+  const Attributes& a = check.attributes();
+  const LevelLimits& limits = check.limits();
+  const Shape kernel = kernelOf(check);
+  for (size_t axis = 0; axis < std::min(kernel.size(), axisCount(op)); ++axis) {
+    const int64_t dilation = hasDilation(op) && axis < a.dilation.size() ? a.dilation[axis] : 1;
+    const int64_t reach = kernel[axis] * dilation;
+    check.failIf(reach > limits.max_kernel, kKernelLimit, kAxisNames[placeOf(op, axis)], reach,
+                 limits.name, limits.max_kernel);
+  }
+  checkAllWithin(check, a.stride, kStrideLimit, limits.max_stride);
+  checkAllWithin(check, a.pad, kPadLimit, limits.max_kernel);
+}
+
+std::vector<Shape> checkWindow(OpCheck& check, int64_t output_channels) {
+  if (!checkAttributes(check)) return {};
+  const Shape kernel = kernelOf(check);
+  Shape output = check.input(0).shape;
+  output.back() = output_channels;
+  bool agrees = true;
+  for (size_t axis = 0; axis < kernel.size(); ++axis) {
+    agrees &= checkSpatialAxis(check, axis, kernel[axis], output[axis + 1]);
+  }
+  if (!agrees) return {};
+  return {output};
+}
+
+}  // namespace assay

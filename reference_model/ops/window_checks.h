@@ -1,0 +1,17 @@
+// The checks on the window of a convolution or a pool.
+#pragma once
+
+#include "ops/op_check.h"
+
+namespace assay {
+
+/// The rules of the two functions below that apply to the operator.
+std::vector<const Rule*> windowRules(Op op);
+
+void checkWindowLevel(OpCheck& check);
+
+/// Checks kernel, stride, pad and dilation, and the output's size along the spatial axes. Returns
+/// the shape that the output must have, given its number of channels.
+std::vector<Shape> checkWindow(OpCheck& check, int64_t output_channels);
+
+}  // namespace assay

@@ -1,0 +1,25 @@
+#include "runtime/diagnostic_log.h"
+
+namespace assay {
+
+void DiagnosticLog::add(const LinkedBlock& block, NodeId node, Diagnostic diagnostic) {
+  const auto [entry, is_new] =
+      positions_.try_emplace({&block, node, diagnostic.rule}, diagnostics_.size());
+  if (is_new || !is_evaluating_) {
+    block.locate(diagnostic, node);
+    diagnostics_.push_back(std::move(diagnostic));
+  } else if (entry->second >= validation_count_) {
+    ++diagnostics_[entry->second].occurrences;
+  }
+}
+
+void DiagnosticLog::add(Diagnostic diagnostic) { diagnostics_.push_back(std::move(diagnostic)); }
+
+void DiagnosticLog::startEvaluation() {
+  if (!is_evaluating_) validation_count_ = diagnostics_.size();
+  is_evaluating_ = true;
+  diagnostics_.resize(validation_count_);
+  std::erase_if(positions_, [&](const auto& entry) { return entry.second >= validation_count_; });
+}
+
+}  // namespace assay

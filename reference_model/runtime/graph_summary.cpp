@@ -1,0 +1,112 @@
+#include "runtime/graph_summary.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "core/shape.h"
+#include "core/text.h"
+#include "io/json.h"
+#include "runtime/subgraph_traverser.h"
+#include "runtime/variable_store.h"
+
+namespace assay {
+namespace {
+
+std::vector<TensorDecl> declarationsOf(const LinkedBlock& block, const std::vector<TensorId>& ids) {
+  std::vector<TensorDecl> tensors;
+  for (const TensorId id : ids) {
+    if (id != kNone) tensors.push_back(block.tensor(id));
+  }
+  return tensors;
+}
+
+bool keepsLimits(const SubgraphTraverser& traverser) {
+  const std::vector<Diagnostic>& diagnostics = traverser.diagnostics();
+  return std::none_of(diagnostics.begin(), diagnostics.end(), [](const Diagnostic& diagnostic) {
+    return diagnostic.kind == CheckKind::LevelCheck || diagnostic.rule.ends_with(".nesting");
+  });
+}
+
+void addNeeds(GraphSummary& summary, Features needs) {
+  if ((needs & kAnyProfile) != kAnyProfile) summary.profiles |= needs & kAnyProfile;
+  summary.extensions |= needs & ~kAnyProfile;
+}
+
+void addContent(GraphSummary& summary, SubgraphTraverser& entry) {
+  summary.inputs = declarationsOf(entry.linked(), entry.linked().inputs);
+  summary.outputs = declarationsOf(entry.linked(), entry.linked().outputs);
+  for (const auto& [name, variable] : entry.variables().state()) {
+    summary.variables.push_back(*variable.declared);
+    addNeeds(summary, TypeRow({variable.declared->type}, kExtVariable).needs);
+  }
+  for (const SubgraphTraverser* traverser : entry.allTraversers()) {
+    for (const Node& node : traverser->block().nodes) ++summary.operators[std::string(nameOf(node.op))];
+    for (const NodeFacts& facts : traverser->facts()) addNeeds(summary, facts.needs);
+  }
+}
+
+std::string formatTensors(std::string_view heading, const std::vector<TensorDecl>& tensors) {
+  std::string text;
+  for (const TensorDecl& tensor : tensors) {
+    text += fmt::format("{:<12}{} {} {}\n", text.empty() ? heading : "", quote(tensor.name), nameOf(tensor.type), formatShape(tensor.shape));
+  }
+  return text;
+}
+
+OrderedJson toJson(const std::vector<TensorDecl>& tensors) {
+  OrderedJson list = OrderedJson::array();
+  for (const TensorDecl& tensor : tensors) {
+    list.push_back({{"name", tensor.name}, {"type", nameOf(tensor.type)}, {"shape", tensor.shape}});
+  }
+  return list;
+}
+
+}  // namespace
+
+GraphSummary summarize(const Graph& graph, const Options& options) {
+  GraphSummary summary{.version = graph.version};
+  for (const Level level : {Level::None, Level::EightK}) {
+    Options at_level = options;
+    at_level.level = level;
+    SubgraphTraverser traverser(graph, at_level);
+    traverser.validateGraph();
+    if (keepsLimits(traverser)) summary.level = limitsOf(level).name;
+    if (level == Level::None) addContent(summary, traverser);
+    if (level != options.level) continue;
+    summary.status = traverser.status();
+    summary.diagnostics = traverser.diagnostics();
+  }
+  return summary;
+}
+
+std::string formatSummary(const GraphSummary& summary) {
+  std::string text = fmt::format("version     {}\n", formatVersion(summary.version));
+  text += formatTensors("inputs", summary.inputs) + formatTensors("outputs", summary.outputs) + formatTensors("variables", summary.variables);
+  std::string_view heading = "operators";
+  for (const auto& [name, count] : summary.operators) {
+    text += fmt::format("{:<12}{} {}\n", std::exchange(heading, ""), name, count);
+  }
+  text += fmt::format("profiles    {}\nextensions  {}\nlevel       {}\nverdict     {} (without evaluating)\n",
+                      summary.profiles == 0 ? describeNeeds(kAnyProfile) : join(featureNames(summary.profiles)),
+                      summary.extensions == 0 ? "none" : join(featureNames(summary.extensions)),
+                      summary.level.empty() ? "past the limits of every level" : summary.level, nameOf(summary.status));
+  return summary.diagnostics.empty() ? text : text + "\n" + describe(summary.diagnostics);
+}
+
+std::string formatSummaryJson(const GraphSummary& summary) {
+  return formatJson({{"status", nameOf(summary.status)},
+                     {"tosa_version", formatVersion(summary.version)},
+                     {"inputs", toJson(summary.inputs)},
+                     {"outputs", toJson(summary.outputs)},
+                     {"variables", toJson(summary.variables)},
+                     {"operators", summary.operators},
+                     {"profiles", featureNames(summary.profiles)},
+                     {"extensions", featureNames(summary.extensions)},
+                     {"needed_level", summary.level.empty() ? OrderedJson() : OrderedJson(summary.level)},
+                     {"diagnostics", toJson(summary.diagnostics)}});
+}
+
+}  // namespace assay

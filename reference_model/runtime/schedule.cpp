@@ -1,0 +1,89 @@
+#include "runtime/schedule.h"
+
+#include <algorithm>
+
+#include "core/shape.h"
+
+namespace assay {
+namespace {
+
+template <class Predicate>
+bool touches(const LinkedNode& node, Predicate predicate) {
+  return std::any_of(node.inputs.begin(), node.inputs.end(), predicate) ||
+         std::any_of(node.outputs.begin(), node.outputs.end(), predicate);
+}
+
+bool isTunable(const Schedule& schedule, const LinkedBlock& block, NodeId id,
+               const NodeFacts& facts) {
+  if (!facts.can_run || facts.needs_recheck || facts.has_empty_tensor) return false;
+  const OpDef& def = *findOperator(block.node(id).op);
+  const std::vector<TensorId>& inputs = block.nodes[id].inputs;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    // The checks have seen this constant's value, but the observer may replace it.
+    if (def.input(i).is_compile_time_constant && block.isConstant(inputs[i]) &&
+        schedule.is_observed[inputs[i]])
+      return false;
+  }
+  return !touches(block.nodes[id],
+                  [&](TensorId tensor) { return block.tensor(tensor).is_variable; });
+}
+
+void markDeaths(Schedule& schedule, const LinkedBlock& block) {
+  std::vector<bool> is_needed_later(block.tensors.size());
+  for (size_t id = 0; id < block.tensors.size(); ++id) {
+    is_needed_later[id] = block.tensors[id].is_output || schedule.constants[id];
+  }
+  for (auto step = schedule.steps.rbegin(); step != schedule.steps.rend(); ++step) {
+    for (const NodeId node : step->nodes) {
+      for (const auto* list : {&block.nodes[node].inputs, &block.nodes[node].outputs}) {
+        for (const TensorId tensor : *list) {
+          if (!is_needed_later[tensor]) step->dying.push_back(tensor);
+          is_needed_later[tensor] = true;
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Schedule makeSchedule(GraphState& state, const LinkedBlock& block,
+                      const std::vector<NodeFacts>& facts) {
+  const KernelEnvironment& environment = state.engine.environment;
+  const size_t tensor_count = block.tensors.size();
+  Schedule schedule{.constants = std::vector<Tensor>(tensor_count),
+                    .is_observed = std::vector<bool>(tensor_count)};
+  std::vector<bool> kept(tensor_count);
+  for (TensorId id = 0; id < std::ssize(block.tensors); ++id) {
+    schedule.is_observed[id] = state.observer != nullptr && state.observer->wants(block, id);
+    kept[id] = schedule.is_observed[id] || block.tensors[id].is_output;
+  }
+
+  std::vector<NodeId> nodes;
+  std::vector<bool> tunable(block.nodes.size());
+  for (const NodeId id : block.order) {
+    const std::vector<TensorId>& outputs = block.nodes[id].outputs;
+    if (facts[id].can_run && !outputs.empty() && block.isConstant(outputs[0]) &&
+        !schedule.is_observed[outputs[0]]) {
+      schedule.constants[outputs[0]] = block.tensor(outputs[0]).value;
+      continue;
+    }
+    nodes.push_back(id);
+    tunable[id] = isTunable(schedule, block, id, facts[id]);
+    for (size_t i = 0; facts[id].can_run && i < outputs.size(); ++i) {
+      const TensorDecl& result = block.tensor(outputs[i]);
+      environment.buffers.requireRoom(
+          storageSize(storageIn(environment.mode, result.type), result.shape), result.name);
+    }
+  }
+
+  for (Step& step : state.engine.overlay.plan(
+           {block, environment.mode, nodes, schedule.constants, kept, tunable})) {
+    schedule.steps.push_back({std::move(step)});
+  }
+  schedule.is_tunable = std::move(tunable);
+  markDeaths(schedule, block);
+  return schedule;
+}
+
+}  // namespace assay

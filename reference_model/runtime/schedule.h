@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/graph_state.h"
+
+namespace assay {
+
+struct ScheduledStep : Step {
+  /// The tensors that no later step needs. Dropping them hands their buffers back for reuse.
+  std::vector<TensorId> dying;
+};
+
+/// The order of work in one block, for one observer.
+struct Schedule {
+  std::vector<ScheduledStep> steps;
+  /// By tensor: the value of a constant that no step has to produce, read in place from the file.
+  std::vector<Tensor> constants;
+  /// By tensor: whether the observer wants it.
+  std::vector<bool> is_observed;
+  /// By node: whether its checks are settled for good, whatever values it is given.
+  std::vector<bool> is_tunable;
+};
+
+/// Throws a CannotRun if any one result is past the memory limit, before anything is computed.
+Schedule makeSchedule(GraphState& state, const LinkedBlock& block,
+                      const std::vector<NodeFacts>& facts);
+
+}  // namespace assay

@@ -1,0 +1,58 @@
+#include "runtime/tensor_dump.h"
+
+#include <fmt/format.h>
+
+#include "io/npy.h"
+#include "io/tensor_file_name.h"
+
+namespace assay {
+namespace {
+
+std::vector<std::string> stemsOf(const LinkedBlock& block) {
+  // File systems allow 255 bytes, and an extension or a loop turn is still to come.
+  constexpr size_t kLongest = 200;
+  std::vector<std::string> stems;
+  std::unordered_map<std::string, int> counts;
+  for (const TensorDecl& tensor : block.block->tensors)
+    ++counts[stems.emplace_back(sanitizedName(tensor.name))];
+  for (size_t id = 0; id < stems.size(); ++id) {
+    std::string& stem = stems[id];
+    // Of several names that come to the same, the one that needed no change keeps it.
+    const bool clashes = counts[stem] > 1 && stem != block.block->tensors[id].name;
+    if (!clashes && !stem.empty() && stem.front() != '.' && stem.size() <= kLongest) continue;
+    if (stem.starts_with('.')) stem.front() = '_';
+    stem = fmt::format("{}~{}", stem.substr(0, kLongest), id);
+  }
+  return stems;
+}
+
+}  // namespace
+
+const std::string& DumpNames::stemOf(const LinkedBlock& block, TensorId tensor) {
+  std::vector<std::string>& stems = stems_[&block];
+  if (stems.empty()) stems = stemsOf(block);
+  return stems[tensor];
+}
+
+std::string DumpNames::pathOf(const Place& place, TensorId tensor) {
+  std::string path;
+  for (const Frame& frame : place.frames) {
+    const std::vector<TensorId>& results = frame.caller->nodes[frame.node].outputs;
+    path += results.empty() ? fmt::format("~node{}", frame.node)
+                            : stemOf(*frame.caller, results.front());
+    path.append(".").append(frame.role);
+    if (frame.caller->node(frame.node).op == Op::WhileLoop) path += fmt::format(".{}", frame.turn);
+    path += '/';
+  }
+  return path + stemOf(*place.block, tensor);
+}
+
+bool TensorDumper::wants(const LinkedBlock& block, TensorId tensor) const {
+  return !block.isConstant(tensor) || block.tensors[tensor].is_output;
+}
+
+void TensorDumper::observe(const Place& place, TensorId tensor, Tensor& value) {
+  addNpy(files_, folder_ / (names_.pathOf(place, tensor) + ".npy"), value);
+}
+
+}  // namespace assay

@@ -1,0 +1,127 @@
+#include "runtime/test_case.h"
+
+#include <fmt/format.h>
+
+#include <unordered_map>
+
+#include "core/shape.h"
+#include "core/text.h"
+#include "io/graph_file.h"
+#include "io/npy.h"
+
+namespace assay {
+namespace {
+
+[[noreturn]] void refuse(const TestDescriptor& descriptor, const std::string& cause) {
+  if (descriptor.source.empty()) throw CannotRun(cause);
+  refuseFile(descriptor.source, cause);
+}
+
+/// The file for each of the graph's `tensors`. Files without names are taken in the graph's order.
+std::vector<std::string> matchFiles(const TestDescriptor& descriptor, const TensorFiles& lists,
+                                    const std::vector<std::string>& tensors, std::string_view key,
+                                    std::string_view role) {
+  if (lists.names.empty() && lists.files.size() == tensors.size()) return lists.files;
+  requirePaired(descriptor, lists, key);
+  // A graph may list one tensor as several outputs, each with a file of its own.
+  std::unordered_map<std::string_view, std::vector<size_t>> open_positions;
+  for (size_t i = tensors.size(); i-- > 0;) open_positions[tensors[i]].push_back(i);
+  std::unordered_map<std::string_view, const std::string*> file_of;
+  std::vector<std::string> files(tensors.size());
+  for (size_t i = 0; i < lists.names.size(); ++i) {
+    const std::string& name = lists.names[i];
+    const auto found = open_positions.find(name);
+    if (found == open_positions.end()) {
+      refuse(descriptor, fmt::format("{}_name lists {}, but the graph's {}s are {}", key,
+                                     quote(name), role, quoteList(tensors)));
+    }
+    if (found->second.empty())
+      refuse(descriptor, fmt::format("{}_name lists {} twice", key, quote(name)));
+    if (lists.files[i].empty())
+      refuse(descriptor, fmt::format("{}_file is empty for {}", key, quote(name)));
+    files[found->second.back()] = lists.files[i];
+    found->second.pop_back();
+    file_of[name] = &lists.files[i];
+  }
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    if (!file_of.contains(tensors[i]))
+      refuse(descriptor,
+             fmt::format("{}_name lacks the graph's {} {}", key, role, quote(tensors[i])));
+    if (files[i].empty()) files[i] = *file_of[tensors[i]];
+  }
+  return files;
+}
+
+}  // namespace
+
+void requirePaired(const TestDescriptor& descriptor, const TensorFiles& lists,
+                   std::string_view key) {
+  if (lists.names.size() == lists.files.size()) return;
+  refuse(descriptor, fmt::format("{0}_name has {1} entries, but {0}_file has {2}", key,
+                                 lists.names.size(), lists.files.size()));
+}
+
+Tensor loadTensor(const Path& path, const TensorDecl& tensor) {
+  // No file can hold such a tensor. What uses it fails a REQUIRE.
+  if (tensor.type != DType::Shape && elementCount(tensor.shape) == 0)
+    return Tensor::zeros(tensor.type, tensor.shape);
+  try {
+    return readNpy(path, tensor.type, tensor.shape);
+  } catch (const CannotRun& trouble) {
+    throw CannotRun(fmt::format("{} (the file of tensor {})", trouble.what(), quote(tensor.name)));
+  }
+}
+
+std::vector<Tensor> loadInputs(const TestDescriptor& descriptor, const Graph& graph) {
+  if (graph.blocks.empty()) return {};
+  const Block& block = graph.blocks.front();
+  const std::vector<std::string> files =
+      matchFiles(descriptor, descriptor.inputs, block.inputs, "ifm", "input");
+  std::unordered_map<std::string_view, const TensorDecl*> declared;
+  for (const TensorDecl& tensor : block.tensors) declared.emplace(tensor.name, &tensor);
+  std::vector<Tensor> inputs;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const TensorDecl* tensor = declared[block.inputs[i]];
+    inputs.push_back(tensor == nullptr ? Tensor()
+                                       : loadTensor(descriptor.folder / files[i], *tensor));
+  }
+  return inputs;
+}
+
+std::vector<std::string> outputFileNames(const TestDescriptor& descriptor, const Graph& graph) {
+  if (graph.blocks.empty()) return {};
+  const std::vector<std::string>& outputs = graph.blocks.front().outputs;
+  std::vector<std::string> files =
+      matchFiles(descriptor, descriptor.outputs, outputs, "ofm", "output");
+  std::unordered_map<std::string, std::string_view> tensor_in;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const std::string_view holder =
+        tensor_in.emplace(Path(files[i]).lexically_normal(), outputs[i]).first->second;
+    if (holder != outputs[i]) {
+      refuse(descriptor, fmt::format("ofm_file gives {} to both {} and {}", quote(files[i]),
+                                     quote(holder), quote(outputs[i])));
+    }
+  }
+  return files;
+}
+
+TensorFiles numberedFiles(const std::vector<std::string>& tensors, std::string_view stem) {
+  TensorFiles lists{.names = tensors};
+  for (size_t i = 0; i < tensors.size(); ++i)
+    lists.files.push_back(fmt::format("{}-{}.npy", stem, i));
+  return lists;
+}
+
+void addTestCase(OutputFiles& files, const Path& folder, const Graph& graph,
+                 std::span<const Tensor> inputs) {
+  const Block& block = graph.blocks.front();
+  const TestDescriptor descriptor{.tosa_file = "model.tosa",
+                                  .inputs = numberedFiles(block.inputs, "input"),
+                                  .outputs = numberedFiles(block.outputs, "output")};
+  files.add(folder / "desc.json", {bytesOf(formatDescriptor(descriptor))});
+  files.add(folder / descriptor.tosa_file, {bytesOf(serializeGraph(graph))});
+  for (size_t i = 0; i < inputs.size(); ++i)
+    addNpy(files, folder / descriptor.inputs.files.at(i), inputs[i]);
+}
+
+}  // namespace assay

@@ -1,0 +1,240 @@
+#include "runtime/test_run.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <optional>
+
+#include "core/elements.h"
+#include "core/progress_bar.h"
+#include "core/text.h"
+#include "io/graph_file.h"
+#include "io/json.h"
+#include "io/npy.h"
+#include "ops/op_context.h"
+#include "runtime/input_sets.h"
+#include "runtime/subgraph_traverser.h"
+#include "runtime/tensor_dump.h"
+#include "runtime/test_case.h"
+#include "runtime/text_dump.h"
+#include "runtime/timing_table.h"
+#include "runtime/variable_store.h"
+
+namespace assay {
+namespace {
+
+struct ObserverList : Observer {
+  bool wants(const LinkedBlock& block, TensorId tensor) const override {
+    return std::any_of(members.begin(), members.end(),
+                       [&](auto* member) { return member->wants(block, tensor); });
+  }
+  void observe(const Place& place, TensorId tensor, Tensor& value) override {
+    for (Observer* member : members) {
+      if (member->wants(*place.block, tensor)) member->observe(place, tensor, value);
+    }
+  }
+
+  std::vector<Observer*> members;
+};
+
+Options inMode(Options options, Mode mode) {
+  options.mode = mode;
+  return options;
+}
+
+class TestRun {
+ public:
+  TestRun(const TestSettings& settings, std::FILE* log)
+      : settings_(settings),
+        descriptor_(settings_.descriptor),
+        log_(log),
+        graph_(readGraph(descriptor_.graphPath(), settings.options.tosa_version)),
+        traverser_(graph_, settings.options) {}
+
+  GraphStatus run() {
+    const GraphStatus static_status =
+        withFileName(descriptor_.graphPath(), [&] { return traverser_.validateGraph(); });
+    attachObservers();
+    if (descriptor_.source.empty()) completeBareGraph();
+    GraphStatus status = static_status;
+    if (static_status == GraphStatus::Valid && !settings_.validate_only) prepare();
+    if (static_status == GraphStatus::Valid && !settings_.input_sets.empty() &&
+        !settings_.validate_only) {
+      status = runInputSets();
+    } else {
+      if (!settings_.validate_only) status = runOn({"", descriptor_});
+      fmt::print(log_, "{}", describe(traverser_.diagnostics()));
+      report_["diagnostics"] = toJson(traverser_.diagnostics());
+    }
+    finish(status);
+    return status;
+  }
+
+ private:
+  /// Without a descriptor, outputs get numbered files, and without inputs the graph is only checked.
+  void completeBareGraph() {
+    const Block& block = traverser_.block();
+    TensorFiles& outputs = settings_.descriptor.outputs;
+    if (outputs.names.empty() && outputs.files.empty()) outputs = numberedFiles(block.outputs, "output");
+    const TensorFiles& inputs = descriptor_.inputs;
+    if (block.inputs.empty() || !inputs.names.empty() || !inputs.files.empty() || settings_.validate_only) return;
+    if (!settings_.input_sets.empty()) {
+      settings_.descriptor.inputs = numberedFiles(block.inputs, "input");
+      return;
+    }
+    settings_.validate_only = true;
+    fmt::print(log_, "note: no inputs were given (--ifm_file), so the graph is checked but not evaluated\n");
+  }
+
+  void attachObservers() {
+    if (!settings_.dump_tensors.empty())
+      observers_.members.push_back(&tensor_dumper_.emplace(settings_.dump_tensors));
+    if (settings_.dump_intermediates || settings_.trace_nodes) {
+      observers_.members.push_back(
+          &text_dumper_.emplace(log_, settings_.dump_intermediates, settings_.fp_format));
+    }
+    if (!observers_.members.empty()) traverser_.setObserver(&observers_);
+    if (settings_.timing) traverser_.recordTimings();
+  }
+
+  /// Everything that can be refused is looked at before any time goes into evaluating.
+  void prepare() {
+    if (settings_.evaluate && settings_.write_outputs)
+      output_files_ = outputFileNames(descriptor_, graph_);
+    requirePaired(descriptor_, descriptor_.variables, "variable");
+    for (size_t i = 0; i < descriptor_.variables.names.size(); ++i) {
+      Variable& variable = variableNamed(descriptor_.variables.names[i]);
+      if (!settings_.variables_from_files) continue;
+      variable.value =
+          loadTensor(descriptor_.folder / descriptor_.variables.files[i], *variable.declared);
+      variable.is_written = true;
+    }
+    first_variables_ = traverser_.variables().state();
+  }
+
+  Variable& variableNamed(const std::string& name) {
+    Variable* variable = traverser_.variables().find(name);
+    if (variable == nullptr) {
+      refuseFile(
+          descriptor_.source.empty() ? descriptor_.graphPath() : descriptor_.source,
+          fmt::format("variable_name lists {}, but the graph has no such variable", quote(name)));
+    }
+    return *variable;
+  }
+
+  GraphStatus runOn(const InputSet& set) {
+    std::vector<Tensor> inputs(traverser_.block().inputs.size());
+    unlessVerdictStands([&] { inputs = loadInputs(set.descriptor, graph_); });
+    if (!settings_.evaluate) return traverser_.status();
+    unlessVerdictStands([&] {
+      withFileName(descriptor_.graphPath(), [&] {
+        for (int64_t i = 0; i < settings_.repeat; ++i) evaluate(traverser_, inputs);
+      });
+    });
+    if (traverser_.status() == GraphStatus::Valid && settings_.write_outputs)
+      addOutputs(set, inputs);
+    return traverser_.status();
+  }
+
+  /// Once a check has failed, trouble with files or limits no longer keeps the graph from a
+  /// verdict.
+  template <class Action>
+  void unlessVerdictStands(Action action) {
+    try {
+      action();
+    } catch (const CannotRun& trouble) {
+      if (traverser_.status() == GraphStatus::Valid) throw;
+      fmt::print(log_, "note: not all of the graph was evaluated: {}\n", trouble.what());
+    }
+  }
+
+  void evaluate(SubgraphTraverser& traverser, const std::vector<Tensor>& inputs) const {
+    traverser.variables().restore(first_variables_);
+    traverser.evaluateAll(inputs);
+  }
+
+  void addOutputs(const InputSet& set, const std::vector<Tensor>& inputs) {
+    const Path folder = settings_.output_dir / set.name;
+    const auto place = [&](const std::string& file) {
+      return set.name.empty() ? folder / file : folder / Path(file).filename();
+    };
+    for (size_t i = 0; i < output_files_.size(); ++i)
+      addNpy(files_, place(output_files_[i]), traverser_.outputs()[i]);
+    for (size_t i = 0; i < descriptor_.variables.names.size(); ++i) {
+      const Tensor& value = variableNamed(descriptor_.variables.names[i]).value;
+      const std::string& file = descriptor_.variables.files[i];
+      if (!value) continue;
+      addNpy(files_, set.name.empty() ? descriptor_.folder / file : place(file),
+             withStorage(value, storageIn(settings_.options.mode, value.type())));
+    }
+
+    if (settings_.options.mode != Mode::Precise || !descriptor_.bounds_file_required) return;
+    if (!bounds_) bounds_.emplace(graph_, inMode(settings_.options, Mode::Bounds)).validateGraph();
+    evaluate(*bounds_, inputs);
+    for (size_t i = 0; i < output_files_.size(); ++i) {
+      Path path = place(output_files_[i]);
+      path.replace_filename("bounds_" + path.filename().native());
+      if (!bounds_->outputs()[i]) refuseFile(path, "the graph has no bounds for this output");
+      addNpy(files_, path, bounds_->outputs()[i]);
+    }
+  }
+
+  GraphStatus runInputSets() {
+    const std::vector<InputSet> sets = findInputSets(settings_.input_sets, descriptor_);
+    ProgressBar progress("input sets", std::ssize(sets));
+    GraphStatus worst = GraphStatus::Valid;
+    report_["diagnostics"] = OrderedJson::array();
+    for (const InputSet& set : sets) {
+      traverser_.forgetEvaluation();
+      const GraphStatus status = runOn(set);
+      worst = worseOf(worst, status);
+      report_["input_sets"].push_back({{"name", set.name},
+                                       {"status", nameOf(status)},
+                                       {"diagnostics", toJson(traverser_.diagnostics())}});
+      if (status != GraphStatus::Valid) {
+        progress.wipe();
+        fmt::print(log_, "input set {}:\n{}", quote(set.name), describe(traverser_.diagnostics()));
+      }
+      progress.update(&set - sets.data() + 1);
+    }
+    return worst;
+  }
+
+  void finish(GraphStatus status) {
+    if (!settings_.report.empty()) {
+      OrderedJson report{{"status", nameOf(status)},
+                         {"graph", descriptor_.graphPath().native()},
+                         {"tosa_version", formatVersion(graph_.version)},
+                         {"level", limitsOf(settings_.options.level).name},
+                         {"evaluated", settings_.evaluate && !settings_.validate_only}};
+      report.update(report_);
+      files_.add(settings_.report, {bytesOf(formatJson(report))});
+    }
+    if (std::fflush(log_) != 0 && log_ != stderr) throw CannotRun("cannot write the log file");
+    if (tensor_dumper_) tensor_dumper_->commit();
+    files_.commit();
+    if (settings_.timing) fmt::print("{}", formatTimings(traverser_.timings()));
+  }
+
+  TestSettings settings_;
+  const TestDescriptor& descriptor_;
+  std::FILE* log_;
+  Graph graph_;
+  std::optional<TensorDumper> tensor_dumper_;
+  std::optional<TextDumper> text_dumper_;
+  ObserverList observers_;
+  SubgraphTraverser traverser_;
+  std::optional<SubgraphTraverser> bounds_;
+  VariableStore::State first_variables_;
+  std::vector<std::string> output_files_;
+  OutputFiles files_;
+  OrderedJson report_;
+};
+
+}  // namespace
+
+GraphStatus runTest(const TestSettings& settings, std::FILE* log) {
+  return TestRun(settings, log).run();
+}
+
+}  // namespace assay

@@ -1,0 +1,25 @@
+#include "runtime/variable_store.h"
+
+namespace assay {
+
+Variable& VariableStore::declare(const TensorDecl& tensor) {
+  const Variable initial{&tensor, tensor.value, static_cast<bool>(tensor.value)};
+  Variable& variable = variables_.try_emplace(variableNameOf(tensor), initial).first->second;
+  if (!variable.is_written && initial.is_written)
+    variable = {variable.declared, tensor.value, true};
+  by_tensor_name_.try_emplace(tensor.name, &variable);
+  return variable;
+}
+
+Variable* VariableStore::find(const std::string& name) {
+  if (const auto found = by_tensor_name_.find(name); found != by_tensor_name_.end())
+    return found->second;
+  const auto found = variables_.find(name);
+  return found == variables_.end() ? nullptr : &found->second;
+}
+
+void VariableStore::restore(const State& earlier) {
+  for (const auto& [name, variable] : earlier) variables_.at(name) = variable;
+}
+
+}  // namespace assay

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "graph/graph.h"
+
+namespace assay {
+
+struct Variable {
+  /// The first declaration that was met.
+  const TensorDecl* declared;
+  /// Empty before the first write, and after one that a node in error should have made.
+  Tensor value;
+  bool is_written;
+};
+
+/// The variables of a graph, which all its blocks and all its evaluations share.
+class VariableStore {
+ public:
+  /// The variable that a declaration stands for. A new one starts with the declaration's value.
+  Variable& declare(const TensorDecl& tensor);
+  /// By its variable name or by the name of a tensor that declares it. Null if there is none.
+  Variable* find(const std::string& name);
+
+  using State = std::map<std::string, Variable>;
+  const State& state() const { return variables_; }
+  /// Goes back to an earlier state of the same store.
+  void restore(const State& earlier);
+
+ private:
+  State variables_;
+  std::map<std::string, Variable*> by_tensor_name_;
+};
+
+}  // namespace assay

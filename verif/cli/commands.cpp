@@ -1,0 +1,51 @@
+#include "cli/commands.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "cli/model_command.h"
+#include "core/text.h"
+#include "tosa_assay/cannot_run.h"
+
+namespace assay {
+namespace {
+
+struct Command {
+  std::string_view name;
+  int (*run)(const Arguments&);
+  std::string_view summary;
+};
+
+int runCommand(const Arguments& arguments) { return runModelCommand("tosa_assay run", arguments); }
+
+constexpr auto kCommands = std::to_array<Command>({
+    {"run", runCommand, "Evaluate a graph, as tosa_reference_model does"},
+    {"inspect", inspectCommand, "Show what a graph holds and needs, and its static verdict"},
+});
+
+std::string usage() {
+  std::string text = "Usage: tosa_assay COMMAND [ARGUMENTS]\n\n";
+  for (const Command& command : kCommands) text += fmt::format("  {:<9}{}\n", command.name, command.summary);
+  return text + "\ntosa_assay COMMAND --help lists a command's flags.";
+}
+
+}  // namespace
+
+int runAssay(const Arguments& arguments) {
+  if (arguments.empty()) throw CannotRun("no command was given\n" + usage());
+  const std::string& word = arguments.front();
+  for (const Command& command : kCommands) {
+    if (command.name == word) return command.run({arguments.begin() + 1, arguments.end()});
+  }
+  if (word == "--version" || word == "-v") {
+    fmt::print("tosa-assay {}\n", productVersion());
+  } else if (word == "--help" || word == "-h" || word == "help") {
+    fmt::print("{}\n", usage());
+  } else {
+    throw CannotRun(fmt::format("there is no command {}\n{}", quote(word), usage()));
+  }
+  return 0;
+}
+
+}  // namespace assay

@@ -1,0 +1,13 @@
+// The subcommands of tosa_assay. Each lives in <name>_command.cpp, and returns its exit code.
+#pragma once
+
+#include "cli/command_line.h"
+
+namespace assay {
+
+int inspectCommand(const Arguments& arguments);
+
+/// The whole program, given the words after its name.
+int runAssay(const Arguments& arguments);
+
+}  // namespace assay

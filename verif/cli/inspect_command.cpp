@@ -1,0 +1,30 @@
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.h"
+#include "io/graph_file.h"
+#include "runtime/graph_summary.h"
+#include "runtime/test_locator.h"
+
+namespace assay {
+
+int inspectCommand(const Arguments& arguments) {
+  CLI::App app("Shows what a graph holds and needs. Exit code: 0 VALID, 1 UNPREDICTABLE, 2 ERROR, 3 could not run.", "tosa_assay inspect");
+  std::string test;
+  std::string report;
+  Options options;
+  app.add_option("graph", test, "A graph, or a desc.json that names one")->required();
+  app.add_option("--json,--report", report, "Also write it all to this JSON file");
+  addModelFlags(app, options);
+  if (!parseArguments(app, arguments)) return 0;
+
+  const Path path = locateGraph(test);
+  const Graph graph = readGraph(path, options.tosa_version);
+  const GraphSummary summary = withFileName(path, [&] { return summarize(graph, options); });
+  if (!report.empty()) writeFile(report, formatSummaryJson(summary));
+  fmt::print("{}", formatSummary(summary));
+  return static_cast<int>(summary.status);
+}
+
+}  // namespace assay
