@@ -1,2 +1,10 @@
 # One library a folder, each depending only on those above it.
-assay_add_library(dump PUBLIC assay_io PRIVATE thirdparty::json thirdparty::zip)
+assay_add_library(dump PUBLIC assay_runtime PRIVATE thirdparty::json thirdparty::zip)
+
+assay_add_library(cli NAME assay_verif_cli PUBLIC assay_model_cli assay_dump PRIVATE thirdparty::cli11)
+add_executable(tosa_assay cli/main.cpp)
+target_link_libraries(tosa_assay PRIVATE assay_verif_cli)
+
+if(ASSAY_BUILD_TESTS)
+  assay_add_tests(verif_tests assay_verif_cli)
+endif()

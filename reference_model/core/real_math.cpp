@@ -7,7 +7,8 @@ namespace {
 
 // SLEEF 3.5 declares its results as const, so its functions do not fit the pointers as they are.
 template <auto kSingle, auto kPrecise>
-constexpr RealFunction kFunction{[](float x) -> float { return kSingle(x); }, [](double x) -> double { return kPrecise(x); }};
+constexpr RealFunction kFunction{[](float x) -> float { return kSingle(x); },
+                                 [](double x) -> double { return kPrecise(x); }};
 
 }  // namespace
 

@@ -187,11 +187,25 @@ class Reader {
     return file_.bytes.subspan(entry.offset(), entry.size());
   }
 
+  /// ExecuTorch declares a weight zero point as one element, but stores it once for each channel.
+  /// As long as all copies agree, that has only one meaning.
+  bool repeatsOneElement(const TensorDecl& tensor, ByteSpan data) {
+    if (elementCount(tensor.shape) != 1) return false;
+    charge(data.size());
+    constexpr size_t kMostPadding = 7;
+    const size_t width = packedSize(tensor.type, 1);
+    size_t end = width;
+    while (end < data.size() && data[end] == data[end - width]) ++end;
+    return data.size() - end <= kMostPadding &&
+           std::all_of(data.begin() + static_cast<ptrdiff_t>(end), data.end(),
+                       [](std::byte b) { return b == std::byte{0}; });
+  }
+
   void setValue(TensorDecl& tensor, ByteSpan data) {
     if (tensor.type == DType::Unknown || tensor.type > DType::Fp8E5M2) return;
     const int64_t needed = packedSize(tensor.type, elementCount(tensor.shape));
     const int64_t size = std::ssize(data);
-    if (size < needed || size > ceilDivide(needed, 8) * 8) {
+    if (size < needed || (size > ceilDivide(needed, 8) * 8 && !repeatsOneElement(tensor, data))) {
       tensor.misfit_bytes = size;
       return;
     }

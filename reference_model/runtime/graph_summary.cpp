@@ -43,7 +43,8 @@ void addContent(GraphSummary& summary, SubgraphTraverser& entry) {
     addNeeds(summary, TypeRow({variable.declared->type}, kExtVariable).needs);
   }
   for (const SubgraphTraverser* traverser : entry.allTraversers()) {
-    for (const Node& node : traverser->block().nodes) ++summary.operators[std::string(nameOf(node.op))];
+    for (const Node& node : traverser->block().nodes)
+      ++summary.operators[std::string(nameOf(node.op))];
     for (const NodeFacts& facts : traverser->facts()) addNeeds(summary, facts.needs);
   }
 }
@@ -51,7 +52,8 @@ void addContent(GraphSummary& summary, SubgraphTraverser& entry) {
 std::string formatTensors(std::string_view heading, const std::vector<TensorDecl>& tensors) {
   std::string text;
   for (const TensorDecl& tensor : tensors) {
-    text += fmt::format("{:<12}{} {} {}\n", text.empty() ? heading : "", quote(tensor.name), nameOf(tensor.type), formatShape(tensor.shape));
+    text += fmt::format("{:<12}{} {} {}\n", text.empty() ? heading : "", quote(tensor.name),
+                        nameOf(tensor.type), formatShape(tensor.shape));
   }
   return text;
 }
@@ -84,29 +86,33 @@ GraphSummary summarize(const Graph& graph, const Options& options) {
 
 std::string formatSummary(const GraphSummary& summary) {
   std::string text = fmt::format("version     {}\n", formatVersion(summary.version));
-  text += formatTensors("inputs", summary.inputs) + formatTensors("outputs", summary.outputs) + formatTensors("variables", summary.variables);
+  text += formatTensors("inputs", summary.inputs) + formatTensors("outputs", summary.outputs) +
+          formatTensors("variables", summary.variables);
   std::string_view heading = "operators";
   for (const auto& [name, count] : summary.operators) {
     text += fmt::format("{:<12}{} {}\n", std::exchange(heading, ""), name, count);
   }
-  text += fmt::format("profiles    {}\nextensions  {}\nlevel       {}\nverdict     {} (without evaluating)\n",
-                      summary.profiles == 0 ? describeNeeds(kAnyProfile) : join(featureNames(summary.profiles)),
-                      summary.extensions == 0 ? "none" : join(featureNames(summary.extensions)),
-                      summary.level.empty() ? "past the limits of every level" : summary.level, nameOf(summary.status));
+  text += fmt::format(
+      "profiles    {}\nextensions  {}\nlevel       {}\nverdict     {} (without evaluating)\n",
+      summary.profiles == 0 ? describeNeeds(kAnyProfile) : join(featureNames(summary.profiles)),
+      summary.extensions == 0 ? "none" : join(featureNames(summary.extensions)),
+      summary.level.empty() ? "past the limits of every level" : summary.level,
+      nameOf(summary.status));
   return summary.diagnostics.empty() ? text : text + "\n" + describe(summary.diagnostics);
 }
 
 std::string formatSummaryJson(const GraphSummary& summary) {
-  return formatJson({{"status", nameOf(summary.status)},
-                     {"tosa_version", formatVersion(summary.version)},
-                     {"inputs", toJson(summary.inputs)},
-                     {"outputs", toJson(summary.outputs)},
-                     {"variables", toJson(summary.variables)},
-                     {"operators", summary.operators},
-                     {"profiles", featureNames(summary.profiles)},
-                     {"extensions", featureNames(summary.extensions)},
-                     {"needed_level", summary.level.empty() ? OrderedJson() : OrderedJson(summary.level)},
-                     {"diagnostics", toJson(summary.diagnostics)}});
+  return formatJson(
+      {{"status", nameOf(summary.status)},
+       {"tosa_version", formatVersion(summary.version)},
+       {"inputs", toJson(summary.inputs)},
+       {"outputs", toJson(summary.outputs)},
+       {"variables", toJson(summary.variables)},
+       {"operators", summary.operators},
+       {"profiles", featureNames(summary.profiles)},
+       {"extensions", featureNames(summary.extensions)},
+       {"needed_level", summary.level.empty() ? OrderedJson() : OrderedJson(summary.level)},
+       {"diagnostics", toJson(summary.diagnostics)}});
 }
 
 }  // namespace assay

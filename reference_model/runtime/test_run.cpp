@@ -71,19 +71,25 @@ class TestRun {
   }
 
  private:
-  /// Without a descriptor, outputs get numbered files, and without inputs the graph is only checked.
+  /// Without a descriptor, outputs get numbered files, and without inputs the graph is only
+  /// checked.
   void completeBareGraph() {
     const Block& block = traverser_.block();
     TensorFiles& outputs = settings_.descriptor.outputs;
-    if (outputs.names.empty() && outputs.files.empty()) outputs = numberedFiles(block.outputs, "output");
+    if (outputs.names.empty() && outputs.files.empty())
+      outputs = numberedFiles(block.outputs, "output");
     const TensorFiles& inputs = descriptor_.inputs;
-    if (block.inputs.empty() || !inputs.names.empty() || !inputs.files.empty() || settings_.validate_only) return;
+    if (block.inputs.empty() || !inputs.names.empty() || !inputs.files.empty() ||
+        settings_.validate_only)
+      return;
     if (!settings_.input_sets.empty()) {
       settings_.descriptor.inputs = numberedFiles(block.inputs, "input");
       return;
     }
     settings_.validate_only = true;
-    fmt::print(log_, "note: no inputs were given (--ifm_file), so the graph is checked but not evaluated\n");
+    fmt::print(
+        log_,
+        "note: no inputs were given (--ifm_file), so the graph is checked but not evaluated\n");
   }
 
   void attachObservers() {

@@ -26,7 +26,8 @@ constexpr auto kCommands = std::to_array<Command>({
 
 std::string usage() {
   std::string text = "Usage: tosa_assay COMMAND [ARGUMENTS]\n\n";
-  for (const Command& command : kCommands) text += fmt::format("  {:<9}{}\n", command.name, command.summary);
+  for (const Command& command : kCommands)
+    text += fmt::format("  {:<9}{}\n", command.name, command.summary);
   return text + "\ntosa_assay COMMAND --help lists a command's flags.";
 }
 

@@ -10,7 +10,10 @@
 namespace assay {
 
 int inspectCommand(const Arguments& arguments) {
-  CLI::App app("Shows what a graph holds and needs. Exit code: 0 VALID, 1 UNPREDICTABLE, 2 ERROR, 3 could not run.", "tosa_assay inspect");
+  CLI::App app(
+      "Shows what a graph holds and needs. Exit code: 0 VALID, 1 UNPREDICTABLE, 2 ERROR, 3 could "
+      "not run.",
+      "tosa_assay inspect");
   std::string test;
   std::string report;
   Options options;
