@@ -29,7 +29,9 @@ class Matcher {
     for (const auto& [key, found] : by_name_) {
       const Shape& shape = names_.declarationOf(found.tensor).shape;
       MappedTensor whole{found.tensor, shape, {{wholePiece(shape, map_.options)}}};
-      if (!listed_.contains(key)) add(whole);
+      if (listed_.contains(key)) continue;
+      requireRivalsFound(found);
+      add(whole);
     }
     return std::move(matches_);
   }
@@ -83,6 +85,18 @@ class Matcher {
     throw CannotRun(fmt::format(
         "the match is ambiguous: {} stands for tensor {} too. Remove one or give a --map",
         quote(earlier->second.item.label), quote(names_.declarationOf(*tensor).name)));
+  }
+
+  void requireRivalsFound(const Found& found) const {
+    const NamedTensor& tensor = found.tensor;
+    for (const std::string& rival : tensor.rivals) {
+      if (by_name_.contains(rival) || listed_.contains(rival)) continue;
+      refuseFile(files_.pathOf(found.item.label),
+                 fmt::format("the name is ambiguous, since another tensor's comes to the same. "
+                             "Rename it {} for tensor {} or {} for the other, or give a --map",
+                             quote(fmt::format("{}~{}", tensor.key, tensor.tensor)),
+                             quote(names_.declarationOf(tensor).name), quote(rival)));
+    }
   }
 
   /// A piece that has no file yet gets the one that bears the tensor's name.

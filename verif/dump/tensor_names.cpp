@@ -33,6 +33,7 @@ TensorNames::TensorNames(const Graph& graph) : scopes_(graph.blocks.size()) {
       const std::string& name = scope.linked.tensor(id).name;
       scope.stems.push_back(names.pathOf({&scope.linked, {}}, id));
       scope.by_stem[scope.stems.back()].push_back(id);
+      scope.by_stem[fmt::format("{}~{}", scope.stems.back(), id)].push_back(id);
       scope.by_sanitized_name[sanitizedName(name)].push_back(id);
       scope.by_lower_case[toLower(sanitizedName(name))].push_back(id);
       scope.by_identifier[identifierOf(name)].push_back(id);
@@ -49,13 +50,15 @@ void TensorNames::addFolders(const Graph& graph) {
       const Node& node = scope.linked.node(id);
       const bool is_loop = node.op == Op::WhileLoop;
       const std::vector<TensorId>& results = scope.linked.nodes[id].outputs;
-      if ((!is_loop && node.op != Op::CondIf) || results.empty() || results[0] == kNone) continue;
+      if ((!is_loop && node.op != Op::CondIf) || !scope.linked.nodes[id].resolved) continue;
+      const std::string stem =
+          results.empty() ? fmt::format("~node{}", id) : scope.stems[results[0]];
       const auto roles = is_loop ? std::array{".cond", ".body"} : std::array{".then", ".else"};
       for (size_t role = 0; role < std::min(roles.size(), node.attributes.blocks.size()); ++role) {
         const auto callee = block_ids.find(node.attributes.blocks[role]);
         if (callee == block_ids.end()) continue;
-        scope.folders[scope.stems[results[0]] + roles[role]] = {
-            callee->second, scope.node_times[id], static_cast<int>(role), is_loop};
+        scope.folders[stem + roles[role]] = {callee->second, scope.node_times[id],
+                                             static_cast<int>(role), is_loop};
       }
     }
   }
@@ -108,7 +111,15 @@ std::optional<NamedTensor> TensorNames::pick(const NamedTensor& place, const Ind
 std::optional<NamedTensor> TensorNames::matchStem(const NamedTensor& place,
                                                   const std::string& stem) const {
   const Scope& scope = scopes_[place.block];
-  if (auto tensor = pick(place, scope.by_stem, stem)) return tensor;
+  if (auto tensor = pick(place, scope.by_stem, stem)) {
+    const auto alike = scope.by_sanitized_name.find(stem);
+    if (alike == scope.by_sanitized_name.end()) return tensor;
+    for (const TensorId id : alike->second) {
+      const bool is_rival = id != tensor->tensor && !scope.linked.isConstant(id);
+      if (is_rival) tensor->rivals.push_back(place.key + scope.stems[id]);
+    }
+    return tensor;
+  }
   if (auto tensor = pick(place, scope.by_sanitized_name, sanitizedName(stem))) return tensor;
   return pick(place, scope.by_lower_case, toLower(sanitizedName(stem)));
 }

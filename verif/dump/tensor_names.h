@@ -15,6 +15,9 @@ namespace assay {
 struct NamedTensor : DumpedTensor {
   /// Compared as sequences, these give the order in which a run of the graph writes its tensors.
   std::vector<int64_t> time;
+  /// The keys of tensors whose names come to this one's, as "a/b" does to "a_b". The match is sure
+  /// only if the dump has them as well.
+  std::vector<std::string> rivals;
 };
 
 enum class NameStyle : uint8_t {

@@ -53,6 +53,11 @@ TEST_CASE("an ambiguous match, and no match, are refused") {
   CHECK_SAYS(twins.file("a_b.bin", "1").refusal(), R"(could stand for "a/b", "a:b")");
   twins.map(R"({"tensors": [{"name": "a:b", "file": "a_b.bin"}]})");
   CHECK(keysOf(twins.open()) == Names{"a_b~1"});
+
+  DumpFixture rivals(chainOf({"a/b", "a_b"}, Int8, {1}));
+  CHECK_SAYS(rivals.file("a_b.bin", "1").refusal(), R"(Rename it "a_b~1" for tensor "a_b")");
+  CHECK(keysOf(rivals.file("a_b~0.bin", "2").open()) == Names{"a_b", "a_b~0"});
+  CHECK(keysOf(DumpFixture(rivals.graph).file("a_b~1.bin", "1").open()) == Names{"a_b"});
 }
 
 TEST_CASE("a loop's tensors are matched turn by turn") {
