@@ -6,6 +6,7 @@
 namespace assay {
 
 int inspectCommand(const Arguments& arguments);
+int exportCommand(const Arguments& arguments);
 
 /// The whole program, given the words after its name.
 int runAssay(const Arguments& arguments);

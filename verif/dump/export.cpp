@@ -8,6 +8,7 @@
 #include "runtime/subgraph_traverser.h"
 #include "runtime/tensor_dump.h"
 #include "runtime/test_case.h"
+#include "runtime/test_locator.h"
 
 namespace assay {
 namespace {
@@ -80,8 +81,8 @@ class Exporter : public Observer {
 }  // namespace
 
 ExportResult exportTensors(const ExportOptions& options) {
-  const TestDescriptor descriptor = readDescriptor(options.test);
-  const Graph graph = readGraph(descriptor.graphPath());
+  const TestDescriptor descriptor = locateTest(options.test);
+  const Graph graph = readGraph(descriptor.graphPath(), options.model.tosa_version);
   SubgraphTraverser traverser(graph, options.model);
   if (traverser.validateGraph() != GraphStatus::Valid) {
     return {traverser.status(), traverser.diagnostics()};
