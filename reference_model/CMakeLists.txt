@@ -16,7 +16,15 @@ assay_embed_text(assay_io ${schema})
 
 assay_add_library(ops PUBLIC assay_graph PRIVATE thirdparty::eigen ${CMAKE_DL_LIBS})
 
-assay_add_library(fast PUBLIC assay_ops)
+assay_add_library(fast PUBLIC assay_ops PRIVATE thirdparty::eigen thirdparty::sleef thirdparty::threads)
+# Only these files may use more than the base instruction set: see fast/simd/vector.h.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_property(SOURCE fast/avx2.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mf16c)
+  set_property(SOURCE fast/avx512.cpp PROPERTY COMPILE_OPTIONS
+               -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set_property(SOURCE fast/neon.cpp PROPERTY COMPILE_OPTIONS -march=armv8.2-a+dotprod)
+endif()
 
 assay_add_library(runtime PUBLIC assay_io assay_fast PRIVATE thirdparty::json)
 
@@ -28,4 +36,7 @@ if(ASSAY_BUILD_TESTS)
   assay_add_library(tests/support NAME assay_test_support PUBLIC assay_runtime thirdparty::doctest)
   target_compile_options(assay_test_support PRIVATE -O0)
   assay_add_tests(model_tests assay_model_cli)
+  add_test(NAME kernels_share_no_code
+           COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:assay_fast>"
+                   -P ${PROJECT_SOURCE_DIR}/cmake/check_no_shared_code.cmake)
 endif()

@@ -1,25 +1,160 @@
 #include "fast/plan.h"
 
+#include <algorithm>
+#include <deque>
+
+#include "core/shape.h"
+#include "fast/elementwise.h"
+#include "fast/fusion.h"
+#include "fast/transposition.h"
+#include "ops/op_def.h"
 #include "tosa_assay/cannot_run.h"
 
 namespace assay {
+namespace fast {
+namespace {
 
-Overlay::Overlay(KernelSet kernels, int /*threads*/) {
-  if (kernels != KernelSet::Auto && kernels != KernelSet::Plain) {
-    throw CannotRun("--kernels: this build has only the plain kernels");
+std::unique_ptr<Producer> makeProducer(const NodeView& node, const Kernels& kernels) {
+  switch (node.op()) {
+    case Op::Conv2d:
+    case Op::Conv3d:
+    case Op::TransposeConv2d: return makeConvolution(node, kernels);
+    case Op::Matmul: return makeMatmul(node, kernels);
+    case Op::DepthwiseConv2d: return makeDepthwise(node);
+    case Op::AvgPool2d:
+    case Op::MaxPool2d: return makePool(node);
+    case Op::ReduceAll:
+    case Op::ReduceAny:
+    case Op::ReduceMax:
+    case Op::ReduceMin:
+    case Op::ReduceProduct:
+    case Op::ReduceSum: return makeReduction(node);
+    default: return nullptr;
   }
+}
+
+/// Walks the nodes backwards. A node joins the fusion that holds all readers of its result, or else
+/// starts one. A fusion runs where its last node stood, so the order stays topological.
+class Planner {
+ public:
+  Planner(const PlanRequest& request, std::shared_ptr<Machine> machine)
+      : request_(request),
+        machine_(std::move(machine)),
+        fusion_of_(request.block.nodes.size()),
+        is_last_(request.block.nodes.size()) {}
+
+  std::vector<Step> plan() {
+    for (size_t i = request_.nodes.size(); i-- > 0;) {
+      if (isCandidate(request_.nodes[i])) place(request_.nodes[i]);
+    }
+    std::vector<Step> steps;
+    for (const NodeId id : request_.nodes) {
+      Fusion* fusion = fusion_of_[id];
+      if (fusion == nullptr || !fusion->computes()) {
+        steps.push_back(stepOf(id));
+      } else if (is_last_[id]) {
+        steps.push_back(fusion->makeStep(machine_));
+      }
+    }
+    return steps;
+  }
+
+ private:
+  bool isCandidate(NodeId id) const {
+    const LinkedNode& links = request_.block.nodes[id];
+    if (!machine_ || !request_.tunable[id] || links.outputs.size() != 1) return false;
+    // Kernels count bytes and cycles in 64 bits without checking.
+    const auto hasWorkableSize = [&](TensorId tensor) {
+      const int64_t elements = elementCount(request_.block.tensor(tensor).shape);
+      return request_.block.tensor(tensor).type == DType::Shape ||
+             (elements > 0 && elements < int64_t{1} << 40);
+    };
+    if (!std::ranges::all_of(links.inputs, hasWorkableSize) || !hasWorkableSize(links.outputs[0]))
+      return false;
+    const NodeView node(request_, id);
+    const bool gives_bound =
+        request_.mode == Mode::Bounds && findOperator(node.op())->bound != nullptr;
+    return !gives_bound;
+  }
+
+  /// The fusion inside which the node's result could stay, if there is one.
+  Fusion* fusionOfReaders(NodeId id) const {
+    const TensorId result = request_.block.nodes[id].outputs[0];
+    const std::vector<NodeId>& readers = request_.block.tensors[result].consumers;
+    if (request_.kept[result] || readers.empty()) return nullptr;
+    Fusion* fusion = fusion_of_[readers[0]];
+    const auto reads_elementwise = [&](NodeId reader) {
+      return fusion_of_[reader] == fusion && !fusion->isProducer(reader);
+    };
+    return fusion != nullptr && std::ranges::all_of(readers, reads_elementwise) ? fusion : nullptr;
+  }
+
+  void place(NodeId id) {
+    const NodeView node(request_, id);
+    const size_t operand_count = elementwiseOperands(node);
+    std::unique_ptr<Producer> producer = makeProducer(node, machine_->kernels);
+    if (operand_count == 0 && !producer) return;
+    const auto joins = [&](Fusion& fusion) {
+      return producer ? fusion.addProducer(id, producer) : fusion.addElementwise(id, operand_count);
+    };
+    Fusion* fusion = fusionOfReaders(id);
+    if (fusion == nullptr || !joins(*fusion)) {
+      fusion = &fusions_.emplace_back(request_, machine_->kernels, id);
+      is_last_[id] = joins(*fusion);
+    }
+    fusion_of_[id] = fusion;
+  }
+
+  Step stepOf(NodeId id) const {
+    Step step{{id}, request_.block.nodes[id].inputs, request_.block.nodes[id].outputs};
+    if (request_.block.node(id).op == Op::Transpose && isCandidate(id)) {
+      step.kernel = makeTransposition(NodeView(request_, id), machine_->kernels);
+    }
+    return step;
+  }
+
+  const PlanRequest& request_;
+  std::shared_ptr<Machine> machine_;
+  std::deque<Fusion> fusions_;
+  /// By node.
+  std::vector<Fusion*> fusion_of_;
+  std::vector<bool> is_last_;
+};
+
+std::string_view needsOf(KernelSet set) {
+  switch (set) {
+    case KernelSet::Avx2: return "AVX2";
+    case KernelSet::Avx512: return "AVX-512 with VNNI";
+    default: return "NEON with dot products";
+  }
+}
+
+}  // namespace
+}  // namespace fast
+
+Overlay::Overlay(KernelSet kernels, int threads) {
+  const bool is_auto = kernels == KernelSet::Auto;
+  if (is_auto) kernels = availableKernelSets().back();
+  if (is_auto && kernels == KernelSet::Avx512) kernels = KernelSet::Avx2;
+  if (kernels == KernelSet::Plain) return;
+  const fast::Kernels* set = fast::kernelsOf(kernels);
+  if (set == nullptr)
+    throw CannotRun("--kernels: this processor lacks " + std::string(fast::needsOf(kernels)));
+  machine_ = std::make_shared<fast::Machine>(*set, threads);
 }
 
 Overlay::~Overlay() = default;
 
 std::vector<Step> Overlay::plan(const PlanRequest& request) {
-  std::vector<Step> steps;
-  for (const NodeId id : request.nodes) {
-    steps.push_back({{id}, request.block.nodes[id].inputs, request.block.nodes[id].outputs});
-  }
-  return steps;
+  return fast::Planner(request, machine_).plan();
 }
 
-std::vector<KernelSet> availableKernelSets() { return {KernelSet::Plain}; }
+std::vector<KernelSet> availableKernelSets() {
+  std::vector<KernelSet> sets{KernelSet::Plain};
+  for (const KernelSet set : {KernelSet::Avx2, KernelSet::Avx512, KernelSet::Neon}) {
+    if (fast::kernelsOf(set) != nullptr) sets.push_back(set);
+  }
+  return sets;
+}
 
 }  // namespace assay

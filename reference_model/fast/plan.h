@@ -11,6 +11,9 @@
 #include "ops/op_context.h"
 
 namespace assay {
+namespace fast {
+struct Machine;
+}
 
 /// Does the work of one node or of several fused ones.
 class TunedKernel {
@@ -59,6 +62,10 @@ class Overlay {
 
   /// Steps that cover the requested nodes, in an order in which they can run. Takes linear time.
   std::vector<Step> plan(const PlanRequest& request);
+
+ private:
+  /// Null for the plain kernels. Each step's kernel shares it.
+  std::shared_ptr<fast::Machine> machine_;
 };
 
 /// The kernel sets that this processor can run, Plain first.

@@ -1,0 +1,67 @@
+#include "core/strided_copy.h"
+#include "fast/producer.h"
+#include "fast/product_sum.h"
+#include "fast/window.h"
+
+namespace assay::fast {
+namespace {
+
+class Depthwise : public Producer {
+ public:
+  Depthwise(const NodeView& node, const ProductSum& sum)
+      : sum_(sum),
+        window_(SlidingWindow::of(node)),
+        element_(sum.lane() == DType::Int32 ? DType::Int8 : sum.lane()),
+        multiplier_(node.input(1).shape[3]) {}
+
+  int64_t width() const override { return window_.channels; }
+  Value begin(ProgramBuilder& builder) const override { return sum_.begin(builder); }
+
+  void produce(std::span<const Tensor* const> inputs, ProgramRun& run,
+               Workspace& workspace) const override {
+    const int64_t tap_bytes = window_.channels * sizeOf(sum_.lane());
+    const Taps taps{.input = inputOf(*inputs[0], workspace),
+                    .zero_point = sum_.inputZeroPoint(),
+                    .weights = weightsOf(*inputs[1], workspace),
+                    .weight_row_step = window_.x.kernel * tap_bytes,
+                    .weight_column_step = tap_bytes,
+                    .bias = sum_.bias(inputs, workspace)};
+    if (taps.bias == nullptr) return run.fail();
+    window_.slide(taps, element_, sum_.lane(), workspace.kernels.fold(Fold::WeightedSum, element_),
+                  run, workspace);
+  }
+
+ private:
+  /// With one channel for each of the output's.
+  const std::byte* inputOf(const Tensor& input, Workspace& workspace) const {
+    if (multiplier_ == 1) return window_.elementsOf(input, element_, workspace);
+    std::byte* repeated = workspace.allocate(input.size() * multiplier_ * sizeOf(element_));
+    stridedCopy({multiplier_, input.size()}, storageBytes(element_),
+                {workspace.elementsOf(input, element_), {0, 1}}, {repeated, {1, multiplier_}});
+    return repeated;
+  }
+
+  const std::byte* weightsOf(const Tensor& weights, Workspace& workspace) const {
+    std::byte* lanes = workspace.copyOf(weights, sum_.lane(), sum_.weightZeroPoint());
+    if (sum_.lane() != DType::Int32) return lanes;
+    for (int32_t& weight : std::span(reinterpret_cast<int32_t*>(lanes), weights.size()))
+      weight &= 0xffff;
+    return lanes;
+  }
+
+  ProductSum sum_;
+  SlidingWindow window_;
+  DType element_;
+  int64_t multiplier_;
+};
+
+}  // namespace
+
+std::unique_ptr<Producer> makeDepthwise(const NodeView& node) {
+  const Shape& weights = node.input(1).shape;
+  const auto sum = ProductSum::of(node, weights[0] * weights[1]);
+  if (!sum) return nullptr;
+  return std::make_unique<Depthwise>(node, *sum);
+}
+
+}  // namespace assay::fast

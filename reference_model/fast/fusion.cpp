@@ -1,0 +1,194 @@
+#include "fast/fusion.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/elements.h"
+#include "core/shape.h"
+#include "core/text.h"
+#include "fast/elementwise.h"
+#include "tosa_assay/cannot_run.h"
+
+namespace assay::fast {
+namespace {
+
+/// Bounds the registers of a program, and the work that is redone when one of its checks fails.
+constexpr size_t kMostMembers = 48;
+
+class FusedKernel : public TunedKernel {
+ public:
+  FusedKernel(std::shared_ptr<Machine> machine, Op first_op, std::unique_ptr<Producer> producer,
+              Program program, const TensorDecl& output, DType storage)
+      : machine_(std::move(machine)),
+        first_op_(first_op),
+        producer_(std::move(producer)),
+        program_(std::move(program)),
+        output_(output),
+        storage_(storage) {}
+
+  std::string name() const override {
+    return (producer_ ? toLower(nameOf(first_op_)) : "elementwise") + ' ' + machine_->kernels.name;
+  }
+
+  bool run(std::span<const Tensor* const> inputs, std::span<Tensor> outputs,
+           BufferPool& buffers) override {
+    try {
+      Tensor output = buffers.allocate(output_.type, storage_, output_.shape, output_.name);
+      if (!compute(inputs, output, buffers)) return false;
+      outputs[0] = std::move(output);
+      return true;
+    } catch (const CannotRun&) {
+      // The plain kernels may need less working memory.
+      return false;
+    }
+  }
+
+ private:
+  bool compute(std::span<const Tensor* const> inputs, Tensor& output, BufferPool& buffers) const {
+    Workspace workspace(*machine_, buffers, output_.name);
+    ProgramRun run(program_, inputs, output, workspace);
+    if (producer_) {
+      producer_->produce(inputs, run, workspace);
+    } else {
+      run.hireWorkers(0);
+      run.forEachTile(kTileElements / 2, nullptr);
+    }
+    return !run.failed();
+  }
+
+  std::shared_ptr<Machine> machine_;
+  Op first_op_;
+  std::unique_ptr<Producer> producer_;
+  Program program_;
+  const TensorDecl& output_;
+  DType storage_;
+};
+
+/// Finds the values of a step's operands, and lists those that come from outside.
+class Operands {
+ public:
+  Operands(ProgramBuilder& builder, std::vector<TensorId>& inputs, int64_t elements)
+      : builder_(builder), inputs_(inputs), elements_(elements) {}
+
+  void define(TensorId id, const Value& value) { known_.emplace_back(id, value); }
+
+  size_t addInput(TensorId id) {
+    inputs_.push_back(id);
+    return inputs_.size() - 1;
+  }
+
+  Value valueOf(const NodeView& node, size_t index) {
+    const TensorId id = node.inputIds()[index];
+    const auto known = std::ranges::find(known_, id, &std::pair<TensorId, Value>::first);
+    if (known != known_.end()) return known->second;
+
+    const size_t input = addInput(id);
+    const TensorDecl& tensor = node.input(index);
+    if (const Tensor& constant = node.constant(index); constant && constant.size() == 1) {
+      const DType lane = laneOf(node.mode(), tensor.type);
+      if (lane == DType::Int32) return builder_.integer(integerAt(constant, 0));
+      if (!std::isnan(realAt(constant, 0))) return builder_.real(lane, realAt(constant, 0));
+    }
+    if (elementCount(tensor.shape) != elements_) {
+      return builder_.load(input, tensor.type, broadcastAxes(tensor.shape, node.output().shape));
+    }
+    define(id, builder_.load(input, tensor.type, {{elements_, 1}}));
+    return known_.back().second;
+  }
+
+ private:
+  ProgramBuilder& builder_;
+  std::vector<TensorId>& inputs_;
+  int64_t elements_;
+  std::vector<std::pair<TensorId, Value>> known_;
+};
+
+}  // namespace
+
+Fusion::Fusion(const PlanRequest& request, const Kernels& kernels, NodeId last)
+    : request_(request),
+      kernels_(kernels),
+      elements_(elementCount(NodeView(request, last).output().shape)),
+      multiple_of_width_(elements_) {}
+
+bool Fusion::admit(Member member, int64_t width, int64_t multiple_of_width) {
+  if (members_.size() == kMostMembers) return false;
+  if (elementCount(NodeView(request_, member.id).output().shape) != elements_) return false;
+  if (width != 0 && width_ != 0 && width != width_) return false;
+  width = std::max(width, width_);
+  multiple_of_width = std::gcd(multiple_of_width, multiple_of_width_);
+  if (width != 0 && multiple_of_width % width != 0) return false;
+  width_ = width;
+  multiple_of_width_ = multiple_of_width;
+  members_.push_back(member);
+  return true;
+}
+
+bool Fusion::addElementwise(NodeId id, size_t operand_count) {
+  const NodeView node(request_, id);
+  const Shape& shape = node.output().shape;
+  int64_t multiple_of_width = elements_;
+  for (size_t i = 0; operand_count > 1 && i < operand_count; ++i) {
+    if (node.input(i).shape == shape) continue;
+    multiple_of_width =
+        std::gcd(multiple_of_width, broadcastAxes(node.input(i).shape, shape)[0].length);
+  }
+  const bool has_channels = node.op() == Op::Rescale && node.constant(1).size() > 1;
+  return admit({id, operand_count}, has_channels ? shape.back() : 0, multiple_of_width);
+}
+
+bool Fusion::addProducer(NodeId id, std::unique_ptr<Producer>& producer) {
+  if (producer_ || !admit({id, 0}, producer->width(), elements_)) return false;
+  producer_ = std::move(producer);
+  producer_id_ = id;
+  return true;
+}
+
+bool Fusion::computes() const {
+  return std::ranges::any_of(members_, [&](const Member& member) {
+    return request_.block.node(member.id).op != Op::Reshape;
+  });
+}
+
+std::vector<NodeId> Fusion::nodes() const {
+  std::vector<NodeId> ids;
+  for (size_t i = members_.size(); i-- > 0;) ids.push_back(members_[i].id);
+  return ids;
+}
+
+Step Fusion::makeStep(const std::shared_ptr<Machine>& machine) {
+  const LinkedBlock& block = request_.block;
+  const NodeId last = members_.front().id;
+  Step step{nodes(), {}, block.nodes[last].outputs};
+  ProgramBuilder builder(kernels_, request_.mode, elements_,
+                         width_ != 0 ? width_ : multiple_of_width_);
+  Operands operands(builder, step.inputs, elements_);
+
+  Value result;
+  if (producer_) {
+    step.inputs = block.nodes[producer_id_].inputs;
+    result = producer_->begin(builder);
+    operands.define(block.nodes[producer_id_].outputs[0], result);
+  }
+  for (size_t m = members_.size(); m-- > 0;) {
+    const auto [id, operand_count] = members_[m];
+    if (id == producer_id_) continue;
+    const NodeView node(request_, id);
+    std::array<Value, 3> values;
+    for (size_t i = 0; i < operand_count; ++i) values[i] = operands.valueOf(node, i);
+    for (const TensorId constant : node.inputIds().subspan(operand_count))
+      operands.addInput(constant);
+    result = lowerElementwise(builder, node, std::span(values).first(operand_count));
+    operands.define(block.nodes[id].outputs[0], result);
+  }
+
+  const TensorDecl& output = block.tensor(step.outputs[0]);
+  const DType storage = storageIn(request_.mode, output.type);
+  const Op first_op = block.node(producer_ ? producer_id_ : last).op;
+  step.kernel = std::make_unique<FusedKernel>(machine, first_op, std::move(producer_),
+                                              builder.finish(result, storage), output, storage);
+  return step;
+}
+
+}  // namespace assay::fast

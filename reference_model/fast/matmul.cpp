@@ -1,0 +1,63 @@
+#include "fast/matrix_product.h"
+#include "fast/producer.h"
+
+namespace assay::fast {
+namespace {
+
+class Matmul : public Producer {
+ public:
+  Matmul(const ProductSum& sum, const Kernels& kernels, int64_t columns)
+      : sum_(sum), format_(sum, kernels), columns_(columns) {}
+
+  int64_t width() const override { return columns_; }
+  Value begin(ProgramBuilder& builder) const override { return sum_.begin(builder); }
+
+  void produce(std::span<const Tensor* const> inputs, ProgramRun& run,
+               Workspace& workspace) const override {
+    const Tensor& a = *inputs[0];
+    const Tensor& b = *inputs[1];
+    const int64_t depth = a.dim(2);
+    const MatrixProduct product{
+        .input = format_.lane == DType::Int32
+                     ? workspace.copyOf(a, format_.element, format_.input_offset)
+                     : workspace.elementsOf(a, format_.element, format_.input_offset),
+        .row_grid = {{{a.size() / depth, depth * sizeOf(format_.element)}, {1, 0}, {1, 0}, {1, 0}}},
+        .segments = {0},
+        .segment_length = depth,
+        .weights = columnsOf(b, workspace),
+        .weight_type = b.storage(),
+        .batches = a.dim(0),
+        .columns = columns_,
+        .bias = sum_.bias(inputs, workspace)};
+    const int64_t cycles =
+        cyclesOf(saturatingMultiply(a.size(), columns_), format_, workspace.kernels);
+    multiply(product, format_, run.hireWorkers(cycles), run, workspace);
+  }
+
+ private:
+  /// Each matrix transposed, which is how a convolution has its weights.
+  const std::byte* columnsOf(const Tensor& b, Workspace& workspace) const {
+    const int64_t size = sizeOf(b.storage());
+    const int64_t depth = b.dim(1);
+    std::byte* columns = workspace.allocate(b.size() * size);
+    for (int64_t at = 0; at < b.size() * size; at += depth * columns_ * size) {
+      workspace.kernels.transpose(size)(
+          {b.data<std::byte>() + at, columns_ * size, columns + at, depth * size, depth, columns_});
+    }
+    return columns;
+  }
+
+  ProductSum sum_;
+  DotFormat format_;
+  int64_t columns_;
+};
+
+}  // namespace
+
+std::unique_ptr<Producer> makeMatmul(const NodeView& node, const Kernels& kernels) {
+  const auto sum = ProductSum::of(node, node.input(0).shape[2]);
+  if (!sum) return nullptr;
+  return std::make_unique<Matmul>(*sum, kernels, node.output().shape[2]);
+}
+
+}  // namespace assay::fast

@@ -1,0 +1,70 @@
+#include "fast/product_sum.h"
+
+#include <algorithm>
+
+#include "core/elements.h"
+#include "core/shape.h"
+
+namespace assay::fast {
+namespace {
+
+constexpr size_t kBias = 2;
+
+int64_t largestMagnitude(DType type, int64_t zero_point) {
+  const IntegerRange range = rangeOf(type);
+  return std::max(zero_point - range.lowest, range.highest - zero_point);
+}
+
+}  // namespace
+
+std::optional<ProductSum> ProductSum::of(const NodeView& node, int64_t terms) {
+  const size_t zero_points = node.inputIds().size() - 2;
+  const bool is_matmul = node.op() == Op::Matmul;
+  const TensorDecl& output = node.output();
+  if (!node.hasConstantsFrom(zero_points) ||
+      laneOf(node.mode(), node.input(0).type) == DType::Unknown)
+    return {};
+  // An fp16 accumulator rounds after every step.
+  const DType accumulator = is_matmul ? output.type : node.attributes().acc_type;
+  if (accumulator == DType::Fp16 && node.mode() == Mode::Normal) return {};
+
+  ProductSum sum;
+  sum.lane_ = laneOf(node.mode(), output.type);
+  sum.output_ = output.type;
+  sum.channels_ = output.shape.back();
+  if (!is_matmul) {
+    const int64_t pixels = elementCount(output.shape) / sum.channels_;
+    sum.bias_axes_ = broadcastAxes({1, node.input(kBias).shape[0]}, {pixels, sum.channels_});
+  }
+  if (isFloat(output.type)) return sum;
+
+  sum.input_zero_point_ = static_cast<int32_t>(integerAt(node.constant(zero_points), 0));
+  sum.weight_zero_point_ = static_cast<int32_t>(integerAt(node.constant(zero_points + 1), 0));
+  sum.largest_sum_ =
+      saturatingMultiply(terms, largestMagnitude(node.input(0).type, sum.input_zero_point_) *
+                                    largestMagnitude(node.input(1).type, sum.weight_zero_point_));
+  if (sum.largest_sum_ > rangeOf(output.type).highest) return {};
+  return sum;
+}
+
+Value ProductSum::begin(ProgramBuilder& builder) const {
+  const Value sums = builder.produced(lane_);
+  if (!roundsBeforeBias()) return sums;
+  const Value rounded = builder.roundTo(output_, sums);
+  const Value bias = builder.load(kBias, output_, bias_axes_);
+  return builder.roundTo(output_, builder.apply(LaneOp::Add, {rounded, bias}));
+}
+
+const std::byte* ProductSum::bias(std::span<const Tensor* const> inputs,
+                                  Workspace& workspace) const {
+  // A sum that starts at +0 is never -0, so adding +0 changes none.
+  if (bias_axes_.empty() || roundsBeforeBias())
+    return workspace.allocateZeros(channels_ * sizeOf(lane_));
+  if (!isFloat(output_)) {
+    const auto [lowest, highest] = std::ranges::minmax(integersOf(*inputs[kBias]));
+    if (!covers(rangeOf(output_), {lowest - largest_sum_, highest + largest_sum_})) return nullptr;
+  }
+  return workspace.biasOf(*inputs[kBias], lane_, channels_);
+}
+
+}  // namespace assay::fast

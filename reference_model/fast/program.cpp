@@ -1,0 +1,148 @@
+#include "fast/program.h"
+
+#include <algorithm>
+
+namespace assay::fast {
+namespace {
+
+/// Keeps registers from falling into the same sets of the cache.
+constexpr int64_t kRegisterGap = 5 * kMostVectorBytes;
+constexpr int64_t kTasksPerWorker = 8;
+
+int64_t laneSize(DType lane) { return lane == DType::Fp64 ? 8 : 4; }
+
+}  // namespace
+
+std::vector<Axis> broadcastAxes(const Shape& operand, const Shape& result) {
+  std::vector<Axis> axes;
+  int64_t elements = 1;
+  for (size_t i = result.size(); i-- > 0;) {
+    if (result[i] == 1) continue;
+    const int64_t stride = operand[i] == 1 ? 0 : elements;
+    if (!axes.empty() && stride == axes.back().stride * axes.back().length) {
+      axes.back().length *= result[i];
+    } else {
+      axes.push_back({result[i], stride});
+    }
+    elements *= operand[i];
+  }
+  if (axes.empty()) axes.push_back({1, 1});
+  return axes;
+}
+
+ProgramRun::ProgramRun(const Program& program, std::span<const Tensor* const> inputs,
+                       Tensor& output, Workspace& workspace)
+    : program_(program),
+      workspace_(workspace),
+      lanes_(workspace.kernels.vector_bytes / 4),
+      output_(output.mutableData<std::byte>()),
+      output_size_(sizeOf(output.storage())),
+      convert_result_(
+          workspace.kernels.convert(program.result_lane, elementTypeOf(output.storage()))),
+      register_bytes_(std::min(kTileElements, program.rows * strideOf(program.width)) *
+                          program.widest_lane +
+                      kRegisterGap),
+      worker_bytes_(roundUp(register_bytes_ * program.registers, kMostVectorBytes)) {
+  for (const Instruction& instruction : program.instructions) {
+    if (instruction.kernel != nullptr) continue;
+    const Tensor& input = *inputs[instruction.input];
+    sources_.push_back(
+        {input.data<std::byte>(), sizeOf(input.storage()),
+         workspace.kernels.convert(elementTypeOf(input.storage()), instruction.lane)});
+  }
+}
+
+int ProgramRun::hireWorkers(int64_t producer_cycles) {
+  const int64_t vectors = program_.rows * strideOf(program_.width) / lanes_;
+  const int64_t own_cycles = 2 * vectors * (std::ssize(program_.instructions) + 1);
+  workers_ = workspace_.workers.countFor(saturatingAdd(producer_cycles, own_cycles));
+  registers_ = workspace_.allocate(workers_ * worker_bytes_);
+  return workers_;
+}
+
+void ProgramRun::load(const Instruction& instruction, const Source& source, const Tile& tile,
+                      std::byte* target) const {
+  const int64_t stride = strideOf(tile.columns);
+  const int64_t target_stride = stride * laneSize(instruction.lane);
+  const Axis inner = instruction.row_axes.front();
+  const bool runs = instruction.runs_along_row;
+  for (int64_t done = 0; done < tile.rows;) {
+    const int64_t row = tile.first_row + done * tile.row_step;
+    int64_t offset = runs ? tile.first_column : 0;
+    int64_t rest = row;
+    for (const Axis& axis : instruction.row_axes) {
+      offset += rest % axis.length * axis.stride;
+      rest /= axis.length;
+    }
+    const int64_t left_on_axis = ceilDivide(inner.length - row % inner.length, tile.row_step);
+    const int64_t rows = std::min(tile.rows - done, left_on_axis);
+    source.convert({source.data + offset * source.element_size,
+                    inner.stride * tile.row_step * source.element_size,
+                    target + done * target_stride, target_stride, rows, runs ? tile.columns : 1},
+                   0);
+    done += rows;
+  }
+  if (runs) return;
+  workspace_.kernels.lanes(
+      LaneOp::Spread, instruction.lane)({target, {{target, -1}}, tile.rows, tile.columns, stride});
+}
+
+void ProgramRun::store(const std::byte* result, const Tile& tile) const {
+  const Copy copy{result,
+                  strideOf(tile.columns) * laneSize(program_.result_lane),
+                  output_ + (tile.first_row * program_.width + tile.first_column) * output_size_,
+                  tile.row_step * program_.width * output_size_,
+                  tile.rows,
+                  tile.columns};
+  if (program_.result_bounds) {
+    workspace_.kernels.clamp(program_.result_lane)(copy, *program_.result_bounds);
+  } else {
+    convert_result_(copy, 0);
+  }
+}
+
+void ProgramRun::finish(int worker, const Tile& tile) {
+  std::byte* const registers = producedTile(worker);
+  const auto operandIn = [&](Slot slot) -> LaneOperand {
+    if (slot.is_constant) return {program_.constants[slot.index].lanes.data(), 0};
+    return {registers + slot.index * register_bytes_, -1};
+  };
+  Lanes lanes{.rows = tile.rows,
+              .columns = tile.columns,
+              .stride = strideOf(tile.columns),
+              .first_column = tile.first_column};
+  const Source* source = sources_.data();
+  for (const Instruction& instruction : program_.instructions) {
+    lanes.result = registers + instruction.result.index * register_bytes_;
+    if (instruction.kernel == nullptr) {
+      load(instruction, *source++, tile, lanes.result);
+      continue;
+    }
+    for (size_t i = 0; i < 3; ++i) lanes.operands[i] = operandIn(instruction.operands[i]);
+    lanes.constants = &instruction.constants;
+    if (!instruction.kernel(lanes)) return fail();
+  }
+  store(operandIn(program_.result).data, tile);
+}
+
+void ProgramRun::forEachTile(int64_t most_columns, const Produce& produce) {
+  const int64_t columns =
+      strideOf(ceilDivide(program_.width, ceilDivide(program_.width, most_columns)));
+  const int64_t rows = kTileElements / columns;
+  const int64_t across = ceilDivide(program_.width, columns);
+  const int64_t tiles = across * ceilDivide(program_.rows, rows);
+  const int64_t per_task = ceilDivide(tiles, workers_ * kTasksPerWorker);
+  workspace_.workers.run(ceilDivide(tiles, per_task), workers_, [&](int64_t task, int worker) {
+    for (int64_t i = task * per_task; i < std::min(tiles, (task + 1) * per_task) && !failed();
+         ++i) {
+      const int64_t row = i / across * rows;
+      const int64_t column = i % across * columns;
+      const Tile tile{row, std::min(rows, program_.rows - row), column,
+                      std::min(columns, program_.width - column)};
+      if (produce) produce(tile, worker);
+      finish(worker, tile);
+    }
+  });
+}
+
+}  // namespace assay::fast

@@ -1,0 +1,94 @@
+#include "fast/window.h"
+
+#include <algorithm>
+
+namespace assay::fast {
+namespace {
+
+constexpr int64_t kMostTileColumns = 256;
+
+/// The taps of one output that fall on the input.
+struct Reach {
+  int64_t first_tap = 0;
+  int64_t taps = 0;
+  int64_t first_input = 0;
+};
+
+Reach reachOf(const WindowAxis& axis, int64_t output) {
+  const int64_t start = output * axis.stride - axis.pad_before;
+  const bool ends_inside = start + (axis.kernel - 1) * axis.dilation < axis.input;
+  const int64_t first = start >= 0 ? 0 : ceilDivide(-start, axis.dilation);
+  const int64_t end = ends_inside ? axis.kernel : ceilDivide(axis.input - start, axis.dilation);
+  if (end <= first) return {};
+  return {first, end - first, start + first * axis.dilation};
+}
+
+}  // namespace
+
+SlidingWindow SlidingWindow::of(const NodeView& node) {
+  const Window::Axes axes = node.windowAxes();
+  return {node.output().shape[0], axes[1], axes[2], node.output().shape[3]};
+}
+
+const std::byte* SlidingWindow::elementsOf(const Tensor& input, DType element, Workspace& workspace,
+                                           int32_t offset) const {
+  const int64_t lanes = workspace.kernels.vector_bytes / std::max<int64_t>(sizeOf(element), 4);
+  if (channels % lanes == 0) return workspace.elementsOf(input, element, offset);
+  return workspace.copyOf(input, element, offset);
+}
+
+void SlidingWindow::slide(const Taps& common, DType element, DType lane,
+                          const std::function<bool(Taps&)>& fold, ProgramRun& run,
+                          Workspace& workspace) const {
+  const int64_t element_size = sizeOf(element);
+  const int64_t lane_size = sizeOf(lane);
+  const int64_t pixel_bytes = channels * element_size;
+  const int64_t line_bytes = x.input * pixel_bytes;
+  // Past this output, the window hangs over the end of the line.
+  const int64_t last_inside =
+      floorDivide(x.input - 1 + x.pad_before - (x.kernel - 1) * x.dilation, x.stride);
+
+  // A step that is longer than the image is never taken.
+  Taps steps = common;
+  steps.pixel_step = std::min(x.stride, x.input) * pixel_bytes;
+  steps.row_step = std::min(y.dilation, y.input) * line_bytes;
+  steps.column_step = std::min(x.dilation, x.input) * pixel_bytes;
+
+  const int64_t vectors = batch * y.output * x.output *
+                          ceilDivide(channels * lane_size, workspace.kernels.vector_bytes);
+  run.hireWorkers(
+      saturatingMultiply(vectors, std::min(y.kernel, y.input) * std::min(x.kernel, x.input)));
+  run.forEachTile(kMostTileColumns, [&](const Tile& tile, int worker) {
+    Taps taps = steps;
+    taps.channels = tile.columns;
+    taps.results_stride = run.strideOf(tile.columns) * lane_size;
+    if (common.bias != nullptr) taps.bias = common.bias + tile.first_column * lane_size;
+    int64_t column = tile.first_row % x.output;
+    int64_t row = tile.first_row / x.output % y.output;
+    int64_t image = tile.first_row / x.output / y.output;
+    for (int64_t done = 0; done < tile.rows; done += taps.pixels) {
+      const Reach down = reachOf(y, row);
+      const Reach across = reachOf(x, column);
+      const int64_t alike =
+          across.taps == x.kernel ? std::min(last_inside + 1, x.output) - column : 1;
+      taps.pixels = std::min(alike, tile.rows - done);
+      taps.rows = down.taps;
+      taps.columns = across.taps;
+      taps.input = common.input + (image * y.input + down.first_input) * line_bytes +
+                   across.first_input * pixel_bytes + tile.first_column * element_size;
+      taps.results = run.producedTile(worker) + done * taps.results_stride;
+      if (common.weights != nullptr) {
+        taps.weights = common.weights + down.first_tap * common.weight_row_step +
+                       across.first_tap * common.weight_column_step + tile.first_column * lane_size;
+      }
+      if (!fold(taps)) run.fail();
+      if ((column += taps.pixels) < x.output) continue;
+      column = 0;
+      if (++row < y.output) continue;
+      row = 0;
+      ++image;
+    }
+  });
+}
+
+}  // namespace assay::fast

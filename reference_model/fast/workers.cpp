@@ -1,0 +1,106 @@
+#include "fast/workers.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <system_error>
+#include <thread>
+#include <unsupported/Eigen/CXX11/ThreadPool>
+
+namespace assay::fast {
+namespace {
+
+constexpr int kMostThreads = 256;
+/// Waking a thread takes some tens of microseconds.
+constexpr int64_t kLeastCyclesPerWorker = 60'000;
+
+int usableCores() {
+#if defined(__linux__)
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+#endif
+  return static_cast<int>(std::thread::hardware_concurrency());
+}
+
+/// Counts the threads that start, where Eigen's own environment would throw from a half-built pool.
+struct CountingEnvironment : Eigen::StlThreadEnvironment {
+  // NOLINTNEXTLINE(readability-identifier-naming): Eigen calls it.
+  EnvThread* CreateThread(std::function<void()> body) {
+    try {
+      EnvThread* thread = StlThreadEnvironment::CreateThread(std::move(body));
+      ++*started;
+      return thread;
+    } catch (const std::system_error&) {
+      return nullptr;
+    }
+  }
+
+  int* started;
+};
+
+/// A helper that wakes late finds no task left, and so never touches `work` after its end.
+struct Job {
+  void takeTasks(int worker) {
+    int64_t finished = 0;
+    for (int64_t task = next++; task < tasks; task = next++, ++finished) (*work)(task, worker);
+    done += finished;
+  }
+
+  const Workers::Work* work;
+  int64_t tasks;
+  std::atomic<int64_t> next = 0;
+  std::atomic<int64_t> done = 0;
+};
+
+}  // namespace
+
+class Workers::Pool {
+ public:
+  explicit Pool(int helpers) : threads_(helpers, CountingEnvironment{{}, &started_}) {}
+  /// A pool that lacks some of its threads would wait for them for ever.
+  ~Pool() { threads_.Cancel(); }
+
+  int started() const { return started_; }
+  void schedule(std::function<void()> task) { threads_.Schedule(std::move(task)); }
+
+ private:
+  int started_ = 0;
+  Eigen::ThreadPoolTempl<CountingEnvironment> threads_;
+};
+
+Workers::Workers(int threads)
+    : threads_(std::clamp(threads > 0 ? threads : usableCores(), 1, kMostThreads)) {}
+
+Workers::~Workers() = default;
+
+int Workers::countFor(int64_t cycles) const {
+  return static_cast<int>(std::clamp<int64_t>(cycles / kLeastCyclesPerWorker, 1, threads_));
+}
+
+void Workers::run(int64_t tasks, int workers, const Work& work) {
+  if (workers > 1 && tasks > 1 && threads_ > 1 && !pool_) {
+    pool_ = std::make_unique<Pool>(threads_ - 1);
+    // A limit on threads or memory is near, so what the threads took is better left to tensors.
+    if (pool_->started() < threads_ - 1) {
+      pool_.reset();
+      threads_ = 1;
+    }
+  }
+  const auto helpers = static_cast<int>(std::min<int64_t>(std::min(workers, threads_), tasks) - 1);
+  if (helpers <= 0) {
+    for (int64_t task = 0; task < tasks; ++task) work(task, 0);
+    return;
+  }
+
+  const auto job = std::make_shared<Job>();
+  job->work = &work;
+  job->tasks = tasks;
+  for (int worker = 1; worker <= helpers; ++worker) {
+    pool_->schedule([job, worker] { job->takeTasks(worker); });
+  }
+  job->takeTasks(0);
+  while (job->done < tasks) std::this_thread::yield();
+}
+
+}  // namespace assay::fast

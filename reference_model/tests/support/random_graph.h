@@ -1,0 +1,66 @@
+// Random graphs that break no static rule, with inputs that include the extremes of each type.
+#pragma once
+
+#include <initializer_list>
+#include <random>
+
+#include "graph/builder.h"
+
+namespace assay::test {
+
+class RandomGraph {
+ public:
+  struct Value {
+    std::string name;
+    DType type;
+    Shape shape;
+  };
+
+  explicit RandomGraph(uint64_t seed) : engine_(seed) {}
+
+  /// The same numbers on every platform, unlike the standard distributions'.
+  int64_t between(int64_t lowest, int64_t highest);
+  bool oneIn(int64_t n) { return between(1, n) == 1; }
+  template <class T>
+  T pick(std::initializer_list<T> choices) {
+    return choices.begin()[between(0, std::ssize(choices) - 1)];
+  }
+  /// Mostly a few, sometimes several vectors' worth, and seldom more than a tile's row.
+  int64_t channels();
+  Shape shape();
+
+  /// Random elements, as an input or a constant.
+  Value operand(DType type, const Shape& shape);
+  Value input(const Tensor& value);
+  Value constant(const Tensor& value);
+  Value zeroPoint(DType type);
+  Value add(Op op, const std::vector<Value>& operands, DType type, Shape shape,
+            Attributes attributes = {});
+
+  /// Each appends one operator that reads `x`.
+  Value rescale(const Value& x);
+  Value elementwise(const Value& x);
+
+  /// Makes `x` an output.
+  void output(const Value& x) { builder_.output(x.name); }
+  Graph graph() const { return builder_.graph(); }
+  const std::vector<Tensor>& inputs() const { return inputs_; }
+
+ private:
+  Tensor elements(DType type, const Shape& shape);
+  Value partnerOf(const Value& x, DType type);
+  Value binary(Op op, const Value& x, DType type, const Attributes& attributes = {});
+  Value clamp(const Value& x);
+  Value shift(const Value& x);
+  Value reshape(const Value& x);
+  Value floatOperator(const Value& x);
+  Value integerOperator(const Value& x);
+  Value booleanOperator(const Value& x);
+
+  std::mt19937_64 engine_;
+  BlockBuilder builder_;
+  std::vector<Tensor> inputs_;
+  std::vector<Value> results_;
+};
+
+}  // namespace assay::test
