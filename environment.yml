@@ -13,7 +13,6 @@ dependencies:
   - eigen
   - flatbuffers
   - fmt
-  - libhwy
   - libzip
   - nlohmann_json
   - sleef
