@@ -21,5 +21,8 @@ if(ASSAY_BUILD_TESTS)
   enable_testing()
 endif()
 
+add_library(example_custom_op MODULE examples/custom_op/saturating_add.c)
+target_include_directories(example_custom_op PRIVATE reference_model/include)
+
 add_subdirectory(reference_model)
 add_subdirectory(verif)

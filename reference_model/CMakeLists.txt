@@ -35,6 +35,9 @@ target_link_libraries(tosa_reference_model PRIVATE assay_model_cli)
 if(ASSAY_BUILD_TESTS)
   assay_add_library(tests/support NAME assay_test_support PUBLIC assay_runtime thirdparty::doctest)
   target_compile_options(assay_test_support PRIVATE -O0)
+  add_dependencies(assay_test_support example_custom_op)
+  target_compile_definitions(assay_test_support PRIVATE
+    ASSAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" ASSAY_EXAMPLE_CUSTOM_OP="$<TARGET_FILE:example_custom_op>")
   assay_add_tests(model_tests assay_model_cli)
   add_test(NAME kernels_share_no_code
            COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:assay_fast>"

@@ -2,6 +2,8 @@
 
 #include <sleef.h>
 
+#include <cmath>
+
 namespace assay {
 namespace {
 
@@ -20,7 +22,12 @@ const RealFunction kLog = kFunction<Sleef_cinz_logf1_u10purec, Sleef_cinz_logd1_
 const RealFunction kSin = kFunction<Sleef_cinz_sinf1_u10purec, Sleef_cinz_sind1_u10purec>;
 const RealFunction kTanh = kFunction<Sleef_cinz_tanhf1_u10purec, Sleef_cinz_tanhd1_u10purec>;
 
-float power(float base, float exponent) { return Sleef_cinz_powf1_u10purec(base, exponent); }
-double power(double base, double exponent) { return Sleef_cinz_powd1_u10purec(base, exponent); }
+double power(double base, double exponent) {
+  const double result = Sleef_cinz_powd1_u10purec(base, exponent);
+  if (!std::isinf(result) || base < 0) return result;
+  // SLEEF gives infinity a little below the largest double.
+  const double root = Sleef_cinz_powd1_u10purec(base, exponent / 2);
+  return root * root;
+}
 
 }  // namespace assay

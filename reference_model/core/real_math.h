@@ -12,7 +12,6 @@ struct RealFunction {
 
 extern const RealFunction kCos, kErf, kExp, kExpm1, kLog, kSin, kTanh;
 
-float power(float base, float exponent);
 double power(double base, double exponent);
 
 }  // namespace assay

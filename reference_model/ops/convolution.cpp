@@ -69,6 +69,18 @@ RealBuffer biasByChannel(OpContext& context, int64_t channels) {
   return bias;
 }
 
+/// A device may multiply the padding's zeros too, and gets NaN where a weight is infinite. The
+/// bounds allow for that by doing the same.
+void addPaddedTerms(const Window& window, const double* weights, int64_t terms,
+                    int64_t terms_per_tap, Sums& sums) {
+  std::vector<bool> is_on_input(terms / terms_per_tap, false);
+  window.forEachTap([&](int64_t, int64_t kernel_position) { is_on_input[kernel_position] = true; });
+  for (int64_t term = 0; term < terms; ++term) {
+    if (!is_on_input[term / terms_per_tap])
+      sums.addProducts(0.0, weights + term * sums.values().size());
+  }
+}
+
 void evaluate(OpContext& context) {
   const Tensor& input = context.input(kInput);
   const Shape& output_shape = context.declaredOutput().shape;
@@ -85,6 +97,10 @@ void evaluate(OpContext& context) {
   RealBuffer repeated_values(context, channels);
   Sums sums(context, context.attributes().acc_type, channels);
 
+  const int64_t terms_per_tap = context.op() == Op::DepthwiseConv2d ? 1 : depth;
+  const bool pads_with_zeros = context.mode() == Mode::Bounds &&
+                               !Reals(weights.data(), context.input(kWeight).size()).allFinite();
+
   const auto add_tap = [&](int64_t input_pixel, int64_t kernel_position) {
     const double* values = pixel_values.load(input, input_pixel * depth, input_zp);
     if (context.op() == Op::DepthwiseConv2d) {
@@ -99,7 +115,10 @@ void evaluate(OpContext& context) {
   };
   for (int64_t pixel = 0; pixel < pixels; ++pixel) {
     sums.start(pixel * channels);
-    Window(axes, pixel).forEachTap(add_tap);
+    const Window window(axes, pixel);
+    window.forEachTap(add_tap);
+    if (pads_with_zeros)
+      addPaddedTerms(window, weights.data(), termCount(context), terms_per_tap, sums);
     sums.addBias(bias.data());
     sums.store();
   }

@@ -5,7 +5,7 @@
 
 namespace assay {
 
-/// Whether a node whose types fit no row of 1.0 has types that the 1.1 draft brings.
-bool hasDraftTypes(const OpCheck& check);
+/// Whether the node fails that rule of 1.0 because it uses something that the draft brings.
+bool draftLifts(std::string_view rule_id, const OpCheck& check);
 
 }  // namespace assay

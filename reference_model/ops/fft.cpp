@@ -1,6 +1,8 @@
 // FFT2D and RFFT2D, as the plain sums that the specification defines them by. A fast transform
 // would round differently.
 #include <bit>
+#include <cfloat>
+#include <cmath>
 #include <numbers>
 
 #include "core/float_format.h"
@@ -110,9 +112,11 @@ class Transform {
   void addTerm(Complex<T>& sum, int64_t index, Complex<T> twiddle, bool on_real_axis) {
     const auto real = static_cast<T>(real_.data()[index]);
     if (is_bound_) {
-      const T magnitude = is_complex_ ? real + static_cast<T>(imag_.data()[index]) : real;
-      sum.real += magnitude;
-      sum.imag += magnitude;
+      const T cos = std::max<T>(std::abs(twiddle.real), FLT_MIN);
+      const T sin = std::max<T>(std::abs(twiddle.imag), FLT_MIN);
+      const T imag = is_complex_ ? static_cast<T>(imag_.data()[index]) : 0;
+      sum.real += real * cos + imag * sin;
+      sum.imag += real * sin + imag * cos;
     } else if (is_complex_) {
       const auto imag = static_cast<T>(imag_.data()[index]);
       sum.real += real * twiddle.real + imag * twiddle.imag;

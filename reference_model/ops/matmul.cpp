@@ -30,6 +30,8 @@ void evaluate(OpContext& context) {
   RealBuffer a_row(context, depth);
   RealBuffer b_matrix(context, depth * width);
   Sums sums(context, context.declaredOutput().type, width);
+  // The specification allows the extra precision, and with it the bits are those of Arm's model.
+  sums.keepFp16ProductsExact();
   for (int64_t n = 0; n < a.dim(0); ++n) {
     const double* b_values = b_matrix.load(b, n * depth * width, zeroPointOf(context, kBZp));
     for (int64_t row = n * height; row < (n + 1) * height; ++row) {

@@ -15,15 +15,11 @@ constexpr Rule kNotFinite{"not-finite", CheckKind::Require,
                           "base {base} and exponent {exponent} must both be finite"};
 
 void evaluate(OpContext& context) {
-  const bool is_precise = context.mode() != Mode::Normal;
-  forEachChunk<double>(context, 2, [&](RealChunk& c) {
+  forEachChunk<double>(context, 2, [](RealChunk& c) {
     c.require(c.a.isFinite() && c.b.isFinite(), kNotFinite, c.a, c.b);
     c.require(!(c.a < 0), kNegativeBase, c.a, c.b);
     c.require(!(c.a == 0 && c.b <= 0), kZeroBase, c.a, c.b);
-    c.result = c.a.binaryExpr(c.b, [&](double base, double exponent) -> double {
-      return is_precise ? power(base, exponent)
-                        : power(static_cast<float>(base), static_cast<float>(exponent));
-    });
+    c.result = c.a.binaryExpr(c.b, [](double x, double y) { return power(x, y); });
   });
 }
 

@@ -41,7 +41,11 @@ void Sums::accumulate(const Terms& terms) {
   if (type_ == DType::Fp32) {
     sums_ = roundedToFp32(sums_ + roundedToFp32(terms));
   } else if (type_ == DType::Fp16) {
-    sums_ = roundedToFp16(sums_ + roundedToFp16(terms));
+    if (rounds_products_) {
+      sums_ = roundedToFp16(sums_ + roundedToFp16(terms));
+    } else {
+      sums_ = roundedToFp16(sums_ + terms);
+    }
   } else {
     sums_ += terms;
     if (integers_) wrapOverflows();

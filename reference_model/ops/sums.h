@@ -24,6 +24,9 @@ class Sums {
  public:
   Sums(OpContext& context, DType accumulator, int64_t width);
 
+  /// Adds products to an fp16 accumulator without first rounding them to fp16.
+  void keepFp16ProductsExact() { rounds_products_ = false; }
+
   /// Starts from zero, for the output's elements from that index on.
   void start(int64_t first_element);
 
@@ -54,6 +57,7 @@ class Sums {
   std::vector<bool> has_overflowed_;
   int64_t first_element_ = 0;
   int64_t term_count_ = 0;
+  bool rounds_products_ = true;
 };
 
 /// Elements of a tensor, less a zero point, in scratch memory.

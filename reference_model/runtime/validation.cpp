@@ -150,8 +150,8 @@ class BlockValidator {
     NodeFacts facts = validateNode(*def, check, state_.target);
     if (facts.can_run && isControlFlow(node)) facts.can_run = checkCalls(node, check, diagnostics);
     for (Diagnostic& diagnostic : diagnostics) {
-      if (diagnostic.rule.ends_with(".types") && hasDraftTypes(check)) {
-        noteDraft(diagnostic, fmt::format("types that are new to {}", nameOf(node.op)));
+      if (draftLifts(diagnostic.rule, check)) {
+        noteDraft(diagnostic, fmt::format("types or shapes that are new to {}", nameOf(node.op)));
       }
       report(id, std::move(diagnostic));
     }

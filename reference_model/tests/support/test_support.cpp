@@ -35,6 +35,9 @@ bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+Path projectFile(const Path& relative) { return ASSAY_SOURCE_DIR / relative; }
+Path exampleCustomLibrary() { return ASSAY_EXAMPLE_CUSTOM_OP; }
+
 TemporaryFolder::TemporaryFolder() {
   std::string name = std::filesystem::temp_directory_path() / "tosa-assay-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot make " + name);

@@ -23,6 +23,11 @@ Tensor filled(DType type, Shape shape, double value);
 std::string refusalOf(const std::function<void()>& action);
 bool contains(std::string_view text, std::string_view part);
 
+/// A file of the project, by its path from the root.
+Path projectFile(const Path& relative);
+/// The library that is built from examples/custom_op.
+Path exampleCustomLibrary();
+
 /// An empty folder that is removed with all its content.
 class TemporaryFolder {
  public:

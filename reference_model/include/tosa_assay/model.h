@@ -1,0 +1,56 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tosa_assay/cannot_run.h"
+#include "tosa_assay/diagnostic.h"
+#include "tosa_assay/options.h"
+#include "tosa_assay/tensor.h"
+
+namespace assay {
+
+struct TensorInfo {
+  std::string name;
+  DType type;
+  Shape shape;
+};
+
+struct RunResult {
+  GraphStatus status;
+  std::vector<Diagnostic> diagnostics;
+  /// In the order of Model::outputs(). After a failed REQUIRE they hold wrapped values, and one
+  /// that depends on an operator in error is empty. They may share their elements with the inputs
+  /// or with the model's constants: clone one before writing to it.
+  std::vector<Tensor> outputs;
+};
+
+/// A loaded and validated graph, to be run any number of times by one thread at a time. Variables
+/// keep their values from run to run. Trouble that is no verdict is thrown as a CannotRun.
+class Model {
+ public:
+  /// From a .tosa file or its JSON form.
+  explicit Model(const std::filesystem::path& file, const Options& options = {});
+  /// From the content of such a file, which is copied.
+  explicit Model(std::span<const std::byte> content, const Options& options = {});
+  Model(Model&&) noexcept;
+  Model& operator=(Model&&) noexcept;
+  ~Model();
+
+  const std::vector<TensorInfo>& inputs() const;
+  const std::vector<TensorInfo>& outputs() const;
+  /// The failures that need no inputs to be found.
+  const std::vector<Diagnostic>& staticDiagnostics() const;
+
+  /// The inputs come in the order of inputs(), with exactly those types and shapes.
+  RunResult run(std::span<const Tensor> inputs);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace assay
