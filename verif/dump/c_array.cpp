@@ -6,7 +6,6 @@
 #include <array>
 #include <cstring>
 #include <functional>
-#include <map>
 
 #include "core/elements.h"
 #include "core/shape.h"
@@ -88,44 +87,60 @@ class CArraySource : public Source {
       : Source(path.native() + ":" + declaration.array_name),
         path_(path),
         type_(declaration.type == kCTypes.end() ? CType{} : *declaration.type),
-        start_(start) {}
+        bookmarks_{{start}} {}
 
   Window read(ByteRange range, WordFormat /*word*/) const override {
     auto filled = emptyWindow(range.size());
-    int64_t address = 0;
-    forEachElement([&](uint64_t bits, int64_t /*line*/) {
-      for (int64_t byte = 0; byte < itemSize(); ++byte, ++address) {
-        if (address < range.begin || address >= range.end) continue;
-        filled.second[address - range.begin] = static_cast<std::byte>(bits >> (8 * byte));
-        filled.first.flags[address - range.begin] = 0;
+    std::vector<uint8_t>& flags = filled.first.flags;
+    walk(range.begin / itemSize(), [&](uint64_t bits, const Bookmark& after) {
+      const int64_t end = std::min(after.count * itemSize(), range.end);
+      for (int64_t at = (after.count - 1) * itemSize(); at < end; ++at, bits >>= 8) {
+        if (at < range.begin) continue;
+        filled.second[at - range.begin] = static_cast<std::byte>(bits);
+        flags[at - range.begin] = 0;
       }
+      return end < range.end;
     });
-    if (address >= range.end) filled.first.flags = {};
+    if (!flags.empty() && flags.back() == 0) flags = {};
     return std::move(filled.first);
   }
 
   std::vector<Spot> locate(const std::vector<int64_t>& addresses,
                            WordFormat /*word*/) const override {
-    std::map<int64_t, int64_t> lines;
-    for (const int64_t address : addresses) lines[address / itemSize()] = 0;
-    int64_t index = 0;
-    forEachElement([&](uint64_t /*bits*/, int64_t line) {
-      if (const auto found = lines.find(index++); found != lines.end()) found->second = line;
-    });
     std::vector<Spot> spots = spotsFrom(0, addresses);
-    for (Spot& spot : spots) spot.line = lines[spot.byte_address / itemSize()];
+    for (Spot& spot : spots) {
+      const int64_t index = spot.byte_address / itemSize();
+      walk(index, [&](uint64_t /*bits*/, const Bookmark& after) {
+        if (after.count > index) spot.line = after.position.line;
+        return after.count <= index;
+      });
+    }
     return spots;
   }
 
  private:
+  /// The place after so many elements, from which a walk can be taken up again.
+  struct Bookmark {
+    static constexpr int64_t kInterval = 4096;
+
+    TextPosition position;
+    int64_t count = 0;
+    int64_t depth = 1;
+  };
+
   Outline scan() override {
     if (type_.type == DType::Unknown) {
       throw CannotRun(fmt::format(
           "line {}: the size of the array's type is not known; use float or a type of <stdint.h>",
-          start_.line));
+          bookmarks_[0].position.line));
     }
+    bookmarks_.resize(1);
     int64_t count = 0;
-    forEachElement([&](uint64_t /*bits*/, int64_t /*line*/) { ++count; });
+    walk(0, [&](uint64_t /*bits*/, const Bookmark& after) {
+      count = after.count;
+      if (count % Bookmark::kInterval == 0) bookmarks_.push_back(after);
+      return true;
+    });
     const bool may_be_bits = type_.name.starts_with('u') || type_.name == "char" ||
                              type_.name == "short" || type_.name == "int";
     return {.end_word = count * itemSize(),
@@ -134,13 +149,17 @@ class CArraySource : public Source {
 
   int64_t itemSize() const { return static_cast<int64_t>(storageBytes(type_.type)); }
 
-  /// Nested braces are flattened, and casts to a known type are passed over.
-  void forEachElement(const std::function<void(uint64_t, int64_t)>& visit) const {
+  /// Visits elements from `first` or earlier on, until `visit` returns false. Nested braces are
+  /// flattened, and casts to a known type are passed over.
+  void walk(int64_t first, const std::function<bool(uint64_t, const Bookmark&)>& visit) const {
+    const Bookmark start =
+        bookmarks_[std::min(first / Bookmark::kInterval, std::ssize(bookmarks_) - 1)];
     TextCursor cursor(path_);
-    cursor.moveTo(start_);
+    cursor.moveTo(start.position);
+    int64_t count = start.count;
     bool is_negative = false;
-    bool needs_comma = false;
-    for (int64_t depth = 1; depth > 0;) {
+    bool needs_comma = count > 0;
+    for (int64_t depth = start.depth; depth > 0;) {
       const std::string_view token = nextToken(cursor);
       if (token.empty()) cursor.refuse("the file is cut short, inside the array");
       if (token == "{" || token == "}") {
@@ -156,7 +175,7 @@ class CArraySource : public Source {
       } else if (token == "-" || token == "+") {
         is_negative = is_negative != (token == "-");
       } else if (const auto bits = parseCLiteral(token, is_negative, type_.type)) {
-        visit(*bits, cursor.position().line);
+        if (!visit(*bits, {cursor.position(), ++count, depth})) return;
         is_negative = false;
         needs_comma = true;
       } else {
@@ -169,8 +188,8 @@ class CArraySource : public Source {
 
   Path path_;
   CType type_;
-  /// Just after the opening brace.
-  TextPosition start_;
+  /// The first is just after the opening brace.
+  std::vector<Bookmark> bookmarks_;
 };
 
 std::string cTypeOf(DType type) {

@@ -25,8 +25,9 @@ std::string textOf(const Json& value, std::string_view key) {
   return value.get<std::string>();
 }
 
-/// A string as it stands, and anything else as JSON.
+/// A string as it stands, and anything else as JSON, with 64.0 as 64.
 std::string wordsOf(const Json& value) {
+  if (value.is_number_float()) return fmt::format("{}", value.get<double>());
   return value.is_string() ? value.get<std::string>() : value.dump();
 }
 

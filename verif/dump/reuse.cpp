@@ -1,11 +1,15 @@
 #include "dump/reuse.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/row_walker.h"
 
 namespace assay {
 namespace {
+
+constexpr size_t kMostRuns = size_t{1} << 24;
 
 void append(std::vector<ByteRange>& ranges, ByteRange range) {
   if (!ranges.empty() && ranges.back().end >= range.begin) {
@@ -23,6 +27,10 @@ std::vector<ByteRange> footprintOf(const Storage& storage) {
   const auto add = [&](int64_t first, int64_t count) {
     append(ranges, {storage.begin + first * storage.encoding.bits / 8,
                     storage.begin + storage.encoding.bytesFor(first + count)});
+    if (ranges.size() > kMostRuns) {
+      throw CannotRun(
+          fmt::format("the strides scatter a tensor over more than {} runs", kMostRuns));
+    }
   };
   const Slab slab = storage.layout.footprint();
   RowWalker rows(slab.box, {slab.stored_strides});

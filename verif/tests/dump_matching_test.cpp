@@ -148,9 +148,20 @@ TEST_CASE("a tensor is found far into a long hex image") {
   for (int word = 0; word < 200'000; ++word) text += fmt::format("{:08x}\n", word);
   DumpFixture dump(Int32, {3});
   dump.file("m.hex", text)
-      .map(R"({"tensors": [{"name": "t", "file": "m.hex", "offset": 655356}]})");
+      .map(R"({"tensors": [{"name": "t", "file": "m.hex", "offset": 655356.0}]})");
   CHECK(dump.integers() == Integers{163839, 163840, 163841});
   CHECK(dump.open().locate("t", {1})[0].line == 163841);
+}
+
+TEST_CASE("a tensor is found far into a long C array") {
+  std::string text = "uint16_t sram[2][5000] = {{";
+  for (int word = 0; word < 10'000; ++word)
+    text += fmt::format("{}{}\n", word, word == 4999 ? "},{" : ",");
+  DumpFixture dump(Int16, {3});
+  dump.file("m.c", text + "}};")
+      .map(R"({"tensors": [{"name": "t", "file": "m.c", "offset": 16382}]})");
+  CHECK(dump.integers() == Integers{8191, 8192, 8193});
+  CHECK(dump.open().locate("t", {2})[0].line == 8194);
 }
 
 TEST_CASE("a wrong map is refused, with the tensor and the key") {
