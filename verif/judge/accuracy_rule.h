@@ -24,9 +24,11 @@ class AccuracyRule {
   double errorBound(double reference, double bound) const;
   /// The unit in which a dot product's error is counted.
   double dotProductUnit(double bound) const;
+  /// Whether a dot product may overflow, or its bound is NaN: either way it has no limit.
+  bool dotProductIsFree(double bound) const;
 
  private:
-  double absErrorBound(double magnitude, double factor, double lower_bound, double divisor) const;
+  double absErrorBound(double magnitude, double factor) const;
   double dotProductBound(double bound) const;
 
   Accuracy accuracy_;
@@ -34,6 +36,9 @@ class AccuracyRule {
   FloatFormat format_{};
   /// 2^-fraction_bits.
   double epsilon_ = 0;
+  double abs_error_unit_ = 0;
+  /// The relative error that the roundings of REDUCE_PRODUCT can add up to.
+  double product_error_ = 0;
 };
 
 }  // namespace assay

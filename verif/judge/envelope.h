@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "core/float_format.h"
 #include "tosa_assay/tensor.h"
@@ -27,10 +28,24 @@ struct Envelope {
   bool isOpen(int64_t index) const { return open && open.data<uint8_t>()[index] != 0; }
   /// For an element that is not open.
   Interval intervalAt(int64_t index) const;
+  /// Only for the code that made `open`, as copies of an envelope share their tensors.
+  void setOpen(int64_t index);
 };
 
 /// Every element may hold anything.
 Envelope openEnvelope(const Tensor& value);
+/// A copy that has `lower` and `upper`, and whose intervals and open elements may be changed.
+Envelope copyWithIntervals(const Envelope& envelope);
+
+/// A tensor of any type, stored as Fp64. That is exact for every type that operators compute in.
+Tensor copyAsReals(const Tensor& tensor);
+/// The elements of a tensor that is stored as Fp64.
+inline std::span<const double> viewReals(const Tensor& tensor) {
+  return {tensor.data<double>(), static_cast<size_t>(tensor.size())};
+}
+inline std::span<double> mutableReals(Tensor& tensor) {
+  return {tensor.mutableData<double>(), static_cast<size_t>(tensor.size())};
+}
 
 /// Decides whether a stored value of one type lies in an interval. A zero stands for any subnormal
 /// of a type that may be flushed, and an infinity for anything past the largest finite value.

@@ -17,7 +17,7 @@ struct Metrics {
   /// The largest error in units of the last place; for integers it equals max_error.
   double max_ulp = 0;
   double cosine = 1;
-  /// Signal to noise, in decibels. Infinite if nothing differs, or if the signal is zero.
+  /// Signal to noise, in decibels. Infinite if nothing differs.
   double sqnr = std::numeric_limits<double>::infinity();
 };
 

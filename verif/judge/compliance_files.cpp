@@ -1,0 +1,135 @@
+#include "judge/compliance_files.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "core/text.h"
+#include "io/npy.h"
+
+namespace assay {
+namespace {
+
+using Kind = Accuracy::Kind;
+
+struct ModeName {
+  std::string_view mode;
+  Kind kind;
+  /// The key under which its parameters stand.
+  const char* info;
+};
+
+constexpr std::array<ModeName, 9> kModes{{
+    {"EXACT", Kind::Exact, ""},
+    {"ULP", Kind::Ulp, "ulp_info"},
+    {"ABS_ERROR", Kind::AbsError, "abs_error_info"},
+    {"DOT_PRODUCT", Kind::DotProduct, "dot_product_info"},
+    {"FP_SPECIAL", Kind::FpSpecial, ""},
+    {"REDUCE_PRODUCT", Kind::ReduceProduct, "reduce_product_info"},
+    {"MAX_RELATIVE", Kind::MaxRelative, "max_relative_info"},
+    {"PRECOMPUTED", Kind::Precomputed, ""},
+    {"RESCALE_INEXACT", Kind::RescaleInexact, "rescale_inexact_info"},
+}};
+
+Accuracy parseParameters(Kind kind, const Json& info) {
+  Accuracy accuracy{.kind = kind};
+  const auto read = [&info](const char* key, auto& field) { field = info.value(key, field); };
+  read("ulp", accuracy.ulp);
+  read("ulp_lower", accuracy.ulp_lower);
+  read("lower_bound", accuracy.lower_bound);
+  read("normal_divisor", accuracy.normal_divisor);
+  read("base_bound", accuracy.base_bound);
+  read("max_compare", accuracy.max_compare);
+  read("bound_as_magnitude", accuracy.bound_as_magnitude);
+  read("s", accuracy.s);
+  read("ksb", accuracy.ksb);
+  // Older descriptors leave these two to the specification's formulas.
+  accuracy.abs_bound = info.value("abs_bound", 2 * static_cast<double>(accuracy.ksb));
+  accuracy.variance_error_bound =
+      info.value("variance_error_bound", 4 * 0.4 * static_cast<double>(accuracy.ksb));
+  read("n", accuracy.n);
+  read("max", accuracy.max);
+  read("scale", accuracy.scale);
+  read("ulp_bound", accuracy.ulp_bound);
+  read("unsigned_data", accuracy.unsigned_data);
+  if (accuracy.normal_divisor <= 0) throw CannotRun("normal_divisor must be positive");
+  return accuracy;
+}
+
+Accuracy parseAccuracy(const Json& entry) {
+  const auto mode = entry.at("mode").get<std::string>();
+  for (const ModeName& known : kModes) {
+    if (known.mode != mode) continue;
+    return parseParameters(known.kind, entry.value(known.info, Json::object()));
+  }
+  throw CannotRun(fmt::format("{} is no compliance mode of TOSA 1.0", quote(mode)));
+}
+
+const Json& findEntry(const Json& descriptor, std::string name) {
+  const Json::json_pointer first_output("/ofm_name/0");
+  if (name.empty() && descriptor.contains(first_output) && descriptor[first_output].is_string()) {
+    name = descriptor[first_output].get<std::string>();
+  }
+  const Json::json_pointer tensors("/meta/compliance/tensors");
+  if (!descriptor.contains(tensors) || !descriptor[tensors].contains(name)) {
+    throw CannotRun(fmt::format("meta.compliance.tensors has no output {}", quote(name)));
+  }
+  return descriptor[tensors][name];
+}
+
+struct ArrayFile {
+  Path path;
+  NpyArray array;
+
+  explicit ArrayFile(Path file) : path(std::move(file)) {
+    const SharedBytes bytes = mapFile(path);
+    array = withFileName(path, [&] { return parseNpy(bytes); });
+  }
+
+  Tensor as(DType type, const Shape& shape) const {
+    if (array.item_size != storageBytes(type)) {
+      refuseFile(path, fmt::format("holds {} where {} is due", array.typeName(), nameOf(type)));
+    }
+    return withFileName(path, [&] { return toTensor(array, type, shape); });
+  }
+};
+
+}  // namespace
+
+ComplianceEntry parseComplianceEntry(const Json& entry) try {
+  const auto type_name = entry.at("data_type").get<std::string>();
+  const std::optional<DType> type = dtypeNamed(type_name);
+  if (!type || *type == DType::Unknown || (*type > DType::Fp8E5M2 && *type != DType::Int64)) {
+    throw CannotRun(fmt::format("{} is no data type of TOSA 1.0", quote(type_name)));
+  }
+  ComplianceEntry parsed{parseAccuracy(entry), *type};
+  if (entry.contains("shape")) parsed.shape = entry["shape"].get<Shape>();
+  return parsed;
+} catch (const Json::exception& trouble) {
+  throw CannotRun(fmt::format("meta.compliance is malformed: {}", trouble.what()));
+}
+
+Compliance checkResultFiles(const ResultFiles& files) {
+  const Json descriptor = readJsonFile(files.test_desc);
+  const Json* json =
+      withFileName(files.test_desc, [&] { return &findEntry(descriptor, files.output_name); });
+  const ArrayFile result(files.result);
+  const ArrayFile reference(files.reference);
+  std::optional<ArrayFile> bounds;
+  if (!files.bounds.empty()) bounds.emplace(files.bounds);
+
+  try {
+    const ComplianceEntry entry =
+        withFileName(files.test_desc, [&] { return parseComplianceEntry(*json); });
+    const Shape shape = entry.shape.value_or(reference.array.shape);
+    const DType precise = isFloat(entry.type) ? DType::Fp64 : entry.type;
+    return checkCompliance(entry.accuracy, result.as(entry.type, shape),
+                           reference.as(precise, shape),
+                           bounds ? bounds->as(precise, shape) : Tensor());
+  } catch (const CannotRun& misfit) {
+    return {false, misfit.what()};
+  }
+}
+
+}  // namespace assay

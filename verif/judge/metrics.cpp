@@ -1,0 +1,62 @@
+#include "judge/metrics.h"
+
+#include <sleef.h>
+
+#include <cmath>
+
+#include "judge/accuracy_rule.h"
+#include "judge/chunks.h"
+
+namespace assay {
+namespace {
+
+struct Sums {
+  double signal = 0;
+  double device = 0;
+  double product = 0;
+  double noise = 0;
+};
+
+void finish(const Sums& sums, Metrics& metrics) {
+  if (sums.noise == 0) return;
+  const double norms = std::sqrt(sums.signal) * std::sqrt(sums.device);
+  metrics.cosine = norms > 0 ? std::clamp(sums.product / norms, -1.0, 1.0) : 0;
+  metrics.sqnr = 10 * Sleef_log10_u10(sums.signal / sums.noise);
+}
+
+}  // namespace
+
+Metrics measure(const Tensor& expected, const DeviceTensor& device) {
+  if (device.states.empty() && identical(expected, device.values)) {
+    return {.compared = expected.size()};
+  }
+  const bool is_float = isFloat(expected.type());
+  const FloatFormat format = is_float ? formatOf(expected.type()) : FloatFormat{};
+  Metrics metrics;
+  Sums sums;
+  forEachChunk<double>(expected, device.values, [&](int64_t first, auto models, auto actuals) {
+    for (int64_t i = 0; i < std::ssize(models); ++i) {
+      if (device.stateAt(first + i) != ElementState::Known) continue;
+      const double model = models[i];
+      const double actual = actuals[i];
+      const double error = std::abs(actual - model);
+      ++metrics.compared;
+      metrics.different += model != actual && !(std::isnan(model) && std::isnan(actual));
+      if (!std::isfinite(error)) continue;
+      sums.signal += model * model;
+      sums.device += actual * actual;
+      sums.product += model * actual;
+      sums.noise += error * error;
+      metrics.max_error = std::max(metrics.max_error, error);
+      if (!is_float) continue;
+      const double ulp = ulpAt(format, std::max(std::abs(model), format.normal_min));
+      metrics.max_ulp = std::max(metrics.max_ulp, error / ulp);
+    }
+    return true;
+  });
+  if (!is_float) metrics.max_ulp = metrics.max_error;
+  finish(sums, metrics);
+  return metrics;
+}
+
+}  // namespace assay

@@ -1,0 +1,31 @@
+// Limits that a user sets in place of the specification's.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "judge/envelope.h"
+
+namespace assay {
+
+/// An element may be off by the sum of the three.
+struct Tolerance {
+  double absolute = 0;
+  /// A share of the expected value's magnitude.
+  double relative = 0;
+  /// Units in the last place; for integers, plain units.
+  double ulp = 0;
+  /// An operator's name or a pattern of tensor names. Empty stands for all dumped float tensors.
+  std::string target;
+};
+
+/// Reads "abs=1e-3,rel=0.01,ulp=4@TARGET", of which one limit is enough. Throws a CannotRun.
+Tolerance parseTolerance(std::string_view text);
+
+/// Moves both ends of each interval outwards.
+Envelope widen(const Envelope& envelope, const Tolerance& tolerance);
+
+/// Whether the name is the pattern, or matches it with * for any text and ? for one character.
+bool matchesPattern(const std::string& pattern, const std::string& name);
+
+}  // namespace assay
