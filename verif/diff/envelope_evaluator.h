@@ -33,6 +33,9 @@ class EnvelopeEvaluator {
   NodeEvaluator kernels_;
 };
 
+/// Results of which nothing is known. Where `values` has none, their value is zero.
+std::vector<Envelope> openResults(std::span<const TensorDecl> outputs,
+                                  std::span<const Tensor> values);
 /// The declarations of a node's results.
 std::vector<TensorDecl> declaredOutputs(const LinkedBlock& block, NodeId id);
 

@@ -26,6 +26,10 @@ struct Origin {
   /// In the order of evaluation. run.load(key) reads one.
   std::span<const EarlierTensor> earlier;
   const DeviceRun& run;
+  /// Its position in DiffResult::tensors.
+  int finding = -1;
+  /// The fewest dumped tensors that, had the device fused them away, would put it within bounds.
+  std::vector<std::string> within_bounds_if_fused;
 
   const TensorDecl& declared() const { return span.block().tensor(span.result()); }
   const Envelope& expected() const { return span.expected(); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -12,10 +13,14 @@ namespace assay {
 /// it, evaluated on the device's own values. A span does not cross control flow.
 class Span {
  public:
+  /// Applies the user's limits to a tensor that a node has made.
+  using Adjust = std::function<void(TensorId, Envelope&)>;
+
   /// `nodes` are in the order of evaluation. `inputs` has every tensor that they read and do not
   /// make, and `result` too if there are no nodes. The block and the evaluator must outlive this.
   Span(const LinkedBlock& block, std::vector<NodeId> nodes, TensorId result,
-       std::unordered_map<TensorId, Envelope> inputs, EnvelopeEvaluator& evaluator);
+       std::unordered_map<TensorId, Envelope> inputs, EnvelopeEvaluator& evaluator,
+       Adjust adjust = {});
 
   const LinkedBlock& block() const { return *block_; }
   /// No CONST is among them, and the last makes the result. There are none for an input, a
@@ -42,11 +47,16 @@ class Span {
   EnvelopeEvaluator& evaluator() const { return *evaluator_; }
 
  private:
+  using Values = std::unordered_map<TensorId, Envelope>;
+
+  void store(NodeId id, std::vector<Envelope> results, Values& values) const;
+
   const LinkedBlock* block_;
   std::vector<NodeId> nodes_;
   TensorId result_;
-  std::unordered_map<TensorId, Envelope> values_;
+  Values values_;
   EnvelopeEvaluator* evaluator_;
+  Adjust adjust_;
 };
 
 }  // namespace assay

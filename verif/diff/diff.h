@@ -1,0 +1,39 @@
+// From one run of a device to a state for every tensor.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "diff/origin.h"
+#include "diff/tensor_finding.h"
+#include "judge/tolerance.h"
+#include "runtime/subgraph_traverser.h"
+
+namespace assay {
+
+struct DiffOptions {
+  /// Those that the traverser was made with.
+  Options model;
+  /// A tensor's name outranks its operator, and that a limit with no target. Then the last wins.
+  std::vector<Tolerance> tolerances;
+  /// Called for each origin as it is found. The test may yet turn out not to be VALID.
+  std::function<void(const Origin&)> on_origin;
+  /// Called after each operator of the entry block.
+  std::function<void(int64_t done, int64_t total)> on_progress;
+};
+
+struct DiffResult {
+  /// Unless the test is VALID, the diagnostics say why and there are no tensors.
+  GraphStatus status = GraphStatus::Valid;
+  std::vector<Diagnostic> diagnostics;
+  /// In the order of evaluation. `layer` and `origin` are left for the caller to fill in.
+  std::vector<TensorFinding> tensors;
+};
+
+/// Runs the traverser's graph on the reference's values and on the device's, side by side. While
+/// the two agree, each operator is evaluated once.
+DiffResult diffRun(SubgraphTraverser& model, std::span<const Tensor> inputs, const DeviceRun& run,
+                   const DiffOptions& options = {});
+
+}  // namespace assay

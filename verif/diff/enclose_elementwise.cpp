@@ -1,0 +1,230 @@
+// An elementwise operator is evaluated on a grid of points from its operands' intervals, chosen so
+// that its extremes are among them, and the few that have extremes elsewhere are patched.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/elements.h"
+#include "diff/enclosure.h"
+#include "judge/accuracy_rule.h"
+
+namespace assay {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+/// The most values of one integer interval that are tried. A wider one leaves its results open.
+constexpr double kMostTried = 16;
+
+/// Whether the result only rises or only falls with each operand while the others stay.
+bool hasExtremesAtEnds(const Enclosure& work) {
+  const Attributes& attributes = work.node.attributes;
+  const DType input = work.operands[0].value.type();
+  if (isFloat(input)) return true;
+  switch (work.node.op) {
+    case Op::Rescale: return !attributes.input_unsigned && !attributes.output_unsigned;
+    case Op::Cast:
+      return isFloat(work.outputs[0].type) || bitWidth(work.outputs[0].type) >= bitWidth(input);
+    case Op::Mul: return input != DType::Int32;  // Its product may wrap.
+    case Op::Abs:
+    case Op::Add:
+    case Op::BitwiseNot:
+    case Op::Clamp:
+    case Op::Greater:
+    case Op::GreaterEqual:
+    case Op::Maximum:
+    case Op::Minimum:
+    case Op::Negate:
+    case Op::Select:
+    case Op::Sub: return true;
+    default: return false;
+  }
+}
+
+/// Every integer of each interval. Intervals that are too wide for that become open.
+std::vector<Tensor> everyValue(Envelope& operand) {
+  const auto lower = viewReals(operand.lower);
+  const auto upper = viewReals(operand.upper);
+  double widest = 0;
+  for (int64_t i = 0; i < operand.value.size(); ++i) {
+    if (upper[i] - lower[i] >= kMostTried) {
+      operand.setOpen(i);
+    } else {
+      widest = std::max(widest, upper[i] - lower[i]);
+    }
+  }
+  std::vector<Tensor> points;
+  for (int step = 0; step <= widest; ++step) {
+    Tensor point = copyAsReals(operand.value);
+    const auto values = mutableReals(point);
+    for (int64_t i = 0; i < point.size(); ++i) {
+      if (!operand.isOpen(i)) values[i] = std::min(lower[i] + step, upper[i]);
+    }
+    points.push_back(forKernels(point));
+  }
+  return points;
+}
+
+std::vector<Tensor> pointsOf(Enclosure& work, size_t index) {
+  Envelope& operand = work.operands[index];
+  if (!operand.lower) return {operand.value};
+  if (!hasExtremesAtEnds(work)) return everyValue(operand);
+  std::vector<Tensor> points{forKernels(operand.lower), forKernels(operand.upper)};
+  if (work.node.op == Op::Abs) {
+    Tensor nearest_zero = operand.lower.clone();
+    const auto values = mutableReals(nearest_zero);
+    const auto upper = viewReals(operand.upper);
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (values[i] < 0) values[i] = std::min(upper[i], 0.0);
+    }
+    points.push_back(forKernels(nearest_zero));
+  }
+  return points;
+}
+
+/// The extremes, over the points so far, of one element's reference and of its legal results.
+struct Extremes {
+  Interval reference{kInfinity, -kInfinity};
+  Interval legal{kInfinity, -kInfinity};
+  bool has_nan = false;
+  bool is_free = false;
+};
+
+void include(Interval& hull, Interval more) {
+  hull = {std::min(hull.lower, more.lower), std::max(hull.upper, more.upper)};
+}
+
+void addPoint(const Enclosure& work, const Accuracy& accuracy, std::span<const Tensor> inputs,
+              std::vector<Extremes>& extremes) {
+  const AccuracyRule rule(accuracy, work.outputs[0].type);
+  const std::vector<double> references = realsOf(work.run(inputs, Mode::Precise)[0]);
+  std::vector<double> bounds;
+  if (needsBounds(accuracy)) bounds = realsOf(work.run(inputs, Mode::Bounds)[0]);
+  for (size_t i = 0; i < extremes.size(); ++i) {
+    Interval legal{};
+    if (std::isnan(references[i])) {
+      extremes[i].has_nan = true;
+    } else if (rule.allowed(references[i], bounds.empty() ? 0 : bounds[i], legal)) {
+      include(extremes[i].reference, {references[i], references[i]});
+      include(extremes[i].legal, legal);
+    } else {
+      extremes[i].is_free = true;
+    }
+  }
+}
+
+std::vector<Extremes> searchGrid(Enclosure& work, const Accuracy& accuracy) {
+  std::vector<std::vector<Tensor>> points;
+  size_t combinations = 1;
+  for (size_t index = 0; index < work.operands.size(); ++index) {
+    points.push_back(pointsOf(work, index));
+    combinations *= points.back().size();
+  }
+  std::vector<Extremes> extremes(work.results[0].value.size());
+  for (size_t combination = 0; combination < combinations; ++combination) {
+    std::vector<Tensor> inputs;
+    size_t rest = combination;
+    for (const std::vector<Tensor>& choices : points) {
+      inputs.push_back(choices[rest % choices.size()]);
+      rest /= choices.size();
+    }
+    addPoint(work, accuracy, inputs, extremes);
+  }
+  return extremes;
+}
+
+/// The error allowed between two points may be greater than at either: a unit in the last place
+/// doubles at each power of two, and is 0 at zero itself. Twice the error at the ends covers it.
+Interval allowBetweenPoints(const Extremes& extremes, double error_near_zero) {
+  const auto [low, high] = extremes.reference;
+  Interval legal = extremes.legal;
+  if (low == high) return legal;
+  if (std::isfinite(low)) legal.lower = low - std::max(2 * (low - legal.lower), error_near_zero);
+  if (std::isfinite(high)) legal.upper = high + std::max(2 * (legal.upper - high), error_near_zero);
+  return legal;
+}
+
+/// An operand's intervals, one for each element of the result.
+Envelope spreadOperand(const Enclosure& work, size_t index) {
+  const Envelope operand = copyWithIntervals(work.operands[index]);
+  const Shape& shape = work.outputs[0].shape;
+  return {{}, broadcastTo(operand.lower, shape), broadcastTo(operand.upper, shape)};
+}
+
+bool holdsZero(Interval x) { return x.lower <= 0 && x.upper >= 0; }
+bool holdsInfinity(Interval x) { return std::isinf(x.lower) || std::isinf(x.upper); }
+
+/// Adds what lies strictly between the points. Returns false if that may be a NaN.
+bool addInterior(Op op, Interval x, Interval y, Interval& result) {
+  const double width = x.upper - x.lower;
+  switch (op) {
+    case Op::Sin:
+    case Op::Cos:
+      // With a second derivative of at most 1, the curve stays this close to its chord.
+      if (width > 0) result = {result.lower - width * width / 8, result.upper + width * width / 8};
+      return true;
+    case Op::Reciprocal:
+    case Op::Rsqrt:
+      if (holdsZero(x)) include(result, {-kInfinity, kInfinity});
+      return true;
+    case Op::Equal:
+      if (x.lower <= y.upper && y.lower <= x.upper) result.upper = 1;
+      return true;
+    default: return !(holdsZero(x) && holdsInfinity(y)) && !(holdsInfinity(x) && holdsZero(y));
+  }
+}
+
+void patchInteriors(Enclosure& work) {
+  const Op op = work.node.op;
+  const bool is_unary = op == Op::Sin || op == Op::Cos || op == Op::Reciprocal || op == Op::Rsqrt;
+  if (!isFloat(work.operands[0].value.type()) || !(is_unary || op == Op::Equal || op == Op::Mul)) {
+    return;
+  }
+  const Envelope x = spreadOperand(work, 0);
+  const Envelope y = is_unary ? x : spreadOperand(work, 1);
+  Envelope& result = work.results[0];
+  for (int64_t i = 0; i < result.value.size(); ++i) {
+    Interval interval = result.intervalAt(i);
+    const bool had_numbers = !std::isnan(interval.lower);
+    const bool is_point = !(x.intervalAt(i).lower < x.intervalAt(i).upper) &&
+                          !(y.intervalAt(i).lower < y.intervalAt(i).upper);
+    const bool is_closed = addInterior(op, x.intervalAt(i), y.intervalAt(i), interval);
+    // Only where the operands are single values are NaNs at all points proof of a NaN.
+    if (had_numbers ? !is_closed : !is_point) result.setOpen(i);
+    mutableReals(result.lower)[i] = interval.lower;
+    mutableReals(result.upper)[i] = interval.upper;
+  }
+}
+
+}  // namespace
+
+void encloseElementwise(Enclosure& work) {
+  const Accuracy accuracy = work.accuracy(valuesOf(work.operands));
+  const std::vector<Extremes> extremes = searchGrid(work, accuracy);
+
+  Envelope& result = work.results[0];
+  const DType type = result.value.type();
+  const bool rounds = isFloat(type) && accuracy.kind != Accuracy::Kind::Exact;
+  const double error_near_zero =
+      accuracy.kind == Accuracy::Kind::Ulp
+          ? AccuracyRule(accuracy, type).errorBound(formatOf(type).normal_min, 0)
+          : 0;
+  result = copyWithIntervals(result);
+  const auto lower = mutableReals(result.lower);
+  const auto upper = mutableReals(result.upper);
+  for (int64_t i = 0; i < result.value.size(); ++i) {
+    const Extremes& found = extremes[i];
+    const bool has_numbers = found.legal.lower <= found.legal.upper;
+    if (found.is_free || (found.has_nan && has_numbers)) {
+      result.setOpen(i);
+    } else if (found.has_nan) {
+      lower[i] = upper[i] = std::numeric_limits<double>::quiet_NaN();
+    } else {
+      const Interval legal = rounds ? allowBetweenPoints(found, error_near_zero) : found.legal;
+      lower[i] = legal.lower;
+      upper[i] = legal.upper;
+    }
+  }
+  patchInteriors(work);
+}
+
+}  // namespace assay

@@ -1,0 +1,107 @@
+#include "diff/envelope_evaluator.h"
+
+#include <algorithm>
+
+#include "diff/enclosure.h"
+#include "diff/op_family.h"
+
+namespace assay {
+namespace {
+
+std::vector<Envelope> allOpen(std::span<const Tensor> values) {
+  std::vector<Envelope> envelopes;
+  envelopes.reserve(values.size());
+  for (const Tensor& value : values) envelopes.push_back(openEnvelope(value));
+  return envelopes;
+}
+
+/// Whether flushing an operand can do more than flush the result. It cannot where an operator only
+/// moves or selects floats, and the result's flush is allowed for in any case.
+bool feelsFlushing(const Enclosure& work, std::span<const Envelope> operands) {
+  if (familyOf(work.node.op) == OpFamily::Opaque) return false;
+  if (std::ranges::none_of(operands, [](const Envelope& e) { return isFloat(e.value.type()); })) {
+    return false;
+  }
+  return !isFloat(work.outputs[0].type) ||
+         work.accuracy(valuesOf(operands)).kind != Accuracy::Kind::Exact;
+}
+
+void encloseIntervals(Enclosure& work) {
+  switch (familyOf(work.node.op)) {
+    case OpFamily::Elementwise: return encloseElementwise(work);
+    case OpFamily::Monotone: return encloseMonotone(work);
+    case OpFamily::Multilinear: return encloseMultilinear(work);
+    case OpFamily::Fourier: return encloseFourier(work);
+    case OpFamily::Argmax: return encloseArgmax(work);
+    case OpFamily::Opaque: throw LeftOpen{};
+  }
+}
+
+void encloseNode(Enclosure& work, std::span<const Envelope> operands) {
+  const bool may_flush = feelsFlushing(work, operands);
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const bool is_data = isDataOperand(work.node.op, i);
+    if (!is_data && !operands[i].isExact()) throw LeftOpen{};
+    work.operands.push_back(is_data ? asOperand(operands[i], may_flush) : operands[i]);
+  }
+  const auto has_intervals = [](const Envelope& operand) { return bool{operand.lower}; };
+  if (std::ranges::any_of(work.operands, has_intervals)) {
+    encloseIntervals(work);
+  } else {
+    enclosePoint(work);
+  }
+  spreadOpenElements(work);
+}
+
+/// Takes the intervals off an integer result if they are all single values, so that what reads it
+/// can be exact again.
+void dropPointIntervals(Envelope& result) {
+  if (!result.lower || isFloat(result.value.type())) return;
+  const Tensor value = copyAsReals(result.value);
+  if (std::ranges::equal(viewReals(result.lower), viewReals(value)) &&
+      std::ranges::equal(viewReals(result.upper), viewReals(value))) {
+    result.lower = result.upper = {};
+  }
+}
+
+}  // namespace
+
+std::vector<Envelope> EnvelopeEvaluator::evaluate(const DeclaredNode& node,
+                                                  std::span<const Envelope> operands) {
+  NodeResult result = kernels_.evaluate(node.node, valuesOf(operands), node.outputs);
+  if (result.status == GraphStatus::Valid) return enclose(node, operands, result.outputs);
+  return openResults(node.outputs, result.outputs);
+}
+
+std::vector<Envelope> EnvelopeEvaluator::enclose(const DeclaredNode& node,
+                                                 std::span<const Envelope> operands,
+                                                 std::span<const Tensor> results) {
+  Enclosure work{.node = node.node, .outputs = node.outputs, .kernels = kernels_};
+  for (const Tensor& result : results) work.results.push_back({result});
+  if (results.empty()) return {};
+  try {
+    encloseNode(work, operands);
+  } catch (const LeftOpen&) {
+    return allOpen(results);
+  }
+  std::ranges::for_each(work.results, dropPointIntervals);
+  return std::move(work.results);
+}
+
+std::vector<Envelope> openResults(std::span<const TensorDecl> outputs,
+                                  std::span<const Tensor> values) {
+  std::vector<Tensor> filled;
+  for (size_t k = 0; k < outputs.size(); ++k) {
+    const bool has_value = k < values.size() && values[k];
+    filled.push_back(has_value ? values[k] : Tensor::zeros(outputs[k].type, outputs[k].shape));
+  }
+  return allOpen(filled);
+}
+
+std::vector<TensorDecl> declaredOutputs(const LinkedBlock& block, NodeId id) {
+  std::vector<TensorDecl> outputs;
+  for (const TensorId tensor : block.nodes[id].outputs) outputs.push_back(block.tensor(tensor));
+  return outputs;
+}
+
+}  // namespace assay

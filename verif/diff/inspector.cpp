@@ -1,0 +1,147 @@
+#include "diff/inspector.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/elements.h"
+#include "core/text.h"
+#include "diff/span_finder.h"
+
+namespace assay {
+namespace {
+
+bool agreesFully(const std::optional<Metrics>& metrics, const Judgement& judgement) {
+  return metrics && metrics->different == 0 && metrics->compared == judgement.dumped;
+}
+
+/// Why an acceptable tensor is not known to be right; empty if it is.
+std::string whyUndecidable(const Tracked& value, const Arrival& arrival, const Judgement& judgement,
+                           const TensorFinding& finding) {
+  if (agreesFully(finding.accumulated, judgement)) return {};
+  if (value.doubt.empty() && agreesFully(finding.local, judgement)) return {};
+  if (judgement.undecided > 0) {
+    const std::string_view overflow = "an overflow or a NaN lifts the accuracy rule";
+    return fmt::format("{} of {} elements may hold anything: {}", judgement.undecided,
+                       judgement.dumped, value.doubt.empty() ? overflow : value.doubt);
+  }
+  if (arrival.is_carried && isTooWide(value.device)) {
+    return "the error that the operators before it may add up to is too large to tell";
+  }
+  return {};
+}
+
+/// The device's values where it gave them. Elsewhere the expected ones stand in, but are open if
+/// they were X or may share the fault of the rest.
+Envelope fillGaps(const Envelope& expected, const DeviceTensor& dumped, bool is_origin) {
+  Envelope filled = expected.lower ? copyWithIntervals(expected) : Envelope();
+  filled.value = dumped.values.clone();
+  filled.open = {};
+  for (int64_t i = 0; i < filled.value.size(); ++i) {
+    const ElementState state = dumped.states[i];
+    if (state != ElementState::Known) {
+      setBits(filled.value, i, bitsAt(expected.value, i));
+      if (state == ElementState::Unknown || is_origin || expected.isOpen(i)) filled.setOpen(i);
+    } else if (filled.lower) {
+      mutableReals(filled.lower)[i] = mutableReals(filled.upper)[i] = realAt(filled.value, i);
+    }
+  }
+  return filled;
+}
+
+void adoptDeviceValues(Tracked& value, const DeviceTensor& dumped, const TensorFinding& finding) {
+  const bool is_origin = finding.state == TensorState::Origin;
+  const bool equals_reference = finding.accumulated && finding.accumulated->different == 0;
+  value.follows_fault = is_origin || (value.follows_fault && !equals_reference);
+  if (dumped.states.empty()) {
+    // Sharing the reference's elements lets the next operators see at once that the sides agree.
+    const bool is_same = equals_reference && identical(value.reference, dumped.values);
+    value.device = {is_same ? value.reference : dumped.values};
+    value.doubt.clear();
+    return;
+  }
+  value.device = fillGaps(value.device, dumped, is_origin);
+  if (value.device.open && value.doubt.empty()) {
+    const bool has_x = std::ranges::count(dumped.states, ElementState::Unknown) > 0;
+    value.doubt = fmt::format("they depend on {} {}", has_x ? "X values in" : "undumped parts of",
+                              quote(finding.name));
+  }
+}
+
+}  // namespace
+
+void Inspector::inspect(BlockRun& run, const Arrival& arrival) {
+  Tracked& value = run.values[arrival.tensor];
+  if (!value.device.open) value.doubt.clear();
+  value.finding = record(run, arrival);
+  if (arrival.dumped || arrival.node != kNone) {
+    limits_.apply(run, arrival.tensor, !value.doubt.empty(), value.device);
+  }
+  if (arrival.dumped) compare(run, arrival);
+}
+
+int Inspector::record(const BlockRun& run, const Arrival& arrival) {
+  const LinkedBlock& block = run.block();
+  const TensorDecl& declared = block.tensor(arrival.tensor);
+  if (!arrival.dumped && block.isConstant(arrival.tensor)) return -1;
+  const bool is_nested = !run.place.frames.empty();
+  const int position = static_cast<int>(findings_.size());
+  if (is_nested) {
+    const auto [latest, is_new] = latest_.try_emplace(&declared, position);
+    if (!is_new && !run.has_dumped_tensors) return latest->second;
+    latest->second = position;
+  }
+  findings_.push_back({
+      .name = is_nested ? run.keys[arrival.tensor] : declared.name,
+      .key = run.keys[arrival.tensor],
+      .type = declared.type,
+      .shape = declared.shape,
+      .block = block.block->name,
+      .node = arrival.node,
+      .op = std::string(arrival.node == kNone ? "INPUT" : nameOf(block.node(arrival.node).op)),
+      .inputs = arrival.sources,
+      .is_output = !is_nested && block.tensors[arrival.tensor].is_output,
+  });
+  return position;
+}
+
+void Inspector::compare(BlockRun& run, const Arrival& arrival) {
+  const DeviceTensor& dumped = *arrival.dumped;
+  Tracked& value = run.values[arrival.tensor];
+  TensorFinding& finding = findings_[value.finding];
+  const Judgement judgement = judge(value.device, dumped);
+  if (judgement.dumped == 0) return adoptDeviceValues(value, dumped, finding);
+
+  finding.coverage =
+      static_cast<double>(judgement.dumped) / static_cast<double>(dumped.values.size());
+  finding.local = measure(value.device.value, dumped);
+  if (value.reference) {
+    const bool sides_agree = value.reference.data<void>() == value.device.value.data<void>();
+    finding.accumulated = sides_agree ? finding.local : measure(value.reference, dumped);
+  }
+
+  if (judgement.wrong > 0) {
+    finding.state = TensorState::Origin;
+    reportOrigin(run, arrival);
+  } else {
+    finding.note = whyUndecidable(value, arrival, judgement, finding);
+    const bool inherits = value.follows_fault && !agreesFully(finding.accumulated, judgement);
+    finding.state = inherits ? TensorState::Inherited : TensorState::Clean;
+    if (!finding.note.empty()) finding.state = TensorState::Undecidable;
+  }
+  adoptDeviceValues(value, dumped, finding);
+  earlier_.push_back({run.keys[arrival.tensor], &run.block().tensor(arrival.tensor)});
+}
+
+void Inspector::reportOrigin(const BlockRun& run, const Arrival& arrival) {
+  if (!options_.on_origin) return;
+  const Tracked& value = run.values[arrival.tensor];
+  const SpanFinder finder(run, device_, evaluator_, [&](TensorId tensor, Envelope& envelope) {
+    limits_.apply(run, tensor, !value.doubt.empty(), envelope);
+  });
+  const Span span = finder.spanOf(arrival.tensor);
+  options_.on_origin({run.keys[arrival.tensor], span, *arrival.dumped, earlier_, device_,
+                      value.finding, finder.fusionThatFits(arrival.tensor, *arrival.dumped)});
+}
+
+}  // namespace assay

@@ -1,0 +1,65 @@
+#include "diff/limits.h"
+
+#include <fmt/format.h>
+
+#include "core/text.h"
+#include "tosa_assay/cannot_run.h"
+
+namespace assay {
+namespace {
+
+enum class Fit : uint8_t { None, AnyFloat, Operator, Name };
+
+Fit fitOf(const Tolerance& tolerance, const LinkedBlock& block, TensorId id) {
+  const TensorDecl& tensor = block.tensor(id);
+  if (tolerance.target.empty()) return isFloat(tensor.type) ? Fit::AnyFloat : Fit::None;
+  if (matchesPattern(tolerance.target, tensor.name)) return Fit::Name;
+  const NodeId producer = block.tensors[id].producer;
+  const bool is_its_operator =
+      producer != kNone && opNamed(tolerance.target) == block.node(producer).op;
+  return is_its_operator ? Fit::Operator : Fit::None;
+}
+
+bool fitsAnything(const Tolerance& tolerance, const SubgraphTraverser& model) {
+  for (const SubgraphTraverser* traverser : model.allTraversers()) {
+    const LinkedBlock& block = traverser->linked();
+    for (TensorId id = 0; id < std::ssize(block.tensors); ++id) {
+      if (fitOf(tolerance, block, id) != Fit::None) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Limits::Limits(std::span<const Tolerance> tolerances, const SubgraphTraverser& model)
+    : tolerances_(tolerances) {
+  for (const Tolerance& tolerance : tolerances) {
+    // One command line may serve many graphs, not all of which have every operator.
+    const bool is_name = !tolerance.target.empty() && !opNamed(tolerance.target);
+    if (!is_name || fitsAnything(tolerance, model)) continue;
+    throw CannotRun(fmt::format("a limit is set for {}, which is no tensor or operator",
+                                quote(tolerance.target)));
+  }
+}
+
+void Limits::apply(const BlockRun& run, TensorId tensor, bool is_in_doubt,
+                   Envelope& envelope) const {
+  const Tolerance* chosen = nullptr;
+  Fit best = run.is_dumped[tensor] ? Fit::AnyFloat : Fit::Operator;
+  for (const Tolerance& tolerance : tolerances_) {
+    const Fit fit = fitOf(tolerance, run.block(), tensor);
+    if (fit < best) continue;
+    best = fit;
+    chosen = &tolerance;
+  }
+  if (chosen == nullptr || envelope.value.type() == DType::Shape) return;
+  if (run.is_dumped[tensor]) {
+    envelope = {.value = envelope.value, .open = is_in_doubt ? envelope.open : Tensor()};
+  } else if (run.block().isConstant(tensor)) {
+    return;
+  }
+  envelope = widen(envelope, *chosen);
+}
+
+}  // namespace assay

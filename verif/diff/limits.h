@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+
+#include "diff/block_run.h"
+#include "judge/tolerance.h"
+#include "runtime/subgraph_traverser.h"
+
+namespace assay {
+
+/// Finds the user's tolerance for each tensor.
+class Limits {
+ public:
+  /// Throws a CannotRun if a target names nothing in the graph.
+  Limits(std::span<const Tolerance> tolerances, const SubgraphTraverser& model);
+
+  /// For a dumped tensor, a tolerance replaces the specification's rule; for another it adds to it.
+  /// With `is_in_doubt`, open elements stay so.
+  void apply(const BlockRun& run, TensorId tensor, bool is_in_doubt, Envelope& envelope) const;
+
+ private:
+  std::span<const Tolerance> tolerances_;
+};
+
+}  // namespace assay

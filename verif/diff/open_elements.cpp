@@ -1,0 +1,54 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "diff/enclosure.h"
+#include "diff/op_family.h"
+
+namespace assay {
+namespace {
+
+void spreadElementwise(Enclosure& work) {
+  Envelope& result = work.results[0];
+  for (const Envelope& operand : work.operands) {
+    if (!operand.open) continue;
+    const Envelope spread{.open = broadcastTo(operand.open, result.value.shape())};
+    for (int64_t i = 0; i < result.value.size(); ++i) {
+      if (spread.isOpen(i)) result.setOpen(i);
+    }
+  }
+}
+
+/// Runs the operator on floats that are NaN where the operands are open, and sees where they land.
+void spreadByNans(Enclosure& work) {
+  std::vector<Tensor> inputs = valuesOf(work.operands);
+  for (size_t k = 0; k < inputs.size(); ++k) {
+    if (!isDataOperand(work.node.op, k)) continue;
+    inputs[k] = Tensor::zeros(DType::Fp32, inputs[k].shape());
+    for (int64_t i = 0; i < inputs[k].size(); ++i) {
+      if (!work.operands[k].isOpen(i)) continue;
+      inputs[k].mutableData<float>()[i] = std::numeric_limits<float>::quiet_NaN();
+    }
+  }
+  Node twin = work.node;
+  if (twin.op == Op::Argmax || twin.op == Op::ReduceAll || twin.op == Op::ReduceAny) {
+    twin.op = Op::ReduceMax;
+  }
+  const std::vector<Tensor> reached = work.runOnFloats(twin, inputs, Mode::Normal);
+  for (size_t k = 0; k < reached.size(); ++k) {
+    for (int64_t i = 0; i < reached[k].size(); ++i) {
+      if (std::isnan(reached[k].data<float>()[i])) work.results[k].setOpen(i);
+    }
+  }
+}
+
+}  // namespace
+
+void spreadOpenElements(Enclosure& work) {
+  if (std::ranges::none_of(work.operands, [](const Envelope& e) { return bool{e.open}; })) return;
+  const OpFamily family = familyOf(work.node.op);
+  if (family == OpFamily::Opaque) throw LeftOpen{};
+  return family == OpFamily::Elementwise ? spreadElementwise(work) : spreadByNans(work);
+}
+
+}  // namespace assay

@@ -1,0 +1,202 @@
+#include "diff/walker.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/elements.h"
+
+namespace assay {
+namespace {
+
+Tracked onBothSides(const Tensor& value) { return {value, {value}}; }
+
+bool sidesAgree(const Tracked& value) {
+  return value.reference.data<void>() == value.device.value.data<void>();
+}
+
+/// Whether the dump holds just these results, so that no bounds are needed to accept them.
+bool allDumpedAs(std::span<const Arrival> arrivals, std::span<const Tensor> results) {
+  return std::ranges::equal(arrivals, results, [](const Arrival& arrival, const Tensor& result) {
+    return arrival.dumped && arrival.dumped->states.empty() &&
+           identical(arrival.dumped->values, result);
+  });
+}
+
+/// A dump has one file for a variable in each run of its block, which holds the last value written.
+bool isOverwrittenLater(const LinkedBlock& block, TensorId tensor, NodeId id) {
+  if (!block.tensor(tensor).is_variable) return false;
+  const auto writes = [&](NodeId other) {
+    return block.node(other).op != Op::Variable &&
+           std::ranges::count(block.nodes[other].outputs, tensor) > 0;
+  };
+  const auto last = std::find_if(block.order.rbegin(), block.order.rend(), writes);
+  return last != block.order.rend() && *last != id;
+}
+
+}  // namespace
+
+void copySides(const Tracked& from, Sides sides, Tracked& to) {
+  const Tensor reference = sides.reference ? from.reference : to.reference;
+  if (sides.device) to = from;
+  to.reference = reference;
+}
+
+std::vector<TensorFinding> Walker::walk(std::span<const Tensor> inputs,
+                                        const VariableStore::State& variables) {
+  for (const auto& [name, variable] : variables) variables_[name] = onBothSides(variable.value);
+  Values values;
+  for (const Tensor& input : inputs) values.push_back(onBothSides(input));
+  runBlock({&model_.linked(), {}}, {}, std::move(values));
+  return inspector_.takeFindings();
+}
+
+Walker::Values Walker::runBlock(const Place& place, Sides sides, Values inputs) {
+  const LinkedBlock& block = *place.block;
+  BlockRun run = startRun(place, sides);
+  for (size_t k = 0; k < inputs.size(); ++k) {
+    const Arrival arrival = arrivalOf(run, block.inputs[k], kNone, {&inputs[k], 1});
+    write(run, arrival, std::move(inputs[k]));
+  }
+
+  const std::vector<std::vector<TensorId>> releases = planReleases(run);
+  const int64_t total = std::ssize(block.order);
+  for (int64_t position = 0; position < total; ++position) {
+    runNode(run, block.order[position]);
+    for (const TensorId tensor : releases[position]) run.values[tensor] = {};
+    if (place.frames.empty() && options_.on_progress) options_.on_progress(position + 1, total);
+  }
+
+  Values outputs;
+  for (const TensorId tensor : block.outputs) outputs.push_back(read(run, tensor));
+  return outputs;
+}
+
+BlockRun Walker::startRun(const Place& place, Sides sides) {
+  const size_t count = place.block->tensors.size();
+  BlockRun run{place, sides, std::vector<std::string>(count), std::vector<bool>(count),
+               Values(count)};
+  for (size_t id = 0; id < count && sides.device; ++id) {
+    run.keys[id] = names_.pathOf(place, static_cast<TensorId>(id));
+    run.is_dumped[id] = device_.has(run.keys[id]);
+    run.has_dumped_tensors = run.has_dumped_tensors || run.is_dumped[id];
+  }
+  return run;
+}
+
+void Walker::runNode(BlockRun& run, NodeId id) {
+  const LinkedNode& node = run.block().nodes[id];
+  const Op op = run.block().node(id).op;
+  if (op == Op::Variable) return;
+  Values operands;
+  for (const TensorId tensor : node.inputs) operands.push_back(read(run, tensor));
+  std::vector<Arrival> arrivals;
+  for (const TensorId tensor : node.outputs) {
+    arrivals.push_back(arrivalOf(run, tensor, id, operands));
+  }
+
+  Values results;
+  if (op == Op::Const || op == Op::ConstShape) {
+    results = {onBothSides(run.block().tensor(node.outputs[0]).value)};
+  } else if (op == Op::CondIf || op == Op::WhileLoop) {
+    const int condition = op == Op::CondIf ? operands[0].finding : -1;
+    results = op == Op::CondIf ? runCondIf(run, id, std::move(operands))
+                               : runWhileLoop(run, id, run.sides, 0, std::move(operands));
+    for (size_t k = 0; k < results.size(); ++k) {
+      arrivals[k].is_carried = true;
+      arrivals[k].sources = {results[k].finding, condition};
+      std::erase(arrivals[k].sources, -1);
+    }
+  } else {
+    results = runOperator(run, id, operands, arrivals);
+  }
+  for (size_t k = 0; k < results.size(); ++k) write(run, arrivals[k], std::move(results[k]));
+}
+
+Walker::Values Walker::runOperator(const BlockRun& run, NodeId id, const Values& operands,
+                                   std::span<const Arrival> arrivals) {
+  Values results(arrivals.size());
+  if (run.sides.reference) {
+    std::vector<Tensor> inputs;
+    for (const Tracked& operand : operands) inputs.push_back(operand.reference);
+    const NodeResult result = evaluator_.kernels().evaluate(run.block(), id, inputs);
+    if (result.status != GraphStatus::Valid) throw ReferenceFailed{};
+    for (size_t k = 0; k < results.size(); ++k) results[k].reference = result.outputs[k];
+  }
+  if (run.sides.device) evaluateForDevice(run, id, operands, arrivals, results);
+  return results;
+}
+
+void Walker::evaluateForDevice(const BlockRun& run, NodeId id, const Values& operands,
+                               std::span<const Arrival> arrivals, Values& results) {
+  std::vector<Envelope> envelopes;
+  std::vector<Tensor> inputs;
+  std::string doubt;
+  for (const Tracked& operand : operands) {
+    envelopes.push_back(operand.device);
+    inputs.push_back(operand.device.value);
+    if (doubt.empty()) doubt = operand.doubt;
+  }
+
+  NodeResult own;
+  if (run.sides.reference && std::ranges::all_of(operands, sidesAgree)) {
+    for (const Tracked& result : results) own.outputs.push_back(result.reference);
+  } else {
+    own = evaluator_.kernels().evaluate(run.block(), id, inputs);
+  }
+
+  const std::vector<TensorDecl> declared = declaredOutputs(run.block(), id);
+  std::vector<Envelope> legal;
+  if (own.status != GraphStatus::Valid) {
+    legal = openResults(declared, own.outputs);
+    const Diagnostic& failure = own.diagnostics.front();
+    doubt = fmt::format("the device's own inputs make node {} ({}) {}: {}", id, failure.op,
+                        nameOf(own.status), failure.message);
+  } else if (doubt.empty() && allDumpedAs(arrivals, own.outputs)) {
+    for (const Tensor& output : own.outputs) legal.push_back({output});
+  } else {
+    legal = evaluator_.enclose({run.block().node(id), declared}, envelopes, own.outputs);
+  }
+
+  for (size_t k = 0; k < results.size(); ++k) {
+    results[k].device = std::move(legal[k]);
+    results[k].follows_fault = std::ranges::any_of(operands, &Tracked::follows_fault);
+    results[k].doubt = doubt;
+  }
+}
+
+Arrival Walker::arrivalOf(const BlockRun& run, TensorId tensor, NodeId id,
+                          std::span<const Tracked> sources) const {
+  Arrival arrival{tensor, id};
+  for (const Tracked& source : sources) {
+    if (source.finding >= 0) arrival.sources.push_back(source.finding);
+    arrival.is_carried = arrival.is_carried || source.device.lower;
+  }
+  std::ranges::sort(arrival.sources);
+  arrival.sources.erase(std::ranges::unique(arrival.sources).begin(), arrival.sources.end());
+  if (run.is_dumped[tensor] && !isOverwrittenLater(run.block(), tensor, id)) {
+    arrival.dumped = device_.load(run.keys[tensor]);
+  }
+  return arrival;
+}
+
+Tracked Walker::read(const BlockRun& run, TensorId tensor) {
+  const TensorDecl& declared = run.block().tensor(tensor);
+  if (!declared.is_variable) return run.values[tensor];
+  Tracked value = variables_[variableNameOf(declared)];
+  if (!value.device.value) {
+    value.device = openEnvelope(Tensor::zeros(declared.type, declared.shape));
+    value.doubt = "the device's path reads a variable that it has not written";
+  }
+  return value;
+}
+
+void Walker::write(BlockRun& run, const Arrival& arrival, Tracked value) {
+  Tracked& stored = run.values[arrival.tensor] = std::move(value);
+  if (!run.sides.reference) stored.reference = {};
+  if (run.sides.device) inspector_.inspect(run, arrival);
+  const TensorDecl& declared = run.block().tensor(arrival.tensor);
+  if (declared.is_variable) copySides(stored, run.sides, variables_[variableNameOf(declared)]);
+}
+
+}  // namespace assay
