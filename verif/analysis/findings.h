@@ -10,9 +10,9 @@
 #include <string_view>
 #include <vector>
 
-#include "diff/tensor_state.h"
+#include "cause/finding.h"
+#include "diff/tensor_finding.h"
 #include "dump/device_tensor.h"
-#include "judge/metrics.h"
 #include "tosa_assay/diagnostic.h"
 
 namespace assay {
@@ -25,43 +25,6 @@ constexpr std::string_view nameOf(Verdict verdict) {
   return verdict == Verdict::Match ? "match" : "mismatch";
 }
 
-/// One tensor in one run of its block. A constant is listed only if it was dumped, and an
-/// undumped tensor of a loop only for the first turn.
-struct TensorFinding {
-  /// The graph's name; in a nested block, the key of its dump file, such as "sum.body.3/acc".
-  std::string name;
-  DType type = DType::Unknown;
-  Shape shape;
-  std::string block;
-  /// The producer's position among the block's operators in the file; -1 for an input.
-  int node = -1;
-  /// Such as "CONV2D", or "INPUT".
-  std::string op;
-  /// The user's own name for the layer, if the graph or debug.json gives one.
-  std::string layer;
-  /// The tensors that it is made from, as earlier positions in Findings::tensors.
-  std::vector<int> inputs;
-  /// Whether it is an output of the graph.
-  bool is_output = false;
-
-  TensorState state = TensorState::Unobserved;
-  /// Why it is undecidable or unobserved, where there is more to say.
-  std::string note;
-  /// The share of its elements that the dump holds, from 0 to 1.
-  double coverage = 0;
-  /// Against the reference's run of the whole graph.
-  std::optional<Metrics> accumulated;
-  /// Against what the device's own inputs give.
-  std::optional<Metrics> local;
-  /// Its position in Findings::origins, or -1.
-  int origin = -1;
-};
-
-struct NamedText {
-  std::string name;
-  std::string text;
-};
-
 /// An operator in which an origin's fault may lie.
 struct Suspect {
   int node = -1;
@@ -70,6 +33,7 @@ struct Suspect {
   std::string tensor;
   std::string layer;
   std::vector<NamedText> attributes;
+  std::string block;
 };
 
 struct WrongElement {
@@ -111,19 +75,6 @@ struct HistogramBin {
 struct BitErrors {
   int64_t set = 0;      ///< 1 on the device, 0 expected.
   int64_t cleared = 0;  ///< 0 on the device, 1 expected.
-};
-
-/// A fault that reproduces the device's tensor.
-struct CauseFinding {
-  /// Such as "rounding-mode".
-  std::string name = "unknown";
-  /// A sentence, such as "RESCALE rounds half to even".
-  std::string description;
-  /// The node that it strikes, or -1 if it strikes the stored tensor.
-  int node = -1;
-  std::vector<NamedText> parameters;
-  /// For an alternative: what input would tell it from the named cause.
-  std::string to_tell_apart;
 };
 
 /// What several dumps of one test say about an origin.

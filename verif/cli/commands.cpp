@@ -22,6 +22,8 @@ int runCommand(const Arguments& arguments) { return runModelCommand("tosa_assay 
 constexpr auto kCommands = std::to_array<Command>({
     {"run", runCommand, "Evaluate a graph, as tosa_reference_model does"},
     {"inspect", inspectCommand, "Show what a graph holds and needs, and its static verdict"},
+    {"diff", diffCommand, "Find every operator at which a device's dump goes wrong"},
+    {"check", checkCommand, "Judge a conformance test's result, as tosa_verify does"},
     {"export", exportCommand, "Write golden tensors in a testbench's format and layout"},
 });
 

@@ -6,6 +6,8 @@
 namespace assay {
 
 int inspectCommand(const Arguments& arguments);
+int diffCommand(const Arguments& arguments);
+int checkCommand(const Arguments& arguments);
 int exportCommand(const Arguments& arguments);
 
 /// The whole program, given the words after its name.

@@ -1,0 +1,144 @@
+#include "analysis/analysis.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analysis/origin_details.h"
+#include "analysis/reproducer.h"
+#include "analysis/suspects.h"
+#include "io/tensor_file_name.h"
+
+namespace assay {
+namespace {
+
+constexpr size_t kLongestFolderName = 100;
+
+size_t hashOf(const Tensor& tensor) {
+  return std::hash<std::string_view>()({tensor.data<char>(), tensor.bytes().size()});
+}
+
+double observedShare(const std::vector<TensorFinding>& tensors) {
+  double observed = 0;
+  double results = 0;
+  for (const TensorFinding& tensor : tensors) {
+    if (!tensor.isResult()) continue;
+    observed += tensor.coverage;
+    results += 1;
+  }
+  return results > 0 ? observed / results : 1;
+}
+
+}  // namespace
+
+DiffResult Analysis::add(std::span<const Tensor> inputs, const DeviceRun& run, DumpFinding source) {
+  findings_.dumps.push_back(std::move(source));
+  DiffOptions options = options_.diff;
+  options.on_origin = [this](const Origin& origin) {
+    if (options_.diff.on_origin) options_.diff.on_origin(origin);
+    noteOrigin(origin);
+  };
+  DiffResult result = diffRun(model_, inputs, run, options);
+  findings_.status = worseOf(findings_.status, result.status);
+  if (result.status != GraphStatus::Valid) findings_.diagnostics = result.diagnostics;
+  for (TensorFinding& tensor : result.tensors) {
+    if (const Node* node = producerOf(tensor, model_)) tensor.layer = options_.layers.of(*node);
+  }
+  merge(result.tensors);
+  return result;
+}
+
+void Analysis::noteOrigin(const Origin& origin) {
+  const size_t expected_hash = hashOf(origin.expected().value);
+  const size_t device_hash = hashOf(origin.device.values);
+  const auto [entry, is_new] = seen_.try_emplace(origin.key);
+  Seen& seen = entry->second;
+  if (!is_new) {
+    Repeatability& repeatability = seen.finding.repeatability;
+    ++repeatability.origin_in;
+    // Other inputs, from a flaky fault before it, rightly give other values.
+    if (expected_hash == seen.expected_hash && device_hash != seen.device_hash) {
+      repeatability.same_values = false;
+    }
+    return;
+  }
+
+  seen = {describeOrigin(origin), expected_hash, device_hash};
+  seen.finding.dump = static_cast<int>(findings_.dumps.size()) - 1;
+  if (options_.reproducers.empty()) return;
+  const Path folder =
+      options_.reproducers /
+      fmt::format("{}-{:.{}}", seen_.size(), sanitizedName(origin.key), kLongestFolderName);
+  addReproducer(files_, folder, origin);
+  seen.finding.reproducer = folder.native();
+}
+
+void Analysis::merge(const std::vector<TensorFinding>& tensors) {
+  std::vector<int> merged;
+  for (TensorFinding tensor : tensors) {
+    for (int& input : tensor.inputs) input = merged[input];
+    const bool is_observed = tensor.state != TensorState::Unobserved;
+    if (is_observed && tensor.state != TensorState::Undecidable) ++times_observed_[tensor.key];
+    if (tensor.state == TensorState::Origin &&
+        seen_[tensor.key].finding.dump + 1 == std::ssize(findings_.dumps)) {
+      const auto position = static_cast<int>(merged.size());
+      seen_[tensor.key].finding.suspects = suspectsOf(tensors, position, model_);
+    }
+
+    const auto next = static_cast<int>(findings_.tensors.size());
+    // A variable has one key for all of its writes.
+    const auto [known, is_new] =
+        positions_.try_emplace(fmt::format("{} {}", tensor.node, tensor.key), next);
+    merged.push_back(known->second);
+    if (is_new) {
+      findings_.tensors.push_back(std::move(tensor));
+    } else if (TensorFinding& kept = findings_.tensors[known->second];
+               weightOf(tensor.state) > weightOf(kept.state)) {
+      tensor.inputs = kept.inputs;
+      kept = std::move(tensor);
+    }
+  }
+}
+
+void Analysis::listOrigins() {
+  std::unordered_map<std::string, size_t> bugs;
+  for (int position = 0; position < std::ssize(findings_.tensors); ++position) {
+    TensorFinding& tensor = findings_.tensors[position];
+    if (tensor.state != TensorState::Origin) continue;
+    Seen& seen = seen_.at(tensor.key);
+    tensor.origin = static_cast<int>(findings_.origins.size());
+    OriginFinding& origin = findings_.origins.emplace_back(std::move(seen.finding));
+    origin.tensor = position;
+    origin.repeatability.observed_in = times_observed_[tensor.key];
+
+    const size_t next = findings_.bugs.size();
+    const size_t bug = seen.bug.empty() ? next : bugs.try_emplace(seen.bug, next).first->second;
+    if (bug == next) findings_.bugs.push_back({origin.cause.name, origin.cause.description});
+    findings_.bugs[bug].origins.push_back(tensor.origin);
+  }
+}
+
+Findings Analysis::finish() {
+  if (findings_.status != GraphStatus::Valid) {
+    findings_.verdict = Verdict::InvalidTest;
+    findings_.tensors.clear();
+    findings_.advice.emplace_back(
+        findings_.status == GraphStatus::Unpredictable
+            ? "The test is at fault, not the device: for an UNPREDICTABLE graph a device may give "
+              "any result. Change the graph or its inputs before looking for a bug."
+            : "The test is at fault, not the device: the graph is illegal, and a device should "
+              "refuse it. Look at the compiler that wrote it.");
+    return std::move(findings_);
+  }
+  files_.commit();
+  listOrigins();
+  applyWaivers(options_.waivers, findings_);
+  const bool all_waived = std::ranges::all_of(
+      findings_.origins, [](const OriginFinding& origin) { return origin.waiver.has_value(); });
+  findings_.verdict = all_waived ? Verdict::Match : Verdict::Mismatch;
+  findings_.observed_share = observedShare(findings_.tensors);
+  findings_.dump_next = tensorsToDumpNext(findings_);
+  return std::move(findings_);
+}
+
+}  // namespace assay

@@ -1,0 +1,170 @@
+#include "analysis/dump_analysis.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/analysis.h"
+#include "analysis/reading_hint.h"
+#include "core/text.h"
+#include "io/graph_file.h"
+#include "runtime/test_case.h"
+#include "runtime/test_locator.h"
+#include "runtime/variable_store.h"
+
+namespace assay {
+namespace {
+
+/// A wrong layout shows in the first tensors that it touches, unless they are faulty as well.
+constexpr int kOriginsTriedForMisreading = 4;
+
+/// For a graph that fails validation, whose dump need not be opened.
+class NoRun : public DeviceRun {
+ public:
+  bool has(const std::string& /*key*/) const override { return false; }
+  DeviceTensor load(const std::string& /*key*/) const override { return {}; }
+};
+
+LayerNames layerNamesOf(const DiffRequest& request, const TestDescriptor& descriptor) {
+  if (!request.debug_info.empty()) return LayerNames(request.debug_info);
+  try {
+    return LayerNames(descriptor.folder / "debug.json");
+  } catch (const CannotRun&) {
+    // Nobody asked for this file, and it may be missing or another tool's.
+    return {};
+  }
+}
+
+class DumpAnalysis {
+ public:
+  explicit DumpAnalysis(const DiffRequest& request)
+      : request_(request),
+        descriptor_(locateTest(request.test)),
+        graph_(readGraph(descriptor_.graphPath(), request.model.tosa_version)),
+        model_(graph_, request.model),
+        options_{.diff = {.model = request.model, .on_progress = request.on_progress},
+                 .layers = layerNamesOf(request, descriptor_),
+                 .find_causes = request.find_causes,
+                 .reproducers = request.reproducers},
+        analysis_(model_, options_) {
+    for (const std::string& limit : request.limits) {
+      options_.diff.tolerances.push_back(parseTolerance(limit));
+    }
+    if (!request.waivers.empty()) options_.waivers = readWaivers(request.waivers);
+  }
+
+  Findings run() {
+    withFileName(descriptor_.graphPath(), [&] { return model_.validateGraph(); });
+    if (model_.status() == GraphStatus::Valid) {
+      loadTest();
+      for (const Path& path : request_.dumps) {
+        if (!addDump(Dump(path, graph_, request_.dump_options))) break;
+      }
+    } else {
+      addInvalidTest();
+    }
+    Findings findings = analysis_.finish();
+    findings.test = request_.test.native();
+    findings.advice.insert(findings.advice.end(), advice_.begin(), advice_.end());
+    for (TensorFinding& tensor : findings.tensors) {
+      const auto reuse = reused_by_.find(tensor.key);
+      if (tensor.state != TensorState::Unobserved || reuse == reused_by_.end()) continue;
+      tensor.note = fmt::format("its memory was reused by {}", quote(reuse->second));
+    }
+    return findings;
+  }
+
+ private:
+  void loadTest() {
+    inputs_ = loadInputs(descriptor_, graph_);
+    if (!request_.variables_from_files) return;
+    const TensorFiles& files = descriptor_.variables;
+    requirePaired(descriptor_, files, "variable");
+    for (size_t i = 0; i < files.names.size(); ++i) {
+      Variable* variable = model_.variables().find(files.names[i]);
+      if (variable == nullptr) {
+        refuseFile(request_.test, "the graph has no variable " + quote(files.names[i]));
+      }
+      variable->value = loadTensor(descriptor_.folder / files.files[i], *variable->declared);
+      variable->is_written = true;
+    }
+  }
+
+  /// Such a graph gets its verdict even if its inputs cannot be read.
+  void addInvalidTest() {
+    try {
+      loadTest();
+    } catch (const CannotRun&) {
+      inputs_.assign(model_.block().inputs.size(), Tensor());
+    }
+    analysis_.add(inputs_, NoRun(), {request_.dumps.front().native()});
+  }
+
+  /// Returns whether the test is VALID.
+  bool addDump(const Dump& dump) {
+    std::set<std::string> tried;
+    int origins = 0;
+    options_.diff.on_origin = [&](const Origin& origin) {
+      if (request_.trust_flags || ++origins > kOriginsTriedForMisreading) return;
+      const std::string flags = betterReading(dump, origin);
+      if (flags.empty() || !tried.insert(flags).second) return;
+      refuseIfMisread(dump, flags, model_, inputs_, options_.diff);
+    };
+    const DiffResult result =
+        analysis_.add(inputs_, DumpRun(dump), {dump.path().native(), dump.unmatchedFiles()});
+    options_.diff.on_origin = {};
+    if (result.status != GraphStatus::Valid) return false;
+
+    requireObservedResult(dump, result.tensors);
+    noteUnreached(dump, result.tensors);
+    for (const ReusedTensor& tensor : dump.reusedTensors())
+      reused_by_[tensor.key] = tensor.reused_by;
+    return true;
+  }
+
+  static void requireObservedResult(const Dump& dump, const std::vector<TensorFinding>& tensors) {
+    const auto says_something = [](const TensorFinding& tensor) {
+      return tensor.state == TensorState::Origin ||
+             (tensor.coverage > 0 && (tensor.isResult() || tensor.is_output));
+    };
+    if (std::ranges::any_of(tensors, says_something)) return;
+    refuseFile(dump.path(),
+               "the dump holds no result of any operator that the test runs, so there is nothing "
+               "to judge");
+  }
+
+  void noteUnreached(const Dump& dump, const std::vector<TensorFinding>& tensors) {
+    std::set<std::string_view> reached;
+    for (const TensorFinding& tensor : tensors) reached.insert(tensor.key);
+    std::vector<std::string> unreached;
+    for (const DumpedTensor& tensor : dump.tensors()) {
+      if (!reached.contains(tensor.key)) unreached.push_back(tensor.key);
+    }
+    if (unreached.empty()) return;
+    advice_.push_back(
+        fmt::format("The device's own conditions do not lead to the branch or turn of {}, which "
+                    "was therefore not compared.",
+                    quoteList(unreached)));
+  }
+
+  const DiffRequest& request_;
+  TestDescriptor descriptor_;
+  Graph graph_;
+  SubgraphTraverser model_;
+  AnalysisOptions options_;
+  Analysis analysis_;
+  std::vector<Tensor> inputs_;
+  std::unordered_map<std::string, std::string> reused_by_;
+  std::vector<std::string> advice_;
+};
+
+}  // namespace
+
+Findings analyseDumps(const DiffRequest& request) {
+  if (request.dumps.empty()) throw CannotRun("no dump is given");
+  checkDumpOptions(request.dump_options);
+  return DumpAnalysis(request).run();
+}
+
+}  // namespace assay

@@ -1,0 +1,197 @@
+#include "report/json_report.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "io/json.h"
+
+namespace assay {
+namespace {
+
+/// Raised when a key changes its meaning. Adding keys leaves it alone.
+constexpr int kFormatVersion = 1;
+
+template <class Items, class Convert>
+OrderedJson listOf(const Items& items, Convert convert) {
+  OrderedJson list = OrderedJson::array();
+  for (const auto& item : items) list.push_back(convert(item));
+  return list;
+}
+
+OrderedJson objectOf(const std::vector<NamedText>& entries) {
+  OrderedJson object = OrderedJson::object();
+  for (const NamedText& entry : entries) object[entry.name] = entry.text;
+  return object;
+}
+
+void setUnlessEmpty(OrderedJson& object, const char* key, const std::string& text) {
+  if (!text.empty()) object[key] = text;
+}
+
+/// A NaN or an infinity comes out as null.
+OrderedJson metricsJson(const Metrics& metrics) {
+  OrderedJson json;
+  json["compared"] = metrics.compared;
+  json["different"] = metrics.different;
+  json["max_error"] = metrics.max_error;
+  json["max_ulp"] = metrics.max_ulp;
+  json["cosine"] = metrics.cosine;
+  json["sqnr_db"] = metrics.sqnr;
+  return json;
+}
+
+OrderedJson tensorJson(const Findings& findings, const TensorFinding& tensor) {
+  OrderedJson json;
+  json["name"] = tensor.name;
+  json["state"] = nameOf(tensor.state);
+  json["type"] = nameOf(tensor.type);
+  json["shape"] = tensor.shape;
+  json["block"] = tensor.block;
+  if (tensor.node >= 0) json["node"] = tensor.node;
+  json["operator"] = tensor.op;
+  setUnlessEmpty(json, "layer", tensor.layer);
+  json["inputs"] = listOf(tensor.inputs, [&](int input) { return findings.tensors[input].name; });
+  json["is_output"] = tensor.is_output;
+  json["coverage"] = tensor.coverage;
+  setUnlessEmpty(json, "note", tensor.note);
+  if (tensor.local) json["local"] = metricsJson(*tensor.local);
+  if (tensor.accumulated) json["accumulated"] = metricsJson(*tensor.accumulated);
+  return json;
+}
+
+OrderedJson suspectJson(const Suspect& suspect) {
+  OrderedJson json;
+  json["block"] = suspect.block;
+  json["node"] = suspect.node;
+  json["operator"] = suspect.op;
+  json["tensor"] = suspect.tensor;
+  setUnlessEmpty(json, "layer", suspect.layer);
+  json["attributes"] = objectOf(suspect.attributes);
+  return json;
+}
+
+OrderedJson elementJson(const WrongElement& element) {
+  OrderedJson json;
+  json["coordinates"] = element.coordinates;
+  json["expected"] = element.expected;
+  json["actual"] = element.actual;
+  setUnlessEmpty(json, "allowed", element.allowed);
+  if (element.source.file.empty()) return json;
+  json["file"] = element.source.file;
+  json["byte_address"] = element.source.byte_address;
+  if (element.source.line > 0) json["line"] = element.source.line;
+  return json;
+}
+
+OrderedJson causeJson(const CauseFinding& cause) {
+  OrderedJson json;
+  json["cause"] = cause.name;
+  json["description"] = cause.description;
+  if (cause.node >= 0) json["node"] = cause.node;
+  json["parameters"] = objectOf(cause.parameters);
+  setUnlessEmpty(json, "to_tell_apart", cause.to_tell_apart);
+  return json;
+}
+
+OrderedJson originJson(const Findings& findings, const OriginFinding& origin) {
+  const TensorFinding& tensor = findings.tensors[origin.tensor];
+  OrderedJson json;
+  json["tensor"] = tensor.name;
+  json["cause"] = origin.cause.name;
+  json["operator"] = tensor.op;
+  setUnlessEmpty(json, "layer", tensor.layer);
+  json["waived"] = origin.waiver.has_value();
+  setUnlessEmpty(json, "waiver_reason", origin.waiver.value_or(""));
+  json["explanation"] = causeJson(origin.cause);
+  json["alternatives"] = listOf(origin.alternatives, causeJson);
+  json["observations"] = origin.observations;
+  json["suspects"] = listOf(origin.suspects, suspectJson);
+  json["dumped_elements"] = origin.dumped_elements;
+  json["wrong_elements"] = origin.wrong_elements;
+  json["unknown_elements"] = origin.unknown_elements;
+  json["max_error"] = origin.max_error;
+  if (origin.times_bound > 0) json["times_bound"] = origin.times_bound;
+  json["within_bounds_if_fused"] = origin.within_bounds_if_fused;
+  json["first_wrong"] = listOf(origin.first_wrong, elementJson);
+  json["dump"] = origin.dump;
+  json["observed_in"] = origin.repeatability.observed_in;
+  json["origin_in"] = origin.repeatability.origin_in;
+  json["flaky"] = origin.repeatability.isFlaky();
+  setUnlessEmpty(json, "reproducer", origin.reproducer);
+  return json;
+}
+
+OrderedJson bugJson(const Findings& findings, const Bug& bug) {
+  OrderedJson json;
+  json["cause"] = bug.cause;
+  json["description"] = bug.description;
+  json["origins"] = listOf(bug.origins, [&](int origin) {
+    return findings.tensors[findings.origins[origin].tensor].name;
+  });
+  return json;
+}
+
+OrderedJson dumpJson(const DumpFinding& dump) {
+  OrderedJson json;
+  json["path"] = dump.path;
+  json["unmatched_files"] = dump.unmatched_files;
+  return json;
+}
+
+}  // namespace
+
+std::string jsonReport(const Findings& findings) {
+  OrderedJson json;
+  json["verdict"] = nameOf(findings.verdict);
+  json["origins"] =
+      listOf(findings.origins, [&](const auto& origin) { return originJson(findings, origin); });
+  json["bugs"] = listOf(findings.bugs, [&](const Bug& bug) { return bugJson(findings, bug); });
+  json["format_version"] = kFormatVersion;
+  json["test"] = findings.test;
+  json["status"] = nameOf(findings.status);
+  json["diagnostics"] = toJson(findings.diagnostics);
+  json["dumps"] = listOf(findings.dumps, dumpJson);
+  json["observed_share"] = findings.observed_share;
+  for (const TensorState state : kTensorStates) {
+    json["states"][std::string(nameOf(state))] = findings.count(state);
+  }
+  json["dump_next"] = findings.dump_next;
+  json["advice"] = findings.advice;
+  json["tensors"] =
+      listOf(findings.tensors, [&](const auto& tensor) { return tensorJson(findings, tensor); });
+  return formatJson(json);
+}
+
+std::string explorerOverlay(const Findings& findings) {
+  // By TensorState.
+  constexpr std::array kColours{"#b7e1cd", "#f28b82", "#fdd663", "#d7aefb", "#e0e0e0"};
+  // A node with several results or turns shows the one that matters most.
+  std::map<std::pair<std::string, int>, const TensorFinding*> shown;
+  for (const TensorFinding& tensor : findings.tensors) {
+    if (tensor.node < 0) continue;
+    const TensorFinding*& kept = shown[{tensor.block, tensor.node}];
+    if (kept == nullptr || weightOf(tensor.state) > weightOf(kept->state)) kept = &tensor;
+  }
+
+  // Finding a key of an ordered object takes linear time.
+  Json json = Json::object();
+  for (const auto& [place, tensor] : shown) {
+    std::string value(nameOf(tensor->state));
+    if (tensor->origin >= 0) value += ": " + findings.origins[tensor->origin].cause.name;
+    const std::string block = validUtf8(tensor->block);
+    json[block]["name"] = "tosa_assay diff";
+    Json& node = json[block]["results"][fmt::format("{}/op{}", block, tensor->node)];
+    node["value"] = value;
+    node["bgColor"] = kColours[static_cast<size_t>(tensor->state)];
+  }
+  return json.dump(2) + "\n";
+}
+
+std::string validUtf8(std::string_view text) {
+  return Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace))
+      .get<std::string>();
+}
+
+}  // namespace assay

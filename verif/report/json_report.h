@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "analysis/findings.h"
+
+namespace assay {
+
+/// As schema/findings.schema.json describes it.
+std::string jsonReport(const Findings& findings);
+
+/// Node data for Model Explorer, keyed as Arm's TOSA adapter names the nodes.
+std::string explorerOverlay(const Findings& findings);
+
+/// The text with each byte that is not UTF-8 replaced, as the JSON reports do it.
+std::string validUtf8(std::string_view text);
+
+}  // namespace assay

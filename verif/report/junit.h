@@ -1,0 +1,29 @@
+// JUnit XML, which regression dashboards read.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "analysis/findings.h"
+
+namespace assay {
+
+struct JunitCase {
+  enum class Outcome : uint8_t { Passed, Failed, Errored, Skipped };
+
+  std::string name;
+  std::string class_name;
+  Outcome outcome = Outcome::Passed;
+  /// One line, and the details. Neither is written for a case that passed.
+  std::string message;
+  std::string details;
+  double seconds = 0;
+};
+
+std::string junitXml(const std::string& suite, const std::vector<JunitCase>& cases);
+
+/// A case for each dumped tensor. Origins fail; waived ones and undecidable tensors are skipped.
+std::string junitReport(const Findings& findings);
+
+}  // namespace assay

@@ -1,0 +1,20 @@
+// Phrases that several reports share.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "analysis/findings.h"
+
+namespace assay {
+
+/// Such as "1 origin" or "12,544 elements".
+std::string counted(int64_t count, std::string_view noun);
+/// A share from 0 to 1. It reads "0%" or "100%" only if it is that.
+std::string percent(double share);
+/// Such as "rounding-mode: RESCALE rounds half to even".
+std::string causeLine(const CauseFinding& cause);
+/// How many elements are wrong, and by how much.
+std::string errorLine(const OriginFinding& origin);
+
+}  // namespace assay
