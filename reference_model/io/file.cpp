@@ -142,8 +142,14 @@ void OutputFiles::add(const Path& path, std::initializer_list<ByteSpan> parts) {
                                               static_cast<const void*>(this), pending_.size());
   constexpr mode_t kReadWrite = 0666;
   Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kReadWrite));
-  if (file.get() >= 0) pending_.push_back({temporary, target});
-  writeParts(file, path, parts);
+  const bool is_made = file.get() >= 0;
+  try {
+    writeParts(file, path, parts);
+  } catch (const CannotRun&) {
+    if (is_made) unlink(temporary.c_str());
+    throw;
+  }
+  pending_.push_back({temporary, target});
 }
 
 void OutputFiles::commit() {

@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <bit>
 #include <chrono>
 #include <cstring>
 #include <utility>
 
+#include "core/elements.h"
 #include "core/text.h"
 #include "ops/control_flow.h"
 #include "runtime/validation.h"
@@ -19,6 +22,11 @@ std::vector<Tensor> copiesOf(std::span<const Tensor* const> tensors) {
   copies.reserve(tensors.size());
   for (const Tensor* tensor : tensors) copies.push_back(*tensor);
   return copies;
+}
+
+std::string describeNode(const LinkedBlock& block, NodeId id) {
+  const Node& node = block.node(id);
+  return fmt::format("node {} ({} -> {})", id, nameOf(node.op), quoteList(node.outputs));
 }
 
 bool isTrue(const Tensor& condition) { return *condition.data<uint8_t>() != 0; }
@@ -127,13 +135,22 @@ std::vector<Tensor> BlockEvaluator::runCondIf(NodeId id, std::span<const Tensor*
 }
 
 std::vector<Tensor> BlockEvaluator::runWhileLoop(NodeId id, std::span<const Tensor* const> inputs) {
+  const bool is_pure = state_.variables.state().empty() && state_.observer == nullptr &&
+                       !state_.engine.custom_library;
   std::vector<Tensor> carried = copiesOf(inputs);
   for (int64_t turn = 0;; ++turn) {
     const Tensor condition = runCalledBlock(id, 0, turn, carried).front();
     if (!condition || state_.is_stopped) return {};
     if (!isTrue(condition)) break;
     countIteration(id);
+    // Holding on to the old values costs memory, so only some turns look for a standstill.
+    const bool looks_for_standstill = is_pure && std::has_single_bit(static_cast<uint64_t>(turn));
+    const std::vector<Tensor> before = looks_for_standstill ? carried : std::vector<Tensor>();
     carried = runCalledBlock(id, 1, turn, std::move(carried));
+    if (looks_for_standstill && std::ranges::equal(before, carried, identical)) {
+      throw CannotRun(describeNode(block_, id) +
+                      " never ends: a turn leaves its values as they were");
+    }
   }
   for (Tensor& value : carried) value = state_.engine.inModeStorage(value, nameOf(Op::WhileLoop));
   return carried;
@@ -152,11 +169,10 @@ std::vector<Tensor> BlockEvaluator::runCalledBlock(NodeId id, size_t index, int6
 void BlockEvaluator::countIteration(NodeId id) {
   const int64_t limit = state_.engine.options.max_loop_iterations;
   if (++state_.iterations <= limit) return;
-  const Node& node = block_.node(id);
   throw CannotRun(
-      fmt::format("control flow passed the limit of {} iterations in node {} ({} -> {}); the loop "
-                  "may never end, or else --max_loop_iterations raises the limit",
-                  limit, id, nameOf(node.op), quoteList(node.outputs)));
+      fmt::format("control flow passed the limit of {} iterations in {}; the loop may never end, "
+                  "or else --max_loop_iterations raises the limit",
+                  limit, describeNode(block_, id)));
 }
 
 bool BlockEvaluator::gather(const std::vector<TensorId>& ids, NodeId reader,

@@ -1,5 +1,7 @@
 #include "runtime/diagnostic_log.h"
 
+#include <algorithm>
+
 namespace assay {
 
 void DiagnosticLog::add(const LinkedBlock& block, NodeId node, Diagnostic diagnostic) {
@@ -14,6 +16,13 @@ void DiagnosticLog::add(const LinkedBlock& block, NodeId node, Diagnostic diagno
 }
 
 void DiagnosticLog::add(Diagnostic diagnostic) { diagnostics_.push_back(std::move(diagnostic)); }
+
+void DiagnosticLog::finishEvaluation() {
+  const auto place = [](const Diagnostic& diagnostic) {
+    return std::tie(diagnostic.block, diagnostic.node);
+  };
+  std::ranges::stable_sort(std::span(diagnostics_).subspan(validation_count_), {}, place);
+}
 
 void DiagnosticLog::startEvaluation() {
   if (!is_evaluating_) validation_count_ = diagnostics_.size();

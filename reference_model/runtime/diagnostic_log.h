@@ -20,6 +20,9 @@ class DiagnosticLog {
   /// Forgets the last evaluation's diagnostics.
   void startEvaluation();
 
+  /// Sorts the evaluation's diagnostics by block and node, since fusion decides their arrival.
+  void finishEvaluation();
+
   const std::vector<Diagnostic>& diagnostics() const { return diagnostics_; }
   GraphStatus status() const { return statusOf(diagnostics_); }
 

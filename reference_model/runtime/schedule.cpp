@@ -56,7 +56,9 @@ Schedule makeSchedule(GraphState& state, const LinkedBlock& block,
   std::vector<bool> kept(tensor_count);
   for (TensorId id = 0; id < std::ssize(block.tensors); ++id) {
     schedule.is_observed[id] = state.observer != nullptr && state.observer->wants(block, id);
-    kept[id] = schedule.is_observed[id] || block.tensors[id].is_output;
+    // Fusion changes the order of nodes, and with it the one at which an early stop would come.
+    kept[id] = schedule.is_observed[id] || block.tensors[id].is_output ||
+               state.engine.options.terminate_early;
   }
 
   std::vector<NodeId> nodes;

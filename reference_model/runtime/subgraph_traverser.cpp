@@ -103,6 +103,7 @@ GraphStatus SubgraphTraverser::evaluateAll(std::span<const Tensor> inputs) {
   state_.iterations = 0;
   state_.is_stopped = false;
   outputs_ = evaluator().run(std::move(values));
+  state_.log.finishEvaluation();
   return status();
 }
 

@@ -1,6 +1,9 @@
 #include "io/file.h"
 
+#include <sys/resource.h>
 #include <sys/stat.h>
+
+#include <csignal>
 
 #include "io/descriptor.h"
 #include "tests/support/test_support.h"
@@ -33,6 +36,21 @@ TEST_CASE("files: a full disk is trouble, and a link is written through") {
   fs::create_symlink(folder / "far", folder / "link");
   writeFile(folder / "link", "new");
   CHECK(mapFile(folder / "far").text() == "new");
+}
+
+TEST_CASE("files: a write that fails halfway leaves nothing, even if the rest is committed") {
+  const TemporaryFolder folder;
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit tiny{4, usual.rlim_max};
+  std::signal(SIGXFSZ, SIG_IGN);
+  OutputFiles files;
+  setrlimit(RLIMIT_FSIZE, &tiny);
+  const std::string refusal = refusalOf([&] { files.add(folder / "long", {bytesOf("too long")}); });
+  setrlimit(RLIMIT_FSIZE, &usual);
+  files.commit();
+  CHECK(contains(refusal, "long: cannot write"));
+  CHECK(fs::is_empty(folder.path()));
 }
 
 TEST_CASE("files: a pipe or a folder is refused without waiting") {

@@ -137,6 +137,12 @@ TEST_CASE("traverser: failures in a loop are folded, and its length is limited")
       "--max_loop_iterations"));
 }
 
+TEST_CASE("traverser: a loop that stands still is refused at once") {
+  Graph graph = loop(8, 0);
+  graph.blocks[2].outputs[0] = "count";
+  CHECK(contains(refusalOf([&] { SubgraphTraverser(graph).evaluateAll({}); }), "never ends"));
+}
+
 TEST_CASE("traverser: a long chain needs the memory of a few tensors") {
   constexpr int64_t kSize = 1 << 14;
   BlockBuilder b;
