@@ -28,6 +28,7 @@ void addJudgingFlags(CLI::App& app, DiffRequest& request) {
 }
 
 void addReportFlags(CLI::App& app, ReportFiles& reports, TerminalStyle& style) {
+  app.add_option("--html", reports.html, "Write one self-contained HTML page");
   app.add_option("--json", reports.json, "Write the findings as JSON");
   app.add_option("--junit", reports.junit, "Write JUnit XML");
   app.add_option("--overlay", reports.overlay, "Write node data for Model Explorer");

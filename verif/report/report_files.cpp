@@ -1,5 +1,6 @@
 #include "report/report_files.h"
 
+#include "report/html.h"
 #include "report/json_report.h"
 #include "report/junit.h"
 
@@ -9,6 +10,7 @@ void addReports(OutputFiles& files, const ReportFiles& paths, const Findings& fi
   const auto add = [&](const Path& path, std::string (*write)(const Findings&)) {
     if (!path.empty()) files.add(path, {bytesOf(write(findings))});
   };
+  add(paths.html, htmlReport);
   add(paths.json, jsonReport);
   add(paths.junit, junitReport);
   add(paths.overlay, explorerOverlay);

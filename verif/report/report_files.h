@@ -7,6 +7,7 @@ namespace assay {
 
 /// Where each report goes. An empty path stands for no such report.
 struct ReportFiles {
+  Path html;
   Path json;
   Path junit;
   Path overlay;

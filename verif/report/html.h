@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/findings.h"
+
+namespace assay {
+
+/// One page that needs no other file and no network. It is made of the files in report/html/.
+std::string htmlReport(const Findings& findings);
+
+}  // namespace assay

@@ -1,0 +1,67 @@
+// What stands above and below the network: the verdict, the causes, and what was left out.
+
+const STATES = {
+  clean: "Agrees with the reference.",
+  origin: "Wrong, given the device's own inputs: a fault starts here.",
+  inherited: "Right, given the device's own inputs, which were already wrong.",
+  undecidable: "Not shown to be wrong, but its inputs or a wide bound leave it open.",
+  unobserved: "Not in the dump.",
+};
+
+function headlineOf(findings) {
+  if (findings.verdict === "invalid-test") {
+    return `The test is ${findings.status}: the fault is in the test, not in the device`;
+  }
+  if (findings.origins.length === 0) return "No fault was found in what the dump holds";
+  const waived = findings.origins.filter((origin) => origin.waiver !== null).length;
+  const bugs = count(findings.bugs.length, "bug");
+  const origins = count(findings.origins.length, "origin");
+  return `${bugs} at ${origins}${waived > 0 ? `, ${count(waived)} waived` : ""}`;
+}
+
+function showVerdict(node, findings) {
+  const tally = (state) => findings.tensors.filter((tensor) => tensor.state === state).length;
+  setChildren(node,
+    html("div", { class: "bar" },
+      html("span", { class: `badge ${findings.verdict}` }, findings.verdict.replace("-", " ")),
+      html("h1", {}, headlineOf(findings))),
+    findings.tensors.length > 0 && html("div", { class: "bar" },
+      Object.entries(STATES).map(([state, title]) =>
+        html("span", { class: `key ${state}`, title }, `${count(tally(state))} ${state}`)),
+      html("span", { class: "muted" }, `${percent(findings.observedShare)} of the graph observed`)));
+}
+
+function bugCard(findings, bug) {
+  const origins = bug.origins.map((index) => findings.origins[index]);
+  const style = origins.every((origin) => origin.waiver !== null) ? "waived" : "origin";
+  const mention = (origin) => html("span", {},
+    tensorLink(findings, origin.tensor),
+    html("span", { class: "muted" },
+      ` ${count(origin.wrong)} of ${count(origin.dumped)} wrong`,
+      origin.isFlaky && ", flaky",
+      origin.waiver !== null && ", waived"));
+  return html("div", { class: `card ${style}` },
+    html("div", { class: "bar" },
+      html("span", { class: "badge" }, bug.cause),
+      html("h2", {}, bug.description || "No cause was found")),
+    html("div", { class: "bar" }, firstFew(origins, mention)));
+}
+
+function showCauses(node, findings) {
+  const note = (content) => html("div", { class: "card undecidable" }, content);
+  setChildren(node,
+    findings.diagnostics && note(html("pre", {}, findings.diagnostics)),
+    findings.advice.map(note),
+    firstFew(findings.bugs, (bug) => bugCard(findings, bug), 20));
+}
+
+function showScope(node, findings) {
+  const line = (heading, names) => names.length > 0 &&
+    html("div", { class: "bar" }, html("b", {}, heading), firstFew(names, nameText));
+  setChildren(node,
+    line("Dump next", findings.dumpNext),
+    line("Test", [findings.test]),
+    findings.dumps.map((dump) => [line("Dump", [dump.path]), line("Unmatched files", dump.unmatched)]),
+    html("p", {}, `tosa-assay ${findings.version}`));
+}
+
