@@ -205,7 +205,9 @@ class Reader {
     if (tensor.type == DType::Unknown || tensor.type > DType::Fp8E5M2) return;
     const int64_t needed = packedSize(tensor.type, elementCount(tensor.shape));
     const int64_t size = std::ssize(data);
-    if (size < needed || (size > ceilDivide(needed, 8) * 8 && !repeatsOneElement(tensor, data))) {
+    // Arm's writer pads to a multiple of 8 bytes, and gives even an empty shape 8.
+    const int64_t padded = std::max<int64_t>(ceilDivide(needed, 8), 1) * 8;
+    if (size < needed || (size > padded && !repeatsOneElement(tensor, data))) {
       tensor.misfit_bytes = size;
       return;
     }

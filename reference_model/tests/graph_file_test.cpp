@@ -56,6 +56,21 @@ TEST_CASE("graph file: a zero point stored once for each channel is taken if all
   CHECK_FALSE(constantOf(R"("type": "INT8", "shape": [1], "data": [3,3,3,3,3,3,3,3,3,4])"));
 }
 
+TEST_CASE("graph file: the shape of a scalar may have the 8 bytes that Arm's writer gives it") {
+  const auto empty_shape = [](const std::string& data) {
+    return parse(R"({"version": {"_major": 1, "_minor": 0}, "regions": [{"name": "main", "blocks": [
+        {"name": "main", "operators": [{"op": "CONST_SHAPE", "outputs": ["s"]}],
+         "shapes": [{"name": "s", "rank": 0, "data": [)" +
+                 data + "]}]}]}]}")
+        .blocks[0]
+        .tensors[0]
+        .value;
+  };
+  CHECK(empty_shape(""));
+  CHECK(empty_shape("0,0,0,0,0,0,0,0"));
+  CHECK_FALSE(empty_shape("0,0,0,0,0,0,0,0,0"));
+}
+
 TEST_CASE("graph file: what is written is read back") {
   const Block block = parse(smallFile()).blocks.at(0);
   CHECK(integersOf(block.tensors[0].value) == Integers{-2, 1LL << 46});
