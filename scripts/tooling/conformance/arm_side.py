@@ -10,7 +10,7 @@ def run_arm_model(case: Case) -> None:
     if status_file.exists():
         return
     case.arm_folder.mkdir(exist_ok=True)
-    status, _ = case.run(arm.MODEL, f"--output_dir={case.arm_folder}")
+    status = case.run(arm.MODEL, f"--output_dir={case.arm_folder}")
     if status == "VALID" and case.compliance:
         precise = case.arm_folder / "precise"
         precise.mkdir(exist_ok=True)

@@ -37,6 +37,17 @@ class Problem:
     kind: str
     message: str
 
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.message}"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Our model's status, and the rules that it reports as broken."""
+
+    status: str
+    rules: frozenset[str] = frozenset()
+
 
 @dataclass(frozen=True)
 class Case:
@@ -89,13 +100,20 @@ class Case:
         )
         return Output(name, self.compliance.get(name, {}), ours, arms)
 
-    def run(self, model: Path, *flags: str) -> tuple[str, str]:
-        """Runs a model on this case. Returns its status and what it said."""
+    def run(self, model: Path, *flags: str) -> str:
+        """Runs a model on this case, and returns its status."""
         try:
             done = _run([str(model), f"--test_desc={self.desc_file}", *flags])
         except subprocess.TimeoutExpired:
-            return "TIMEOUT", ""
-        return _STATUSES.get(done.returncode, f"EXIT {done.returncode}"), done.stderr.strip()
+            return "TIMEOUT"
+        return _STATUSES.get(done.returncode, f"EXIT {done.returncode}")
+
+    def verdict(self, our_model: Path) -> Verdict:
+        report = self.folder / "report.json"
+        report.unlink(missing_ok=True)
+        status = self.run(our_model, "--output_tensors=0", f"--report={report}")
+        diagnostics = json.loads(report.read_text())["diagnostics"] if report.exists() else []
+        return Verdict(status, frozenset(diagnostic["rule"] for diagnostic in diagnostics))
 
     def verify(self, program: list[str], name: str, result: Result) -> tuple[int, str]:
         """Has a program with the flags of tosa_verify judge a result: its exit code and reason."""

@@ -12,6 +12,9 @@ from tooling.conformance.case import Case, Output, Problem
 
 # Two fp64 evaluations may differ by this much: 8,192 times less than one step of fp32.
 _PRECISE_TOLERANCE = 2.0**-36
+# At the very ends of fp64, far outside every TOSA type, math libraries overflow and underflow at
+# slightly different points.
+_TINY, _HUGE = 2.0**-1000, 2.0**1000
 _FLOAT_TYPES = ("FP32", "FP16", "BF16", "FP8E4M3", "FP8E5M2")
 
 
@@ -62,8 +65,9 @@ def _difference(our_file: Path, arm_file: Path, scale_file: Path | None = None) 
     if ours.dtype == np.float64:
         scale = np.abs(np.load(scale_file) if scale_file else arms)
         with np.errstate(invalid="ignore", over="ignore"):
-            close = np.abs(ours - arms) <= _PRECISE_TOLERANCE * scale
+            close = np.abs(ours - arms) <= _PRECISE_TOLERANCE * scale + _TINY
         same = same | (close & np.isfinite(ours) & np.isfinite(arms))
+        same = same | (np.clip(ours, -_HUGE, _HUGE) == np.clip(arms, -_HUGE, _HUGE))
         same = same | (np.isnan(ours) & np.isnan(arms))
     wrong = np.flatnonzero(~same)
     if wrong.size == 0:

@@ -10,7 +10,7 @@ from pathlib import Path
 from random import Random
 
 from tooling.conformance.arm_side import run_arm_model
-from tooling.conformance.case import Case, Problem, find_cases
+from tooling.conformance.case import Case, Problem, Verdict, find_cases
 from tooling.conformance.checker import Checker
 from tooling.conformance.compare import compare
 from tooling.conformance.departures import known_departure
@@ -37,15 +37,9 @@ class Record:
     expected_status: str
     runner_passed: bool = False
     problems: list[str] = field(default_factory=list)
-    departures: list[str] = field(default_factory=list)
+    departure: str = ""
     checked_passes: int = 0
     checked_failures: int = 0
-
-    def add(self, case: Case, problem: Problem) -> None:
-        if departure := known_departure(case, problem):
-            self.departures = sorted({*self.departures, departure})
-        else:
-            self.problems.append(f"{problem.kind}: {problem.message}")
 
 
 def run_operator(operator: str, options: Options) -> dict[str, Record]:
@@ -87,13 +81,14 @@ def _run_model(cases: Sequence[Case], options: Options) -> dict[str, Record]:
     records = {}
     for case in cases:
         record = records[case.name] = Record(case.expected_status, case not in failures)
-        status = case.expected_status
-        if case in failures:
-            # The runner does not report the status, and only a pass implies it.
-            status, _ = case.run(model, "--output_tensors=0")
-            record.add(case, Problem("runner", failures[case]))
-        for problem in compare(case, status):
-            record.add(case, problem)
+        # The runner does not report the status, and only a pass implies it.
+        ours = case.verdict(model) if case in failures else Verdict(case.expected_status)
+        problems = [Problem("runner", failures[case])] if case in failures else []
+        for problem in (*problems, *compare(case, ours.status)):
+            if departure := known_departure(case, ours, problem):
+                record.departure = departure
+            else:
+                record.problems.append(str(problem))
     return records
 
 
@@ -121,8 +116,7 @@ def _run_checker(
             problems = list(checker.check_result(record.runner_passed))
             if case in nudged and record.runner_passed:
                 problems += checker.check_edges(Random(case.name))
-            for problem in problems:
-                record.add(case, problem)
+            record.problems += map(str, problems)
             record.checked_passes += checker.passes
             record.checked_failures += checker.failures
 
@@ -131,10 +125,10 @@ def summarize(records: Sequence[Record]) -> Iterator[str]:
     valid = sum(record.expected_status == "VALID" for record in records)
     yield f"{len(records)} tests: {valid} valid and {len(records) - valid} ERROR_IF"
     yield f"{sum(record.runner_passed for record in records)} pass tosa_verif_run_tests"
+    for name, count in Counter(r.departure for r in records if r.departure).most_common():
+        yield f"{count} do not, for a known reason: {name}"
     passes = sum(record.checked_passes for record in records)
     failures = sum(record.checked_failures for record in records)
     yield f"check was compared with tosa_verify on {passes} compliant results and {failures} others"
-    for name, count in Counter(d for record in records for d in record.departures).most_common():
-        yield f"{count} show a known departure of Arm's: {name}"
     failed = sum(bool(record.problems) for record in records)
     yield f"{len(records) - failed} passed, {failed} failed"
