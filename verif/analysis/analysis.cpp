@@ -7,6 +7,7 @@
 #include "analysis/origin_details.h"
 #include "analysis/reproducer.h"
 #include "analysis/suspects.h"
+#include "cause/minimal_case.h"
 #include "io/tensor_file_name.h"
 
 namespace assay {
@@ -65,11 +66,18 @@ void Analysis::noteOrigin(const Origin& origin) {
 
   seen = {describeOrigin(origin), expected_hash, device_hash};
   seen.finding.dump = static_cast<int>(findings_.dumps.size()) - 1;
+  const Explanation explanation = options_.find_causes ? explain(origin) : Explanation();
+  seen.finding.cause = explanation.cause;
+  seen.finding.alternatives = explanation.alternatives;
+  seen.finding.observations = explanation.observations;
+  seen.bug = explanation.bug_key;
+  seen.bug_description = explanation.bug_description;
   if (options_.reproducers.empty()) return;
   const Path folder =
       options_.reproducers /
       fmt::format("{}-{:.{}}", seen_.size(), sanitizedName(origin.key), kLongestFolderName);
   addReproducer(files_, folder, origin);
+  addMinimalCase(origin, explanation, folder / "minimal", files_);
   seen.finding.reproducer = folder.native();
 }
 
@@ -114,6 +122,7 @@ void Analysis::listOrigins() {
     const size_t next = findings_.bugs.size();
     const size_t bug = seen.bug.empty() ? next : bugs.try_emplace(seen.bug, next).first->second;
     if (bug == next) findings_.bugs.push_back({origin.cause.name, origin.cause.description});
+    if (bug != next) findings_.bugs[bug].description = seen.bug_description;
     findings_.bugs[bug].origins.push_back(tensor.origin);
   }
 }

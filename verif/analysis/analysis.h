@@ -44,6 +44,7 @@ class Analysis {
     size_t device_hash = 0;
     /// Equal for origins of one bug; empty if the cause is unknown.
     std::string bug;
+    std::string bug_description;
   };
 
   void noteOrigin(const Origin& origin);

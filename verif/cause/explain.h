@@ -1,10 +1,12 @@
 // Why an origin is wrong.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "cause/finding.h"
+#include "cause/search.h"
 #include "diff/origin.h"
 
 namespace assay {
@@ -20,6 +22,8 @@ struct Explanation {
   std::string bug_key;
   /// A sentence that holds for every origin with that key.
   std::string bug_description;
+  /// The fault behind `cause`, which can be applied again.
+  std::optional<Culprit> culprit;
 };
 
 Explanation explain(const Origin& origin);
