@@ -89,7 +89,7 @@ class CArraySource : public Source {
         type_(declaration.type == kCTypes.end() ? CType{} : *declaration.type),
         bookmarks_{{start}} {}
 
-  Window read(ByteRange range, WordFormat /*word*/) const override {
+  ByteWindow read(ByteRange range, WordFormat /*word*/) const override {
     auto filled = emptyWindow(range.size());
     std::vector<uint8_t>& flags = filled.first.flags;
     walk(range.begin / itemSize(), [&](uint64_t bits, const Bookmark& after) {

@@ -45,11 +45,12 @@ ElementState stateAt(const std::vector<uint8_t>& flags, int64_t index, const Enc
   uint8_t all = 0;
   if (encoding.bits == 4) {
     const bool is_high = isInHighHalf(index, encoding);
-    all = flags[index / 2] & ~(is_high ? Window::kLowHalfUnknown : Window::kHighHalfUnknown);
+    all =
+        flags[index / 2] & ~(is_high ? ByteWindow::kLowHalfUnknown : ByteWindow::kHighHalfUnknown);
   }
   const int size = encoding.bits / 8;
   for (int i = 0; i < size; ++i) all |= flags[index * size + i];
-  if ((all & Window::kMissing) != 0) return ElementState::NotDumped;
+  if ((all & ByteWindow::kMissing) != 0) return ElementState::NotDumped;
   return all != 0 ? ElementState::Unknown : ElementState::Known;
 }
 
@@ -88,7 +89,7 @@ Tensor nativeElements(SharedBytes data, int64_t count, DType type) {
 
 }  // namespace
 
-DeviceTensor decodeElements(const Window& window, int64_t count, const Encoding& encoding,
+DeviceTensor decodeElements(const ByteWindow& window, int64_t count, const Encoding& encoding,
                             DType type) {
   if (count > 0 && window.flags.empty() && isNative(encoding, type)) {
     return {nativeElements(window.data, count, type)};

@@ -20,7 +20,7 @@ struct Encoding {
 
 /// The first `count` elements of a window, as a flat tensor of `type`. Its states may be there
 /// although all are Known. It shares the window's bytes if they need no change.
-DeviceTensor decodeElements(const Window& window, int64_t count, const Encoding& encoding,
+DeviceTensor decodeElements(const ByteWindow& window, int64_t count, const Encoding& encoding,
                             DType type);
 /// The reverse.
 SharedBytes encodeElements(const Tensor& tensor, const Encoding& encoding);

@@ -83,8 +83,8 @@ void storeWord(std::string_view word, WordFormat format, std::byte* bytes, uint8
     const uint8_t high = next_digit();
     const int64_t at = format.high_first ? format.bytes - 1 - i : i;
     bytes[at] = static_cast<std::byte>((high & 15) << 4 | (low & 15));
-    flags[at] = (low == kUnknownDigit ? Window::kLowHalfUnknown : 0) |
-                (high == kUnknownDigit ? Window::kHighHalfUnknown : 0);
+    flags[at] = (low == kUnknownDigit ? ByteWindow::kLowHalfUnknown : 0) |
+                (high == kUnknownDigit ? ByteWindow::kHighHalfUnknown : 0);
   }
 }
 
@@ -92,11 +92,11 @@ class HexSource : public Source {
  public:
   explicit HexSource(const Path& path) : Source(path.native()) {}
 
-  Window read(ByteRange range, WordFormat format) const override {
+  ByteWindow read(ByteRange range, WordFormat format) const override {
     const int64_t first = range.begin / format.bytes;
     const int64_t end = ceilDivide(range.end, format.bytes);
     auto words = emptyWindow((end - first) * format.bytes);
-    Window& window = words.first;
+    ByteWindow& window = words.first;
     forEachWord(first, end, [&](const HexScanner& word) {
       const int64_t at = (word.address() - first) * format.bytes;
       storeWord(word.word().substr(is_prefixed_ ? 2 : 0), format, &words.second[at],

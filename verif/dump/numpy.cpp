@@ -31,7 +31,7 @@ class NpySource : public Source {
   NpySource(std::string name, ReadStart read_start)
       : Source(std::move(name)), read_start_(std::move(read_start)) {}
 
-  Window read(ByteRange range, WordFormat /*word*/) const override {
+  ByteWindow read(ByteRange range, WordFormat /*word*/) const override {
     if (dataSize() > usableMemory()) throw CannotRun("the array is larger than the memory");
     const int64_t file_size = static_cast<int64_t>(header_.data_offset) + dataSize();
     return windowOf(parseNpy(read_start_(file_size)).data, range);

@@ -54,8 +54,8 @@ class SafetensorsSource : public Source {
   SafetensorsSource(const Path& path, const std::string& key, Entry entry)
       : Source(path.native() + ":" + key), path_(path), entry_(std::move(entry)) {}
 
-  Window read(ByteRange range, WordFormat /*word*/) const override {
-    const Window array = windowOf(mapFile(path_), entry_.range);
+  ByteWindow read(ByteRange range, WordFormat /*word*/) const override {
+    const ByteWindow array = windowOf(mapFile(path_), entry_.range);
     if (!array.flags.empty()) throw CannotRun("the file has shrunk since it was opened");
     return windowOf(array.data, range);
   }

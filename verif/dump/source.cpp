@@ -12,7 +12,7 @@ class RawSource : public Source {
   explicit RawSource(const Path& path) : Source(path.native()) {}
 
   // Each read maps the file anew, so that its pages leave memory with the tensor.
-  Window read(ByteRange range, WordFormat /*word*/) const override {
+  ByteWindow read(ByteRange range, WordFormat /*word*/) const override {
     return windowOf(mapFile(name()), range);
   }
   std::vector<Spot> locate(const std::vector<int64_t>& addresses,
@@ -41,7 +41,7 @@ void withSourceName(const std::string& name, const std::function<void()>& action
   }
 }
 
-Window windowOf(const SharedBytes& bytes, ByteRange range) {
+ByteWindow windowOf(const SharedBytes& bytes, ByteRange range) {
   const ByteSpan rest = bytes.bytes.subspan(std::min(range.begin, std::ssize(bytes.bytes)));
   if (std::ssize(rest) >= range.size()) return {{bytes.owner, rest.first(range.size())}};
   auto [window, content] = emptyWindow(range.size());
@@ -50,9 +50,9 @@ Window windowOf(const SharedBytes& bytes, ByteRange range) {
   return std::move(window);
 }
 
-std::pair<Window, std::span<std::byte>> emptyWindow(int64_t size) {
+std::pair<ByteWindow, std::span<std::byte>> emptyWindow(int64_t size) {
   const auto buffer = std::make_shared<Tensor>(Tensor::zeros(DType::Int8, {size}));
-  return {Window{{buffer, buffer->bytes()}, std::vector<uint8_t>(size, Window::kMissing)},
+  return {ByteWindow{{buffer, buffer->bytes()}, std::vector<uint8_t>(size, ByteWindow::kMissing)},
           buffer->mutableBytes()};
 }
 

@@ -31,7 +31,7 @@ struct WordFormat {
 };
 
 /// The bytes of a range.
-struct Window {
+struct ByteWindow {
   static constexpr uint8_t kLowHalfUnknown = 1;
   static constexpr uint8_t kHighHalfUnknown = 2;
   static constexpr uint8_t kMissing = 4;
@@ -84,7 +84,7 @@ class Source {
   /// Call it before the two below.
   const Outline& outline();
   /// The range may reach past the end, and those bytes are missing.
-  virtual Window read(ByteRange range, WordFormat word) const = 0;
+  virtual ByteWindow read(ByteRange range, WordFormat word) const = 0;
   virtual std::vector<Spot> locate(const std::vector<int64_t>& addresses,
                                    WordFormat word) const = 0;
 
@@ -113,9 +113,9 @@ struct NamedArray {
 };
 
 /// A range of bytes that are all in memory. It shares them unless it reaches past their end.
-Window windowOf(const SharedBytes& bytes, ByteRange range);
+ByteWindow windowOf(const SharedBytes& bytes, ByteRange range);
 /// A window whose bytes are all missing, and the same bytes for filling in.
-std::pair<Window, std::span<std::byte>> emptyWindow(int64_t size);
+std::pair<ByteWindow, std::span<std::byte>> emptyWindow(int64_t size);
 /// The spots of bytes that start at `offset` in a binary file.
 std::vector<Spot> spotsFrom(int64_t offset, const std::vector<int64_t>& addresses);
 /// The integer type of 1, 2, 4 or 8 bytes.

@@ -62,7 +62,7 @@ DeviceTensor readStored(const Piece& piece, const Storage& storage, DType type) 
   const ByteRange range = storage.range();
   const int64_t count = storage.layout.leastSize();
   requireRoom(count, storage.encoding.type);
-  Window window = piece.source->read(range, storage.word);
+  ByteWindow window = piece.source->read(range, storage.word);
   DeviceTensor stored = decodeElements(window, count, storage.encoding, type);
   requireNoGap(stored, piece, storage);
   if (piece.overwritten.empty()) return stored;
@@ -71,7 +71,7 @@ DeviceTensor readStored(const Piece& piece, const Storage& storage, DType type) 
   for (const ByteRange lost : piece.overwritten) {
     const int64_t end = std::min(lost.end, range.end);
     for (int64_t at = std::max(lost.begin, range.begin); at < end; ++at) {
-      window.flags[at - range.begin] = Window::kMissing;
+      window.flags[at - range.begin] = ByteWindow::kMissing;
     }
   }
   return decodeElements(window, count, storage.encoding, type);
