@@ -8,15 +8,24 @@ const STATES = {
   unobserved: "Not in the dump.",
 };
 
+function isUnexplained(bug) {
+  return bug.cause === "unknown";
+}
+
 function headlineOf(findings) {
   if (findings.verdict === "invalid-test") {
     return `The test is ${findings.status}: the fault is in the test, not in the device`;
   }
   if (findings.origins.length === 0) return "No fault was found in what the dump holds";
   const waived = findings.origins.filter((origin) => origin.waiver !== null).length;
-  const bugs = count(findings.bugs.length, "bug");
+  const unknown = findings.bugs.filter(isUnexplained).length;
   const origins = count(findings.origins.length, "origin");
-  return `${bugs} at ${origins}${waived > 0 ? `, ${count(waived)} waived` : ""}`;
+  return [
+    unknown > 0
+      ? `${origins}, ${count(unknown)} of unknown cause`
+      : `${count(findings.bugs.length, "bug")} at ${origins}`,
+    waived > 0 && `${count(waived)} waived`,
+  ].filter(Boolean).join(", ");
 }
 
 function showVerdict(node, findings) {
@@ -43,16 +52,20 @@ function bugCard(findings, bug) {
   return html("div", { class: `card ${style}` },
     html("div", { class: "bar" },
       html("span", { class: "badge" }, bug.cause),
-      html("h2", {}, bug.description || "No cause was found")),
+      html("h2", {}, bug.description)),
     html("div", { class: "bar" }, firstFew(origins, mention)));
 }
 
 function showCauses(node, findings) {
   const note = (content) => html("div", { class: "card undecidable" }, content);
+  const named = findings.bugs.filter((bug) => !isUnexplained(bug));
+  const unexplained = findings.bugs.filter(isUnexplained).flatMap((bug) => bug.origins);
   setChildren(node,
     findings.diagnostics && note(html("pre", {}, findings.diagnostics)),
     findings.advice.map(note),
-    firstFew(findings.bugs, (bug) => bugCard(findings, bug), 20));
+    firstFew(named, (bug) => bugCard(findings, bug), 20),
+    unexplained.length > 0 &&
+      bugCard(findings, { cause: "unknown", description: "No cause was found", origins: unexplained }));
 }
 
 function showScope(node, findings) {
