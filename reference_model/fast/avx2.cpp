@@ -42,6 +42,11 @@ ASSAY_INLINE __m128i packed(I32 value) {
 ASSAY_INLINE void narrowToInt8(void* to, I32 value) {
   _mm_storel_epi64(static_cast<__m128i*>(to), _mm_packs_epi16(packed(value), packed(value)));
 }
+ASSAY_INLINE I8 narrowFour(I32 a, I32 b, I32 c, I32 d) {
+  const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(__m256i(a), __m256i(b)),
+                                           _mm256_packs_epi32(__m256i(c), __m256i(d)));
+  return I8(_mm256_permutevar8x32_epi32(bytes, __m256i(I32{0, 4, 1, 5, 2, 6, 3, 7})));
+}
 ASSAY_INLINE void narrowToInt16(void* to, I32 value) { store(to, packed(value)); }
 ASSAY_INLINE void narrowToFp16(void* to, F32 value) {
   store(to, _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));

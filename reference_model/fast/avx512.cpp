@@ -24,8 +24,10 @@ constexpr bool kHasQuads = true;
 constexpr int kQuadOffset = 128;
 
 template <class V>
-ASSAY_INLINE void keepInRegister(V& value) {
+ASSAY_INLINE void keepInRegister([[maybe_unused]] V& value) {
+#if defined(__AVX512F__)
   asm volatile("" : "+v"(value));
+#endif
 }
 
 ASSAY_INLINE I32 widenInt8(const void* from) {
@@ -40,6 +42,12 @@ ASSAY_INLINE I16 widenInt8ToInt16(const void* from) {
 ASSAY_INLINE F32 widenFp16(const void* from) { return _mm512_cvtph_ps(load<__m256i>(from)); }
 ASSAY_INLINE void narrowToInt8(void* to, I32 value) {
   store(to, _mm512_cvtepi32_epi8(__m512i(value)));
+}
+ASSAY_INLINE I8 narrowFour(I32 a, I32 b, I32 c, I32 d) {
+  const __m512i bytes = _mm512_packs_epi16(_mm512_packs_epi32(__m512i(a), __m512i(b)),
+                                           _mm512_packs_epi32(__m512i(c), __m512i(d)));
+  const I32 order{0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+  return I8(_mm512_permutexvar_epi32(__m512i(order), bytes));
 }
 ASSAY_INLINE void narrowToInt16(void* to, I32 value) {
   store(to, _mm512_cvtepi32_epi16(__m512i(value)));

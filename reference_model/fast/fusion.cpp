@@ -15,6 +15,8 @@ namespace {
 
 /// Bounds the registers of a program, and the work that is redone when one of its checks fails.
 constexpr size_t kMostMembers = 48;
+// A node keeps at most its result and two loaded operands alive, and needs a few more for a while.
+static_assert(3 * kMostMembers + 8 <= kMostRegisters);
 
 class FusedKernel : public TunedKernel {
  public:

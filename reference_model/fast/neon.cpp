@@ -30,6 +30,10 @@ ASSAY_INLINE void narrowToInt8(void* to, I32 value) {
   const int16x4_t halves = vmovn_s32(int32x4_t(value));
   store(to, vget_lane_s32(vreinterpret_s32_s8(vmovn_s16(vcombine_s16(halves, halves))), 0));
 }
+ASSAY_INLINE I8 narrowFour(I32 a, I32 b, I32 c, I32 d) {
+  return I8(vuzp1q_s8(int8x16_t(vuzp1q_s16(int16x8_t(a), int16x8_t(b))),
+                      int8x16_t(vuzp1q_s16(int16x8_t(c), int16x8_t(d)))));
+}
 ASSAY_INLINE void narrowToInt16(void* to, I32 value) { store(to, vmovn_s32(int32x4_t(value))); }
 ASSAY_INLINE void narrowToFp16(void* to, F32 value) { store(to, vcvt_f16_f32(float32x4_t(value))); }
 

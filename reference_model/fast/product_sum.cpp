@@ -15,6 +15,15 @@ int64_t largestMagnitude(DType type, int64_t zero_point) {
   return std::max(zero_point - range.lowest, range.highest - zero_point);
 }
 
+template <class T>
+IntegerRange extremesOf(const Tensor& tensor) {
+  IntegerRange range{0, 0};
+  for (const int64_t value : std::span(tensor.data<T>(), tensor.size())) {
+    range = {std::min(range.lowest, value), std::max(range.highest, value)};
+  }
+  return range;
+}
+
 }  // namespace
 
 std::optional<ProductSum> ProductSum::of(const NodeView& node, int64_t terms) {
@@ -61,7 +70,8 @@ const std::byte* ProductSum::bias(std::span<const Tensor* const> inputs,
   if (bias_axes_.empty() || roundsBeforeBias())
     return workspace.allocateZeros(channels_ * sizeOf(lane_));
   if (!isFloat(output_)) {
-    const auto [lowest, highest] = std::ranges::minmax(integersOf(*inputs[kBias]));
+    const auto [lowest, highest] = output_ == DType::Int32 ? extremesOf<int32_t>(*inputs[kBias])
+                                                           : extremesOf<int64_t>(*inputs[kBias]);
     if (!covers(rangeOf(output_), {lowest - largest_sum_, highest + largest_sum_})) return nullptr;
   }
   return workspace.biasOf(*inputs[kBias], lane_, channels_);

@@ -47,7 +47,7 @@ ProgramRun::ProgramRun(const Program& program, std::span<const Tensor* const> in
     if (instruction.kernel != nullptr) continue;
     const Tensor& input = *inputs[instruction.input];
     sources_.push_back(
-        {input.data<std::byte>(), sizeOf(input.storage()),
+        {input.data<std::byte>(), sizeOf(input.storage()), input.storage() == instruction.lane,
          workspace.kernels.convert(elementTypeOf(input.storage()), instruction.lane)});
   }
 }
@@ -60,8 +60,8 @@ int ProgramRun::hireWorkers(int64_t producer_cycles) {
   return workers_;
 }
 
-void ProgramRun::load(const Instruction& instruction, const Source& source, const Tile& tile,
-                      std::byte* target) const {
+const std::byte* ProgramRun::load(const Instruction& instruction, const Source& source,
+                                  const Tile& tile, std::byte* target) const {
   const int64_t stride = strideOf(tile.columns);
   const int64_t target_stride = stride * laneSize(instruction.lane);
   const Axis inner = instruction.row_axes.front();
@@ -76,15 +76,22 @@ void ProgramRun::load(const Instruction& instruction, const Source& source, cons
     }
     const int64_t left_on_axis = ceilDivide(inner.length - row % inner.length, tile.row_step);
     const int64_t rows = std::min(tile.rows - done, left_on_axis);
-    source.convert({source.data + offset * source.element_size,
+    const Copy copy{source.data + offset * source.element_size,
                     inner.stride * tile.row_step * source.element_size,
-                    target + done * target_stride, target_stride, rows, runs ? tile.columns : 1},
-                   0);
+                    target + done * target_stride,
+                    target_stride,
+                    rows,
+                    runs ? tile.columns : 1};
+    const bool is_dense =
+        copy.columns == stride && (rows == 1 || copy.from_stride == target_stride);
+    if (source.has_lane_type && rows == tile.rows && is_dense) return copy.from;
+    source.convert(copy, 0);
     done += rows;
   }
-  if (runs) return;
+  if (runs) return target;
   workspace_.kernels.lanes(
       LaneOp::Spread, instruction.lane)({target, {{target, -1}}, tile.rows, tile.columns, stride});
+  return target;
 }
 
 void ProgramRun::store(const std::byte* result, const Tile& tile) const {
@@ -103,9 +110,11 @@ void ProgramRun::store(const std::byte* result, const Tile& tile) const {
 
 void ProgramRun::finish(int worker, const Tile& tile) {
   std::byte* const registers = producedTile(worker);
+  std::array<const std::byte*, kMostRegisters> tiles;
+  tiles[0] = registers;
   const auto operandIn = [&](Slot slot) -> LaneOperand {
     if (slot.is_constant) return {program_.constants[slot.index].lanes.data(), 0};
-    return {registers + slot.index * register_bytes_, -1};
+    return {tiles[slot.index], -1};
   };
   Lanes lanes{.rows = tile.rows,
               .columns = tile.columns,
@@ -115,12 +124,13 @@ void ProgramRun::finish(int worker, const Tile& tile) {
   for (const Instruction& instruction : program_.instructions) {
     lanes.result = registers + instruction.result.index * register_bytes_;
     if (instruction.kernel == nullptr) {
-      load(instruction, *source++, tile, lanes.result);
+      tiles[instruction.result.index] = load(instruction, *source++, tile, lanes.result);
       continue;
     }
     for (size_t i = 0; i < 3; ++i) lanes.operands[i] = operandIn(instruction.operands[i]);
     lanes.constants = &instruction.constants;
     if (!instruction.kernel(lanes)) return fail();
+    tiles[instruction.result.index] = lanes.result;
   }
   store(operandIn(program_.result).data, tile);
 }

@@ -19,6 +19,8 @@ namespace assay::fast {
 /// The most elements of a tile, with its rows padded to whole vectors.
 inline constexpr int64_t kTileElements = 2048;
 
+inline constexpr int kMostRegisters = 160;
+
 struct Tile {
   int64_t first_row;
   int64_t rows;
@@ -104,11 +106,13 @@ class ProgramRun {
   struct Source {
     const std::byte* data;
     int64_t element_size;
+    bool has_lane_type;
     ConvertKernel convert;
   };
 
-  void load(const Instruction& instruction, const Source& source, const Tile& tile,
-            std::byte* target) const;
+  /// Returns where the tile is: at `target`, or in the input itself if it is laid out alike there.
+  const std::byte* load(const Instruction& instruction, const Source& source, const Tile& tile,
+                        std::byte* target) const;
   void store(const std::byte* result, const Tile& tile) const;
 
   const Program& program_;

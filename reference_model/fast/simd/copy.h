@@ -16,7 +16,7 @@ ASSAY_INLINE void copyWith(Copy copy, Step step) {
   const int64_t last = copy.columns - kCount;
   for (; copy.rows > 0; --copy.rows, copy.from += copy.from_stride, copy.to += copy.to_stride) {
     if (last >= 0) {
-      for (int64_t i = 0; i < last; i += kCount) {
+      _Pragma("GCC unroll 2") for (int64_t i = 0; i < last; i += kCount) {
         step(copy.from + i * kFromSize, copy.to + i * kToSize);
       }
       step(copy.from + last * kFromSize, copy.to + last * kToSize);
@@ -75,6 +75,16 @@ void convert(const Copy& copy, int32_t offset) {
   });
 }
 
+void convertInt32ToInt8(const Copy& copy, int32_t offset) {
+  const bool is_dense = copy.to_stride == copy.columns && copy.from_stride == 4 * copy.columns;
+  if ((is_dense ? copy.rows : 1) * copy.columns < kBytes)
+    return convert<int32_t, int8_t>(copy, offset);
+  copyWith<4, 1, kBytes>(copy, [](auto* from, auto* to) {
+    const auto part = [from](int i) { return load<I32>(from + i * kBytes); };
+    store(to, narrowFour(part(0), part(1), part(2), part(3)));
+  });
+}
+
 void offsetInt8(const Copy& copy, int32_t offset) {
   copyWith<1, 1, kBytes>(copy, [=](auto* from, auto* to) {
     store(to, load<Vector<uint8_t>>(from) - static_cast<uint8_t>(offset));
@@ -108,7 +118,7 @@ ConvertKernel findConvert(DType from, DType to) {
     case pairOf(Int16, Int16): return convert<int16_t, int16_t>;
     case pairOf(Int16, Int32): return convert<int16_t, int32_t>;
     case pairOf(Int16, Fp64): return convert<int16_t, double>;
-    case pairOf(Int32, Int8): return convert<int32_t, int8_t>;
+    case pairOf(Int32, Int8): return convertInt32ToInt8;
     case pairOf(Int32, Int16): return convert<int32_t, int16_t>;
     case pairOf(Int32, Int32):
     case pairOf(Fp32, Fp32): return convert<int32_t, int32_t>;

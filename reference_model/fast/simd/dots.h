@@ -17,6 +17,23 @@ ASSAY_INLINE V accumulate(V sum, V row, V column) {
   }
 }
 
+template <DotForm kForm, class V, int kVectors>
+ASSAY_INLINE void accumulateRow(V (&sums)[kVectors], V row, const V (&columns)[kVectors]) {
+  if constexpr (kForm == DotForm::Int16Pairs && !kHasQuads) {
+    // Where adding is an instruction of its own, this order spreads the work best over the units.
+    V products[kVectors];
+    ASSAY_UNROLL for (int v = 0; v < kVectors; ++v) {
+      products[v] = accumulate<kForm>(V{}, row, columns[v]);
+      keepInRegister(products[v]);
+    }
+    ASSAY_UNROLL for (int v = 0; v < kVectors; ++v) sums[v] = add(sums[v], products[v]);
+  } else {
+    ASSAY_UNROLL for (int v = 0; v < kVectors; ++v) sums[v] =
+        accumulate<kForm>(sums[v], row, columns[v]);
+  }
+  ASSAY_UNROLL for (int v = 0; v < kVectors; ++v) keepInRegister(sums[v]);
+}
+
 template <DotForm kForm, class T, int kRows, int kVectors>
 [[gnu::noinline]] void dotTile(const Dots& dots, int64_t first_row) {
   using V = Vector<T>;
@@ -37,11 +54,7 @@ template <DotForm kForm, class T, int kRows, int kVectors>
       V columns[kVectors];
       ASSAY_UNROLL for (int v = 0; v < kVectors; ++v) columns[v] = load<V>(panel + v * kBytes);
       ASSAY_UNROLL for (int r = 0; r < kRows; ++r) {
-        const V row = splat(load<T>(rows[r] + at));
-        ASSAY_UNROLL for (int v = 0; v < kVectors; ++v) {
-          sums[r][v] = accumulate<kForm>(sums[r][v], row, columns[v]);
-          keepInRegister(sums[r][v]);
-        }
+        accumulateRow<kForm>(sums[r], splat(load<T>(rows[r] + at)), columns);
       }
       panel += kVectors * kBytes;
       at += kSizeOf<T>;
