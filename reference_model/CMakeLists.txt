@@ -1,6 +1,9 @@
 assay_add_library(core PUBLIC thirdparty::fmt PRIVATE thirdparty::eigen thirdparty::sleef thirdparty::threads)
 target_include_directories(assay_core PUBLIC include)
 target_compile_definitions(assay_core PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")
+if(ASSAY_SANITIZE)
+  set_property(SOURCE core/buffer_pool.cpp cli/heap.cpp PROPERTY COMPILE_DEFINITIONS ASSAY_SANITIZED)
+endif()
 
 assay_add_library(graph PUBLIC assay_core)
 

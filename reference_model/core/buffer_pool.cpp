@@ -7,9 +7,10 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
-#include <map>
+
 #include <mutex>
 
+#include "core/arena.h"
 #include "core/arithmetic.h"
 #include "core/shape.h"
 #include "core/text.h"
@@ -19,6 +20,15 @@ namespace assay {
 namespace {
 
 constexpr int64_t kAlignment = 64;
+
+/// Small graphs are better off without a huge page, and AddressSanitizer sees only malloc's bounds.
+bool suitsArena([[maybe_unused]] int64_t size) {
+#if defined(ASSAY_SANITIZED)
+  return false;
+#else
+  return size >= 32 << 10;
+#endif
+}
 
 [[noreturn]] void refuse(int64_t bytes, std::string_view tensor_name, const std::string& reason) {
   throw CannotRun(fmt::format("not enough memory: tensor {} needs {}, {}", quote(tensor_name),
@@ -50,32 +60,24 @@ class BufferPool::Store {
   };
 
   explicit Store(int64_t limit) : limit_(limit) {}
-  Store(const Store&) = delete;
-  Store& operator=(const Store&) = delete;
-  ~Store() {
-    for (const auto& [size, data] : idle_) std::free(data);
-  }
 
   Block take(int64_t bytes, std::string_view tensor_name) {
     const std::lock_guard lock(mutex_);
     requireRoom(bytes, used_, tensor_name);
     const int64_t size = (bytes / kAlignment + 1) * kAlignment;
-    Block block = takeIdle(size);
-    if (block.data == nullptr) {
-      freeIdle(size);
-      block = {std::aligned_alloc(kAlignment, size), size};
-    }
-    if (block.data == nullptr) refuse(bytes, tensor_name, "which the system refused");
-    used_ += block.size;
+    void* data = suitsArena(size) ? arena_.take(size) : std::aligned_alloc(kAlignment, size);
+    if (data == nullptr) refuse(bytes, tensor_name, "which the system refused");
+    used_ += size;
     peak_ = std::max(peak_, used_);
-    return block;
+    return {data, size};
   }
 
   void giveBack(Block block) {
     const std::lock_guard lock(mutex_);
     used_ -= block.size;
-    idle_bytes_ += block.size;
-    idle_.emplace(block.size, block.data);
+    if (suitsArena(block.size))
+      return arena_.giveBack(static_cast<std::byte*>(block.data), block.size);
+    std::free(block.data);
   }
 
   void requireRoom(int64_t bytes, int64_t beside, std::string_view tensor_name) const {
@@ -92,33 +94,9 @@ class BufferPool::Store {
   }
 
  private:
-  /// A much larger block is left for a tensor that needs it.
-  Block takeIdle(int64_t size) {
-    constexpr int64_t kMostWaste = 8;
-    const auto fit = idle_.lower_bound(size);
-    if (fit == idle_.end() || fit->first / kMostWaste > size || fit->first > limit_ - used_) {
-      return {nullptr, 0};
-    }
-    const Block block{fit->second, fit->first};
-    idle_.erase(fit);
-    idle_bytes_ -= block.size;
-    return block;
-  }
-
-  /// Makes up for a new block by freeing idle ones, so that the pool stays within twice its peak.
-  void freeIdle(int64_t new_size) {
-    const int64_t allowed = std::min(peak_, limit_ - used_ - new_size);
-    while (idle_bytes_ > allowed && !idle_.empty()) {
-      idle_bytes_ -= idle_.begin()->first;
-      std::free(idle_.begin()->second);
-      idle_.erase(idle_.begin());
-    }
-  }
-
   std::mutex mutex_;
-  std::multimap<int64_t, void*> idle_;
+  Arena arena_;
   int64_t limit_;
-  int64_t idle_bytes_ = 0;
   int64_t used_ = 0;
   int64_t peak_ = 0;
 };
