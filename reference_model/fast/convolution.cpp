@@ -6,6 +6,7 @@
 #include "core/shape.h"
 #include "fast/matrix_product.h"
 #include "fast/producer.h"
+#include "fast/winograd.h"
 
 namespace assay::fast {
 namespace {
@@ -141,6 +142,35 @@ class Convolution : public Producer {
   }
 };
 
+class WinogradConvolution : public Convolution {
+ public:
+  using Convolution::Convolution;
+
+  bool suits() const {
+    const auto is_three_in_a_row = [](const Extent& e) {
+      return e.kernel == 3 && e.stride == 1 && e.dilation == 1 && e.output > 1;
+    };
+    const auto& [deep, high, wide] = extents_;
+    return deep.padded() == 1 && is_three_in_a_row(high) && is_three_in_a_row(wide) &&
+           suitsWinograd(sum_, format_, batch_ * high.output * wide.output, depth_, channels_);
+  }
+
+ private:
+  Extents imageExtents() const override {
+    Extents extents = extents_;
+    for (const size_t axis : {1U, 2U}) extents[axis].pad_after += extents[axis].output % 2;
+    return extents;
+  }
+
+  void convolve(const Image& image, MatrixProduct& product, int workers, ProgramRun& run,
+                Workspace& workspace) const override {
+    product.input = image.data;
+    convolveByWinograd({batch_, extents_[1].output, extents_[2].output, image.batch_stride,
+                        image.strides[1], image.strides[2]},
+                       product, format_, workers, run, workspace);
+  }
+};
+
 /// The outputs of one axis whose positions leave the same remainder by the stride. They all meet
 /// the same taps, and each next one meets them one input further on.
 struct Phase {
@@ -237,6 +267,9 @@ std::unique_ptr<Producer> makeConvolution(const NodeView& node, const Kernels& k
     auto transposed = std::make_unique<TransposedConvolution>(node, *sum, kernels);
     if (!transposed->hasTapsInEveryPhase()) return nullptr;
     convolution = std::move(transposed);
+  } else if (auto winograd = std::make_unique<WinogradConvolution>(node, *sum, kernels);
+             winograd->suits()) {
+    convolution = std::move(winograd);
   } else {
     convolution = std::make_unique<Convolution>(node, *sum, kernels);
   }

@@ -58,8 +58,19 @@ struct Dots {
 };
 using DotKernel = void (*)(const Dots&);
 
+/// Small squares of vectors, side by side for `bytes`, that become planes `to_step` bytes apart.
+struct Squares {
+  const std::byte* from;
+  int64_t row_step;
+  int64_t column_step;
+  std::byte* to;
+  int64_t to_step;
+  int64_t bytes;
+};
+
 enum class Fold : uint8_t {
   WeightedSum,
+  Bilinear,  ///< `weights` has a double for each row, and then one for each column.
   Sum,
   CheckedSum,
   Product,
@@ -195,6 +206,11 @@ struct Kernels {
   /// Integer inputs give Int32 results, and floats their own type.
   FoldKernel (*fold)(Fold, DType input);
   LaneKernel (*lanes)(LaneOp, DType lane);
+
+  /// Winograd's transforms. The last gives the two outputs of one line of a square.
+  void (*transform_inputs)(const Squares&);
+  void (*transform_weights)(const Squares&);
+  void (*transform_sums)(const Squares&, bool is_lower_line, const std::byte* bias);
 };
 
 extern const Kernels kAvx2Kernels;

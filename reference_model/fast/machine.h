@@ -44,6 +44,7 @@ class Workspace {
         buffers_(buffers),
         result_name_(result_name) {}
 
+  const BufferPool& buffers() const { return buffers_; }
   /// One that gives its memory back sooner.
   Workspace nested() const { return {machine_, buffers_, result_name_}; }
 

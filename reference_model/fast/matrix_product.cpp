@@ -5,13 +5,10 @@
 #include <cstring>
 #include <utility>
 
+#include "fast/panels.h"
+
 namespace assay::fast {
 namespace {
-
-/// The packed weights of one chunk of columns should stay in the second-level cache.
-constexpr int64_t kChunkBytes = 160 << 10;
-constexpr int64_t kMostChunkColumns = 256;
-constexpr int64_t kTasksPerWorker = 4;
 
 class GridWalker {
  public:
@@ -42,8 +39,6 @@ class GridWalker {
   int64_t offset_ = 0;
 };
 
-/// Weights are packed a chunk of columns at a time, just before their use. That costs little more
-/// than reading packed ones from memory would, and no copy of them is ever kept.
 class Multiplication {
  public:
   Multiplication(const MatrixProduct& product, const DotFormat& format, ProgramRun& run,
@@ -52,102 +47,49 @@ class Multiplication {
         format_(format),
         run_(run),
         workspace_(workspace),
-        kernels_(workspace.kernels),
-        dots_(kernels_.dots(format.form)),
+        panels_(product, format, workspace.kernels),
+        dots_(workspace.kernels.dots(format.form)),
         lane_size_(sizeOf(format.lane)),
-        lanes_(kernels_.vector_bytes / lane_size_),
-        panel_columns_(lanes_ * kernels_.dot_vectors),
-        segment_steps_(ceilDivide(product.segment_length * sizeOf(format.element), lane_size_)),
-        steps_(segment_steps_ * std::ssize(product.segments)),
-        column_bytes_(steps_ * lane_size_) {
-    const int64_t fitting = std::min(kChunkBytes / column_bytes_, kMostChunkColumns);
-    const int64_t most = std::max(fitting / panel_columns_, int64_t{1}) * panel_columns_;
-    chunk_columns_ =
-        roundUp(ceilDivide(product.columns, ceilDivide(product.columns, most)), panel_columns_);
-    const int64_t stride = run.strideOf(std::min(chunk_columns_, product.columns));
-    tile_rows_ = kTileElements / stride / kernels_.dot_rows * kernels_.dot_rows;
-    for (const Axis& axis : product.row_grid) batch_rows_ *= axis.length;
-    batch_rows_ /= product.batches;
+        unit_(workspace.kernels.dot_rows),
+        tile_rows_(kTileElements / run.strideOf(panels_.chunkColumns()) / unit_ * unit_) {
+    if (format.zero != std::byte{} || (product.has_padding && isFloat(product.weight_type))) {
+      zero_row_ = workspace.allocate(panels_.columnBytes());
+      std::fill_n(zero_row_, panels_.columnBytes(), format.zero);
+    }
   }
 
   void run(int workers) {
-    const int64_t chunks_across = ceilDivide(product_.columns, chunk_columns_);
-    const int64_t chunks = product_.batches * chunks_across;
-    const int64_t wanted_bands = workers == 1 ? 1 : ceilDivide(workers * kTasksPerWorker, chunks);
-    const int64_t band_rows = roundUp(ceilDivide(batch_rows_, wanted_bands), kernels_.dot_rows);
-    const int64_t bands = ceilDivide(batch_rows_, band_rows);
-    std::vector<Scratch> scratches = allocateScratch(workers);
+    std::vector<Scratch> scratches;
+    scratches.reserve(workers);
+    for (int i = 0; i < workers; ++i) {
+      scratches.push_back({panels_.allocate(workspace_),
+                           workspace_.allocateZeros(panels_.chunkColumns() * lane_size_)});
+    }
+    int64_t rows = 1;
+    for (const Axis& axis : product_.row_grid) rows *= axis.length;
+    const int64_t batch_rows = rows / product_.batches;
+    const int64_t across = ceilDivide(product_.columns, panels_.chunkColumns());
 
-    workspace_.workers.run(chunks * bands, workers, [&](int64_t task, int worker) {
-      const int64_t chunk = task / bands;
-      const int64_t batch = chunk / chunks_across;
-      const int64_t column = chunk % chunks_across * chunk_columns_;
-      const int64_t columns = std::min(chunk_columns_, product_.columns - column);
-      Scratch& scratch = scratches[worker];
-      if (std::exchange(scratch.chunk, chunk) != chunk)
-        pack(scratch, batch, column, columns, worker);
-      const int64_t row = task % bands * band_rows;
-      const int64_t rows = std::min(band_rows, batch_rows_ - row);
-      multiplyBand(scratch, {batch * batch_rows_ + row, rows, column, columns}, worker);
-    });
+    forEachBand(
+        workspace_, workers, product_.batches * across, batch_rows, unit_,
+        [&](int64_t chunk, int64_t row, int64_t band_rows, int worker) {
+          const int64_t batch = chunk / across;
+          const int64_t column = chunk % across * panels_.chunkColumns();
+          const int64_t columns = std::min(panels_.chunkColumns(), product_.columns - column);
+          Scratch& scratch = scratches[worker];
+          if (std::exchange(scratch.chunk.number, chunk) != chunk) {
+            panels_.pack(scratch.chunk, batch * product_.columns + column, columns);
+            prepareBias(scratch, column, columns, run_.producedTile(worker));
+          }
+          multiplyBand(scratch, {batch * batch_rows + row, band_rows, column, columns}, worker);
+        });
   }
 
  private:
   struct Scratch {
-    std::byte* panels;
-    /// One vector's worth of columns, converted and with their segments padded by zeros.
-    std::byte* staging;
+    Panels::Chunk chunk;
     std::byte* bias;
-    int64_t chunk = -1;
   };
-
-  std::vector<Scratch> allocateScratch(int workers) {
-    const int64_t columns = std::min(chunk_columns_, roundUp(product_.columns, lanes_));
-    std::vector<Scratch> scratches(workers);
-    for (Scratch& scratch : scratches) {
-      scratch.panels = workspace_.allocate(columns * column_bytes_);
-      scratch.staging = workspace_.allocateZeros(lanes_ * column_bytes_);
-      scratch.bias = workspace_.allocateZeros(columns * lane_size_);
-    }
-    if (format_.zero != std::byte{} || (product_.has_padding && isFloat(product_.weight_type))) {
-      zero_row_ = workspace_.allocate(column_bytes_);
-      std::fill_n(zero_row_, column_bytes_, format_.zero);
-    }
-    return scratches;
-  }
-
-  int64_t vectorsAt(int64_t column, int64_t columns) const {
-    return std::min(kernels_.dot_vectors, (columns - column + lanes_ - 1) / lanes_);
-  }
-
-  /// A panel has, for each step along the rows, one lane for each of its columns.
-  void pack(Scratch& scratch, int64_t batch, int64_t first_column, int64_t columns, int worker) {
-    const int64_t segments = std::ssize(product_.segments);
-    const int64_t segment_bytes = product_.segment_length * sizeOf(product_.weight_type);
-    const bool is_ready =
-        product_.weight_type == format_.element && segments * segment_bytes == column_bytes_;
-    const ConvertKernel convert = kernels_.convert(product_.weight_type, format_.element);
-    const TransposeKernel transpose = kernels_.transpose(lane_size_);
-    const std::byte* weights =
-        product_.weights + (batch * product_.columns + first_column) * segments * segment_bytes;
-
-    for (int64_t column = 0; column < columns; column += lanes_) {
-      const std::byte* source = weights + column * segments * segment_bytes;
-      const int64_t count = std::min(lanes_, columns - column);
-      if (!is_ready || count < lanes_) {
-        convert({source, segment_bytes, scratch.staging, segment_steps_ * lane_size_,
-                 count * segments, product_.segment_length},
-                format_.weight_offset);
-        source = scratch.staging;
-      }
-      const int64_t in_panel = column % panel_columns_;
-      const int64_t panel = column - in_panel;
-      transpose({source, column_bytes_,
-                 scratch.panels + panel * column_bytes_ + in_panel * lane_size_,
-                 vectorsAt(panel, columns) * kernels_.vector_bytes, lanes_, steps_});
-    }
-    prepareBias(scratch, first_column, columns, run_.producedTile(worker));
-  }
 
   /// A row that stands for zeros must give the bias. For integers, what it gives instead is taken
   /// off every sum. For floats it gives NaN if a weight is not finite, which padding would spread.
@@ -157,7 +99,8 @@ class Multiplication {
       std::memset(scratch.bias, 0, columns * lane_size_);
       const std::byte* row = zero_row_;
       multiplyPanels(scratch, columns,
-                     {&row, 1, &kStart, 1, steps_, nullptr, 0, nullptr, zero_sums, 0});
+                     {&row, 1, &kStart, 1, panels_.columnBytes() / lane_size_, nullptr, 0, nullptr,
+                      zero_sums, 0});
     }
     std::memcpy(scratch.bias, product_.bias + first_column * lane_size_, columns * lane_size_);
     for (int64_t i = 0; zero_row_ != nullptr && i < columns; ++i) {
@@ -172,12 +115,12 @@ class Multiplication {
   }
 
   void multiplyPanels(const Scratch& scratch, int64_t columns, Dots dots) const {
-    for (int64_t column = 0; column < columns; column += panel_columns_) {
-      dots.panel = scratch.panels + column * column_bytes_;
-      dots.vectors = vectorsAt(column, columns);
+    for (int64_t column = 0; column < columns; column += panels_.panelColumns()) {
+      dots.panel = scratch.chunk.panels + column * panels_.columnBytes();
+      dots.vectors = panels_.vectorsOf(columns - column);
       dots.bias = scratch.bias + column * lane_size_;
       dots_(dots);
-      dots.sums += panel_columns_ * lane_size_;
+      dots.sums += panels_.panelColumns() * lane_size_;
     }
   }
 
@@ -201,7 +144,7 @@ class Multiplication {
       }
       multiplyPanels(scratch, tile.columns,
                      {rows.data(), tile.rows, product_.segments.data(),
-                      std::ssize(product_.segments), segment_steps_, nullptr, 0, nullptr,
+                      std::ssize(product_.segments), panels_.segmentSteps(), nullptr, 0, nullptr,
                       run_.producedTile(worker), run_.strideOf(tile.columns) * lane_size_});
       run_.finish(worker, tile);
       done += tile.rows;
@@ -212,17 +155,11 @@ class Multiplication {
   const DotFormat& format_;
   ProgramRun& run_;
   Workspace& workspace_;
-  const Kernels& kernels_;
+  Panels panels_;
   DotKernel dots_;
   int64_t lane_size_;
-  int64_t lanes_;
-  int64_t panel_columns_;
-  int64_t segment_steps_;
-  int64_t steps_;
-  int64_t column_bytes_;
-  int64_t chunk_columns_ = 0;
-  int64_t tile_rows_ = 0;
-  int64_t batch_rows_ = 1;
+  int64_t unit_;
+  int64_t tile_rows_;
   std::byte* zero_row_ = nullptr;
 };
 

@@ -11,6 +11,7 @@ class NodeView {
   NodeView(const PlanRequest& request, NodeId id)
       : request_(request), node_(request.block.node(id)), links_(request.block.nodes[id]) {}
 
+  const Node& node() const { return node_; }
   Op op() const { return node_.op; }
   const Attributes& attributes() const { return node_.attributes; }
   Mode mode() const { return request_.mode; }

@@ -21,6 +21,7 @@ std::unique_ptr<Producer> makeProducer(const NodeView& node, const Kernels& kern
     case Op::TransposeConv2d: return makeConvolution(node, kernels);
     case Op::Matmul: return makeMatmul(node, kernels);
     case Op::DepthwiseConv2d: return makeDepthwise(node);
+    case Op::Resize: return makeResize(node);
     case Op::AvgPool2d:
     case Op::MaxPool2d: return makePool(node);
     case Op::ReduceAll:
@@ -69,12 +70,7 @@ class Planner {
       return request_.block.tensor(tensor).type == DType::Shape ||
              (elements > 0 && elements < int64_t{1} << 40);
     };
-    if (!std::ranges::all_of(links.inputs, hasWorkableSize) || !hasWorkableSize(links.outputs[0]))
-      return false;
-    const NodeView node(request_, id);
-    const bool gives_bound =
-        request_.mode == Mode::Bounds && findOperator(node.op())->bound != nullptr;
-    return !gives_bound;
+    return std::ranges::all_of(links.inputs, hasWorkableSize) && hasWorkableSize(links.outputs[0]);
   }
 
   /// The fusion inside which the node's result could stay, if there is one.
@@ -91,8 +87,11 @@ class Planner {
 
   void place(NodeId id) {
     const NodeView node(request_, id);
-    const size_t operand_count = elementwiseOperands(node);
+    const bool gives_bound =
+        request_.mode == Mode::Bounds && findOperator(node.op())->bound != nullptr;
+    const size_t operand_count = gives_bound ? 0 : elementwiseOperands(node);
     std::unique_ptr<Producer> producer = makeProducer(node, machine_->kernels);
+    if (gives_bound) producer = makeBound(node, std::move(producer));
     if (operand_count == 0 && !producer) return;
     const auto joins = [&](Fusion& fusion) {
       return producer ? fusion.addProducer(id, producer) : fusion.addElementwise(id, operand_count);
@@ -133,9 +132,7 @@ std::string_view needsOf(KernelSet set) {
 }  // namespace fast
 
 Overlay::Overlay(KernelSet kernels, int threads) {
-  const bool is_auto = kernels == KernelSet::Auto;
-  if (is_auto) kernels = availableKernelSets().back();
-  if (is_auto && kernels == KernelSet::Avx512) kernels = KernelSet::Avx2;
+  if (kernels == KernelSet::Auto) kernels = availableKernelSets().back();
   if (kernels == KernelSet::Plain) return;
   const fast::Kernels* set = fast::kernelsOf(kernels);
   if (set == nullptr)

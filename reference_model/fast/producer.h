@@ -25,5 +25,8 @@ std::unique_ptr<Producer> makeMatmul(const NodeView& node, const Kernels& kernel
 std::unique_ptr<Producer> makeDepthwise(const NodeView& node);
 std::unique_ptr<Producer> makePool(const NodeView& node);
 std::unique_ptr<Producer> makeReduction(const NodeView& node);
+std::unique_ptr<Producer> makeResize(const NodeView& node);
+/// For Mode::Bounds, given the node's own producer.
+std::unique_ptr<Producer> makeBound(const NodeView& node, std::unique_ptr<Producer> sums);
 
 }  // namespace assay::fast

@@ -18,6 +18,9 @@ class ProductSum {
   int32_t inputZeroPoint() const { return input_zero_point_; }
   int32_t weightZeroPoint() const { return weight_zero_point_; }
 
+  /// For integers, the greatest magnitude of a partial sum.
+  int64_t largestSum() const { return largest_sum_; }
+
   /// As Producer::begin.
   Value begin(ProgramBuilder& builder) const;
   /// What the kernels are to add to each channel's sum, or null if that might overflow.
@@ -32,7 +35,6 @@ class ProductSum {
   int32_t input_zero_point_ = 0;
   int32_t weight_zero_point_ = 0;
   int64_t channels_ = 0;
-  /// For integers, the greatest magnitude of a partial sum.
   int64_t largest_sum_ = 0;
   /// Empty for MATMUL.
   std::vector<Axis> bias_axes_;

@@ -39,7 +39,7 @@ ProgramRun::ProgramRun(const Program& program, std::span<const Tensor* const> in
       output_size_(sizeOf(output.storage())),
       convert_result_(
           workspace.kernels.convert(program.result_lane, elementTypeOf(output.storage()))),
-      register_bytes_(std::min(kTileElements, program.rows * strideOf(program.width)) *
+      register_bytes_(std::min(kTileElements, (program.rows + 1) * strideOf(program.width)) *
                           program.widest_lane +
                       kRegisterGap),
       worker_bytes_(roundUp(register_bytes_ * program.registers, kMostVectorBytes)) {

@@ -90,7 +90,7 @@ class ProgramRun {
   int hireWorkers(int64_t producer_cycles);
   /// The elements from one row of a tile to the next.
   int64_t strideOf(int64_t columns) const { return (columns + lanes_ - 1) & -lanes_; }
-  /// Where a worker puts the tile that it has produced.
+  /// Where a worker puts the tile that it has produced. A small one has room for a row more.
   std::byte* producedTile(int worker) const { return registers_ + worker * worker_bytes_; }
   /// Runs the instructions on that tile, and stores the result.
   void finish(int worker, const Tile& tile);

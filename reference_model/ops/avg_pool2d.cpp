@@ -61,7 +61,7 @@ void evaluate(OpContext& context) {
 }
 
 void bound(OpContext& context) {
-  useMagnitudes(context, kInput);
+  useBoundOperands(context);
   evaluate(context);
 }
 

@@ -125,8 +125,7 @@ void evaluate(OpContext& context) {
 }
 
 void bound(OpContext& context) {
-  for (const Input index : {kInput, kWeight, kBias}) useMagnitudes(context, index);
-  if (!context.attributes().local_bound) useLargestMagnitude(context, {kInput});
+  useBoundOperands(context);
   evaluate(context);
 }
 

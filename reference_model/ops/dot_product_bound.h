@@ -14,6 +14,11 @@ void useMagnitudes(OpContext& context, size_t index);
 /// the specification allows methods such as Winograd's, whose errors spread so.
 void useLargestMagnitude(OpContext& context, std::initializer_list<size_t> indices);
 
+/// Whether the operator's bound is its own result on the operands that useBoundOperands() gives:
+/// true of the convolutions, MATMUL and AVG_POOL2D.
+bool hasBoundOperands(Op op);
+void useBoundOperands(OpContext& context);
+
 /// For sums of `terms` products, and exact for an integer result.
 Accuracy dotProductAccuracy(const OpContext& context, int64_t terms, DType accumulator,
                             bool has_bias = false);

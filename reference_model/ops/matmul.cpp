@@ -44,8 +44,7 @@ void evaluate(OpContext& context) {
 }
 
 void bound(OpContext& context) {
-  useMagnitudes(context, kA);
-  useMagnitudes(context, kB);
+  useBoundOperands(context);
   evaluate(context);
 }
 

@@ -1,3 +1,5 @@
+#include "ops/resize.h"
+
 #include <cmath>
 
 #include "core/elements.h"
@@ -40,24 +42,6 @@ constexpr Rule kRemainder{"scale-remainder", ErrorIf,
                           "denominator {denominator}"};
 
 constexpr std::array<std::string_view, 2> kAxisNames{"height", "width"};
-
-struct ResizeAxis {
-  ResizeAxis(size_t axis, const Shape& input_shape, const Shape& scale, const Shape& offsets,
-             const Shape& borders)
-      : name(kAxisNames[axis]),
-        input(input_shape[axis + 1]),
-        numerator(scale[2 * axis]),
-        denominator(scale[2 * axis + 1]),
-        offset(offsets[axis]),
-        border(borders[axis]) {}
-
-  std::string_view name;
-  int64_t input;
-  int64_t numerator;
-  int64_t denominator;
-  int64_t offset;
-  int64_t border;
-};
 
 void checkLevel(OpCheck& check) {
   const TensorDecl& declared = check.input(kScale);
@@ -118,25 +102,6 @@ std::vector<Shape> check(OpCheck& check) {
   return {{input.shape[0], *height, *width, input.shape[3]}};
 }
 
-/// The two input positions around an output position, and the weight of each.
-struct Sample {
-  std::array<int64_t, 2> positions;
-  std::array<double, 2> weights;
-  int64_t nearest;
-};
-
-Sample sampleAt(const ResizeAxis& axis, int64_t output_position, bool is_float) {
-  const int64_t scaled = output_position * axis.denominator + axis.offset;
-  const int64_t below = floorDivide(scaled, axis.numerator);
-  const int64_t remainder = scaled - below * axis.numerator;
-  const std::array positions{std::max<int64_t>(below, 0), std::min(below + 1, axis.input - 1)};
-  const auto unit = static_cast<double>(axis.numerator);
-  const double distance = static_cast<double>(remainder) / (is_float ? unit : 1);
-  return {positions,
-          {(is_float ? 1 : unit) - distance, distance},
-          positions[2 * remainder >= axis.numerator ? 1 : 0]};
-}
-
 /// Floats are interpolated as doubles and rounded once, which is well within their bound.
 void evaluate(OpContext& context) {
   const Tensor& input = context.input(kInput);
@@ -154,8 +119,8 @@ void evaluate(OpContext& context) {
 
   for (int64_t pixel = 0; pixel < shape[0] * shape[1] * shape[2]; ++pixel) {
     const int64_t batch = pixel / (shape[1] * shape[2]);
-    const Sample y = sampleAt(y_axis, pixel / shape[2] % shape[1], is_float);
-    const Sample x = sampleAt(x_axis, pixel % shape[2], is_float);
+    const ResizeSample y = sampleAt(y_axis, pixel / shape[2] % shape[1], is_float);
+    const ResizeSample x = sampleAt(x_axis, pixel % shape[2], is_float);
     const auto read = [&](int64_t iy, int64_t ix) {
       const int64_t input_pixel = (batch * y_axis.input + iy) * x_axis.input + ix;
       return Eigen::ArrayXd::Map(row.load(input, input_pixel * channels), channels);
@@ -184,6 +149,27 @@ Accuracy accuracy(const OpContext& context) {
 }
 
 }  // namespace
+
+ResizeAxis::ResizeAxis(size_t axis, const Shape& input_shape, const Shape& scale,
+                       const Shape& offsets, const Shape& borders)
+    : name(kAxisNames[axis]),
+      input(input_shape[axis + 1]),
+      numerator(scale[2 * axis]),
+      denominator(scale[2 * axis + 1]),
+      offset(offsets[axis]),
+      border(borders[axis]) {}
+
+ResizeSample sampleAt(const ResizeAxis& axis, int64_t output_position, bool is_float) {
+  const int64_t scaled = output_position * axis.denominator + axis.offset;
+  const int64_t below = floorDivide(scaled, axis.numerator);
+  const int64_t remainder = scaled - below * axis.numerator;
+  const std::array positions{std::max<int64_t>(below, 0), std::min(below + 1, axis.input - 1)};
+  const auto unit = static_cast<double>(axis.numerator);
+  const double distance = static_cast<double>(remainder) / (is_float ? unit : 1);
+  return {positions,
+          {(is_float ? 1 : unit) - distance, distance},
+          positions[2 * remainder >= axis.numerator ? 1 : 0]};
+}
 
 std::vector<OpDef> defineResize() {
   return {{

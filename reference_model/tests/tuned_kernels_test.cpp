@@ -130,6 +130,66 @@ TEST_SUITE("tuned kernels" * doctest::skip(!hasTunedKernels())) {
     }
   }
 
+  TEST_CASE("3x3 convolutions that are wide enough for Winograd's method") {
+    compareRandom(40, [](RandomGraph& random) {
+      const int64_t batch = random.between(1, 2);
+      const int64_t height = random.between(6, 9);
+      const int64_t length = random.between(6, 15);
+      const int64_t pad = random.between(0, 2);
+      const Geometry geometry{
+          {.kernel = {3, 3}, .stride = {1, 1}, .pad = {pad, 0, 1, pad}, .dilation = {1, 1}},
+          {batch, height + 2 - pad, length + 1 - pad},
+          {batch, height, length}};
+      return addConvolution(random, Op::Conv2d, geometry, {Int8, Int8, Int32, Int32},
+                            random.between(32, 50), 31 + random.channels());
+    }).checkUseOf({Op::Conv2d});
+  }
+
+  TEST_CASE("the largest sums that Winograd's method may take, and the next") {
+    // 4 * 9 * 255 * 255 * 917 is the last such number below 2^31.
+    for (const int64_t depth : {917, 918}) {
+      RandomGraph graph(0);
+      const Value lowest = graph.constant(ints(Int8, {1}, {-128}));
+      graph.output(graph.add(
+          Op::Conv2d,
+          {graph.input(filled(Int8, {1, 8, 8, depth}, 127)),
+           graph.input(filled(Int8, {32, 3, 3, depth}, 127)), graph.constant(ints(Int32, {1}, {7})),
+           lowest, lowest},
+          Int32, {1, 6, 6, 32},
+          {.stride = {1, 1}, .pad = {0, 0, 0, 0}, .dilation = {1, 1}, .acc_type = Int32}));
+      KernelComparison comparison;
+      comparison.compare(graph.graph(), graph.inputs());
+      comparison.checkUseOf({Op::Conv2d});
+    }
+  }
+
+  TEST_CASE("RESIZE") {
+    compareRandom(200, [](RandomGraph& random) {
+      const DType type = random.pick({Int8, Int16, Fp32, Fp16, Bf16});
+      const Value x = random.operand(type, {random.between(1, 2), random.between(2, 5),
+                                            random.between(2, 5), random.channels()});
+      Shape shape = x.shape;
+      Shape scale;
+      Shape offset;
+      Shape border;
+      for (const size_t axis : {1U, 2U}) {
+        const int64_t numerator = random.pick({1, 2, 3, 7, 2048});
+        const int64_t denominator = random.between(ceilDivide(numerator, 3), 2 * numerator);
+        offset.push_back(random.between(-numerator, 0));
+        const int64_t span = (x.shape[axis] - 1) * numerator - offset.back();
+        shape[axis] = (span + numerator - 1) / denominator + 1;
+        border.push_back((shape[axis] - 1) * denominator - span);
+        scale.insert(scale.end(), {numerator, denominator});
+      }
+      const ResizeMode mode = random.pick({ResizeMode::Nearest, ResizeMode::Bilinear});
+      const DType wide = type == Int8 ? Int32 : Int48;
+      return random.add(
+          Op::Resize,
+          {x, random.shapeOperand(scale), random.shapeOperand(offset), random.shapeOperand(border)},
+          isFloat(type) || mode == ResizeMode::Nearest ? type : wide, shape, {.mode = mode});
+    }).checkUseOf({Op::Resize}, 0.9);
+  }
+
   TEST_CASE("MATMUL") {
     compareRandom(200, [](RandomGraph& random) {
       const auto [type, result] = random.pick<std::pair<DType, DType>>(

@@ -35,6 +35,12 @@ ASSAY_INLINE I32 foldBlock(const Taps& taps, int64_t pixel, int64_t channel) {
             result = addPairProducts(result, value - taps.zero_point, weight);
           } else if constexpr (kWeighted) {
             result += value * weight;
+          } else if constexpr (kFold == Fold::Bilinear) {
+            const auto factor = [&](int64_t i) {
+              return splat(static_cast<T>(load<double>(taps.weights + 8 * i)));
+            };
+            result = add(result, multiply(multiply(value, factor(row)),
+                                          factor(taps.rows + taps.columns - column)));
           } else if constexpr (kFold == Fold::Sum) {
             result = add(result, value);
           } else if constexpr (kFold == Fold::CheckedSum) {
@@ -120,11 +126,14 @@ FoldKernel findFold(Fold kind, DType input) {
   switch (input) {
     case DType::Int8:
       if (kind == Fold::WeightedSum) return fold<Fold::WeightedSum, int8_t, int32_t>;
+      if (kind == Fold::Bilinear) return fold<Fold::Bilinear, int8_t, int32_t>;
       return findIntegerFold<int8_t>(kind);
     case DType::Int16: return findIntegerFold<int16_t>(kind);
     case DType::Int32: return findIntegerFold<int32_t>(kind);
     case DType::Fp32: return findFloatFold<float>(kind);
-    case DType::Fp64: return findFloatFold<double>(kind);
+    case DType::Fp64:
+      if (kind == Fold::Bilinear) return fold<Fold::Bilinear, double, double>;
+      return findFloatFold<double>(kind);
     default: return nullptr;
   }
 }

@@ -7,14 +7,15 @@
 #include "fast/simd/dots.h"
 #include "fast/simd/fold.h"
 #include "fast/simd/lanes.h"
+#include "fast/simd/winograd.h"
 
 namespace assay::fast {
 namespace {
 
 constexpr Kernels kernelTable(const char* name) {
-  return {name,        kBytes,    kDotRows,      kDotVectors,         kQuadOffset,
-          findConvert, findClamp, findTranspose, findDots<kHasQuads>, findFold,
-          findLanes};
+  return {name,        kBytes,          kDotRows,         kDotVectors,         kQuadOffset,
+          findConvert, findClamp,       findTranspose,    findDots<kHasQuads>, findFold,
+          findLanes,   transformInputs, transformWeights, transformSums};
 }
 
 }  // namespace

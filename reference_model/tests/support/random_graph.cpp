@@ -163,7 +163,7 @@ Value RandomGraph::shift(const Value& x) {
 Value RandomGraph::reshape(const Value& x) {
   const Shape shape = oneIn(2) && !x.shape.empty() ? Shape(x.shape.rbegin(), x.shape.rend())
                                                    : Shape{1, elementCount(x.shape)};
-  return add(Op::Reshape, {x, {builder_.shape(shape)}}, x.type, shape);
+  return add(Op::Reshape, {x, shapeOperand(shape)}, x.type, shape);
 }
 
 Value RandomGraph::floatOperator(const Value& x) {

@@ -34,6 +34,7 @@ class RandomGraph {
   Value input(const Tensor& value);
   Value constant(const Tensor& value);
   Value zeroPoint(DType type);
+  Value shapeOperand(const Shape& values) { return {builder_.shape(values)}; }
   Value add(Op op, const std::vector<Value>& operands, DType type, Shape shape,
             Attributes attributes = {});
 
