@@ -21,6 +21,8 @@ BUILD = ROOT / "build"
 _TIDY = ["clang-tidy", "--quiet", f"-p={BUILD}", "--extra-arg=-w"]
 # Leaves unused templates unparsed, and they are most of the standard library.
 _TIDY.append("--extra-arg=-fdelayed-template-parsing")
+# These cannot change what clang-tidy finds, so builds that differ in them share results.
+_IRRELEVANT_FLAGS = ("-Werror", "-fPIC", "-fPIE", "-fvisibility")
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,8 @@ def _check_unit(unit: Unit) -> bool:
 def _key(unit: Unit, inputs: Sequence[Path]) -> str:
     folders = [folder for folder in unit.source.parents if folder.is_relative_to(ROOT)]
     configuration = [file for folder in folders if (file := folder / ".clang-tidy").exists()]
-    parts = [_version(), *_TIDY, *unit.command, *map(_digest, [*configuration, *inputs])]
+    command = [word for word in unit.command if not word.startswith(_IRRELEVANT_FLAGS)]
+    parts = [_version(), *_TIDY, *command, *map(_digest, [*configuration, *inputs])]
     return hashlib.sha256("\0".join(parts).replace(str(ROOT), "").encode()).hexdigest()
 
 

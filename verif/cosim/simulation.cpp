@@ -1,0 +1,148 @@
+#include "cosim/simulation.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analysis/analysis.h"
+#include "analysis/origin_details.h"
+#include "cause/explain.h"
+#include "core/elements.h"
+#include "core/shape.h"
+#include "core/text.h"
+#include "io/graph_file.h"
+#include "runtime/tensor_dump.h"
+#include "runtime/test_case.h"
+#include "runtime/test_locator.h"
+#include "runtime/variable_store.h"
+
+namespace assay {
+namespace {
+
+/// Keeps every tensor of the entry block.
+struct Recorder : Observer {
+  explicit Recorder(const LinkedBlock& block) : entry(block), values(block.tensors.size()) {}
+  bool wants(const LinkedBlock& block, TensorId /*tensor*/) const override {
+    return &block == &entry;
+  }
+  void observe(const Place& /*place*/, TensorId tensor, Tensor& value) override {
+    values[tensor] = value;
+  }
+
+  const LinkedBlock& entry;
+  std::vector<Tensor> values;
+};
+
+Submission explainOrigin(const Origin& origin) {
+  const OriginFinding details = describeOrigin(origin);
+  const CauseFinding cause = explain(origin).cause;
+  const WrongElement& first = details.first_wrong.front();
+  return {TensorState::Origin, cause.name,
+          fmt::format(
+              "{} of {} elements are wrong, the first at {}: expected {}, got {}. Cause: {}{}{}",
+              details.wrong_elements, details.dumped_elements, formatShape(first.coordinates),
+              first.expected, first.actual, cause.name, cause.description.empty() ? "" : ". ",
+              cause.description)};
+}
+
+}  // namespace
+
+void requireIndex(int64_t index, int64_t count, std::string_view what, const std::string& tensor) {
+  if (index >= 0 && index < count) return;
+  throw CannotRun(fmt::format("tensor {}: there is no {} {}, as there are {}", quote(tensor), what,
+                              index, count));
+}
+
+Simulation::Simulation(const Path& test)
+    : test_(test),
+      descriptor_(locateTest(test)),
+      graph_(readGraph(descriptor_.graphPath())),
+      model_(graph_) {
+  if (withFileName(descriptor_.graphPath(), [&] { return model_.validateGraph(); }) ==
+      GraphStatus::Valid) {
+    inputs_ = loadInputs(descriptor_, graph_);
+    const VariableStore::State variables = model_.variables().state();
+    Recorder recorder(model_.linked());
+    model_.setObserver(&recorder);
+    model_.evaluateAll(inputs_);
+    model_.setObserver(nullptr);
+    model_.variables().restore(variables);
+    expected_ = std::move(recorder.values);
+  }
+  if (model_.status() != GraphStatus::Valid) {
+    refuseFile(test, fmt::format("the test is {}, so no device can be judged by it\n{}",
+                                 nameOf(model_.status()), describe(model_.diagnostics())));
+  }
+  DumpNames names;
+  for (TensorId id = 0; id < std::ssize(expected_); ++id) {
+    keys_.push_back(names.pathOf({&model_.linked(), {}}, id));
+    // A variable that nothing writes keeps its first value.
+    if (!expected_[id]) expected_[id] = model_.linked().tensor(id).value;
+  }
+}
+
+TensorId Simulation::idOf(const std::string& tensor) const {
+  const TensorId id = model_.linked().find(tensor);
+  if (id == kNone || !expected_[id])
+    refuseFile(descriptor_.graphPath(), "the main block has no value named " + quote(tensor));
+  return id;
+}
+
+const Node& Simulation::producerOf(const std::string& tensor) const {
+  const NodeId producer = model_.linked().tensors[idOf(tensor)].producer;
+  if (producer == kNone)
+    throw CannotRun(fmt::format("tensor {} is not the result of one node", quote(tensor)));
+  return model_.linked().node(producer);
+}
+
+void Simulation::put(const std::string& tensor, int64_t index, std::optional<uint64_t> bits) {
+  const TensorId id = idOf(tensor);
+  const Tensor& reference = expected_[id];
+  requireIndex(index, reference.size(), "element", tensor);
+  DeviceTensor& device = device_[keys_[id]];
+  if (!device.values) {
+    device = {Tensor::zeros(reference.type(), reference.shape()),
+              std::vector(reference.size(), ElementState::NotDumped)};
+  }
+  setBits(device.values, index,
+          reference.type() == DType::Bool ? bits.value_or(0) & 1 : bits.value_or(0));
+  device.states[index] = bits ? ElementState::Known : ElementState::Unknown;
+}
+
+Submission Simulation::submit(const std::string& tensor) {
+  const std::string& key = keys_[idOf(tensor)];
+  if (!has(key))
+    throw CannotRun(
+        fmt::format("tensor {} is submitted, but no element of it was put", quote(tensor)));
+  std::optional<Submission> submission;
+  const auto on_origin = [&](const Origin& origin) {
+    if (origin.key == key) submission = explainOrigin(origin);
+  };
+  const std::vector<TensorFinding> findings =
+      diffRun(model_, inputs_, *this, {.on_origin = on_origin}).tensors;
+  const auto finding = std::find_if(findings.rbegin(), findings.rend(),
+                                    [&](const TensorFinding& f) { return f.key == key; });
+  if (finding == findings.rend() || finding->state == TensorState::Unobserved) {
+    throw CannotRun(fmt::format("tensor {} plays no part in the test", quote(tensor)));
+  }
+  if (!submission) submission = {finding->state, "", finding->note};
+  const std::string coverage =
+      finding->coverage < 1 ? fmt::format(" in the {:.3g}% that was put", 100 * finding->coverage)
+                            : "";
+  submission->message =
+      fmt::format("{}: {}{}{}{}", quote(tensor), nameOf(submission->state), coverage,
+                  submission->message.empty() ? "" : ": ", submission->message);
+  return *submission;
+}
+
+Findings Simulation::finish() {
+  if (device_.empty()) throw CannotRun("no element was put, so there is nothing to judge");
+  const AnalysisOptions options;
+  Analysis analysis(model_, options);
+  analysis.add(inputs_, *this, {"the simulation"});
+  Findings findings = analysis.finish();
+  findings.test = test_.native();
+  return findings;
+}
+
+}  // namespace assay

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "analysis/findings.h"
+#include "diff/device_run.h"
+#include "io/descriptor.h"
+#include "runtime/subgraph_traverser.h"
+
+namespace assay {
+
+struct Submission {
+  TensorState state;
+  /// Empty unless the tensor is an origin.
+  std::string cause;
+  std::string message;
+};
+
+/// One test beside a running simulation. It hands out the reference's tensors of the entry block,
+/// and takes in the device's. Every mistake is a CannotRun.
+class Simulation : private DeviceRun {
+ public:
+  explicit Simulation(const Path& test);
+
+  const Tensor& expected(const std::string& tensor) const { return expected_[idOf(tensor)]; }
+  const Node& producerOf(const std::string& tensor) const;
+
+  /// `bits` is empty for an element that holds X or Z.
+  void put(const std::string& tensor, int64_t index, std::optional<uint64_t> bits);
+  Submission submit(const std::string& tensor);
+  Findings finish();
+
+ private:
+  TensorId idOf(const std::string& tensor) const;
+  bool has(const std::string& key) const override { return device_.contains(key); }
+  DeviceTensor load(const std::string& key) const override { return device_.at(key); }
+
+  Path test_;
+  TestDescriptor descriptor_;
+  Graph graph_;
+  SubgraphTraverser model_;
+  std::vector<Tensor> inputs_;
+  /// By tensor.
+  std::vector<Tensor> expected_;
+  std::vector<std::string> keys_;
+  /// By key.
+  std::map<std::string, DeviceTensor> device_;
+};
+
+/// Throws a CannotRun unless the index is below the count.
+void requireIndex(int64_t index, int64_t count, std::string_view what, const std::string& tensor);
+
+}  // namespace assay
