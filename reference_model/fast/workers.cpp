@@ -1,6 +1,7 @@
 #include "fast/workers.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <atomic>
@@ -21,6 +22,16 @@ int usableCores() {
   if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
 #endif
   return static_cast<int>(std::thread::hardware_concurrency());
+}
+
+/// Each thread reserves addresses for its stack and for a heap of its own, and `ulimit -v` counts
+/// them. Three quarters of that limit are left to tensors.
+int mostThreads() {
+  constexpr rlim_t kAddressesPerThread = rlim_t{8 + 64} << 20;
+  rlimit addresses{};
+  if (getrlimit(RLIMIT_AS, &addresses) != 0) return kMostThreads;
+  return static_cast<int>(
+      std::min<rlim_t>(1 + addresses.rlim_cur / 4 / kAddressesPerThread, kMostThreads));
 }
 
 /// Counts the threads that start, where Eigen's own environment would throw from a half-built pool.
@@ -70,7 +81,7 @@ class Workers::Pool {
 };
 
 Workers::Workers(int threads)
-    : threads_(std::clamp(threads > 0 ? threads : usableCores(), 1, kMostThreads)) {}
+    : threads_(std::clamp(threads > 0 ? threads : usableCores(), 1, mostThreads())) {}
 
 Workers::~Workers() = default;
 
