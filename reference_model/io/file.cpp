@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 #include <system_error>
 #include <utility>
@@ -53,6 +54,19 @@ void writeParts(Descriptor& file, const Path& path, std::initializer_list<ByteSp
   }
   // A network file system may report a full disk only here.
   if (!file.close()) refuseWithErrno(path, "write");
+}
+
+/// Standard output or standard error, if the path leads to what that is connected to, or else null.
+std::FILE* standardStreamAt(const Path& path) {
+  struct stat file {};
+  if (stat(path.c_str(), &file) != 0) return nullptr;
+  for (std::FILE* stream : {stdout, stderr}) {
+    struct stat open_file {};
+    if (fstat(fileno(stream), &open_file) == 0 && open_file.st_dev == file.st_dev &&
+        open_file.st_ino == file.st_ino)
+      return stream;
+  }
+  return nullptr;
 }
 
 std::string fromUtf16(ByteSpan bytes) {
@@ -124,9 +138,15 @@ void OutputFiles::add(const Path& path, std::initializer_list<ByteSpan> parts) {
     refuseFile(path, "cannot write: this is a folder");
   }
   if (status.type() == fs::file_type::none) refuseFile(path, "cannot write: " + error.message());
+  if (std::FILE* stream = fs::exists(status) ? standardStreamAt(path) : nullptr) {
+    // /dev/stdout may lead to a file that already holds a log, which replacing it would lose.
+    std::fflush(stream);
+    Descriptor copy(fcntl(fileno(stream), F_DUPFD_CLOEXEC, 0));
+    return writeParts(copy, path, parts);
+  }
   if (fs::is_other(status)) {
-    // A device or a pipe, such as /dev/stdout, is written to and not replaced. O_NONBLOCK makes
-    // a pipe that nobody reads an error, where it would be a wait without end.
+    // A device or a pipe is written to and not replaced. O_NONBLOCK makes a pipe that nobody reads
+    // an error, where it would be a wait without end.
     Descriptor device(open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK));
     if (device.get() >= 0) fcntl(device.get(), F_SETFL, O_WRONLY);
     return writeParts(device, path, parts);

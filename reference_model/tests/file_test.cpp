@@ -1,7 +1,9 @@
 #include "io/file.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -36,6 +38,20 @@ TEST_CASE("files: a full disk is trouble, and a link is written through") {
   fs::create_symlink(folder / "far", folder / "link");
   writeFile(folder / "link", "new");
   CHECK(mapFile(folder / "far").text() == "new");
+}
+
+TEST_CASE("files: writing to a redirected standard stream keeps what its file already holds") {
+  const TemporaryFolder folder;
+  writeFile(folder / "log", "earlier ");
+  const int usual = dup(STDERR_FILENO);
+  const int log = open((folder / "log").c_str(), O_WRONLY | O_APPEND);
+  dup2(log, STDERR_FILENO);
+  const std::string refusal = refusalOf([] { writeFile("/dev/stderr", "report"); });
+  dup2(usual, STDERR_FILENO);
+  close(log);
+  close(usual);
+  CHECK(refusal == "no refusal");
+  CHECK(mapFile(folder / "log").text() == "earlier report");
 }
 
 TEST_CASE("files: a write that fails halfway leaves nothing, even if the rest is committed") {
