@@ -32,6 +32,15 @@ void requireKnownVersion(const Version& version) {
   throw CannotRun("the graph " + found + "; this program reads 1.0 and the 1.1 draft");
 }
 
+bool needsNewerReader(const wire::Compatibility& needs) {
+  constexpr uint64_t kKnownFeatures = 0b111;
+  // The year and month of the release of Arm's writer whose files schema/tosa.fbs describes.
+  constexpr std::pair kKnownRelease{2026, 11};
+  const wire::ToolVersion* reader = needs.min_reader_version();
+  return needs.features() > kKnownFeatures ||
+         (reader != nullptr && std::pair(reader->_major(), reader->_minor()) > kKnownRelease);
+}
+
 /// Flatbuffers may point many times at one object, so a small file can describe a huge graph, and
 /// verifying all of it first would take as long. So each entry is verified just before it is read,
 /// and what is read counts against an allowance in proportion to the file.
@@ -56,8 +65,7 @@ class Reader {
 
     openTable(&root, {wire::GraphFile::VT_COMPATIBILITY});
     verify(verifier_.VerifyTable(root.compatibility()));
-    constexpr uint64_t kKnownFeatures = 0b111;
-    if (root.compatibility() != nullptr && root.compatibility()->features() > kKnownFeatures) {
+    if (root.compatibility() != nullptr && needsNewerReader(*root.compatibility())) {
       throw CannotRun(
           "the graph uses additions to the file format that this program does not know");
     }

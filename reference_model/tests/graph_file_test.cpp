@@ -113,6 +113,16 @@ TEST_CASE("graph file: a cut or damaged file is refused, or else read safely") {
   CHECK(refused > 50);
 }
 
+TEST_CASE("graph file: one that asks for a newer reader is refused") {
+  const auto refusal = [](const std::string& needs) {
+    const std::string graph = jsonGraph(R"("type": "INT8", "data": [1])");
+    return refusalOf([&] { parse(R"({"compatibility": {)" + needs + "}, " + graph.substr(1)); });
+  };
+  CHECK(refusal(R"("min_reader_version": {"_major": 2026, "_minor": 11})") == "no refusal");
+  CHECK(contains(refusal(R"("min_reader_version": {"_major": 2027, "_minor": 2})"), "not know"));
+  CHECK(contains(refusal(R"("features": 8)"), "not know"));
+}
+
 TEST_CASE("graph file: foreign files and other versions are named") {
   const std::string tensor = R"("type": "INT8", "data": [1])";
   const std::string future = jsonGraph(tensor, "CONST", R"("_major": 2, "_minor": 0, "_patch": 0)");
