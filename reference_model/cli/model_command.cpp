@@ -9,11 +9,14 @@
 #include "cli/legacy_flags.h"
 #include "core/text.h"
 #include "ops/features.h"
+#include "runtime/file_clashes.h"
 #include "runtime/test_locator.h"
 #include "runtime/test_run.h"
 
 namespace assay {
 namespace {
+
+namespace fs = std::filesystem;
 
 struct Flags {
   TestSettings settings;
@@ -144,35 +147,66 @@ void addLogFlags(CLI::App& app, Flags& flags) {
   app.add_flag("-v,--version", flags.version, "Print the version");
 }
 
-TestDescriptor findDescriptor(const Flags& flags) {
-  const bool flags_suffice = !flags.tosa_file.empty() && flags.positional.empty();
-  const Path named = flags.test_desc.empty() ? "desc.json" : flags.test_desc;
+void checkStrayWords(const Flags& flags) {
   const size_t used_words = flags.test_desc.empty() ? 1 : 0;
   for (size_t i = used_words; i < flags.positional.size(); ++i) {
-    // Arm's model ignores stray words, but this one is a flag that lost its dashes.
-    if (flags.positional[i].find('=') != std::string::npos)
-      throw CannotRun(quote(flags.positional[i]) + " needs -- or -C before it");
-    fmt::print(stderr, "warning: the argument {} is ignored\n", quote(flags.positional[i]));
+    const std::string word = quote(flags.positional[i]);
+    // Arm's model ignores stray words. These two would pass for a setting made, or a test run.
+    if (word.find('=') != std::string::npos) throw CannotRun(word + " needs -- or -C before it");
+    if (used_words > 0) {
+      throw CannotRun(
+          fmt::format("a run takes one test, but {} follows {}; inputs go in --ifm_file", word,
+                      quote(flags.positional.front())));
+    }
+    fmt::print(stderr, "warning: the argument {} is ignored\n", word);
   }
+}
+
+TestDescriptor findDescriptor(const Flags& flags) {
   if (flags.test_desc.empty() && !flags.positional.empty())
     return locateTest(flags.positional.front());
+  const Path named = flags.test_desc.empty() ? "desc.json" : flags.test_desc;
   std::error_code error;
-  if (flags_suffice && !std::filesystem::exists(named, error))
-    return {.folder = named.parent_path()};
-  return readDescriptor(named);
+  if (fs::exists(named, error)) return readDescriptor(named);
+  if (flags.test_desc.empty()) {
+    if (!flags.tosa_file.empty()) return {};
+    throw CannotRun("no test is named, and there is no desc.json here (--help lists the flags)");
+  }
+  if (flags.tosa_file.empty() || flags.outputs.files.empty()) return readDescriptor(named);
+  fmt::print(stderr, "warning: {} does not exist, so the flags alone describe the test\n",
+             quote(named.native()));
+  return {.folder = named.parent_path()};
+}
+
+TensorFiles fromWorkingFolder(TensorFiles lists) {
+  for (std::string& file : lists.files) {
+    if (!file.empty()) file = fs::absolute(file);
+  }
+  return lists;
+}
+
+/// Beside a graph that is named by its path, files are named in the same way: as the shell does.
+void overrideFiles(TestDescriptor& descriptor, const Flags& flags) {
+  std::error_code error;
+  const bool names_graph = flags.test_desc.empty() && !flags.positional.empty() &&
+                           fs::equivalent(flags.positional.front(), descriptor.graphPath(), error);
+  const auto placed = [&](const TensorFiles& lists, const std::string& chosen_folder) {
+    return names_graph && chosen_folder.empty() ? fromWorkingFolder(lists) : lists;
+  };
+  overrideLists(descriptor.inputs, placed(flags.inputs, flags.flatbuffer_dir));
+  overrideLists(descriptor.outputs, placed(flags.outputs, flags.output_dir));
+  overrideLists(descriptor.variables, placed(flags.variables, flags.flatbuffer_dir));
 }
 
 TestSettings settingsOf(const Flags& flags) {
   TestSettings settings = flags.settings;
   TestDescriptor& descriptor = settings.descriptor = findDescriptor(flags);
+  overrideFiles(descriptor, flags);
   settings.output_dir = flags.output_dir.empty() ? descriptor.folder : Path(flags.output_dir);
   if (!flags.flatbuffer_dir.empty()) descriptor.folder = flags.flatbuffer_dir;
   if (!flags.tosa_file.empty()) descriptor.tosa_file = flags.tosa_file;
   if (descriptor.tosa_file.empty())
     refuseFile(descriptor.source, "the descriptor has no \"tosa_file\"");
-  overrideLists(descriptor.inputs, flags.inputs);
-  overrideLists(descriptor.outputs, flags.outputs);
-  overrideLists(descriptor.variables, flags.variables);
   if (!settings.input_sets.empty() && !settings.dump_tensors.empty()) {
     throw CannotRun("--dump_tensors takes one set of inputs, and so cannot go with --input_sets");
   }
@@ -189,7 +223,9 @@ TestSettings settingsOf(const Flags& flags) {
 }
 
 int runAndLog(const Flags& flags) {
+  checkStrayWords(flags);
   const TestSettings settings = settingsOf(flags);
+  requireNoFileClash(settings, flags.log_file);
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> log_file(nullptr, std::fclose);
   if (!flags.log_file.empty()) {
     log_file.reset(std::fopen(flags.log_file.c_str(), "we"));

@@ -32,10 +32,12 @@ SharedBytes normalised(const NpyArray& array, ByteSpan stored) {
   return copy;
 }
 
-Tensor viewAs(const NpyArray& array, DType type) {
+Tensor viewAs(const NpyArray& array, DType type, DType storage) {
   auto* elements = const_cast<std::byte*>(array.data.bytes.data());
-  return {type, type, array.shape, std::shared_ptr<void>(array.data.owner, elements)};
+  return {type, storage, array.shape, std::shared_ptr<void>(array.data.owner, elements)};
 }
+
+Tensor viewAs(const NpyArray& array, DType type) { return viewAs(array, type, type); }
 
 int64_t integerIn(const NpyArray& array, int64_t index) {
   uint64_t bits = 0;
@@ -76,6 +78,15 @@ std::string typeMark(DType storage) {
 Shape withoutOnes(Shape shape) {
   std::erase(shape, 1);
   return shape;
+}
+
+void requireShape(const NpyArray& array, const Shape& shape) {
+  const bool same_size = elementCount(array.shape) == elementCount(shape);
+  if (same_size && (array.shape.size() == 1 || withoutOnes(array.shape) == withoutOnes(shape)))
+    return;
+  throw CannotRun(fmt::format(
+      "the array has shape {}, but the tensor has {}{}", formatShape(array.shape),
+      formatShape(shape), same_size ? "; transpose it, or flatten it if its order is right" : ""));
 }
 
 }  // namespace
@@ -125,18 +136,20 @@ Tensor toTensor(const NpyArray& array, DType type) {
 }
 
 Tensor toTensor(const NpyArray& array, DType type, const Shape& shape) {
-  const bool same_size = elementCount(array.shape) == elementCount(shape);
-  if (same_size && (array.shape.size() == 1 || withoutOnes(array.shape) == withoutOnes(shape))) {
-    return toTensor(array, type).reshaped(shape);
-  }
-  throw CannotRun(fmt::format(
-      "the array has shape {}, but the tensor has {}{}", formatShape(array.shape),
-      formatShape(shape), same_size ? "; transpose it, or flatten it if its order is right" : ""));
+  requireShape(array, shape);
+  return toTensor(array, type).reshaped(shape);
 }
 
-Tensor readNpy(const Path& path, DType type, const Shape& shape) {
+Tensor readNpy(const Path& path, DType type, const Shape& shape, DType storage) {
   const SharedBytes file = mapFile(path);
-  return withFileName(path, [&] { return toTensor(parseNpy(file), type, shape); });
+  return withFileName(path, [&] {
+    const NpyArray array = parseNpy(file);
+    const bool is_wide =
+        storage == DType::Fp64 && array.kind == 'f' && array.item_size == sizeof(double);
+    if (!is_wide) return toTensor(array, type, shape);
+    requireShape(array, shape);
+    return viewAs(array, type, storage).reshaped(shape);
+  });
 }
 
 std::string npyHeader(const Tensor& tensor) {

@@ -34,7 +34,8 @@ Tensor toTensor(const NpyArray& array, DType type);
 /// As above, for a tensor of known shape. The array may be flat, or differ by dimensions of 1.
 Tensor toTensor(const NpyArray& array, DType type, const Shape& shape);
 
-Tensor readNpy(const Path& path, DType type, const Shape& shape);
+/// With a `storage` of Fp64, an array of fp64 is taken too, and keeps its precision.
+Tensor readNpy(const Path& path, DType type, const Shape& shape, DType storage = DType::Unknown);
 
 /// What precedes the tensor's bytes in a .npy file, with the type marks that Arm's tools expect.
 std::string npyHeader(const Tensor& tensor);

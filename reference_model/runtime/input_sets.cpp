@@ -1,12 +1,36 @@
 #include "runtime/input_sets.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <map>
 
 #include "core/text.h"
 
 namespace assay {
+namespace {
+
+/// A set's folder holds its files under their names alone.
+void requireDistinctNames(const std::vector<std::string>& files) {
+  std::map<Path, Path> by_name;
+  for (const std::string& text : files) {
+    const Path file = text;
+    const Path& first = by_name.emplace(file.filename(), file).first->second;
+    if (first.lexically_normal() == file.lexically_normal()) continue;
+    throw CannotRun(fmt::format("with --input_sets, {} and {} would be one file",
+                                quote(first.native()), quote(file.native())));
+  }
+}
+
+}  // namespace
 
 std::vector<InputSet> findInputSets(const Path& folder, const TestDescriptor& descriptor) {
+  std::vector<std::string> written = descriptor.outputs.files;
+  written.insert(written.end(), descriptor.variables.files.begin(),
+                 descriptor.variables.files.end());
+  requireDistinctNames(written);
+  requireDistinctNames(descriptor.inputs.files);
+
   namespace fs = std::filesystem;
   std::error_code error;
   fs::directory_iterator entries(folder, error);

@@ -52,7 +52,17 @@ bool TensorDumper::wants(const LinkedBlock& block, TensorId tensor) const {
 }
 
 void TensorDumper::observe(const Place& place, TensorId tensor, Tensor& value) {
-  addNpy(files_, folder_ / (names_.pathOf(place, tensor) + ".npy"), value);
+  if (trouble_) return;
+  try {
+    addNpy(files_, folder_ / (names_.pathOf(place, tensor) + ".npy"), value);
+  } catch (const CannotRun& trouble) {
+    trouble_ = trouble;
+  }
+}
+
+void TensorDumper::commit() {
+  if (trouble_) throw CannotRun(*trouble_);
+  files_.commit();
 }
 
 }  // namespace assay

@@ -1,6 +1,7 @@
 // --dump_tensors: the names of its files, and the observer that writes them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -34,12 +35,15 @@ class TensorDumper : public Observer {
 
   bool wants(const LinkedBlock& block, TensorId tensor) const override;
   void observe(const Place& place, TensorId tensor, Tensor& value) override;
-  void commit() { files_.commit(); }
+  /// Throws a CannotRun, and writes nothing, if any tensor could not be written.
+  void commit();
 
  private:
   Path folder_;
   DumpNames names_;
   OutputFiles files_;
+  /// Kept for commit(), because trouble during an evaluation gives way to a verdict.
+  std::optional<CannotRun> trouble_;
 };
 
 }  // namespace assay

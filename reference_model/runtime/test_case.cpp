@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "io/graph_file.h"
 #include "io/npy.h"
+#include "ops/op_context.h"
 
 namespace assay {
 namespace {
@@ -17,11 +18,16 @@ namespace {
   refuseFile(descriptor.source, cause);
 }
 
-/// The file for each of the graph's `tensors`. Files without names are taken in the graph's order.
+/// The file for each of the graph's `tensors`. Files without names are taken in the graph's order,
+/// but not from a descriptor, where the names are more likely lost to a misspelt key.
 std::vector<std::string> matchFiles(const TestDescriptor& descriptor, const TensorFiles& lists,
                                     const std::vector<std::string>& tensors, std::string_view key,
                                     std::string_view role) {
-  if (lists.names.empty() && lists.files.size() == tensors.size()) return lists.files;
+  if (descriptor.source.empty() && lists.names.empty()) {
+    if (lists.files.size() == tensors.size()) return lists.files;
+    throw CannotRun(fmt::format("{}_file has {} entries, but the graph's {}s are {}", key,
+                                lists.files.size(), role, quoteList(tensors)));
+  }
   requirePaired(descriptor, lists, key);
   // A graph may list one tensor as several outputs, each with a file of its own.
   std::unordered_map<std::string_view, std::vector<size_t>> open_positions;
@@ -61,12 +67,12 @@ void requirePaired(const TestDescriptor& descriptor, const TensorFiles& lists,
                                  lists.names.size(), lists.files.size()));
 }
 
-Tensor loadTensor(const Path& path, const TensorDecl& tensor) {
+Tensor loadTensor(const Path& path, const TensorDecl& tensor, Mode mode) {
   // No file can hold such a tensor. What uses it fails a REQUIRE.
   if (tensor.type != DType::Shape && elementCount(tensor.shape) == 0)
     return Tensor::zeros(tensor.type, tensor.shape);
   try {
-    return readNpy(path, tensor.type, tensor.shape);
+    return readNpy(path, tensor.type, tensor.shape, storageIn(mode, tensor.type));
   } catch (const CannotRun& trouble) {
     throw CannotRun(fmt::format("{} (the file of tensor {})", trouble.what(), quote(tensor.name)));
   }
@@ -86,6 +92,27 @@ std::vector<Tensor> loadInputs(const TestDescriptor& descriptor, const Graph& gr
                                        : loadTensor(descriptor.folder / files[i], *tensor));
   }
   return inputs;
+}
+
+std::vector<Variable*> listedVariables(const TestDescriptor& descriptor, VariableStore& store) {
+  requirePaired(descriptor, descriptor.variables, "variable");
+  std::vector<Variable*> variables;
+  for (const std::string& name : descriptor.variables.names) {
+    if (variables.emplace_back(store.find(name)) != nullptr) continue;
+    refuse(descriptor,
+           fmt::format("variable_name lists {}, but the graph has no such variable", quote(name)));
+  }
+  return variables;
+}
+
+void loadVariables(const TestDescriptor& descriptor, VariableStore& store, Mode mode) {
+  const std::vector<Variable*> variables = listedVariables(descriptor, store);
+  for (size_t i = 0; i < variables.size(); ++i) {
+    Variable& variable = *variables[i];
+    variable.value =
+        loadTensor(descriptor.folder / descriptor.variables.files[i], *variable.declared, mode);
+    variable.is_written = true;
+  }
 }
 
 std::vector<std::string> outputFileNames(const TestDescriptor& descriptor, const Graph& graph) {

@@ -5,6 +5,8 @@
 
 #include "graph/graph.h"
 #include "io/descriptor.h"
+#include "runtime/variable_store.h"
+#include "tosa_assay/options.h"
 
 namespace assay {
 
@@ -12,12 +14,20 @@ namespace assay {
 void requirePaired(const TestDescriptor& descriptor, const TensorFiles& lists,
                    std::string_view key);
 
-/// Reads a .npy file as the value of a tensor. A CannotRun names both.
-Tensor loadTensor(const Path& path, const TensorDecl& tensor);
+/// Reads a .npy file as the value of a tensor. A CannotRun names both. In precise mode the file may
+/// hold the fp64 values that an earlier run left there.
+Tensor loadTensor(const Path& path, const TensorDecl& tensor, Mode mode = Mode::Normal);
 
 /// Reads the input files that a descriptor lists, in the order of the entry block's inputs.
 /// Throws a CannotRun if the lists do not match the graph, or a file does not match its tensor.
 std::vector<Tensor> loadInputs(const TestDescriptor& descriptor, const Graph& graph);
+
+/// The variable for each entry of the descriptor's variable lists. Throws a CannotRun if they are
+/// not paired, or name a variable that the graph lacks.
+std::vector<Variable*> listedVariables(const TestDescriptor& descriptor, VariableStore& store);
+
+/// Gives those variables the values in their files.
+void loadVariables(const TestDescriptor& descriptor, VariableStore& store, Mode mode);
 
 /// The descriptor's file name for each output of the entry block, in the block's order.
 std::vector<std::string> outputFileNames(const TestDescriptor& descriptor, const Graph& graph);

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <unordered_set>
 
 #include "core/elements.h"
 #include "core/progress_bar.h"
@@ -57,7 +58,8 @@ class TestRun {
     attachObservers();
     if (descriptor_.source.empty()) completeBareGraph();
     GraphStatus status = static_status;
-    if (static_status == GraphStatus::Valid && !settings_.validate_only) prepare();
+    if (static_status == GraphStatus::Valid && !settings_.validate_only) prepareOutputs();
+    if (!settings_.validate_only) prepareVariables();
     if (static_status == GraphStatus::Valid && !settings_.input_sets.empty() &&
         !settings_.validate_only) {
       status = runInputSets();
@@ -72,12 +74,12 @@ class TestRun {
 
  private:
   /// Without a descriptor, outputs get numbered files, and without inputs the graph is only
-  /// checked.
+  /// checked, unless results were asked for.
   void completeBareGraph() {
     const Block& block = traverser_.block();
     TensorFiles& outputs = settings_.descriptor.outputs;
-    if (outputs.names.empty() && outputs.files.empty())
-      outputs = numberedFiles(block.outputs, "output");
+    const bool names_outputs = !outputs.names.empty() || !outputs.files.empty();
+    if (!names_outputs) outputs = numberedFiles(block.outputs, "output");
     const TensorFiles& inputs = descriptor_.inputs;
     if (block.inputs.empty() || !inputs.names.empty() || !inputs.files.empty() ||
         settings_.validate_only)
@@ -86,6 +88,7 @@ class TestRun {
       settings_.descriptor.inputs = numberedFiles(block.inputs, "input");
       return;
     }
+    if (names_outputs || tensor_dumper_ || settings_.dump_intermediates) return;
     settings_.validate_only = true;
     fmt::print(
         log_,
@@ -104,28 +107,35 @@ class TestRun {
   }
 
   /// Everything that can be refused is looked at before any time goes into evaluating.
-  void prepare() {
+  void prepareOutputs() {
     if (settings_.evaluate && settings_.write_outputs)
       output_files_ = outputFileNames(descriptor_, graph_);
-    requirePaired(descriptor_, descriptor_.variables, "variable");
-    for (size_t i = 0; i < descriptor_.variables.names.size(); ++i) {
-      Variable& variable = variableNamed(descriptor_.variables.names[i]);
-      if (!settings_.variables_from_files) continue;
-      variable.value =
-          loadTensor(descriptor_.folder / descriptor_.variables.files[i], *variable.declared);
-      variable.is_written = true;
-    }
-    first_variables_ = traverser_.variables().state();
+    listed_variables_ = listedVariables(descriptor_, traverser_.variables());
   }
 
-  Variable& variableNamed(const std::string& name) {
-    Variable* variable = traverser_.variables().find(name);
-    if (variable == nullptr) {
-      refuseFile(
-          descriptor_.source.empty() ? descriptor_.graphPath() : descriptor_.source,
-          fmt::format("variable_name lists {}, but the graph has no such variable", quote(name)));
+  void prepareVariables() {
+    VariableStore& store = traverser_.variables();
+    first_variables_ = store.state();
+    if (!settings_.variables_from_files) return;
+    // If the files cannot be read the values are unknown, which is no read before a write.
+    for (auto& [name, variable] : first_variables_) variable = {variable.declared, {}, true};
+    unlessVerdictStands([&] {
+      loadVariables(descriptor_, store, settings_.options.mode);
+      first_variables_ = store.state();
+      noteUnlistedVariables();
+    });
+  }
+
+  void noteUnlistedVariables() {
+    const std::unordered_set<const Variable*> listed(listed_variables_.begin(),
+                                                     listed_variables_.end());
+    std::vector<std::string> names;
+    for (const auto& [name, variable] : traverser_.variables().state()) {
+      if (!listed.contains(&variable)) names.push_back(name);
     }
-    return *variable;
+    if (names.empty() || traverser_.status() != GraphStatus::Valid) return;
+    fmt::print(log_, "note: variable_name lacks {}, whose first value comes from the graph\n",
+               quoteList(names));
   }
 
   GraphStatus runOn(const InputSet& set) {
@@ -166,8 +176,8 @@ class TestRun {
     };
     for (size_t i = 0; i < output_files_.size(); ++i)
       addNpy(files_, place(output_files_[i]), traverser_.outputs()[i]);
-    for (size_t i = 0; i < descriptor_.variables.names.size(); ++i) {
-      const Tensor& value = variableNamed(descriptor_.variables.names[i]).value;
+    for (size_t i = 0; i < listed_variables_.size(); ++i) {
+      const Tensor& value = listed_variables_[i]->value;
       const std::string& file = descriptor_.variables.files[i];
       if (!value) continue;
       addNpy(files_, set.name.empty() ? descriptor_.folder / file : place(file),
@@ -232,6 +242,7 @@ class TestRun {
   SubgraphTraverser traverser_;
   std::optional<SubgraphTraverser> bounds_;
   VariableStore::State first_variables_;
+  std::vector<Variable*> listed_variables_;
   std::vector<std::string> output_files_;
   OutputFiles files_;
   OrderedJson report_;

@@ -75,8 +75,56 @@ TEST_CASE("command: a graph without a descriptor is run if it gets inputs, and e
   fs::remove(c.at("desc.json"));
   CHECK(c.run({c.at("model.tosa")}) == 0);
   CHECK(contains(c.text("log"), "not evaluated"));
-  CHECK(c.run({c.at("model.tosa"), "--ifm_file=input-0.npy"}) == 0);
+  CHECK(c.run({c.at("model.tosa"), "--ifm_file=" + c.at("input-0.npy")}) == 0);
   CHECK(c.holds("output-0.npy", {6, 8}));
+}
+
+TEST_CASE("command: beside the path of a graph, files are named from the working folder") {
+  const Case c;
+  OutputFiles files;
+  addNpy(files, c.at("work/input-0.npy"), ints(DType::Int32, {2}, {1, -1}));
+  files.commit();
+  const Path usual = fs::current_path();
+  fs::current_path(c.at("work"));
+  CHECK_NOTHROW(c.run({"../model.tosa", "--ifm_file=input-0.npy", "--ofm_file=y.npy"}));
+  fs::current_path(usual);
+  CHECK(c.holds("work/y.npy", {2, 2}));
+}
+
+TEST_CASE("command: a run that cannot give what was asked for never passes as VALID") {
+  const Case c;
+  const auto refusal = [&](const Arguments& words) { return refusalOf([&] { c.run(words); }); };
+  CHECK(contains(refusal({"--test_desc=" + c.at("typo.json"), "--tosa_file=model.tosa"}), "typo"));
+  CHECK(contains(refusal({c.at("desc.json"), "second.json"}), "second.json"));
+
+  writeFile(c.at("desc.json"), R"({"tosa_file": "model.tosa", "ofm_name": ["y"],
+      "ofm_file": ["y.npy"], "ifm_names": ["x"], "ifm_file": ["input-0.npy"]})");
+  CHECK(contains(c.refusal({}), "ifm_name has 0 entries"));
+
+  fs::remove(c.at("desc.json"));
+  CHECK(contains(refusal({c.at("model.tosa"), "--ofm_file=y.npy"}), "inputs are \"x\""));
+  CHECK(contains(refusal({c.at("model.tosa"), "--dump_tensors=" + c.at("dump")}), "ifm_file"));
+  CHECK(c.runWith({"--tosa_file=model.tosa", "--ifm_file=input-0.npy", "--ofm_file=y.npy"}) == 0);
+  CHECK(c.holds("y.npy", {6, 8}));
+}
+
+TEST_CASE("command: nothing is written over the graph, the descriptor or another result") {
+  const Case c;
+  CHECK(contains(c.refusal({"--ofm_file=./model.tosa"}), "both the graph and an output"));
+  CHECK(contains(c.refusal({"--report=" + c.at("desc.json")}), "both the descriptor and"));
+  CHECK(contains(c.refusal({"--report=" + c.at("output-0.npy")}), "both the report and"));
+  CHECK(contains(c.refusal({"--variable_file=v.npy,v.npy"}), "entry 2 of variable_file"));
+  CHECK(contains(c.refusal({"--input_sets=" + c.at(""), "--ifm_file=a/x.npy,b/x.npy"}),
+                 "would be one file"));
+  CHECK(c.runWith({"--ofm_file=input-0.npy"}) == 0);
+  CHECK(c.holds("input-0.npy", {6, 8}));
+}
+
+TEST_CASE("command: a dump that cannot be written is trouble, whatever the verdict") {
+  const Case misshapen(sumGraph({3}));
+  fs::create_directories(misshapen.at("dump/_._up~1.npy"));
+  CHECK(contains(misshapen.refusal({"--dump_tensors=" + misshapen.at("dump")}), "cannot write"));
+  CHECK_FALSE(fs::exists(misshapen.at("dump/x.npy")));
 }
 
 TEST_CASE("command: only a VALID graph gets outputs, and every verdict gets a report") {
@@ -151,6 +199,28 @@ TEST_CASE("command: a variable's file gets its final value, however often the ru
   CHECK(c.runWith({"--variable_name=state", "--variable_file=state.npy",
                    "--initialize_variable_tensor_from_numpy=1"}) == 0);
   CHECK(value() == 12);
+
+  const Arguments precise{"--variable_name=state", "--variable_file=state.npy", "-p1",
+                          "--initialize_variable_tensor_from_numpy=1"};
+  CHECK(c.runWith(precise) == 0);
+  CHECK(c.runWith(precise) == 0);
+  CHECK(realAt(readNpy(c.at("state.npy"), DType::Fp64, {1}), 0) == 14);
+
+  CHECK(c.runWith({"--initialize_variable_tensor_from_numpy=1"}) == 0);
+  CHECK(contains(c.text("log"), "variable_name lacks \"state\""));
+}
+
+TEST_CASE("command: a variable that starts from its file is not unwritten in a graph in error") {
+  BlockBuilder b;
+  const auto state = b.variable(DType::Fp32, {1}, {}, "state");
+  const auto sum = b.add(Op::Add, {state, b.input(DType::Fp32, {1}, "x")}, DType::Fp32, {1});
+  b.output(b.add(Op::Abs, {sum}, DType::Fp32, {2}));
+  const Case c(b.graph(), reals(DType::Fp32, {1}, {1}));
+  CHECK(c.runWith() == 1);
+  for (const std::string file : {"input-0.npy", "absent.npy"}) {
+    CHECK(c.runWith({"--variable_name=state", "--variable_file=" + file,
+                     "--initialize_variable_tensor_from_numpy=1"}) == 2);
+  }
 }
 
 TEST_CASE("a summary gives the profiles, extensions and level that a graph needs") {

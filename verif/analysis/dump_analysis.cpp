@@ -11,7 +11,6 @@
 #include "io/graph_file.h"
 #include "runtime/test_case.h"
 #include "runtime/test_locator.h"
-#include "runtime/variable_store.h"
 
 namespace assay {
 namespace {
@@ -78,17 +77,7 @@ class DumpAnalysis {
  private:
   void loadTest() {
     inputs_ = loadInputs(descriptor_, graph_);
-    if (!request_.variables_from_files) return;
-    const TensorFiles& files = descriptor_.variables;
-    requirePaired(descriptor_, files, "variable");
-    for (size_t i = 0; i < files.names.size(); ++i) {
-      Variable* variable = model_.variables().find(files.names[i]);
-      if (variable == nullptr) {
-        refuseFile(request_.test, "the graph has no variable " + quote(files.names[i]));
-      }
-      variable->value = loadTensor(descriptor_.folder / files.files[i], *variable->declared);
-      variable->is_written = true;
-    }
+    if (request_.variables_from_files) loadVariables(descriptor_, model_.variables(), Mode::Normal);
   }
 
   /// Such a graph gets its verdict even if its inputs cannot be read.
