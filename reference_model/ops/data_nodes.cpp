@@ -16,6 +16,9 @@ constexpr Rule kDataLength{
     "the file has {found} bytes for \"{tensor}\", which does not suit {count} elements of {type}"};
 constexpr Rule kUndeclared{"undeclared", CheckKind::Require,
                            "\"{tensor}\" is not declared as a variable"};
+constexpr Rule kMismatch{"mismatch", CheckKind::Require,
+                         "the operand is {operand_type} {operand_shape}, but the result is "
+                         "{result_type} {result_shape}"};
 
 std::vector<Shape> checkConstant(OpCheck& check) {
   const TensorDecl& tensor = check.output();
@@ -36,17 +39,32 @@ void passOn(OpContext& context) { context.setOutput(0, context.input(0)); }
 std::vector<Shape> checkVariableAccess(OpCheck& check) {
   const TensorDecl& variable = check.op() == Op::VariableRead ? check.input(0) : check.output();
   check.failIf(!variable.is_variable, kUndeclared, variable.name);
-  if (check.op() == Op::Variable) return {};
-  return checkSameShape(check);
+  return {};
 }
 
-OpDef variableOperator(Op op) {
-  OpDef def = unaryOperator(op, rowsOf({DType::Int8, DType::Fp16, DType::Fp32}, kExtVariable),
-                            passOn, {&kUndeclared});
-  def.check = checkVariableAccess;
-  if (op == Op::Variable) {
-    def.inputs = {};
-    def.evaluate = nullptr;
+/// The variable's type and shape are a REQUIRE, where those of any other operand are an ERROR_IF.
+void accessVariable(OpContext& context) {
+  const Tensor& value = context.input(0);
+  const TensorDecl& result = context.declaredOutput();
+  if (context.require(value.type() == result.type && value.shape() == result.shape, kMismatch,
+                      OpContext::kWholeNode, value.type(), value.shape(), result.type,
+                      result.shape)) {
+    return passOn(context);
+  }
+  std::ranges::fill(context.output().mutableBytes(), std::byte{0});
+}
+
+OpDef variableOperator(Op op, std::vector<Operand> inputs, Operand output) {
+  OpDef def{.op = op,
+            .inputs = std::move(inputs),
+            .outputs = {output},
+            .rows = rowsOf({DType::Int8, DType::Fp16, DType::Fp32}, kExtVariable),
+            .limits_operand_rank = op == Op::VariableWrite,
+            .rules = {&kUndeclared},
+            .check = checkVariableAccess};
+  if (op != Op::Variable) {
+    def.rules.push_back(&kMismatch);
+    def.evaluate = accessVariable;
   }
   return def;
 }
@@ -74,9 +92,9 @@ std::vector<OpDef> defineDataNodes() {
           .evaluate = giveConstant,
       },
       unaryOperator(Op::Identity, rows, passOn),
-      variableOperator(Op::Variable),
-      variableOperator(Op::VariableRead),
-      variableOperator(Op::VariableWrite),
+      variableOperator(Op::Variable, {}, anyRank("variable")),
+      variableOperator(Op::VariableRead, {anyRank("variable", kAnyType)}, anyRank("output1")),
+      variableOperator(Op::VariableWrite, {anyRank("input1")}, anyRank("variable", kAnyType)),
   };
 }
 

@@ -11,6 +11,7 @@ OpDef unaryOperator(Op op, std::vector<TypeRow> rows, void (*evaluate)(OpContext
           .inputs = {anyRank("input1")},
           .outputs = {anyRank("output")},
           .rows = std::move(rows),
+          .limits_operand_rank = op != Op::Table && op != Op::Identity,
           .rules = std::move(rules),
           .check = checkSameShape,
           .evaluate = evaluate};
@@ -21,6 +22,7 @@ OpDef binaryOperator(Op op, std::vector<TypeRow> rows, void (*evaluate)(OpContex
   rules.insert(rules.begin(), {&kBroadcastRankRule, &kBroadcastRule});
   OpDef def = unaryOperator(op, std::move(rows), evaluate, std::move(rules));
   def.inputs.push_back(anyRank("input2"));
+  def.limits_operand_rank = false;
   def.check = checkBroadcast;
   return def;
 }

@@ -67,6 +67,7 @@ Accuracy absoluteError(const OpContext& context) {
 OpDef realFunction(Op op, void (*evaluate)(OpContext&), Accuracy (*accuracy)(const OpContext&),
                    void (*bound)(OpContext&) = nullptr) {
   OpDef def = unaryOperator(op, floatRows(), evaluate);
+  if (op == Op::Erf || op == Op::Sigmoid || op == Op::Tanh) def.inputs = {anyRank("input")};
   def.accuracy = accuracy;
   def.bound = bound;
   return def;

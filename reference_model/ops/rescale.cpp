@@ -55,7 +55,7 @@ int64_t zeroPointOf(const Tensor& tensor, bool is_unsigned) {
 
 void checkRescaleZeroPoint(OpCheck& check, Input index, bool is_unsigned) {
   const DType type = check.input(index).type;
-  const Tensor* tensor = type == Int8 ? nullptr : check.value(index);
+  const Tensor* tensor = type == Int8 || type == DType::Shape ? nullptr : check.value(index);
   if (tensor == nullptr) return;
   const int64_t value = zeroPointOf(*tensor, is_unsigned);
   const bool allows_half = type == Int16 && is_unsigned;
@@ -190,6 +190,7 @@ std::vector<OpDef> defineRescale() {
                  singleConstant("output_zp", 1)},
       .outputs = {anyRank("output", 1)},
       .rows = rows,
+      .limits_operand_rank = true,
       .attributes = {"scale32", "rounding_mode", "per_channel", "input_unsigned",
                      "output_unsigned"},
       .rules = {&kRoundingMode, &kMultiplierType, &kScale32Input, &kDoubleRound, &kBothUnsigned,

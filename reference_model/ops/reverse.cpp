@@ -28,6 +28,7 @@ std::vector<OpDef> defineReverse() {
       .inputs = {anyRank("input1", 0, 1)},
       .outputs = {anyRank("output", 0, 1)},
       .rows = dataMovementRows(),
+      .limits_operand_rank = true,
       .attributes = {"axis"},
       .rules = {&kAxisRule},
       .check = check,

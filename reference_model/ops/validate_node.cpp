@@ -250,7 +250,9 @@ std::vector<const Rule*> rulesOf(const OpDef& def) {
   const auto is_open_list = [](const std::vector<Operand>& operands) {
     return operands.size() == 1 && hasList(operands);
   };
-  const bool infers_shapes = !def.inputs.empty() && !hasList(def.outputs);
+  const bool infers_shapes = !def.inputs.empty() &&
+                             !any([](const Operand& o) { return o.name == "variable"; }) &&
+                             !hasList(def.outputs);
   const std::initializer_list<std::pair<const Rule*, bool>> signature_rules = {
       {&kInputCount, !is_open_list(def.inputs)},
       {&kOutputCount, !is_open_list(def.outputs)},
@@ -263,7 +265,8 @@ std::vector<const Rule*> rulesOf(const OpDef& def) {
       {&kRankLimit, any(hasLimitedRank)},
       {&kListLimit, any([](const Operand& o) { return o.is_list; })},
       {&kSizeLimit, !isConstant(def.op)},
-      {&kEmptyTensor, !isConstant(def.op)},
+      // A SLICE of nothing, or from nothing, fails an ERROR_IF first.
+      {&kEmptyTensor, !isConstant(def.op) && def.op != Op::Slice},
       {&kTarget, canExceedTarget(def)},
   };
   std::vector<const Rule*> rules;

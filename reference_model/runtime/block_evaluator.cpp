@@ -99,7 +99,8 @@ bool BlockEvaluator::runTuned(ScheduledStep& step) {
 void BlockEvaluator::runNode(NodeId id) {
   const LinkedNode& node = block_.nodes[id];
   // Its variable exists from the start, and evaluating the node must not count as a write.
-  if (block_.node(id).op == Op::Variable || state_.is_stopped) return;
+  const bool only_declares = block_.node(id).op == Op::Variable && !facts_[id].has_empty_tensor;
+  if (only_declares || state_.is_stopped) return;
   std::vector<const Tensor*> inputs;
   std::vector<Tensor> outputs;
   if (facts_[id].can_run && gather(node.inputs, id, inputs)) outputs = evaluateNode(id, inputs);
