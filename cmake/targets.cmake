@@ -39,6 +39,23 @@ function(assay_add_tests name)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
+# Makes the libFuzzer program <name>_fuzzer of each tests/fuzz/<name>_fuzzer.cpp, linked with the
+# given libraries. Builds without libFuzzer only compile them, so that they keep up with the code.
+function(assay_add_fuzzers)
+  file(GLOB sources CONFIGURE_DEPENDS tests/fuzz/*_fuzzer.cpp)
+  foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    if(ASSAY_SANITIZE MATCHES fuzzer)
+      add_executable(${name} ${source})
+      target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    else()
+      add_library(${name} OBJECT ${source})
+      target_compile_options(${name} PRIVATE -O0)
+    endif()
+    target_link_libraries(${name} PRIVATE ${ARGN})
+  endforeach()
+endfunction()
+
 # Compiles a text file into a target: `#include "embedded/<file name>.inc"` is its string literal.
 function(assay_embed_text target path)
   get_filename_component(name ${path} NAME)

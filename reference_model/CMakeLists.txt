@@ -41,7 +41,9 @@ if(ASSAY_BUILD_TESTS)
   add_dependencies(assay_test_support example_custom_op)
   target_compile_definitions(assay_test_support PRIVATE
     ASSAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" ASSAY_EXAMPLE_CUSTOM_OP="$<TARGET_FILE:example_custom_op>")
-  assay_add_tests(model_tests assay_model_cli)
+  assay_add_library(tests/cases NAME assay_test_cases PUBLIC assay_test_support)
+  target_compile_options(assay_test_cases PRIVATE -O0)
+  assay_add_tests(model_tests assay_model_cli assay_test_cases)
   add_test(NAME kernels_share_no_code
            COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:assay_fast>"
                    -P ${PROJECT_SOURCE_DIR}/cmake/check_no_shared_code.cmake)
@@ -54,4 +56,12 @@ if(ASSAY_BUILD_TESTS)
   set_property(TARGET emulated_avx512_tests PROPERTY EXPORT_COMPILE_COMMANDS OFF)
   set_property(SOURCE tests/emulated_avx512/kernels.cpp PROPERTY COMPILE_OPTIONS -O1 -mavx2 -mf16c
                -Wno-psabi -isystem ${CMAKE_CURRENT_SOURCE_DIR}/tests/emulated_avx512)
+  assay_add_fuzzers(assay_runtime)
+
+  file(GLOB doc_sources CONFIGURE_DEPENDS tests/docs/*.cpp)
+  add_executable(generate_docs ${doc_sources})
+  target_compile_options(generate_docs PRIVATE -O0)
+  target_link_libraries(generate_docs PRIVATE assay_runtime)
+  add_custom_target(docs COMMAND generate_docs ${PROJECT_SOURCE_DIR}/docs)
+  add_test(NAME generated_docs COMMAND generate_docs ${PROJECT_SOURCE_DIR}/docs --check)
 endif()

@@ -1,0 +1,125 @@
+#include "tests/cases/node_text.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "core/shape.h"
+#include "core/text.h"
+
+namespace assay::test {
+namespace {
+
+template <class Number>
+std::vector<Number> parseList(std::string_view text, int64_t batch = 0) {
+  std::vector<Number> numbers;
+  for (const std::string& part : partsOf(text, ',')) {
+    const std::vector<std::string> factors = partsOf(part, '*');
+    const double value = part == "N" ? static_cast<double>(batch) : std::stod(factors.at(0));
+    numbers.insert(numbers.end(), factors.size() > 1 ? std::stoul(factors[1]) : 1,
+                   static_cast<Number>(value));
+  }
+  return numbers;
+}
+
+void editTensor(TensorText& tensor, std::string_view text, int64_t batch) {
+  if (text.starts_with('@') || text.starts_with('~')) {
+    (text.front() == '@' ? tensor.is_variable : tensor.is_dynamic) = true;
+    text.remove_prefix(1);
+  }
+  const std::string_view type = text.substr(0, text.find_first_of("[:"));
+  if (!type.empty()) tensor.type = dtypeNamed(type).value();
+  if (const size_t colon = text.find(':'); colon != std::string_view::npos) {
+    tensor.values = parseList<double>(text.substr(colon + 1), batch);
+    if (tensor.type == DType::Shape) tensor.shape = {std::ssize(tensor.values)};
+  }
+  if (const size_t open = text.find('['); open != std::string_view::npos) {
+    tensor.shape = parseList<int64_t>(text.substr(open + 1, text.find(']') - open - 1), batch);
+  }
+}
+
+template <class Enum>
+Enum enumNamed(const std::string& name, Enum last) {
+  for (int number = 0; number <= static_cast<int>(last); ++number) {
+    if (nameOf(static_cast<Enum>(number)) == toUpper(name)) return static_cast<Enum>(number);
+  }
+  throw std::invalid_argument("no such value: " + name);
+}
+
+void setKey(NodeText& node, const std::string& key, const std::string& value) {
+  Attributes& a = node.attributes;
+  // clang-format off
+  if (key == "axis") a.axis = std::stoll(value);
+  else if (key == "nan_mode") a.nan_mode = enumNamed(value, NanMode::Ignore);
+  else if (key == "kernel") a.kernel = parseList<int64_t>(value);
+  else if (key == "stride") a.stride = parseList<int64_t>(value);
+  else if (key == "pad") a.pad = parseList<int64_t>(value);
+  else if (key == "dilation") a.dilation = parseList<int64_t>(value);
+  else if (key == "perms") a.perms = parseList<int64_t>(value);
+  else if (key == "acc_type") a.acc_type = dtypeNamed(value).value();
+  else if (key == "min_val") a.min_val = std::stod(value);
+  else if (key == "max_val") a.max_val = std::stod(value);
+  else if (key == "mode") a.mode = enumNamed(value, ResizeMode::Bilinear);
+  else if (key == "rounding_mode") a.rounding_mode = enumNamed(value, RoundingMode::DoubleRound);
+  else if (key == "inverse") a.inverse = value == "1";
+  else if (key == "round") a.round = value == "1";
+  else if (key == "scale32") a.scale32 = value == "1";
+  else if (key == "per_channel") a.per_channel = value == "1";
+  else if (key == "input_unsigned") a.input_unsigned = value == "1";
+  else if (key == "output_unsigned") a.output_unsigned = value == "1";
+  else if (key == "blocks") a.blocks = partsOf(value, ',');
+  else if (key == "domain_name") a.domain_name = value;
+  else if (key == "operator_name") a.operator_name = value;
+  else if (key == "implementation_attrs") a.implementation_attrs = value;
+  else if (key == "level") node.options.level = value == "none" ? Level::None : Level::EightK;
+  else if (key == "extensions") node.options.extensions = partsOf(value, ',');
+  else if (key == "evaluate") node.evaluate = value == "1";
+  else if (key.starts_with("in")) editTensor(node.inputs.at(std::stoul(key.substr(2))), value, 0);
+  else if (key.starts_with("out")) editTensor(node.outputs.at(std::stoul(key.substr(3))), value, 0);
+  else throw std::invalid_argument("no such key: " + key);
+  // clang-format on
+}
+
+}  // namespace
+
+std::vector<double> TensorText::elements() const {
+  const auto count = static_cast<size_t>(elementCount(shape));
+  std::vector<double> all = values;
+  all.resize(count, values.empty() ? 0 : values.back());
+  return all;
+}
+
+NodeText parseNode(std::string_view text, int64_t batch) {
+  const std::vector<std::string> words = partsOf(text);
+  NodeText node{.op = opNamed(words.at(0)).value()};
+  std::vector<TensorText>* tensors = &node.inputs;
+  for (const std::string& word : std::span(words).subspan(1)) {
+    if (word == "->") {
+      tensors = &node.outputs;
+    } else if (word.find('=') != std::string::npos) {
+      node = edited(std::move(node), word);
+    } else {
+      editTensor(tensors->emplace_back(), word, batch);
+    }
+  }
+  return node;
+}
+
+NodeText edited(NodeText node, std::string_view edits) {
+  for (const std::string& word : partsOf(edits)) {
+    const size_t equals = word.find('=');
+    setKey(node, word.substr(0, equals), word.substr(equals + 1));
+  }
+  return node;
+}
+
+std::vector<std::string> partsOf(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find(separator), text.size());
+    if (end > 0) parts.emplace_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return parts;
+}
+
+}  // namespace assay::test

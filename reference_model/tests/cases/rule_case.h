@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ops/op_def.h"
+#include "tests/cases/trial.h"
+
+namespace assay::test {
+
+/// The two sides of a rule.
+struct RuleCase {
+  /// The id, such as "conv2d.stride".
+  std::string rule;
+  CheckKind kind;
+  /// Fails the rule, and gets the verdict of its kind.
+  Trial trip;
+  /// As close to that as can be, and VALID.
+  Trial inside;
+};
+
+/// The id of an operator's rule.
+std::string idOf(Op op, std::string_view rule);
+
+/// The operator's sample with the types of one of its rows.
+NodeText sampleOfRow(const OpDef& def, const TypeRow& row);
+
+/// The rules that follow from operators' signatures, by changing each sample in the same ways.
+std::vector<RuleCase> signatureCases();
+/// The operators' own rules.
+std::vector<RuleCase> operatorCases();
+/// The rules on structure, variables and called blocks.
+std::vector<RuleCase> graphCases();
+
+}  // namespace assay::test

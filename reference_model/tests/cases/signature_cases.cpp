@@ -1,0 +1,237 @@
+#include <algorithm>
+
+#include "core/shape.h"
+#include "ops/op_def.h"
+#include "ops/validate_node.h"
+#include "tests/cases/rule_case.h"
+
+namespace assay::test {
+namespace {
+
+using enum CheckKind;
+
+/// The figures of the specification's table of levels.
+struct LevelFigures {
+  Level level;
+  size_t max_rank;
+  size_t max_list_size;
+};
+constexpr LevelFigures kLevels[] = {{Level::EightK, 6, 64}, {Level::None, 32, 256}};
+constexpr int64_t kMostBytesAt8K = 2147483647;
+
+/// Operands and results are counted through together.
+size_t tensorCount(const NodeText& node) { return node.inputs.size() + node.outputs.size(); }
+
+TensorText& tensorAt(NodeText& node, size_t index) {
+  return index < node.inputs.size() ? node.inputs[index] : node.outputs[index - node.inputs.size()];
+}
+
+const Operand& operandAt(const NodeText& node, size_t index) {
+  const OpDef& def = *findOperator(node.op);
+  return index < node.inputs.size() ? def.input(index) : def.output(index - node.inputs.size());
+}
+
+/// Adds a last dimension of 1 to the tensors of open rank, and to what describes them.
+void addDimension(NodeText& node) {
+  for (size_t i = 0; i < tensorCount(node); ++i) {
+    const Operand& operand = operandAt(node, i);
+    TensorText& tensor = tensorAt(node, i);
+    if (tensor.type == DType::Shape) {
+      const bool is_padding = operand.name == "padding";
+      tensor.values.insert(tensor.values.end(), is_padding ? 2 : 1,
+                           is_padding || operand.name == "start" ? 0 : 1);
+      tensor.shape = {std::ssize(tensor.values)};
+    } else if (operand.max_rank == kMaxRank && !(operand.is_list && operand.column == kAnyType)) {
+      tensor.shape.push_back(1);
+    }
+  }
+  node.attributes.perms.push_back(std::ssize(node.attributes.perms));
+}
+
+/// The sample with its highest limited rank raised to `rank`.
+NodeText sampleOfRank(Op op, size_t rank, Level level) {
+  NodeText node = sampleOf(op);
+  node.options.level = level;
+  const size_t widest = op == Op::Reshape ? tensorCount(node) - 1 : 0;
+  while (tensorAt(node, widest).shape.size() < rank) addDimension(node);
+  return node;
+}
+
+NodeText sampleWithLists(const OpDef& def, size_t length, Level level) {
+  NodeText node = edited(sampleOf(def.op), def.op == Op::Custom ? "evaluate=0" : "");
+  node.options.level = level;
+  node.inputs.resize(def.inputs.size() - 1 + length, TensorText(node.inputs.back()));
+  if (def.op == Op::Concat) {
+    node.outputs[0].shape[1] = node.inputs[0].shape[1] * static_cast<int64_t>(length);
+  } else {
+    node.outputs.resize(length, TensorText(node.outputs.back()));
+  }
+  return node;
+}
+
+/// The largest batch whose tensors all fit level 8K.
+int64_t largestBatch(Op op) {
+  NodeText one = sampleOf(op, 1);
+  NodeText two = sampleOf(op, 2);
+  int64_t bytes = 1;
+  for (size_t i = 0; i < tensorCount(one); ++i) {
+    const TensorText& tensor = tensorAt(one, i);
+    if (tensor.shape == tensorAt(two, i).shape) continue;
+    bytes = std::max(bytes, storageSize(tensor.type, tensor.shape));
+  }
+  return kMostBytesAt8K / bytes;
+}
+
+NodeText forTarget(NodeText node, Features target) {
+  node.options.profiles = featureNames(target & kAnyProfile);
+  node.options.extensions = featureNames(target & ~kAnyProfile);
+  return node;
+}
+
+class CaseMaker {
+ public:
+  CaseMaker(const OpDef& def, std::vector<RuleCase>& cases)
+      : def_(def), sample_(sampleOf(def.op)), cases_(cases) {}
+
+  void addAll() {
+    addCounts();
+    for (size_t i = 0; i < tensorCount(sample_); ++i) addChangedTensor(i);
+    if (has("attributes")) {
+      NodeText bare = sample_;
+      bare.attributes.missing = true;
+      add("attributes", ErrorIf, bare, sample_);
+    }
+    if (has("nan-mode")) {
+      add("nan-mode", ErrorIf, edited(sample_, "nan_mode=unknown"),
+          edited(sample_, "nan_mode=ignore"));
+    }
+    if (has("empty-tensor")) {
+      add("empty-tensor", Require, sampleOf(def_.op, 0), sampleOf(def_.op, 1));
+      add("empty-tensor", Require, sampleOf(def_.op, -1), sampleOf(def_.op, 1));
+    }
+    addLimits();
+    if (has("target")) addTarget();
+  }
+
+ private:
+  bool has(std::string_view name) const {
+    return std::ranges::count(rulesOf(def_), name, &Rule::name) > 0;
+  }
+
+  void add(std::string_view name, CheckKind kind, const NodeText& trip, const NodeText& inside) {
+    cases_.push_back({idOf(def_.op, name), kind, trip, inside});
+  }
+
+  void addCounts() {
+    for (const bool of_results : {false, true}) {
+      const std::string_view name = of_results ? "result-count" : "operand-count";
+      const std::vector<Operand>& operands = of_results ? def_.outputs : def_.inputs;
+      const bool is_list = !operands.empty() && operands.back().is_list;
+      const size_t least = operands.size() - (is_list ? 1 : 0);
+      const auto add_count = [&](size_t count) {
+        NodeText node = sample_;
+        (of_results ? node.outputs : node.inputs).resize(count, {.type = DType::Int8});
+        add(name, ErrorIf, node, sample_);
+      };
+      if (least > 0) add_count(least - 1);
+      if (!is_list) add_count(least + 1);
+    }
+  }
+
+  void addChangedTensor(size_t index) {
+    const Operand& operand = operandAt(sample_, index);
+    const auto add_with = [&](std::string_view name, DType type, const Shape& shape) {
+      NodeText node = sample_;
+      tensorAt(node, index).type = type;
+      tensorAt(node, index).shape = shape;
+      add(name, ErrorIf, node, sample_);
+    };
+    const DType type = tensorAt(sample_, index).type;
+    const Shape& shape = tensorAt(sample_, index).shape;
+    add_with("types", DType::Int64, shape);
+    if (operand.min_rank > 0) add_with("rank", type, Shape(operand.min_rank - 1, 1));
+    if (operand.max_rank != kMaxRank) add_with("rank", type, Shape(operand.max_rank + 1, 1));
+    if (operand.is_single) add_with("single-element", type, {2});
+    if (index >= sample_.inputs.size() && has("output-shape")) {
+      for (const size_t axis : {size_t{0}, shape.size() - 1}) {
+        Shape longer = shape;
+        ++longer[axis];
+        add_with("output-shape", type, longer);
+      }
+    }
+  }
+
+  void addLimits() {
+    for (const auto& [level, rank, length] : kLevels) {
+      if (has("rank-limit")) {
+        add("rank-limit", LevelCheck, sampleOfRank(def_.op, rank + 1, level),
+            sampleOfRank(def_.op, rank, level));
+      }
+      if (has("list-limit")) {
+        add("list-limit", LevelCheck, sampleWithLists(def_, length + 1, level),
+            sampleWithLists(def_, length, level));
+      }
+    }
+    if (has("size-limit")) {
+      const int64_t batch = largestBatch(def_.op);
+      const NodeText too_large = edited(sampleOf(def_.op, batch + 1), "evaluate=0");
+      add("size-limit", LevelCheck, too_large, edited(sampleOf(def_.op, batch), "evaluate=0"));
+      add("size-limit", LevelCheck, too_large, edited(too_large, "level=none"));
+    }
+  }
+
+  /// Each type row on a target with just what it needs, and on those that lack one part of that.
+  void addTarget() {
+    for (size_t i = 0; i < std::max<size_t>(def_.rows.size(), 1); ++i) {
+      const NodeText node = def_.rows.empty() ? sample_ : sampleOfRow(def_, def_.rows[i]);
+      const Features needs = def_.needs | (def_.rows.empty() ? 0 : def_.rows[i].needs);
+      const bool takes_any_profile = (needs & kAnyProfile) == kAnyProfile;
+      for (Features part = 1; part <= needs; part <<= 1) {
+        if ((needs & part) == 0 || (takes_any_profile && (part & kAnyProfile) != 0)) continue;
+        add("target", ErrorIf, forTarget(node, kAllFeatures & ~part), forTarget(node, needs));
+      }
+    }
+    for (size_t i = 0; i < def_.inputs.size(); ++i) {
+      if (!def_.inputs[i].is_compile_time_constant || sample_.inputs[i].type == DType::Shape)
+        continue;
+      NodeText node = sample_;
+      node.inputs[i].is_dynamic = true;
+      add("target", ErrorIf, forTarget(node, kAnyProfile),
+          forTarget(node, kAnyProfile | kExtDynamic));
+    }
+  }
+
+  const OpDef& def_;
+  NodeText sample_;
+  std::vector<RuleCase>& cases_;
+};
+
+}  // namespace
+
+NodeText sampleOfRow(const OpDef& def, const TypeRow& row) {
+  NodeText node = sampleOf(def.op);
+  for (size_t i = 0; i < tensorCount(node); ++i) {
+    const Operand& operand = operandAt(node, i);
+    TensorText& tensor = tensorAt(node, i);
+    if (tensor.is_variable) {
+      tensor.type = row.types[0];
+    } else if (operand.fixed_type == DType::Unknown && operand.column != kAnyType) {
+      tensor.type = row.types[operand.column];
+    }
+  }
+  if (def.accumulator_column != kAnyType)
+    node.attributes.acc_type = row.types[def.accumulator_column];
+  if (def.op == Op::Table && row.types[0] == DType::Int16) return edited(node, "in1=[513]");
+  if (def.op == Op::Resize && row.types[0] != row.types[1]) return edited(node, "mode=bilinear");
+  return node;
+}
+
+std::string idOf(Op op, std::string_view rule) { return ruleId(nameOf(op), {.name = rule}); }
+
+std::vector<RuleCase> signatureCases() {
+  std::vector<RuleCase> cases;
+  for (const OpDef& def : allOperators()) CaseMaker(def, cases).addAll();
+  return cases;
+}
+
+}  // namespace assay::test

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "tests/cases/node_text.h"
+#include "tosa_assay/diagnostic.h"
+
+namespace assay::test {
+
+/// A graph with all that it takes to judge it.
+struct Trial {
+  /// The graph of one node, which comes last. Its operands are named in0, in1 and so on, and its
+  /// results out0 and on. The blocks of control flow pass their inputs on, and a loop never turns.
+  Trial(const NodeText& node);
+
+  Graph graph;
+  std::vector<Tensor> inputs;
+  Options options;
+  bool evaluate;
+
+  Block& main() { return graph.blocks.front(); }
+  TensorDecl& tensor(std::string_view name);
+};
+
+struct Outcome {
+  GraphStatus status;
+  std::vector<Diagnostic> diagnostics;
+  std::vector<Tensor> outputs;
+};
+
+/// Writes the graph as a .tosa file, reads that, and judges it.
+Outcome run(const Trial& trial, KernelSet kernels = KernelSet::Plain);
+
+}  // namespace assay::test

@@ -1,0 +1,97 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "runtime/validation.h"
+#include "tests/docs/pages.h"
+
+namespace assay::docs {
+namespace {
+
+constexpr std::string_view kIntroduction = R"(# Rules
+
+Every diagnostic names the rule that failed, by an id such as `conv2d.output-height`: the operator
+in lower case, or `graph`, and then a name from the tables below. There are {} ids. In a message,
+each word in braces stands for a value, which `--report` lists under that name.
+
+| Check | Finds | Verdict |
+|---|---|---|
+| SUBGRAPH_ERROR_IF | broken structure; nothing is evaluated | ERROR |
+| ERROR_IF | illegal types, shapes, attributes or constant operands | ERROR |
+| LEVEL_CHECK | a limit of the chosen level that is passed | UNPREDICTABLE |
+| REQUIRE | values for which the operator has no defined result | UNPREDICTABLE |
+)";
+
+constexpr std::string_view kTableHead = "\n| Rule | Check | Message |\n|---|---|---|\n";
+
+/// A rule, and the operators that have it.
+struct Entry {
+  const Rule* rule;
+  std::vector<std::string> operators;
+};
+
+std::vector<Entry> operatorEntries() {
+  std::vector<Entry> entries;
+  for (const OpDef& def : allOperators()) {
+    for (const Rule* rule : rulesOf(def)) {
+      auto entry = std::ranges::find(entries, rule, &Entry::rule);
+      if (entry == entries.end()) entry = entries.insert(entry, {rule, {}});
+      entry->operators.emplace_back(nameOf(def.op));
+    }
+  }
+  return entries;
+}
+
+std::string cellsOf(const Rule& rule) {
+  return fmt::format("| `{}` | {} | {} |", rule.name, nameOf(rule.kind), rule.message);
+}
+
+/// The shorter way to say it: by those that are in the list, or by those that are not.
+std::string describeOperators(const std::vector<std::string>& operators) {
+  std::vector<std::string> others;
+  for (const OpDef& def : allOperators()) {
+    const std::string name(nameOf(def.op));
+    if (std::ranges::count(operators, name) == 0) others.push_back(name);
+  }
+  if (others.empty()) return "all";
+  return others.size() < operators.size() ? "all but " + join(others) : join(operators);
+}
+
+std::string sharedSection(const std::vector<Entry>& entries) {
+  std::string text =
+      "\n## Rules that operators share\n\n| Rule | Check | Message | Operators "
+      "|\n|---|---|---|---|\n";
+  for (const Entry& entry : entries) {
+    if (entry.operators.size() == 1) continue;
+    text += fmt::format("{} {} |\n", cellsOf(*entry.rule), describeOperators(entry.operators));
+  }
+  return text;
+}
+
+std::string ownSections(const std::vector<Entry>& entries) {
+  std::string text = "\n## Rules of one operator\n";
+  std::string current;
+  for (const Entry& entry : entries) {
+    if (entry.operators.size() > 1) continue;
+    if (current != entry.operators[0])
+      text += fmt::format("\n### {}\n{}", entry.operators[0], kTableHead);
+    current = entry.operators[0];
+    text += cellsOf(*entry.rule) + "\n";
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string rulesPage() {
+  const std::vector<Entry> entries = operatorEntries();
+  size_t id_count = graphRules().size();
+  for (const Entry& entry : entries) id_count += entry.operators.size();
+  std::string text = fmt::format(kIntroduction, id_count);
+  text.append("\n## Rules of the graph\n").append(kTableHead);
+  for (const Rule* rule : graphRules()) text += cellsOf(*rule) + "\n";
+  return text + sharedSection(entries) + ownSections(entries);
+}
+
+}  // namespace assay::docs

@@ -1,0 +1,45 @@
+#include <map>
+
+#include "tests/cases/rule_case.h"
+#include "tests/support/test_support.h"
+
+namespace assay::test {
+namespace {
+
+TEST_CASE("the operators, rows and extensions are as many as in the specification") {
+  size_t rows = 0;
+  std::map<std::string, int> rows_with;
+  for (const OpDef& def : allOperators()) {
+    CHECK(findOperator(def.op) == &def);
+    // The specification gives one row to an operator that has no choice of types.
+    for (size_t i = 0; i < std::max<size_t>(def.rows.size(), 1); ++i, ++rows) {
+      const Features needs = def.rows.empty() ? def.needs : def.rows[i].needs;
+      for (const std::string& name : featureNames(needs & ~kAnyProfile)) ++rows_with[name];
+    }
+  }
+  CHECK(allOperators().size() == 75);
+  CHECK(rows == 389);
+  const std::map<std::string, int> expected{
+      {"EXT-BF16", 60},    {"EXT-CONTROLFLOW", 2}, {"EXT-FFT", 2},  {"EXT-FP8E4M3", 25},
+      {"EXT-FP8E5M2", 25}, {"EXT-INT16", 18},      {"EXT-INT4", 6}, {"EXT-VARIABLE", 9}};
+  CHECK(rows_with == expected);
+}
+
+TEST_CASE("every row runs in every mode, and gives results of the declared type and shape") {
+  for (const OpDef& def : allOperators()) {
+    for (size_t row = 0; row < def.rows.size(); ++row) {
+      INFO(nameOf(def.op), ", row ", row);
+      NodeText node = sampleOfRow(def, def.rows[row]);
+      for (const Mode mode : {Mode::Normal, Mode::Precise, Mode::Bounds}) {
+        node.options.mode = mode;
+        const Outcome outcome = run(node);
+        REQUIRE(describe(outcome.diagnostics) == "");
+        CHECK(outcome.outputs.back().type() == node.outputs.back().type);
+        CHECK(outcome.outputs.back().shape() == node.outputs.back().shape);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace assay::test
