@@ -32,13 +32,13 @@ void useMagnitudes(OpContext& context, size_t index) {
 void useLargestMagnitude(OpContext& context, std::initializer_list<size_t> indices) {
   if (!isFloat(context.input(0).type())) return;
   double largest = formatOf(context.input(0).type()).normal_min;
-  std::vector<std::span<double>> copies;
   for (const size_t index : indices) {
-    for (const double value : copies.emplace_back(replaceByCopy(context, index))) {
+    for (const double value : replaceByCopy(context, index)) {
       largest = maximumOf(largest, std::abs(value), false);
     }
   }
-  for (const std::span<double> copy : copies) std::fill(copy.begin(), copy.end(), largest);
+  // An index may be listed twice, and a second copy frees the first, so none is kept from above.
+  for (const size_t index : indices) std::ranges::fill(replaceByCopy(context, index), largest);
 }
 
 bool hasBoundOperands(Op op) {
