@@ -20,7 +20,11 @@ Stage storingStage(const Span& span) {
 }
 
 bool isUnchanged(const Envelope& now, const Envelope& before) {
-  return now.isExact() && before.isExact() && identical(now.value, before.value);
+  const auto same = [](const Tensor& a, const Tensor& b) {
+    return a && b ? identical(a, b) : !a && !b;
+  };
+  return same(now.value, before.value) && same(now.lower, before.lower) &&
+         same(now.upper, before.upper) && same(now.open, before.open);
 }
 
 }  // namespace

@@ -113,7 +113,14 @@ class Planner {
     follow(0, 0, 0);
     for (size_t axis = 1; axis < channel; ++axis) {
       const WindowAxis& window = axes[axes.size() - (channel - axis)];
-      window.is_transposed ? cropTransposedAxis(axis, window) : cropWindowAxis(axis, window);
+      const auto crop_axis =
+          window.is_transposed ? &Planner::cropTransposedAxis : &Planner::cropWindowAxis;
+      // Windows that meet no input cannot stand alone, as no tensor is empty.
+      if ((this->*crop_axis)(axis, window, plan_.wanted)) {
+        cut(axis);
+      } else {
+        (this->*crop_axis)(axis, window, plan_.computed);
+      }
     }
     if (whole_.isPool()) return follow(channel, 0, channel);
     if (whole_.op() == Op::DepthwiseConv2d) return cropDepthwiseChannels();
@@ -121,31 +128,31 @@ class Planner {
     follow(channel, 2, 0);
   }
 
-  void cropWindowAxis(size_t axis, const WindowAxis& window) {
-    const int64_t start = plan_.wanted.start[axis] * window.stride - window.pad_before;
-    const int64_t end = start + (plan_.wanted.size[axis] - 1) * window.stride +
-                        (window.kernel - 1) * window.dilation + 1;
+  /// These two crop the input to what a box of the result reads, unless that is nothing.
+  bool cropWindowAxis(size_t axis, const WindowAxis& window, const Box& box) {
+    const int64_t start = box.start[axis] * window.stride - window.pad_before;
+    const int64_t end =
+        start + (box.size[axis] - 1) * window.stride + (window.kernel - 1) * window.dilation + 1;
     const int64_t first = std::max<int64_t>(start, 0);
     const int64_t last = std::min(end, window.input);
-    // A window that lies in the padding has no input to crop to.
-    if (first >= last) return;
-    cut(axis);
+    if (first >= last) return false;
     read(0, axis, first, last);
     plan_.pad[2 * axis - 2] = first - start;
     plan_.pad[2 * axis - 1] = end - last;
+    return true;
   }
 
-  void cropTransposedAxis(size_t axis, const WindowAxis& window) {
-    const int64_t start = plan_.wanted.start[axis] - window.pad_before;
-    const int64_t end = start + plan_.wanted.size[axis];
+  bool cropTransposedAxis(size_t axis, const WindowAxis& window, const Box& box) {
+    const int64_t start = box.start[axis] - window.pad_before;
+    const int64_t end = start + box.size[axis];
     const int64_t lowest =
         std::max<int64_t>(ceilDivide(start - window.kernel + 1, window.stride), 0);
     const int64_t highest = std::min(floorDivide(end - 1, window.stride), window.input - 1);
-    if (lowest > highest) return;
-    cut(axis);
+    if (lowest > highest) return false;
     read(0, axis, lowest, highest + 1);
     plan_.pad[2 * axis - 2] = lowest * window.stride - start;
     plan_.pad[2 * axis - 1] = end - (highest * window.stride + window.kernel);
+    return true;
   }
 
   /// Each input channel makes `multiplier` neighbouring output channels.

@@ -86,7 +86,9 @@ Explanation explain(const Origin& origin) {
   explanation.cause = findingOf(best, stages);
   explanation.bug_description = bugOf(best, stages[best.stage].operation);
   explanation.bug_key = fmt::format("{}: {}", best.model->name, explanation.bug_description);
-  addAlternatives(explanation, found.culprits, origin.span, stages);
+  std::vector<Culprit> all = found.culprits;
+  all.insert(all.end(), found.guesses.begin(), found.guesses.end());
+  addAlternatives(explanation, all, origin.span, stages);
   return explanation;
 }
 

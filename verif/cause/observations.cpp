@@ -33,8 +33,8 @@ class PatternFinder {
       seen_.push_back("only the element at " + formatShape(coordinatesOf(wrong_[0], shape())));
     }
     observeBorders();
-    observeLanes();
-    observeSlices();
+    const bool has_lane = observeLanes();
+    observeSlices(shape().size() - (has_lane ? 1 : 0));
     if (allWrong([&](int64_t i) { return !evidence_.isKnown(i); })) {
       seen_.emplace_back("always X");
     } else if (allWrong([&](int64_t i) { return evidence_.isKnown(i); })) {
@@ -82,21 +82,23 @@ class PatternFinder {
     tell(on_border, "only on borders");
   }
 
-  void observeLanes() {
+  bool observeLanes() {
     const int64_t channels = channelsOf(shape());
     const int64_t first = wrong_[0] % channels;
-    if (allWrong([&](int64_t i) { return i % channels == first; })) return;
+    if (allWrong([&](int64_t i) { return i % channels == first; })) return false;
     for (int64_t group = 64; group >= 2; group /= 2) {
       const int64_t lane = first % group;
       const auto in_lane = [&](int64_t i) { return i % channels % group == lane; };
-      if (tell(in_lane, fmt::format("only in one channel in {}: lane {}", group, lane), group))
-        return;
+      if (tell(in_lane, fmt::format("only in one channel in {}: lane {}", group, lane), group)) {
+        return true;
+      }
     }
+    return false;
   }
 
-  void observeSlices() {
+  void observeSlices(size_t axes) {
     const Shape strides = stridesOf(shape());
-    for (size_t axis = 0; axis < shape().size(); ++axis) {
+    for (size_t axis = 0; axis < axes; ++axis) {
       const auto position = [&](int64_t index) { return index / strides[axis] % shape()[axis]; };
       const auto [low, high] = std::ranges::minmax(wrong_, {}, position);
       const IntegerRange range{position(low), position(high)};

@@ -8,9 +8,9 @@ namespace assay {
 namespace {
 
 /// Limits in the unit of Operation::cost(), so that the answer does not depend on the machine. The
-/// first is a few seconds; the second is what alternatives to a cause are worth.
+/// first is a few seconds; the second is what rare alternatives to a common cause are worth.
 constexpr int64_t kWorkLimit = 20'000'000'000;
-constexpr int64_t kWorkForAlternatives = 2'000'000'000;
+constexpr int64_t kWorkForAlternatives = 500'000'000;
 constexpr int kMostFitsPerModel = 3;
 
 class Search {
@@ -20,6 +20,7 @@ class Search {
 
   SearchResult run() && {
     for (const Rarity rarity : {Rarity::Common, Rarity::Rare}) {
+      if (evidence_.is_explained) work_limit_ = trial_.work() + kWorkForAlternatives;
       std::vector<Culprit> found = findAll(rarity);
       putBestFirst(found);
       for (Culprit& culprit : found) {
@@ -52,6 +53,8 @@ class Search {
                    std::vector<Culprit>& found) {
     const bool is_inside = model.site != FaultSite::Operator && stage != lastStage();
     if (is_inside && (model.site == FaultSite::Memory || rarity == Rarity::Common)) return;
+    // These are thousands for each tensor: too many to try for an alternative.
+    if (is_inside && evidence_.is_explained) return;
     if (model.site == FaultSite::Operator && stages_[stage].node == kNone) return;
     if (!mayGoOn()) return;
     int fits = 0;
@@ -67,10 +70,7 @@ class Search {
   }
 
   void note(Culprit culprit, std::vector<Culprit>& found) {
-    if (!evidence_.is_explained && isBelieved(culprit)) {
-      evidence_.is_explained = true;
-      work_limit_ = trial_.work() + kWorkForAlternatives;
-    }
+    if (isBelieved(culprit)) evidence_.is_explained = true;
     found.push_back(std::move(culprit));
   }
 

@@ -1,0 +1,319 @@
+// Ranking, grouping, observations, cropping and the minimal case.
+#include <set>
+
+#include "analysis/dump_analysis.h"
+#include "cause/minimal_case.h"
+#include "cause/rounding.h"
+#include "core/text.h"
+#include "ops/type_names.h"
+#include "tests/cause_injections.h"
+
+namespace assay::test {
+namespace {
+
+using namespace type_names;
+using Value = RandomGraph::Value;
+
+std::string observationsOf(Op op, const Injection& inject, uint64_t seed = 1) {
+  const std::vector<Explanation> found = explainFault(seed, Int8, {op}, inject);
+  REQUIRE(found.size() == 1);
+  return join(found[0].observations, "; ");
+}
+
+Injection adding(const std::function<double(const Strike&, int64_t)>& error) {
+  return [=](const Strike& s) {
+    mapValues(s.out.values, [&](int64_t i, double v) { return v + error(s, i); });
+  };
+}
+
+/// A RESCALE that halves these values, on a device that gives those.
+Explanation explainHalving(const std::vector<int64_t>& values, const std::vector<int64_t>& device) {
+  RandomGraph random(0);
+  const Shape shape{std::ssize(values)};
+  const auto scalar = [&](DType type, double value) {
+    return random.constant(filled(type, {1}, value));
+  };
+  random.output(random.add(Op::Rescale,
+                           {random.input(ints(Int32, shape, values)), scalar(Int32, 1 << 30),
+                            scalar(Int8, 31), scalar(Int32, 0), scalar(Int8, 0)},
+                           Int8, shape, {.scale32 = true}));
+  const Graph graph = random.graph();
+  const auto inject = [&](const Strike& s) { s.out.values = ints(Int8, shape, device); };
+  return SimulatedDevice(graph, random, {Op::Rescale}, inject).explanations().at(0);
+}
+
+TEST_CASE("cause: each way of rounding, on integers and reals") {
+  using enum Rounding;
+  const std::vector<int64_t> quarters{-10, -7, -6, -5, 5, 6, 7, 8, 10};
+  const std::map<Rounding, std::vector<int64_t>> wanted{
+      {Down, {-3, -2, -2, -2, 1, 1, 1, 2, 2}},       {Up, {-2, -1, -1, -1, 2, 2, 2, 2, 3}},
+      {TowardZero, {-2, -1, -1, -1, 1, 1, 1, 2, 2}}, {HalfUp, {-2, -2, -1, -1, 1, 2, 2, 2, 3}},
+      {HalfDown, {-3, -2, -2, -1, 1, 1, 2, 2, 2}},   {HalfAway, {-3, -2, -2, -1, 1, 2, 2, 2, 3}},
+      {HalfEven, {-2, -2, -2, -1, 1, 2, 2, 2, 2}}};
+  for (const auto& [rounding, results] : wanted) {
+    for (size_t i = 0; i < quarters.size(); ++i) {
+      CHECK(shiftRounded(quarters[i], 2, rounding) == results[i]);
+      CHECK(roundReal(static_cast<double>(quarters[i]) / 4, rounding) ==
+            static_cast<double>(results[i]));
+    }
+  }
+}
+
+TEST_CASE("cause: the most specific fault is named, and the others are listed") {
+  // Halves go to the even number, which here also clears bit 0 of every element.
+  const Explanation found = explainHalving({1, 3, 5, 8, 9}, {0, 2, 2, 4, 4});
+  CHECK(found.cause.description == "RESCALE rounds half to even");
+  REQUIRE(found.alternatives.size() == 1);
+  CHECK(found.alternatives[0].description == "The device has bit 0 stuck at 0");
+  CHECK(found.alternatives[0].node == -1);
+  CHECK(contains(found.alternatives[0].to_tell_apart, "all bits 1"));
+}
+
+TEST_CASE("cause: a rare fault needs several wrong elements") {
+  const Explanation one = explainHalving({0, 0, 84}, {0, 0, 21});
+  CHECK(one.cause.name == "unknown");
+  CHECK(contains(one.observations.back(), "shifts by one bit too many"));
+  CHECK(explainHalving({40, -100, 84}, {10, -25, 21}).cause.name == "shift-off-by-one");
+}
+
+TEST_CASE("cause: a lone byte is no stuck bit and no unwritten region") {
+  CHECK(explainHalving({20}, {74}).cause.name == "unknown");
+}
+
+TEST_CASE("cause: nan-handling") {
+  RandomGraph random(0);
+  const Value a = random.input(reals(Fp32, {3}, {1, NAN, 5}));
+  random.output(
+      random.add(Op::Maximum, {a, random.input(reals(Fp32, {3}, {2, -3, 4}))}, Fp32, {3}));
+  const Graph graph = random.graph();
+  const auto cause_if_it_gives = [&](double value) {
+    const auto inject = [=](const Strike& s) { setReal(s.out.values, 1, value); };
+    return SimulatedDevice(graph, random, {Op::Maximum}, inject).explanations().at(0).cause;
+  };
+  CHECK(cause_if_it_gives(-3).description == "MAXIMUM ignores a NaN that it should pass on");
+  CHECK(cause_if_it_gives(0).name == "nan-handling");
+  CHECK(cause_if_it_gives(7).name == "unknown");
+}
+
+TEST_CASE("cause: origins of one bug share a key") {
+  const std::vector ops{Op::Conv2d, Op::DepthwiseConv2d, Op::Matmul};
+  const auto keys_of = [&](const Injection& inject) {
+    const std::vector<Explanation> found = explainFault(3, Fp32, ops, inject);
+    REQUIRE(found.size() == 3);
+    return std::set{found[0].bug_key, found[1].bug_key, found[2].bug_key};
+  };
+  CHECK(keys_of(FaultySum{.factor = shortening(7, false)}).size() == 1);
+  int bits = 7;
+  CHECK(keys_of([&](const Strike& s) {
+          FaultySum{.factor = shortening(bits++, false)}(s);
+        }).size() == 3);
+}
+
+TEST_CASE("cause: observations") {
+  const auto on_top_row = [](const Strike& s, int64_t i) {
+    return i < s.out.values.dim(2) * s.out.values.dim(3) ? 1 : 0;
+  };
+  CHECK(observationsOf(Op::Conv2d, adding(on_top_row)) ==
+        "only on borders; only at index 0 of axis 1; always 1 too high");
+  const auto in_lane = [](const Strike& s, int64_t i) {
+    return i % s.out.values.dim(3) % 16 == 1 ? -2 - i % 5 : 0;
+  };
+  CHECK(observationsOf(Op::Conv2d, adding(in_lane)) ==
+        "only in one channel in 16: lane 1; always too low");
+  const auto at_the_top = [](const Strike& s, int64_t i) {
+    return integerAt(s.out.values, i) == 127 ? -1 - i % 3 : 0;
+  };
+  CHECK(contains(observationsOf(Op::Rescale, adding(at_the_top)), "only at saturation"));
+
+  std::vector<int64_t> values;
+  std::vector<int64_t> device;
+  for (int64_t i = 0; i < 200; ++i) {
+    values.push_back(i);
+    device.push_back((i + 1) / 2 - (i % 14 == 3 || i % 22 == 5 ? 1 : 0));
+  }
+  const Explanation ties = explainHalving(values, device);
+  CHECK(ties.cause.name == "unknown");
+  CHECK(contains(join(ties.observations), "only at ties"));
+}
+
+/// Calls `visit` with each operator of a graph, evaluated on what the operators before it give.
+void forEachOperation(RandomGraph& random, const Graph& graph,
+                      const std::function<void(const Operation&)>& visit) {
+  EnvelopeEvaluator evaluator({.threads = 1});
+  std::vector<Op> ops;
+  for (const Node& node : graph.blocks[0].nodes) ops.push_back(node.op);
+  const SimulatedDevice device(graph, random, ops, [&](const Strike& s) {
+    const std::vector<TensorDecl> outputs{
+        {.name = "out", .type = s.out.values.type(), .shape = s.out.values.shape()}};
+    visit(operationOf(s.node, s.in, outputs, evaluator));
+  });
+}
+
+Box randomBox(RandomGraph& random, const Shape& shape) {
+  Box box;
+  const bool is_single = random.oneIn(2);
+  for (const int64_t length : shape) {
+    box.start.push_back(random.between(0, length - 1));
+    box.size.push_back(is_single ? 1 : random.between(1, length - box.start.back()));
+  }
+  return box;
+}
+
+/// Operators whose geometry LiveNetwork lacks.
+Graph unusualGraph(RandomGraph& random) {
+  const auto small = [&](DType type, const Shape& shape) {
+    Tensor tensor = Tensor::zeros(type, shape);
+    mapValues(tensor, [&](int64_t, double) { return random.between(-100, 100); });
+    return random.constant(tensor);
+  };
+  const auto convolve = [&](Op op, const Shape& in, const Shape& weights, const Shape& out,
+                            Attributes attributes) {
+    attributes.acc_type = Int32;
+    return random.add(op,
+                      {small(Int8, in), small(Int8, weights), small(Int32, {1}), small(Int8, {1}),
+                       small(Int8, {1})},
+                      Int32, out, std::move(attributes));
+  };
+  const auto shape = [&](const Shape& values) {
+    return random.constant(ints(DType::Shape, {std::ssize(values)}, values));
+  };
+  random.output(convolve(Op::Conv2d, {2, 5, 4, 3}, {2, 2, 2, 3}, {2, 4, 8, 2},
+                         {.stride = {2, 1}, .pad = {3, 1, 4, 3}, .dilation = {2, 3}}));
+  random.output(convolve(Op::Conv3d, {1, 3, 4, 4, 2}, {3, 2, 2, 2, 2}, {1, 3, 3, 3, 3},
+                         {.stride = {1, 1, 2}, .pad = {1, 0, 0, 0, 1, 1}, .dilation = {1, 1, 1}}));
+  Value x = convolve(Op::TransposeConv2d, {1, 3, 4, 2}, {3, 3, 2, 2}, {1, 7, 12, 3},
+                     {.stride = {2, 3}, .pad = {-1, 1, 2, -1}});
+  x = random.add(Op::Transpose, {x}, Int32, {3, 1, 7, 12}, {.perms = {3, 0, 1, 2}});
+  x = random.add(Op::Slice, {x, shape({1, 0, 2, 3}), shape({2, 1, 4, 6})}, Int32, {2, 1, 4, 6});
+  x = random.add(Op::Mul, {x, small(Int32, {2, 1, 1, 6}), random.constant(filled(Int8, {1}, 3))},
+                 Int32, x.shape);
+  x = random.add(Op::ArithmeticRightShift, {x, random.constant(filled(Int32, {1, 1, 1, 1}, 9))},
+                 Int32, x.shape);
+  x = random.add(Op::ReduceSum, {x}, Int32, {2, 1, 1, 6}, {.axis = 2});
+  x = random.add(Op::Cast, {x}, Int8, x.shape);
+  x = random.add(Op::Negate, {x, small(Int8, {1}), small(Int8, {1})}, Int8, x.shape);
+  random.output(random.add(Op::Argmax, {x}, Int32, {1, 1, 6}, {.axis = 0}));
+  return random.graph();
+}
+
+TEST_CASE("cause: a cropped operator gives the same part as the whole, with any fault or none") {
+  std::set<std::string_view> applied;
+  const auto check_graph = [&](RandomGraph& random, const Graph& graph) {
+    forEachOperation(random, graph, [&](const Operation& whole) {
+      INFO(nameOf(whole.op()));
+      for (int n = 0; n < 20; ++n) {
+        const Box box = randomBox(random, whole.shape());
+        const Envelope part = crop(whole, box).evaluate();
+        CHECK((!part.open && identical(part.value, slice(whole.result.value, box))));
+      }
+      for (const FaultModel& model : faultModels()) {
+        const Faults faults = model.variants(whole);
+        for (size_t i = 0; i < faults.size(); i += 1 + faults.size() / 8) {
+          INFO(faults[i].effect);
+          const Box box = randomBox(random, whole.shape());
+          const Envelope all = faults[i].apply(whole);
+          if (all.open) continue;
+          CHECK(identical(faults[i].apply(whole, box).value, slice(all.value, box)));
+          if (!identical(all.value, whole.result.value)) applied.insert(model.name);
+        }
+      }
+    });
+  };
+  for (const DType type : {Int8, Fp16}) {
+    LiveNetwork network(5, type);
+    check_graph(network.random, network.graph);
+  }
+  RandomGraph random(5);
+  check_graph(random, unusualGraph(random));
+  // These networks have no NaN.
+  applied.insert("nan-handling");
+  for (const FaultModel& model : faultModels())
+    CHECK_MESSAGE(applied.contains(model.name), model.name);
+}
+
+std::string textOf(const Path& path) { return std::string(mapFile(path).text()); }
+
+/// Writes the minimal case of a fault, and returns what `diff` makes of that folder.
+Findings writeMinimalCase(const Path& folder, DType type, Op op, const Injection& inject,
+                          Dumping dumping) {
+  OutputFiles files;
+  bool has_shown = false;
+  for (uint64_t seed = 0; seed < 10 && !has_shown; ++seed) {
+    LiveNetwork network(seed, type);
+    SimulatedDevice(network.graph, network.random, {op}, inject, dumping)
+        .forEachOrigin([&](const Origin& origin) {
+          addMinimalCase(origin, explain(origin), folder, files);
+          has_shown = true;
+        });
+  }
+  files.commit();
+  return analyseDumps({.test = folder, .dumps = {folder / "dump"}});
+}
+
+TEST_CASE("cause: the minimal case is a test of one element that still fails") {
+  const Injection bump = adding([](const Strike&, int64_t i) { return i == 77 ? -3 : 0; });
+  const std::vector<std::tuple<DType, Op, Injection>> faults{
+      {Int8, Op::Conv2d, FaultySum{.padding = 127}},
+      {Int8, Op::DepthwiseConv2d, FaultySum{.biases = 16}},
+      {Int8, Op::Matmul, FaultySum{.first_zp = [](double) { return 0; }}},
+      {Int8, Op::Table, faultyTable([](int64_t value) { return value + 129; })},
+      {Int8, Op::AvgPool2d, FaultySum{.divisor = [](double) { return 9; }}},
+      {Int8, Op::Clamp, bump},
+      {Fp32, Op::Conv2d, FaultySum{.factor = shortening(7, true)}},
+      {Fp32, Op::MaxPool2d, bump}};
+  for (const auto& [type, op, inject] : faults) {
+    for (const Dumping dumping : {Dumping::Everything, Dumping::Fused}) {
+      const TemporaryFolder folder;
+      const Findings findings = writeMinimalCase(folder.path(), type, op, inject, dumping);
+      const std::string steps = textOf(folder / "steps.txt");
+      INFO(steps);
+      REQUIRE(findings.origins.size() == 1);
+      CHECK(findings.origins[0].dumped_elements == 1);
+      CHECK(contains(steps, "* result"));
+    }
+  }
+}
+
+TEST_CASE("cause: the minimal case has the window's vectors and arithmetic") {
+  RandomGraph random(0);
+  const auto scalar = [&](DType type, double value) {
+    return random.constant(filled(type, {1}, value));
+  };
+  const Value sums =
+      random.add(Op::Conv2d,
+                 {random.input(ints(Int8, {1, 1, 4, 1}, {10, -20, 30, 40})),
+                  random.constant(ints(Int8, {1, 1, 3, 1}, {1, 2, -3})), scalar(Int32, 5),
+                  scalar(Int8, -4), scalar(Int8, 0)},
+                 Int32, {1, 1, 3, 1},
+                 {.stride = {1, 1}, .pad = {0, 0, 1, 0}, .dilation = {1, 1}, .acc_type = Int32});
+  random.output(random.add(
+      Op::Rescale,
+      {sums, scalar(Int32, 1 << 30), scalar(Int8, 31), scalar(Int32, 0), scalar(Int8, 1)}, Int8,
+      sums.shape, {.scale32 = true}));
+  const Graph graph = random.graph();
+  const TemporaryFolder folder;
+  OutputFiles files;
+  // Padding of 127 adds (127 + 4) * 1 to the first sum, which is 14 * 2 - 16 * -3 + 5 = 81.
+  SimulatedDevice(
+      graph, random, {Op::Conv2d}, [](const Strike& s) { setInteger(s.out.values, 0, 212); },
+      Dumping::Fused)
+      .forEachOrigin([&](const Origin& origin) {
+        addMinimalCase(origin, explain(origin), folder.path(), files);
+      });
+  files.commit();
+
+  CHECK(
+      textOf(folder / "vectors/1_conv2d_input.hex").ends_with("[1, 1, 2, 1], row-major\n0a\nec\n"));
+  CHECK(textOf(folder / "vectors/2_rescale_multiplier.hex").ends_with("\n40000000\n"));
+  CHECK(textOf(folder / "vectors/expected.hex").ends_with("\n2a\n"));
+  CHECK(textOf(folder / "dump/result.hex").ends_with("\n6b\n"));
+  const std::string steps = textOf(folder / "steps.txt");
+  INFO(steps);
+  for (const char* part : {"padding-value", "no input here", "(127 + 4) * 1 = 131, sum 131",
+                           "(-20 + 4) * -3 = 48, sum 76", "40.5", "41 + 1 = 42", "106 + 1 = 107"}) {
+    CHECK_MESSAGE(contains(steps, part), part);
+  }
+}
+
+}  // namespace
+}  // namespace assay::test
