@@ -98,8 +98,10 @@ class Reader {
   void forEach(const List<Entry>* list, Visit visit) {
     verify(verifier_.VerifyVector(list));
     for (flatbuffers::uoffset_t i = 0; list != nullptr && i < list->size(); ++i) {
-      verify(verifier_.VerifyOffset(list->Data() - start_ + sizeof(flatbuffers::uoffset_t) * i) !=
-             0);
+      const size_t slot = list->Data() - start_ + sizeof(flatbuffers::uoffset_t) * i;
+      const size_t offset = verifier_.VerifyOffset(slot);
+      // Even a reference to a misaligned entry is undefined.
+      verify(offset != 0 && verifier_.Verify<flatbuffers::uoffset_t>(slot + offset));
       visit(*list->Get(i));
     }
   }

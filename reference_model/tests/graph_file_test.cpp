@@ -113,6 +113,18 @@ TEST_CASE("graph file: a cut or damaged file is refused, or else read safely") {
   CHECK(refused > 50);
 }
 
+TEST_CASE("graph file: an offset to a misaligned entry is refused before the entry is touched") {
+  // The lowest bit of each word makes every offset odd in turn. UBSan sees what goes wrong.
+  const std::string whole = smallFile();
+  int refused = 0;
+  for (size_t at = 0; at < whole.size(); at += 4) {
+    std::string damaged = whole;
+    damaged[at] = static_cast<char>(damaged[at] ^ 1);
+    refused += contains(refusalOf([&] { parse(damaged); }), "does not verify");
+  }
+  CHECK(refused > 30);
+}
+
 TEST_CASE("graph file: one that asks for a newer reader is refused") {
   const auto refusal = [](const std::string& needs) {
     const std::string graph = jsonGraph(R"("type": "INT8", "data": [1])");
