@@ -85,6 +85,7 @@ std::vector<Tensor> pointsOf(Enclosure& work, size_t index) {
 struct Extremes {
   Interval reference{kInfinity, -kInfinity};
   Interval legal{kInfinity, -kInfinity};
+  double largest_error = 0;
   bool has_nan = false;
   bool is_free = false;
 };
@@ -106,6 +107,7 @@ void addPoint(const Enclosure& work, const Accuracy& accuracy, std::span<const T
     } else if (rule.allowed(references[i], bounds.empty() ? 0 : bounds[i], legal)) {
       include(extremes[i].reference, {references[i], references[i]});
       include(extremes[i].legal, legal);
+      extremes[i].largest_error = std::max(extremes[i].largest_error, legal.upper - references[i]);
     } else {
       extremes[i].is_free = true;
     }
@@ -132,14 +134,15 @@ std::vector<Extremes> searchGrid(Enclosure& work, const Accuracy& accuracy) {
   return extremes;
 }
 
-/// The error allowed between two points may be greater than at either: a unit in the last place
-/// doubles at each power of two, and is 0 at zero itself. Twice the error at the ends covers it.
-Interval allowBetweenPoints(const Extremes& extremes, double error_near_zero) {
+/// The error allowed between two points may be greater than at either, as a unit in the last place
+/// doubles at each power of two. Twice the error at each end covers that, except where a rule
+/// allows no error at the end itself: `least_error` is for what lies next to it.
+Interval allowBetweenPoints(const Extremes& extremes, double least_error) {
   const auto [low, high] = extremes.reference;
   Interval legal = extremes.legal;
   if (low == high) return legal;
-  if (std::isfinite(low)) legal.lower = low - std::max(2 * (low - legal.lower), error_near_zero);
-  if (std::isfinite(high)) legal.upper = high + std::max(2 * (legal.upper - high), error_near_zero);
+  if (std::isfinite(low)) legal.lower = low - std::max(2 * (low - legal.lower), least_error);
+  if (std::isfinite(high)) legal.upper = high + std::max(2 * (legal.upper - high), least_error);
   return legal;
 }
 
@@ -219,7 +222,11 @@ void encloseElementwise(Enclosure& work) {
     } else if (found.has_nan) {
       lower[i] = upper[i] = std::numeric_limits<double>::quiet_NaN();
     } else {
-      const Interval legal = rounds ? allowBetweenPoints(found, error_near_zero) : found.legal;
+      // A result of 0 has no unit in the last place, and POW is exact if an operand is 0.
+      const double least_error = work.node.op == Op::Pow
+                                     ? 2 * found.largest_error + formatOf(type).normal_min
+                                     : error_near_zero;
+      const Interval legal = rounds ? allowBetweenPoints(found, least_error) : found.legal;
       lower[i] = legal.lower;
       upper[i] = legal.upper;
     }

@@ -15,6 +15,13 @@ bool agreesFully(const std::optional<Metrics>& metrics, const Judgement& judgeme
   return metrics && metrics->different == 0 && metrics->compared == judgement.dumped;
 }
 
+/// Whether fewer than two thirds of a float's fraction bits are right, on average.
+bool isUnlikelyRounding(const TensorFinding& finding) {
+  constexpr double kDecibelsPerBit = 6.02;
+  return isFloat(finding.type) &&
+         finding.local->sqnr < kDecibelsPerBit * formatOf(finding.type).fraction_bits * 2 / 3;
+}
+
 /// Why an acceptable tensor is not known to be right; empty if it is.
 std::string whyUndecidable(const Tracked& value, const Arrival& arrival, const Judgement& judgement,
                            const TensorFinding& finding) {
@@ -27,6 +34,10 @@ std::string whyUndecidable(const Tracked& value, const Arrival& arrival, const J
   }
   if (arrival.is_carried && isTooWide(value.device)) {
     return "the error that the operators before it may add up to is too large to tell";
+  }
+  if (arrival.is_carried && isUnlikelyRounding(finding)) {
+    return "the worst case of the operators before it allows this much, but rounding seldom gives "
+           "it";
   }
   return {};
 }

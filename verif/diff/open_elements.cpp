@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/elements.h"
 #include "diff/enclosure.h"
 #include "diff/op_family.h"
 
@@ -34,10 +35,14 @@ void spreadByNans(Enclosure& work) {
   if (twin.op == Op::Argmax || twin.op == Op::ReduceAll || twin.op == Op::ReduceAny) {
     twin.op = Op::ReduceMax;
   }
-  const std::vector<Tensor> reached = work.runOnFloats(twin, inputs, Mode::Normal);
+  // A float convolution's bound reaches further than its sums: it takes in the padding, and
+  // unless local_bound is set the largest input.
+  const bool by_bounds =
+      familyOf(twin.op) == OpFamily::Multilinear && isFloat(work.outputs[0].type);
+  const auto reached = work.runOnFloats(twin, inputs, by_bounds ? Mode::Bounds : Mode::Normal);
   for (size_t k = 0; k < reached.size(); ++k) {
     for (int64_t i = 0; i < reached[k].size(); ++i) {
-      if (std::isnan(reached[k].data<float>()[i])) work.results[k].setOpen(i);
+      if (std::isnan(realAt(reached[k], i))) work.results[k].setOpen(i);
     }
   }
 }
@@ -47,7 +52,10 @@ void spreadByNans(Enclosure& work) {
 void spreadOpenElements(Enclosure& work) {
   if (std::ranges::none_of(work.operands, [](const Envelope& e) { return bool{e.open}; })) return;
   const OpFamily family = familyOf(work.node.op);
-  if (family == OpFamily::Opaque) throw LeftOpen{};
+  // The largest input sets the bound of every result of these two.
+  const bool has_global_bound =
+      family == OpFamily::Fourier || (work.node.op == Op::Resize && isFloat(work.outputs[0].type));
+  if (family == OpFamily::Opaque || has_global_bound) throw LeftOpen{};
   return family == OpFamily::Elementwise ? spreadElementwise(work) : spreadByNans(work);
 }
 

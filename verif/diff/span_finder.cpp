@@ -97,10 +97,10 @@ std::vector<std::string> SpanFinder::fusionThatFits(TensorId tensor,
     fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(index));
     if (fitsIfFused(tensor, fewer, actual)) fused = std::move(fewer);
   }
-  std::vector<std::string> keys;
-  keys.reserve(fused.size());
-  for (const TensorId id : fused) keys.push_back(run_.keys[id]);
-  return keys;
+  std::vector<std::string> names;
+  names.reserve(fused.size());
+  for (const TensorId id : fused) names.push_back(block.tensor(id).name);
+  return names;
 }
 
 bool isTooWide(const Envelope& envelope) {

@@ -19,7 +19,7 @@ class SpanFinder {
 
   /// The span of the tensor that has just been made, and whose envelope is in the run's values.
   Span spanOf(TensorId tensor) const;
-  /// The keys of a few dumped float tensors before it, whose fusion would make the device's values
+  /// The names of a few dumped float tensors before it, whose fusion would make the device's values
   /// acceptable. Empty if there are none.
   std::vector<std::string> fusionThatFits(TensorId tensor, const DeviceTensor& actual) const;
 

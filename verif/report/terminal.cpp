@@ -79,7 +79,8 @@ class TerminalWriter {
     size_t listed = 0;
     for (const Bug& bug : findings_.bugs) {
       if (listed >= limit(kListedOrigins)) break;
-      line("  {}", paint(kBold, printable(causeLine({bug.cause, bug.description}))));
+      const std::string cause = printable(causeLine({bug.cause, bug.description}));
+      line("  {}", paint(kBold, cause == CauseFinding().name ? "cause unknown" : cause));
       for (const int number : bug.origins) {
         if (listed == limit(kListedOrigins)) break;
         ++listed;

@@ -46,7 +46,7 @@ std::string suspectList(const OriginFinding& origin) {
   return skipped == 0 ? text : text + field("", fmt::format("and {} earlier ones", skipped));
 }
 
-using Row = std::array<std::string, 6>;
+using Row = std::array<std::string, 7>;
 
 /// Columns with nothing but a heading are left out.
 std::string formatTable(const std::vector<Row>& rows) {
@@ -67,16 +67,21 @@ std::string formatTable(const std::vector<Row>& rows) {
 }
 
 std::string elementTable(const OriginFinding& origin) {
-  std::vector<Row> rows{{"element", "expected", "actual", "allowed", "address", "file"}};
-  for (const WrongElement& element : origin.first_wrong) {
+  const std::vector<WrongElement>& elements = origin.first_wrong;
+  if (elements.empty()) return {};
+  const std::string& file = elements.front().source.file;
+  const bool is_one_file = std::ranges::all_of(
+      elements, [&](const WrongElement& element) { return element.source.file == file; });
+  std::vector<Row> rows{{"element", "expected", "actual", "allowed", "address", "line", "file"}};
+  for (const WrongElement& element : elements) {
     const ElementSource& source = element.source;
-    const std::string line = source.line > 0 ? fmt::format(":{}", source.line) : "";
     rows.push_back({formatShape(element.coordinates), element.expected, element.actual,
                     element.allowed,
                     source.file.empty() ? "" : fmt::format("{:#x}", source.byte_address),
-                    printable(source.file) + line});
+                    source.line > 0 ? std::to_string(source.line) : "",
+                    is_one_file ? "" : printable(source.file)});
   }
-  return formatTable(rows);
+  return (is_one_file && !file.empty() ? field("file", printable(file)) : "") + formatTable(rows);
 }
 
 std::string repeatLine(const Repeatability& repeats) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace assay {
 namespace {
@@ -29,7 +30,10 @@ std::string errorLine(const OriginFinding& origin) {
       static_cast<double>(origin.wrong_elements) / static_cast<double>(origin.dumped_elements);
   std::string line = fmt::format("{} of {} ({})", withCommas(origin.wrong_elements),
                                  counted(origin.dumped_elements, "element"), percent(share));
-  if (origin.max_error > 0) line += fmt::format(", by up to {:.10g}", origin.max_error);
+  if (origin.max_error > 0) {
+    const bool is_whole = origin.max_error == std::floor(origin.max_error);
+    line += fmt::format(", by up to {:.{}g}", origin.max_error, is_whole ? 15 : 4);
+  }
   if (origin.times_bound > 0) line += fmt::format(", {:.4g} times the bound", origin.times_bound);
   if (origin.unknown_elements > 0)
     line += fmt::format("; {} X", withCommas(origin.unknown_elements));
