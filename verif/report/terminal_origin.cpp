@@ -33,7 +33,7 @@ std::string suspectList(const OriginFinding& origin) {
   if (suspects.empty()) return field("operator", "none: the device holds other data than the test");
   if (suspects.size() == 1) return suspectLines("operator", suspects[0]);
   std::string text = field(
-      "suspects", fmt::format("{} operators with no dumped tensor between them", suspects.size()));
+      "suspects", fmt::format("{} operators since the last fully dumped tensors", suspects.size()));
   const size_t first = suspects.size() - std::min(suspects.size(), kListedSuspects);
   size_t skipped = 0;
   for (size_t k = 0; k < suspects.size(); ++k) {
