@@ -114,7 +114,7 @@ std::vector<std::string> tensorsToDumpNext(const Findings& findings) {
   for (int position = 0; position < std::ssize(tensors); ++position) {
     const TensorFinding& tensor = tensors[position];
     const bool is_open_origin = tensor.origin >= 0 && !findings.origins[tensor.origin].waiver &&
-                                findings.origins[tensor.origin].cause.node < 0;
+                                findings.origins[tensor.origin].cause.name == CauseFinding().name;
     if (!is_open_origin && tensor.state != TensorState::Undecidable) continue;
     std::vector<int> candidates;
     for (const int hidden : hiddenBefore(tensors, position)) {
