@@ -35,9 +35,9 @@ Arena::~Arena() {
 }
 
 std::byte* Arena::take(int64_t size) {
-  const auto bestFit = [&] { return gaps_by_size_.lower_bound({size, nullptr}); };
-  if (bestFit() == gaps_by_size_.end() && !addRegion(size)) return nullptr;
-  std::byte* const block = bestFit()->second;
+  const auto best_fit = [&] { return gaps_by_size_.lower_bound({size, nullptr}); };
+  if (best_fit() == gaps_by_size_.end() && !addRegion(size)) return nullptr;
+  std::byte* const block = best_fit()->second;
   const int64_t spare = removeGap(block) - size;
   if (spare > 0) addGap(block + size, spare);
   return block;

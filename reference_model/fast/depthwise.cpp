@@ -1,3 +1,4 @@
+#include "core/shape.h"
 #include "core/strided_copy.h"
 #include "fast/producer.h"
 #include "fast/product_sum.h"
@@ -60,7 +61,10 @@ class Depthwise : public Producer {
 std::unique_ptr<Producer> makeDepthwise(const NodeView& node) {
   const Shape& weights = node.input(1).shape;
   const auto sum = ProductSum::of(node, weights[0] * weights[1]);
-  if (!sum) return nullptr;
+  // The input is repeated for each multiple, which long strides could make larger than all else.
+  const int64_t input = elementCount(node.input(0).shape);
+  const int64_t repeated = saturatingMultiply(input, weights[3]);
+  if (!sum || repeated > 16 * (input + elementCount(node.output().shape))) return nullptr;
   return std::make_unique<Depthwise>(node, *sum);
 }
 

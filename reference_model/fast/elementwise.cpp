@@ -255,10 +255,10 @@ Value wrapTo(ProgramBuilder& builder, DType type, const Value& value) {
 size_t elementwiseOperands(const NodeView& node) {
   const size_t count = operandsByOperator(node);
   if (count == 0 || !node.hasConstantsFrom(count)) return 0;
-  const auto hasLanes = [&](const TensorDecl& tensor) {
+  const auto has_lanes = [&](const TensorDecl& tensor) {
     return laneOf(node.mode(), tensor.type) != DType::Unknown;
   };
-  return hasLanes(node.input(0)) && hasLanes(node.output()) ? count : 0;
+  return has_lanes(node.input(0)) && has_lanes(node.output()) ? count : 0;
 }
 
 Value lowerElementwise(ProgramBuilder& builder, const NodeView& node, Operands operands) {

@@ -1,6 +1,7 @@
 #include "fast/fusion.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 

@@ -1,6 +1,8 @@
 #include "fast/panels.h"
 
 #include <algorithm>
+#include <cstring>
+#include <utility>
 
 namespace assay::fast {
 namespace {
@@ -29,10 +31,10 @@ Panels::Panels(const MatrixProduct& product, const DotFormat& format, const Kern
 
 Panels::Chunk Panels::allocate(Workspace& workspace) const {
   return {workspace.allocate(chunk_columns_ * column_bytes_),
-          workspace.allocateZeros(lanes_ * column_bytes_)};
+          workspace.allocate(lanes_ * column_bytes_)};
 }
 
-void Panels::pack(const Chunk& chunk, int64_t first_column, int64_t columns) const {
+void Panels::pack(Chunk& chunk, int64_t first_column, int64_t columns) const {
   const int64_t segments = std::ssize(product_.segments);
   const int64_t segment_bytes = product_.segment_length * sizeOf(product_.weight_type);
   const int64_t stored_bytes = segments * segment_bytes;
@@ -44,6 +46,8 @@ void Panels::pack(const Chunk& chunk, int64_t first_column, int64_t columns) con
     const std::byte* source = product_.weights + (first_column + column) * stored_bytes;
     const int64_t count = std::min(lanes_, columns - column);
     if (!is_ready || count < lanes_) {
+      if (!std::exchange(chunk.has_zeros, true))
+        std::memset(chunk.staging, 0, lanes_ * column_bytes_);
       convert({source, segment_bytes, chunk.staging, segment_steps_ * lane_size_, count * segments,
                product_.segment_length},
               format_.weight_offset);

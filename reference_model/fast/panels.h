@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "fast/matrix_product.h"
 
 namespace assay::fast {
@@ -29,12 +31,13 @@ class Panels {
     std::byte* panels;
     /// One vector's worth of columns, converted and with their segments padded by zeros.
     std::byte* staging;
+    bool has_zeros = false;
     /// Which chunk it holds, by any numbering.
     int64_t number = -1;
   };
   Chunk allocate(Workspace& workspace) const;
   /// Columns are counted through all batches.
-  void pack(const Chunk& chunk, int64_t first_column, int64_t columns) const;
+  void pack(Chunk& chunk, int64_t first_column, int64_t columns) const;
 
  private:
   const MatrixProduct& product_;

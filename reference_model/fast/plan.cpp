@@ -65,12 +65,13 @@ class Planner {
     const LinkedNode& links = request_.block.nodes[id];
     if (!machine_ || !request_.tunable[id] || links.outputs.size() != 1) return false;
     // Kernels count bytes and cycles in 64 bits without checking.
-    const auto hasWorkableSize = [&](TensorId tensor) {
+    const auto has_workable_size = [&](TensorId tensor) {
       const int64_t elements = elementCount(request_.block.tensor(tensor).shape);
       return request_.block.tensor(tensor).type == DType::Shape ||
              (elements > 0 && elements < int64_t{1} << 40);
     };
-    return std::ranges::all_of(links.inputs, hasWorkableSize) && hasWorkableSize(links.outputs[0]);
+    return std::ranges::all_of(links.inputs, has_workable_size) &&
+           has_workable_size(links.outputs[0]);
   }
 
   /// The fusion inside which the node's result could stay, if there is one.

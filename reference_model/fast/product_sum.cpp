@@ -9,6 +9,7 @@ namespace assay::fast {
 namespace {
 
 constexpr size_t kBias = 2;
+constexpr int64_t kMostTerms = 1 << 18;
 
 int64_t largestMagnitude(DType type, int64_t zero_point) {
   const IntegerRange range = rangeOf(type);
@@ -33,6 +34,8 @@ std::optional<ProductSum> ProductSum::of(const NodeView& node, int64_t terms) {
   if (!node.hasConstantsFrom(zero_points) ||
       laneOf(node.mode(), node.input(0).type) == DType::Unknown)
     return {};
+  // Kernels hold all terms of a vector's worth of sums, however few sums there are.
+  if (terms > kMostTerms) return {};
   // An fp16 accumulator rounds after every step.
   const DType accumulator = is_matmul ? output.type : node.attributes().acc_type;
   if (accumulator == DType::Fp16 && node.mode() == Mode::Normal) return {};

@@ -52,10 +52,11 @@ ProgramRun::ProgramRun(const Program& program, std::span<const Tensor* const> in
   }
 }
 
-int ProgramRun::hireWorkers(int64_t producer_cycles) {
+int ProgramRun::hireWorkers(int64_t producer_cycles, int64_t most) {
   const int64_t vectors = program_.rows * strideOf(program_.width) / lanes_;
   const int64_t own_cycles = 2 * vectors * (std::ssize(program_.instructions) + 1);
-  workers_ = workspace_.workers.countFor(saturatingAdd(producer_cycles, own_cycles));
+  workers_ = static_cast<int>(std::min<int64_t>(
+      workspace_.workers.countFor(saturatingAdd(producer_cycles, own_cycles)), most));
   registers_ = workspace_.allocate(workers_ * worker_bytes_);
   return workers_;
 }
@@ -112,7 +113,7 @@ void ProgramRun::finish(int worker, const Tile& tile) {
   std::byte* const registers = producedTile(worker);
   std::array<const std::byte*, kMostRegisters> tiles;
   tiles[0] = registers;
-  const auto operandIn = [&](Slot slot) -> LaneOperand {
+  const auto operand_in = [&](Slot slot) -> LaneOperand {
     if (slot.is_constant) return {program_.constants[slot.index].lanes.data(), 0};
     return {tiles[slot.index], -1};
   };
@@ -127,12 +128,12 @@ void ProgramRun::finish(int worker, const Tile& tile) {
       tiles[instruction.result.index] = load(instruction, *source++, tile, lanes.result);
       continue;
     }
-    for (size_t i = 0; i < 3; ++i) lanes.operands[i] = operandIn(instruction.operands[i]);
+    for (size_t i = 0; i < 3; ++i) lanes.operands[i] = operand_in(instruction.operands[i]);
     lanes.constants = &instruction.constants;
     if (!instruction.kernel(lanes)) return fail();
     tiles[instruction.result.index] = lanes.result;
   }
-  store(operandIn(program_.result).data, tile);
+  store(operand_in(program_.result).data, tile);
 }
 
 void ProgramRun::forEachTile(int64_t most_columns, const Produce& produce) {

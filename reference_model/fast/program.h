@@ -87,7 +87,7 @@ class ProgramRun {
              Workspace& workspace);
 
   /// Gives registers to as many workers as are worth waking, and returns how many those are.
-  int hireWorkers(int64_t producer_cycles);
+  int hireWorkers(int64_t producer_cycles, int64_t most = INT64_MAX);
   /// The elements from one row of a tile to the next.
   int64_t strideOf(int64_t columns) const { return (columns + lanes_ - 1) & -lanes_; }
   /// Where a worker puts the tile that it has produced. A small one has room for a row more.

@@ -164,7 +164,8 @@ class RowFold : public WindowFold {
     const int64_t length = window_.x.input;
     const int64_t most_rows = size == 1 ? 2 * kernels.vector_bytes : kernels.vector_bytes;
     const std::byte* input = workspace.elementsOf(*inputs[0], folding_.element());
-    std::vector<std::byte*> scratches(run.hireWorkers(inputs[0]->size() / 2));
+    std::vector<std::byte*> scratches(
+        run.hireWorkers(inputs[0]->size() / 2, ceilDivide(width(), most_rows)));
     for (std::byte*& scratch : scratches)
       scratch = workspace.allocateZeros(std::min(most_rows, width()) * length * size);
 

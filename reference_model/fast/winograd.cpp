@@ -19,6 +19,9 @@ constexpr int64_t kPlanes = 16;
 /// The elements of one plane of sums, so that all of them fit the first-level cache.
 constexpr int64_t kPlaneElements = 384;
 
+/// Keeps what is read or written together in different sets of the cache.
+constexpr int64_t kGap = kMostVectorBytes;
+
 class Winograd {
  public:
   Winograd(const WinogradShape& shape, const MatrixProduct& product, const DotFormat& format,
@@ -33,8 +36,9 @@ class Winograd {
         down_(ceilDivide(shape.height, 2)),
         squares_(shape.batch * down_ * across_),
         depth_bytes_(roundUp(shape.pixel_stride, kernels_.vector_bytes)),
-        plane_column_bytes_(panels_.columnBytes() / kTaps),
-        inputs_(workspace.allocate(squares_ * kPlanes * depth_bytes_)),
+        plane_column_bytes_(panels_.columnBytes() / kTaps +
+                            ceilDivide(kGap, kernels_.vector_bytes / 4)),
+        inputs_(workspace.allocate(squares_ * squareBytes())),
         zeros_(workspace.allocateZeros(kernels_.dot_vectors * kernels_.vector_bytes)) {}
 
   void run(int workers) {
@@ -69,8 +73,8 @@ class Winograd {
   }
 
  private:
-  /// Room for six rows of the widest chunk, and a gap that keeps planes in different cache sets.
-  static constexpr int64_t kPlaneBytes = 4 * 2 * kPlaneElements + kMostVectorBytes;
+  /// Room for six rows of the widest chunk.
+  static constexpr int64_t kPlaneBytes = 4 * 2 * kPlaneElements + kGap;
 
   struct Scratch {
     Panels::Chunk chunk;
@@ -90,18 +94,18 @@ class Winograd {
     }
   }
 
-  int64_t squareBytes() const { return kPlanes * depth_bytes_; }
+  int64_t squareBytes() const { return kPlanes * depth_bytes_ + kGap; }
   int64_t planeBytesOf(int64_t columns) const {
     return panels_.segmentSteps() * panels_.vectorsOf(columns) * kernels_.vector_bytes;
   }
 
-  void transformWeights(const Scratch& scratch, int64_t first_column, int64_t columns) const {
+  void transformWeights(Scratch& scratch, int64_t first_column, int64_t columns) const {
     panels_.pack(scratch.chunk, first_column, columns);
     for (int64_t column = 0; column < columns; column += panels_.panelColumns()) {
       const int64_t bytes = planeBytesOf(columns - column);
       kernels_.transform_weights({scratch.chunk.panels + column * panels_.columnBytes(), 3 * bytes,
                                   bytes, scratch.weights + column * kPlanes * plane_column_bytes_,
-                                  bytes, bytes});
+                                  bytes + kGap, bytes});
     }
   }
 
@@ -116,7 +120,8 @@ class Winograd {
       for (int64_t column = 0; column < block.columns; column += panels_.panelColumns()) {
         const int64_t left = block.columns - column;
         dots({rows.data(), block.rows, &segment, 1, panels_.segmentSteps(),
-              scratch.weights + column * kPlanes * plane_column_bytes_ + plane * planeBytesOf(left),
+              scratch.weights + column * kPlanes * plane_column_bytes_ +
+                  plane * (planeBytesOf(left) + kGap),
               panels_.vectorsOf(left), zeros_, scratch.sums + plane * kPlaneBytes + 4 * column,
               4 * run_.strideOf(block.columns)});
       }
@@ -155,6 +160,7 @@ class Winograd {
   int64_t down_;
   int64_t squares_;
   int64_t depth_bytes_;
+  /// With its share of the gap.
   int64_t plane_column_bytes_;
   std::byte* inputs_;
   const std::byte* zeros_;
