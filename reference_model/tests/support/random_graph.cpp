@@ -83,6 +83,7 @@ Value RandomGraph::zeroPoint(DType type) {
 Value RandomGraph::add(Op op, const std::vector<Value>& operands, DType type, Shape shape,
                        Attributes attributes) {
   std::vector<std::string> names;
+  names.reserve(operands.size());
   for (const Value& operand : operands) names.push_back(operand.name);
   attributes.nan_mode = pick({NanMode::Propagate, NanMode::Ignore});
   results_.push_back(
