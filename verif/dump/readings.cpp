@@ -23,10 +23,10 @@ std::vector<Choices> choicesFor(const Outline& outline) {
   std::vector<Choices> all{
       choices("layout", {"nhwc", "nchw", "nhcwb16", "nc1hwc0:16", "nc1hwc0:8", "nc1hwc0:32",
                          "nc1hwc0:4", "nvdla"}),
-      choices("lane-order", {"low-first", "high-first"}),
-      choices("byte-order", {"little", "big"}),
       choices("stored-as", {"own", "int16", "int32", "int64", "fp16", "bf16", "fp32", "fp64"}),
-      {"--packed"}};
+      {"--packed"},
+      choices("lane-order", {"low-first", "high-first"}),
+      choices("byte-order", {"little", "big"})};
   const int64_t word_bits = outline.hex ? ceilDivide(outline.hex->digits, 2) * 8 : 0;
   if (word_bits > 0 && word_bits <= kWidestWord) {
     all.insert(all.begin(), choices("word-bits", {std::to_string(word_bits), "0"}));
@@ -87,7 +87,8 @@ std::vector<std::string> otherReadingsOf(const StoredTensor& tensor) {
       const bool differs = single.storages != current.storages;
       if (differs && single.fits) singles.push_back(choice);
       if (differs) of_this_flag.push_back(single);
-      // A flag may matter only beside another, as the lane order does once words are packed.
+      // An order that changes nothing alone may do so once words or elements are wider.
+      if (!differs && !choice.ends_with("high-first") && !choice.ends_with("big")) continue;
       for (const Reading& other : of_earlier_flags) {
         const Reading pair = tryReading(tensor, other.flags + " " + choice);
         const bool needs_both = pair.storages != other.storages && pair.storages != single.storages;
