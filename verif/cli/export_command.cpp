@@ -53,6 +53,8 @@ int exportCommand(const Arguments& arguments) {
   app.add_flag("--constants", options.constants, "Write the constants");
   app.add_option("--tensor", options.tensors, "Write this tensor; may be repeated")
       ->allow_extra_args(false);
+  app.add_flag("--variables-from-files", options.variables_from_files,
+               "Start variables from the descriptor's files");
   addDumpFlags(app, options.storage);
   addModelFlags(app, options.model);
   if (!parseArguments(app, arguments)) return 0;

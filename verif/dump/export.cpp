@@ -87,6 +87,7 @@ ExportResult exportTensors(const ExportOptions& options) {
   if (traverser.validateGraph() != GraphStatus::Valid) {
     return {traverser.status(), traverser.diagnostics()};
   }
+  if (options.variables_from_files) loadVariables(descriptor, traverser.variables(), Mode::Normal);
   Exporter exporter(options, graph);
   traverser.setObserver(&exporter);
   const GraphStatus status = traverser.evaluateAll(loadInputs(descriptor, graph));

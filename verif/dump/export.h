@@ -16,6 +16,7 @@ struct ExportOptions {
   DumpOptions storage;
   bool as_image = false;
   Options model;
+  bool variables_from_files = false;
 
   /// Names of the tensors to write. Without any, and without the flags below, all are written but
   /// the constants.
