@@ -24,4 +24,5 @@ target_link_libraries(tosa_assay PRIVATE assay_verif_cli)
 
 if(ASSAY_BUILD_TESTS)
   assay_add_tests(verif_tests assay_verif_cli assay_cosim)
+  assay_add_fuzzers(assay_dump)
 endif()
