@@ -105,6 +105,8 @@ ComplianceEntry parseComplianceEntry(const Json& entry) try {
   }
   ComplianceEntry parsed{parseAccuracy(entry), *type};
   if (entry.contains("shape")) parsed.shape = entry["shape"].get<Shape>();
+  // A shape_t value always has one axis. Arm's generator describes an empty one as having none.
+  if (parsed.type == DType::Shape && parsed.shape == Shape{}) parsed.shape = Shape{0};
   return parsed;
 } catch (const Json::exception& trouble) {
   throw CannotRun(fmt::format("meta.compliance is malformed: {}", trouble.what()));
