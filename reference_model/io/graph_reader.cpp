@@ -216,7 +216,7 @@ class Reader {
     const int64_t needed = packedSize(tensor.type, elementCount(tensor.shape));
     const int64_t size = std::ssize(data);
     // Arm's writer pads to a multiple of 8 bytes, and gives even an empty shape 8.
-    const int64_t padded = std::max<int64_t>(ceilDivide(needed, 8), 1) * 8;
+    const int64_t padded = saturatingMultiply(std::max<int64_t>(ceilDivide(needed, 8), 1), 8);
     if (size < needed || (size > padded && !repeatsOneElement(tensor, data))) {
       tensor.misfit_bytes = size;
       return;

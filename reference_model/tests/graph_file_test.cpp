@@ -71,6 +71,11 @@ TEST_CASE("graph file: the shape of a scalar may have the 8 bytes that Arm's wri
   CHECK_FALSE(empty_shape("0,0,0,0,0,0,0,0,0"));
 }
 
+TEST_CASE("graph file: a constant whose size overflows 64 bits gets no value") {
+  CHECK_FALSE(
+      constantOf(R"("type": "FP32", "shape": [2147483647, 2147483647, 2147483647], "data": [1])"));
+}
+
 TEST_CASE("graph file: what is written is read back") {
   const Block block = parse(smallFile()).blocks.at(0);
   CHECK(integersOf(block.tensors[0].value) == Integers{-2, 1LL << 46});

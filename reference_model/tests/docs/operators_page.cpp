@@ -97,9 +97,10 @@ std::string columnTitle(const OpDef& def, int column) {
 }
 
 std::string combinationTable(const OpDef& def) {
-  std::vector<std::string> titles;
-  for (int column = 0; column < std::ssize(def.rows[0].types); ++column)
-    titles.push_back(columnTitle(def, column));
+  std::vector<std::string> titles(def.rows[0].types.size());
+  for (int column = 0; column < std::ssize(titles); ++column) {
+    titles[column] = columnTitle(def, column);
+  }
   titles.emplace_back("Needs");
   std::string text = tableHead(titles);
   for (const TypeRow& row : def.rows) {
