@@ -9,6 +9,7 @@
 #include "analysis/suspects.h"
 #include "cause/minimal_case.h"
 #include "io/tensor_file_name.h"
+#include "runtime/test_case.h"
 
 namespace assay {
 namespace {
@@ -73,12 +74,33 @@ void Analysis::noteOrigin(const Origin& origin) {
   seen.bug = explanation.bug_key;
   seen.bug_description = explanation.bug_description;
   if (options_.reproducers.empty()) return;
-  const Path folder =
-      options_.reproducers /
-      fmt::format("{}-{:.{}}", seen_.size(), sanitizedName(origin.key), kLongestFolderName);
+  const Path folder = nextReproducer(origin.key);
   addReproducer(files_, folder, origin);
   addMinimalCase(origin, explanation, folder / "minimal", files_);
   seen.finding.reproducer = folder.native();
+}
+
+Path Analysis::nextReproducer(const std::string& key) const {
+  return options_.reproducers /
+         fmt::format("{}-{:.{}}", seen_.size(), sanitizedName(key), kLongestFolderName);
+}
+
+void Analysis::addFailure(const std::string& key, OriginFinding failure, const CutTest& test) {
+  const auto tensor = std::ranges::find(findings_.tensors, key, &TensorFinding::key);
+  // Only constants and unused variables are not listed.
+  if (tensor == findings_.tensors.end()) throw CannotRun(failure.cause.description);
+  if (seen_.contains(key)) return;
+  tensor->state = TensorState::Origin;
+  TensorFinding alone = *tensor;
+  alone.inputs.clear();
+  failure.suspects = suspectsOf({alone}, 0, model_);
+  Seen& seen = seen_[key];
+  seen = {.finding = std::move(failure)};
+  seen.bug = fmt::format("{} {}", seen.finding.cause.name, tensor->op);
+  seen.bug_description = "the backend fails on " + tensor->op;
+  if (options_.reproducers.empty()) return;
+  seen.finding.reproducer = nextReproducer(key);
+  addTestCase(files_, seen.finding.reproducer, test.graph, test.inputs);
 }
 
 void Analysis::merge(const std::vector<TensorFinding>& tensors) {

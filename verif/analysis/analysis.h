@@ -10,6 +10,7 @@
 #include "analysis/findings.h"
 #include "analysis/layer_names.h"
 #include "analysis/waivers.h"
+#include "compare/cutter.h"
 #include "diff/diff.h"
 
 namespace assay {
@@ -33,6 +34,9 @@ class Analysis {
 
   /// Returns the run's own result. Once a test is not VALID, there is no use in adding more.
   DiffResult add(std::span<const Tensor> inputs, const DeviceRun& run, DumpFinding source);
+  /// Makes a tensor that the runs have listed an origin, although no values show it. Failures with
+  /// one cause at one kind of operator are one bug. `test` becomes its reproducer.
+  void addFailure(const std::string& key, OriginFinding failure, const CutTest& test);
   /// The reproducers appear now, if the test is VALID.
   Findings finish();
 
@@ -48,6 +52,7 @@ class Analysis {
   };
 
   void noteOrigin(const Origin& origin);
+  Path nextReproducer(const std::string& key) const;
   void merge(const std::vector<TensorFinding>& tensors);
   void listOrigins();
 

@@ -18,23 +18,6 @@ namespace {
 /// A wrong layout shows in the first tensors that it touches, unless they are faulty as well.
 constexpr int kOriginsTriedForMisreading = 4;
 
-/// For a graph that fails validation, whose dump need not be opened.
-class NoRun : public DeviceRun {
- public:
-  bool has(const std::string& /*key*/) const override { return false; }
-  DeviceTensor load(const std::string& /*key*/) const override { return {}; }
-};
-
-LayerNames layerNamesOf(const DiffRequest& request, const TestDescriptor& descriptor) {
-  if (!request.debug_info.empty()) return LayerNames(request.debug_info);
-  try {
-    return LayerNames(descriptor.folder / "debug.json");
-  } catch (const CannotRun&) {
-    // Nobody asked for this file, and it may be missing or another tool's.
-    return {};
-  }
-}
-
 class DumpAnalysis {
  public:
   explicit DumpAnalysis(const DiffRequest& request)
@@ -42,16 +25,8 @@ class DumpAnalysis {
         descriptor_(locateTest(request.test)),
         graph_(readGraph(descriptor_.graphPath(), request.model.tosa_version)),
         model_(graph_, request.model),
-        options_{.diff = {.model = request.model, .on_progress = request.on_progress},
-                 .layers = layerNamesOf(request, descriptor_),
-                 .find_causes = request.find_causes,
-                 .reproducers = request.reproducers},
-        analysis_(model_, options_) {
-    for (const std::string& limit : request.limits) {
-      options_.diff.tolerances.push_back(parseTolerance(limit));
-    }
-    if (!request.waivers.empty()) options_.waivers = readWaivers(request.waivers);
-  }
+        options_(optionsFor(request, descriptor_)),
+        analysis_(model_, options_) {}
 
   Findings run() {
     withFileName(descriptor_.graphPath(), [&] { return model_.validateGraph(); });

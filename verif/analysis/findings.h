@@ -125,6 +125,11 @@ struct OriginFinding {
   Repeatability repeatability;
   /// The folder of its stand-alone test, if one was written.
   std::string reproducer;
+
+  /// Set if a backend failed here, and so gave no values: the end of its standard error.
+  std::optional<std::string> backend_stderr;
+  /// For a fault that takes several operators: the first result of each.
+  std::vector<std::string> subgraph;
 };
 
 /// Origins that share a cause. An origin of unknown cause is a bug of its own.
@@ -140,11 +145,23 @@ struct DumpFinding {
   std::vector<std::string> unmatched_files;
 };
 
+/// How a live backend was compared.
+struct BackendFinding {
+  std::string name;
+  std::string mode;
+  /// How often it was started.
+  int64_t runs = 0;
+  /// Set if inputs were drawn at random.
+  std::optional<uint64_t> seed;
+};
+
 struct Findings {
   Verdict verdict = Verdict::Match;
   /// The desc.json.
   std::string test;
+  /// None if there is a backend.
   std::vector<DumpFinding> dumps;
+  std::optional<BackendFinding> backend;
 
   /// Unless the test is VALID, the diagnostics say why, and there are no tensors or origins.
   GraphStatus status = GraphStatus::Valid;

@@ -31,7 +31,8 @@ std::set<int> hiddenBefore(const std::vector<TensorFinding>& tensors, int positi
     const int next = pending.back();
     pending.pop_back();
     for (const int input : tensors[next].inputs) {
-      if (tensors[input].coverage < 1 && found.insert(input).second) pending.push_back(input);
+      const bool is_hidden = tensors[input].coverage < 1 && !tensors[input].is_fed;
+      if (is_hidden && found.insert(input).second) pending.push_back(input);
     }
   }
   return found;

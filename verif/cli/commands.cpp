@@ -23,6 +23,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"run", runCommand, "Evaluate a graph, as tosa_reference_model does"},
     {"inspect", inspectCommand, "Show what a graph holds and needs, and its static verdict"},
     {"diff", diffCommand, "Find every operator at which a device's dump goes wrong"},
+    {"compare", compareCommand, "Find the faults of a backend that can be run again"},
     {"check", checkCommand, "Judge a conformance test's result, as tosa_verify does"},
     {"export", exportCommand, "Write golden tensors in a testbench's format and layout"},
 });

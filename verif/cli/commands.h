@@ -7,6 +7,7 @@ namespace assay {
 
 int inspectCommand(const Arguments& arguments);
 int diffCommand(const Arguments& arguments);
+int compareCommand(const Arguments& arguments);
 int checkCommand(const Arguments& arguments);
 int exportCommand(const Arguments& arguments);
 

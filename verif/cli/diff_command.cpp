@@ -6,34 +6,11 @@
 #include "analysis/dump_analysis.h"
 #include "cli/commands.h"
 #include "cli/dump_flags.h"
+#include "cli/findings_flags.h"
 #include "core/progress_bar.h"
-#include "report/report_files.h"
-#include "report/terminal.h"
 
 namespace assay {
 namespace {
-
-void addJudgingFlags(CLI::App& app, DiffRequest& request) {
-  app.add_option("--allow", request.limits,
-                 "Limits in place of the specification's, such as abs=1e-3,rel=0.01 or ulp=4@MUL; "
-                 "after @ an operator or a tensor")
-      ->allow_extra_args(false);
-  app.add_option("--waivers", request.waivers, "A JSON file of origins that do not fail the run");
-  app.add_option("--debug-info", request.debug_info, "ExecuTorch's debug.json, for layer names");
-  app.add_flag("--trust-flags", request.trust_flags,
-               "Judge the dump as it is read, even if other flags would fit its values");
-  app.add_flag("!--no-causes", request.find_causes, "Find the origins, but not their causes");
-  app.add_flag("--variables-from-files", request.variables_from_files,
-               "Start variables from the descriptor's files");
-}
-
-void addReportFlags(CLI::App& app, ReportFiles& reports, TerminalStyle& style) {
-  app.add_option("--html", reports.html, "Write one self-contained HTML page");
-  app.add_option("--json", reports.json, "Write the findings as JSON");
-  app.add_option("--junit", reports.junit, "Write JUnit XML");
-  app.add_option("--overlay", reports.overlay, "Write node data for Model Explorer");
-  app.add_flag("--all", style.everything, "Print every origin in detail, and every tensor");
-}
 
 Findings analyseWithProgress(DiffRequest request) {
   std::optional<ProgressBar> bar;
@@ -45,6 +22,36 @@ Findings analyseWithProgress(DiffRequest request) {
 }
 
 }  // namespace
+
+void addJudgingFlags(CLI::App& app, AnalysisRequest& request) {
+  app.add_option("--allow", request.limits,
+                 "Limits in place of the specification's, such as abs=1e-3,rel=0.01 or ulp=4@MUL; "
+                 "after @ an operator or a tensor")
+      ->allow_extra_args(false);
+  app.add_option("--waivers", request.waivers, "A JSON file of origins that do not fail the run");
+  app.add_option("--debug-info", request.debug_info, "ExecuTorch's debug.json, for layer names");
+  app.add_flag("!--no-causes", request.find_causes, "Find the origins, but not their causes");
+  app.add_flag("--variables-from-files", request.variables_from_files,
+               "Start variables from the descriptor's files");
+  app.add_option("--reproducer", request.reproducers, "Write each origin as a test in this folder");
+  addModelFlags(app, request.model);
+}
+
+void addReportFlags(CLI::App& app, ReportFiles& reports, TerminalStyle& style) {
+  app.add_option("--html", reports.html, "Write one self-contained HTML page");
+  app.add_option("--json", reports.json, "Write the findings as JSON");
+  app.add_option("--junit", reports.junit, "Write JUnit XML");
+  app.add_option("--overlay", reports.overlay, "Write node data for Model Explorer");
+  app.add_flag("--all", style.everything, "Print every origin in detail, and every tensor");
+}
+
+int report(const Findings& findings, const ReportFiles& reports, TerminalStyle style) {
+  OutputFiles files;
+  addReports(files, reports, findings);
+  files.commit();
+  fmt::print("{}", terminalReport(findings, style));
+  return static_cast<int>(findings.verdict);
+}
 
 int diffCommand(const Arguments& arguments) {
   CLI::App app(
@@ -60,18 +67,13 @@ int diffCommand(const Arguments& arguments) {
       ->required()
       ->allow_extra_args(false);
   addDumpFlags(app, request.dump_options);
+  app.add_flag("--trust-flags", request.trust_flags,
+               "Judge the dump as it is read, even if other flags would fit its values");
   addJudgingFlags(app, request);
   addReportFlags(app, reports, style);
-  app.add_option("--reproducer", request.reproducers, "Write each origin as a test in this folder");
-  addModelFlags(app, request.model);
   if (!parseArguments(app, arguments)) return 0;
 
-  const Findings findings = analyseWithProgress(std::move(request));
-  OutputFiles files;
-  addReports(files, reports, findings);
-  files.commit();
-  fmt::print("{}", terminalReport(findings, style));
-  return static_cast<int>(findings.verdict);
+  return report(analyseWithProgress(std::move(request)), reports, style);
 }
 
 }  // namespace assay

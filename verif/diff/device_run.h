@@ -20,6 +20,18 @@ class DeviceRun {
                                             const std::vector<int64_t>& /*indices*/) const {
     return {};
   }
+
+  /// What the device's operators were handed in place of a tensor; empty if they used their own.
+  virtual Tensor fed(const std::string& /*key*/) const { return {}; }
+  /// What a reference other than our model makes of the device's operands, if there is one.
+  virtual Tensor expected(const std::string& /*key*/) const { return {}; }
+};
+
+/// For a test that is not VALID, whose run need not be looked at.
+class NoRun : public DeviceRun {
+ public:
+  bool has(const std::string& /*key*/) const override { return false; }
+  DeviceTensor load(const std::string& /*key*/) const override { return {}; }
 };
 
 }  // namespace assay

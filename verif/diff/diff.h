@@ -17,6 +17,9 @@ struct DiffOptions {
   Options model;
   /// A tensor's name outranks its operator, and that a limit with no target. Then the last wins.
   std::vector<Tolerance> tolerances;
+  /// If set, a wrong tensor is an origin only if this accepts its key: other runs may have cleared
+  /// it.
+  std::function<bool(const std::string&)> may_blame;
   /// Called for each origin as it is found. The test may yet turn out not to be VALID.
   std::function<void(const Origin&)> on_origin;
   /// Called after each operator of the entry block.

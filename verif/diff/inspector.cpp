@@ -26,6 +26,9 @@ bool isUnlikelyRounding(const TensorFinding& finding) {
 std::string whyUndecidable(const Tracked& value, const Arrival& arrival, const Judgement& judgement,
                            const TensorFinding& finding) {
   if (agreesFully(finding.accumulated, judgement)) return {};
+  if (judgement.wrong > 0) {
+    return value.follows_fault ? "" : "it was made from other operands than the device gave out";
+  }
   if (value.doubt.empty() && agreesFully(finding.local, judgement)) return {};
   if (judgement.undecided > 0) {
     const std::string_view overflow = "an overflow or a NaN lifts the accuracy rule";
@@ -81,14 +84,20 @@ void adoptDeviceValues(Tracked& value, const DeviceTensor& dumped, const TensorF
 
 }  // namespace
 
-void Inspector::inspect(BlockRun& run, const Arrival& arrival) {
+void Inspector::inspect(BlockRun& run, Arrival arrival) {
   Tracked& value = run.values[arrival.tensor];
+  if (arrival.expected && identical(arrival.expected, value.device.value)) arrival.expected = {};
   if (!value.device.open) value.doubt.clear();
   value.finding = record(run, arrival);
+  if (arrival.dumped && arrival.expected) value.device = recentred(value.device, arrival.expected);
   if (arrival.dumped || arrival.node != kNone) {
     limits_.apply(run, arrival.tensor, !value.doubt.empty(), value.device);
   }
   if (arrival.dumped) compare(run, arrival);
+  if (arrival.fed) {
+    const bool is_same = identical(value.reference, arrival.fed);
+    value = {value.reference, {is_same ? value.reference : arrival.fed}, false, {}, value.finding};
+  }
 }
 
 int Inspector::record(const BlockRun& run, const Arrival& arrival) {
@@ -112,6 +121,7 @@ int Inspector::record(const BlockRun& run, const Arrival& arrival) {
       .op = std::string(arrival.node == kNone ? "INPUT" : nameOf(block.node(arrival.node).op)),
       .inputs = arrival.sources,
       .is_output = !is_nested && block.tensors[arrival.tensor].is_output,
+      .is_fed = static_cast<bool>(arrival.fed),
   });
   return position;
 }
@@ -131,7 +141,7 @@ void Inspector::compare(BlockRun& run, const Arrival& arrival) {
     finding.accumulated = sides_agree ? finding.local : measure(value.reference, dumped);
   }
 
-  if (judgement.wrong > 0) {
+  if (judgement.wrong > 0 && (!options_.may_blame || options_.may_blame(finding.key))) {
     finding.state = TensorState::Origin;
     reportOrigin(run, arrival);
   } else {
@@ -148,6 +158,8 @@ void Inspector::reportOrigin(const BlockRun& run, const Arrival& arrival) {
   if (!options_.on_origin) return;
   const Tracked& value = run.values[arrival.tensor];
   const SpanFinder finder(run, device_, evaluator_, [&](TensorId tensor, Envelope& envelope) {
+    if (tensor == arrival.tensor && arrival.expected)
+      envelope = recentred(envelope, arrival.expected);
     limits_.apply(run, tensor, !value.doubt.empty(), envelope);
   });
   const Span span = finder.spanOf(arrival.tensor);

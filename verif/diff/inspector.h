@@ -21,6 +21,9 @@ struct Arrival {
   bool is_carried = false;
   /// What the dump holds of it.
   std::optional<DeviceTensor> dumped;
+  /// As DeviceRun gives them.
+  Tensor fed;
+  Tensor expected;
 };
 
 /// Gives each tensor its state, and puts the device's values in place of the expected ones.
@@ -34,7 +37,7 @@ class Inspector {
         limits_(options.tolerances, model) {}
 
   /// The run's value of the tensor must be what the device's inputs give.
-  void inspect(BlockRun& run, const Arrival& arrival);
+  void inspect(BlockRun& run, Arrival arrival);
   std::vector<TensorFinding> takeFindings() { return std::move(findings_); }
 
  private:

@@ -12,7 +12,10 @@ enum class Fit : uint8_t { None, AnyFloat, Operator, Name };
 
 Fit fitOf(const Tolerance& tolerance, const LinkedBlock& block, TensorId id) {
   const TensorDecl& tensor = block.tensor(id);
-  if (tolerance.target.empty()) return isFloat(tensor.type) ? Fit::AnyFloat : Fit::None;
+  if (tolerance.target.empty()) {
+    const bool is_covered = tolerance.covers_integers && tensor.type != DType::Bool;
+    return is_covered || isFloat(tensor.type) ? Fit::AnyFloat : Fit::None;
+  }
   if (matchesPattern(tolerance.target, tensor.name)) return Fit::Name;
   const NodeId producer = block.tensors[id].producer;
   const bool is_its_operator =

@@ -49,6 +49,7 @@ std::optional<Span> SpanFinder::evaluate(TensorId tensor,
   std::unordered_map<TensorId, Envelope> inputs;
   for (const TensorId input : extent.inputs) {
     Envelope value = run_.values[input].device;
+    if (!value.value) value = {device_.fed(run_.keys[input])};
     if (!value.value) {
       const DeviceTensor dumped = device_.load(run_.keys[input]);
       if (!dumped.states.empty()) return std::nullopt;
@@ -74,7 +75,7 @@ std::vector<std::string> SpanFinder::fusionThatFits(TensorId tensor,
   const LinkedBlock& block = run_.block();
   const auto can_fuse = [&](TensorId input, int depth) {
     if (!run_.is_dumped[input] || !isFloat(block.tensor(input).type)) return false;
-    if (!canRecompute(block, input)) return false;
+    if (!canRecompute(block, input) || device_.fed(run_.keys[input])) return false;
     // Past the nearest, a dot product's wide bound would excuse faults that have other causes.
     const Op op = block.node(block.tensors[input].producer).op;
     return depth == 0 || familyOf(op) != OpFamily::Multilinear;

@@ -54,6 +54,8 @@ struct TensorFinding {
   std::vector<int> inputs;
   /// Whether it is an output of the graph.
   bool is_output = false;
+  /// Whether the device's operators were handed its value, so that no fault passes through it.
+  bool is_fed = false;
 
   TensorState state = TensorState::Unobserved;
   /// Why it is undecidable or unobserved, where there is more to say.

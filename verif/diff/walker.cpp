@@ -18,8 +18,9 @@ bool sidesAgree(const Tracked& value) {
 /// Whether the dump holds just these results, so that no bounds are needed to accept them.
 bool allDumpedAs(std::span<const Arrival> arrivals, std::span<const Tensor> results) {
   return std::ranges::equal(arrivals, results, [](const Arrival& arrival, const Tensor& result) {
-    return arrival.dumped && arrival.dumped->states.empty() &&
-           identical(arrival.dumped->values, result);
+    if (!arrival.dumped) return static_cast<bool>(arrival.fed);
+    return arrival.dumped->states.empty() && identical(arrival.dumped->values, result) &&
+           (!arrival.expected || identical(arrival.expected, result));
   });
 }
 
@@ -78,7 +79,7 @@ BlockRun Walker::startRun(const Place& place, Sides sides) {
                Values(count)};
   for (size_t id = 0; id < count && sides.device; ++id) {
     run.keys[id] = names_.pathOf(place, static_cast<TensorId>(id));
-    run.is_dumped[id] = device_.has(run.keys[id]);
+    run.is_dumped[id] = device_.has(run.keys[id]) || device_.fed(run.keys[id]);
     run.has_dumped_tensors = run.has_dumped_tensors || run.is_dumped[id];
   }
   return run;
@@ -175,7 +176,10 @@ Arrival Walker::arrivalOf(const BlockRun& run, TensorId tensor, NodeId id,
   std::ranges::sort(arrival.sources);
   arrival.sources.erase(std::ranges::unique(arrival.sources).begin(), arrival.sources.end());
   if (run.is_dumped[tensor] && !isOverwrittenLater(run.block(), tensor, id)) {
-    arrival.dumped = device_.load(run.keys[tensor]);
+    const std::string& key = run.keys[tensor];
+    if (device_.has(key)) arrival.dumped = device_.load(key);
+    arrival.fed = device_.fed(key);
+    arrival.expected = device_.expected(key);
   }
   return arrival;
 }

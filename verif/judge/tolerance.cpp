@@ -29,7 +29,29 @@ bool parseLimit(std::string_view text, Tolerance& tolerance) {
   return kind == "abs" || kind == "rel" || kind == "ulp";
 }
 
+/// The value that many places further along the floats of a format.
+double stepped(FloatFormat format, double value, double steps) {
+  if (!std::isfinite(value)) return value;
+  const double per_binade = std::ldexp(1.0, format.fraction_bits);
+  const double least = format.normal_min / per_binade;
+  const double magnitude = std::abs(value);
+  const int binade = std::ilogb(std::max(magnitude / format.normal_min, 1.0));
+  const double place = binade * per_binade + std::ldexp(magnitude / least, -binade);
+
+  const double target = std::copysign(place, value) + steps;
+  const int new_binade = std::max(static_cast<int>(std::abs(target) / per_binade) - 1, 0);
+  const double result =
+      std::ldexp((std::abs(target) - new_binade * per_binade) * least, new_binade);
+  return std::copysign(result, target);
+}
+
 }  // namespace
+
+int bitsAllowed(BitRule rule, FloatFormat format) {
+  const int precision = format.fraction_bits + 1;
+  const int third = (precision + 1) / 3;
+  return precision - (rule == BitRule::Isolated ? 2 * third : third);
+}
 
 Tolerance parseTolerance(std::string_view text) {
   Tolerance tolerance;
@@ -61,7 +83,24 @@ Envelope widen(const Envelope& envelope, const Tolerance& tolerance) {
   Envelope wider = copyWithIntervals(envelope);
   for (double& lower : mutableReals(wider.lower)) lower -= limit_at(lower);
   for (double& upper : mutableReals(wider.upper)) upper += limit_at(upper);
+  if (tolerance.bits != BitRule::None && isFloat(type)) {
+    const double steps = std::ldexp(1.0, bitsAllowed(tolerance.bits, format));
+    for (double& lower : mutableReals(wider.lower)) lower = stepped(format, lower, -steps);
+    for (double& upper : mutableReals(wider.upper)) upper = stepped(format, upper, steps);
+  }
   return wider;
+}
+
+Envelope recentred(const Envelope& envelope, const Tensor& value) {
+  if (!envelope.lower) return {.value = value, .open = envelope.open};
+  Envelope moved = copyWithIntervals({.value = value, .open = envelope.open});
+  for (int64_t i = 0; i < value.size(); ++i) {
+    const double width = viewReals(envelope.upper)[i] - viewReals(envelope.lower)[i];
+    if (!std::isfinite(width)) continue;
+    mutableReals(moved.lower)[i] -= width;
+    mutableReals(moved.upper)[i] += width;
+  }
+  return moved;
 }
 
 bool matchesPattern(const std::string& pattern, const std::string& name) {

@@ -120,6 +120,8 @@ OrderedJson originJson(const Findings& findings, const OriginFinding& origin) {
   json["origin_in"] = origin.repeatability.origin_in;
   json["flaky"] = origin.repeatability.isFlaky();
   setUnlessEmpty(json, "reproducer", origin.reproducer);
+  if (origin.backend_stderr) json["stderr"] = *origin.backend_stderr;
+  if (!origin.subgraph.empty()) json["subgraph"] = origin.subgraph;
   return json;
 }
 
@@ -140,6 +142,15 @@ OrderedJson dumpJson(const DumpFinding& dump) {
   return json;
 }
 
+OrderedJson backendJson(const BackendFinding& backend) {
+  OrderedJson json;
+  json["name"] = backend.name;
+  json["mode"] = backend.mode;
+  json["runs"] = backend.runs;
+  if (backend.seed) json["seed"] = *backend.seed;
+  return json;
+}
+
 }  // namespace
 
 std::string jsonReport(const Findings& findings) {
@@ -153,6 +164,7 @@ std::string jsonReport(const Findings& findings) {
   json["status"] = nameOf(findings.status);
   json["diagnostics"] = toJson(findings.diagnostics);
   json["dumps"] = listOf(findings.dumps, dumpJson);
+  if (findings.backend) json["backend"] = backendJson(*findings.backend);
   json["observed_share"] = findings.observed_share;
   for (const TensorState state : kTensorStates) {
     json["states"][std::string(nameOf(state))] = findings.count(state);

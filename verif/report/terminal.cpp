@@ -105,7 +105,11 @@ class TerminalWriter {
       counts.push_back(fmt::format("{} {}", findings_.count(state), nameOf(state)));
     }
     line("\nTensors: {}.", join(counts));
-    line("The dump holds {} of the operators' results.", percent(findings_.observed_share));
+    const std::string source =
+        findings_.backend
+            ? fmt::format("In {}, the backend gave", counted(findings_.backend->runs, "run"))
+            : "The dump holds";
+    line("{} {} of the operators' results.", source, percent(findings_.observed_share));
     for (const DumpFinding& dump : findings_.dumps) {
       if (dump.unmatched_files.empty()) continue;
       line("No tensor matches {} of {}: {}.", counted(std::ssize(dump.unmatched_files), "file"),

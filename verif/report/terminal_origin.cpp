@@ -111,8 +111,8 @@ std::string originDetails(const Findings& findings, const OriginFinding& origin)
   if (findings.dumps.size() > 1) text += field("repeats", repeatLine(origin.repeatability));
   text += suspectList(origin);
   const double coverage = findings.tensors[origin.tensor].coverage;
-  if (coverage < 1) text += field("dumped", percent(coverage) + " of the tensor");
-  text += field("wrong", errorLine(origin)) + elementTable(origin);
+  if (coverage > 0 && coverage < 1) text += field("dumped", percent(coverage) + " of the tensor");
+  if (!origin.backend_stderr) text += field("wrong", errorLine(origin)) + elementTable(origin);
   if (!origin.reproducer.empty()) text += field("test", printable(origin.reproducer));
   return text;
 }

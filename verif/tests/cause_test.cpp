@@ -247,7 +247,7 @@ Findings writeMinimalCase(const Path& folder, DType type, Op op, const Injection
         });
   }
   files.commit();
-  return analyseDumps({.test = folder, .dumps = {folder / "dump"}});
+  return analyseDumps({{.test = folder}, {folder / "dump"}});
 }
 
 TEST_CASE("cause: the minimal case is a test of one element that still fails") {

@@ -44,7 +44,7 @@ struct Bench {
 
   Findings diffWaiving(const std::string& waivers) const {
     writeFile(folder / "waivers.json", "{\"waivers\": [" + waivers + "]}");
-    return diff({.waivers = folder / "waivers.json"});
+    return diff({{.waivers = folder / "waivers.json"}});
   }
 };
 
@@ -97,7 +97,7 @@ TEST_CASE("an invalid test gets its verdict, and no reproducers") {
   Network net = chainOfSums();
   net.inputs = {filled(DType::Int32, {4}, INT32_MAX - 25)};
   const Bench bench(net, {{"a", offBy(1)}});
-  const Findings findings = bench.diff({.reproducers = bench.folder / "cases"});
+  const Findings findings = bench.diff({{.reproducers = bench.folder / "cases"}});
   CHECK(findings.verdict == Verdict::InvalidTest);
   CHECK(terminalReport(findings).starts_with("INVALID TEST  the test is UNPREDICTABLE"));
   CHECK(contains(junitReport(findings), "errors=\"1\""));
@@ -147,9 +147,9 @@ TEST_CASE("waived origins are shown, and only new ones fail") {
 
 TEST_CASE("a reproducer is a test that shows the same fault") {
   const Bench bench(chainOfSums(), {{"a", offBy(100)}, {"c", offBy(5, 1)}}, {}, {"a", "d"});
-  const Findings whole = bench.diff({.reproducers = bench.folder / "cases"});
+  const Findings whole = bench.diff({{.reproducers = bench.folder / "cases"}});
   const Path folder = whole.origins.at(1).reproducer;
-  const Findings alone = analyseDumps({.test = folder, .dumps = {folder / "dump"}});
+  const Findings alone = analyseDumps({{.test = folder}, {folder / "dump"}});
   CHECK(statesOf(alone) == "d:origin");
   CHECK(alone.origins.at(0).suspects.size() == 3);
   CHECK(alone.origins.at(0).wrong_elements == 1);
@@ -163,8 +163,7 @@ TEST_CASE("a reproducer keeps X, and stands in for an operator where there is no
   run.tensors["x"].states = {Known, Unknown, NotDumped, Known};
   const TemporaryFolder cases;
   const Path folder = net.analyse({run}, {.reproducers = cases.path()}).origins.at(0).reproducer;
-  const OriginFinding alone =
-      analyseDumps({.test = folder, .dumps = {folder / "dump"}}).origins.at(0);
+  const OriginFinding alone = analyseDumps({{.test = folder}, {folder / "dump"}}).origins.at(0);
   CHECK(alone.wrong_elements == 1);
   CHECK(alone.unknown_elements == 1);
 }

@@ -46,7 +46,7 @@ function bugCard(findings, bug) {
   const mention = (origin) => html("span", {},
     tensorLink(findings, origin.tensor),
     html("span", { class: "muted" },
-      ` ${count(origin.wrong)} of ${count(origin.dumped)} wrong`,
+      origin.dumped > 0 && ` ${count(origin.wrong)} of ${count(origin.dumped)} wrong`,
       origin.isFlaky && ", flaky",
       origin.waiver !== null && ", waived"));
   return html("div", { class: `card ${style}` },

@@ -1,0 +1,18 @@
+// What `diff` and `compare` share. diff_command.cpp defines it.
+#pragma once
+
+#include "analysis/request.h"
+#include "cli/command_line.h"
+#include "report/report_files.h"
+#include "report/terminal.h"
+
+namespace assay {
+
+/// Limits, waivers, causes, reproducers and the model's own flags.
+void addJudgingFlags(CLI::App& app, AnalysisRequest& request);
+void addReportFlags(CLI::App& app, ReportFiles& reports, TerminalStyle& style);
+
+/// Writes the reports and prints the findings. Returns the exit code.
+int report(const Findings& findings, const ReportFiles& reports, TerminalStyle style);
+
+}  // namespace assay

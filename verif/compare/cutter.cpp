@@ -1,0 +1,193 @@
+#include "compare/cutter.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "graph/subgraph.h"
+
+namespace assay {
+namespace {
+
+/// The blocks that a node runs, directly or not.
+std::vector<const Block*> blocksUnder(const Node& node, const SubgraphTraverser& model) {
+  std::vector<const Block*> found;
+  const auto add = [&](const Node& caller) {
+    for (const std::string& name : caller.attributes.blocks) {
+      const Block* block = &model.traverserOf(name)->block();
+      if (std::ranges::count(found, block) == 0) found.push_back(block);
+    }
+  };
+  add(node);
+  for (size_t next = 0; next < found.size();) std::ranges::for_each(found[next++]->nodes, add);
+  return found;
+}
+
+bool isStateful(const SubgraphTraverser& model, NodeId id) {
+  const LinkedBlock& block = model.linked();
+  const auto is_variable = [&](TensorId tensor) { return block.tensor(tensor).is_variable; };
+  const auto has_variable = [](const Block* nested) {
+    return std::ranges::any_of(nested->tensors, &TensorDecl::is_variable);
+  };
+  return std::ranges::any_of(block.nodes[id].inputs, is_variable) ||
+         std::ranges::any_of(block.nodes[id].outputs, is_variable) ||
+         std::ranges::any_of(blocksUnder(block.node(id), model), has_variable);
+}
+
+/// For each operator, the longest path to an end. Counted that way round, a tensor with one reader
+/// always joins neighbouring levels.
+std::map<NodeId, int> levelsOf(const LinkedBlock& block, const Operators& operators) {
+  std::map<NodeId, int> levels;
+  for (auto id = operators.rbegin(); id != operators.rend(); ++id) {
+    int level = 0;
+    for (const TensorId result : block.nodes[*id].outputs) {
+      for (const NodeId reader : block.tensors[result].consumers) {
+        if (levels.contains(reader)) level = std::max(level, levels[reader] + 1);
+      }
+    }
+    levels[*id] = level;
+  }
+  return levels;
+}
+
+}  // namespace
+
+Cutter::Cutter(const Graph& graph, const SubgraphTraverser& model)
+    : graph_(graph), model_(model), is_stateful_(block().nodes.size()) {
+  for (const NodeId id : block().order) {
+    const Op op = block().node(id).op;
+    if (op == Op::Const || op == Op::ConstShape || op == Op::Variable) continue;
+    operators_.push_back(id);
+    is_stateful_[id] = isStateful(model, id);
+  }
+}
+
+Operators Cutter::separable(const Operators& operators) const {
+  Operators kept = operators;
+  std::erase_if(kept, [&](NodeId id) { return is_stateful_[id] || resultsOf({&id, 1}).empty(); });
+  return kept;
+}
+
+Operators Cutter::coneOf(TensorId tensor, const TensorValues& known) const {
+  std::vector<bool> is_in_cone(block().nodes.size());
+  for (std::vector<TensorId> pending{tensor}; !pending.empty();) {
+    const NodeId producer = block().tensors[pending.back()].producer;
+    pending.pop_back();
+    if (producer == kNone || is_in_cone[producer]) continue;
+    is_in_cone[producer] = true;
+    std::ranges::copy_if(block().nodes[producer].inputs, std::back_inserter(pending),
+                         [&](TensorId input) { return !known.contains(input); });
+  }
+  Operators cone = operators_;
+  std::erase_if(cone, [&](NodeId id) { return !is_in_cone[id]; });
+  return cone;
+}
+
+std::vector<TensorId> Cutter::resultsOf(std::span<const NodeId> operators) const {
+  std::vector<TensorId> results;
+  for (const NodeId id : operators) {
+    std::ranges::copy_if(block().nodes[id].outputs, std::back_inserter(results),
+                         [&](TensorId tensor) { return !block().tensor(tensor).is_variable; });
+  }
+  return results;
+}
+
+Cut Cutter::exposed(const Operators& operators) const {
+  Cut cut{operators, resultsOf(operators)};
+  if (operators != operators_) return cut;
+  // An input, a constant or a variable may be an output too.
+  for (const TensorId output : block().outputs) {
+    if (std::ranges::count(cut.outputs, output) == 0) cut.outputs.push_back(output);
+  }
+  return cut;
+}
+
+Cut Cutter::isolated(const Operators& operators) const {
+  return {operators, resultsOf(operators), true};
+}
+
+Cut Cutter::hidden(const Operators& operators) const {
+  if (operators == operators_) return {operators, block().outputs};
+  const std::set<NodeId> members(operators.begin(), operators.end());
+  Cut cut{operators, resultsOf(operators)};
+  std::erase_if(cut.outputs, [&](TensorId id) {
+    const LinkedTensor& tensor = block().tensors[id];
+    return !tensor.is_output && std::ranges::any_of(tensor.consumers, [&](NodeId node) {
+      return members.contains(node);
+    });
+  });
+  return cut;
+}
+
+std::vector<Cut> Cutter::staggered(const Operators& operators, int depth) const {
+  const std::map<NodeId, int> levels = levelsOf(block(), operators);
+  const Cut whole = hidden(operators);
+  std::vector<Cut> cuts;
+  for (int offset = 0; offset < depth; ++offset) {
+    const auto layer_of = [&](NodeId id) { return (levels.at(id) + offset) / depth; };
+    Cut cut = whole;
+    for (const TensorId id : resultsOf(operators)) {
+      const LinkedTensor& tensor = block().tensors[id];
+      const bool leaves_layer = std::ranges::any_of(tensor.consumers, [&](NodeId reader) {
+        return levels.contains(reader) && layer_of(reader) != layer_of(tensor.producer);
+      });
+      if (leaves_layer && !tensor.is_output) cut.outputs.push_back(id);
+    }
+    if (cut != whole) cuts.push_back(std::move(cut));
+  }
+  return cuts;
+}
+
+Cut Cutter::upTo(NodeId id) const {
+  const std::vector<TensorId> results = resultsOf({&id, 1});
+  if (results.empty()) return {};
+  const Operators cone = coneOf(results.front());
+  // What a variable holds depends on operators that no tensor leads back to.
+  return {separable(cone) == cone ? cone : operators_, results};
+}
+
+std::map<std::string, TensorId> Cutter::feedOutputsIn(const Cut& cut, Block& part) const {
+  const std::set<TensorId> outputs(cut.outputs.begin(), cut.outputs.end());
+  std::map<std::string, TensorId> stand_ins;
+  for (Node& node : part.nodes) {
+    for (std::string& operand : node.inputs) {
+      const TensorId id = block().find(operand);
+      const bool is_computed = block().tensors[id].producer != kNone && !block().isConstant(id);
+      if (!is_computed || !outputs.contains(id)) continue;
+      operand = fmt::format("fed_{}", id);
+      while (block().find(operand) != kNone) operand += '_';
+      if (!stand_ins.emplace(operand, id).second) continue;
+      part.tensors.push_back({operand, block().tensor(id).type, block().tensor(id).shape});
+      part.inputs.push_back(operand);
+    }
+  }
+  return stand_ins;
+}
+
+CutTest Cutter::testOf(const Cut& cut, const TensorValues& feed) const {
+  CutTest test{{.version = graph_.version}};
+  std::vector<Block>& blocks = test.graph.blocks;
+  if (cut.operators == operators_) {
+    blocks = graph_.blocks;
+    blocks.front().outputs.clear();
+    for (const TensorId id : cut.outputs) blocks.front().outputs.push_back(block().tensor(id).name);
+  } else {
+    blocks.push_back(cutSubgraph(block(), cut.operators, cut.outputs));
+    std::set<const Block*> added;
+    for (const NodeId id : cut.operators) {
+      for (const Block* nested : blocksUnder(block().node(id), model_)) {
+        if (added.insert(nested).second) blocks.push_back(*nested);
+      }
+    }
+  }
+
+  std::map<std::string, TensorId> stand_ins;
+  if (cut.is_isolated) stand_ins = feedOutputsIn(cut, blocks.front());
+  for (const std::string& name : blocks.front().inputs) {
+    test.inputs.push_back(feed.at(stand_ins.contains(name) ? stand_ins[name] : block().find(name)));
+  }
+  return test;
+}
+
+}  // namespace assay

@@ -1,0 +1,86 @@
+#include "compare/program_backend.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "compare/command_words.h"
+#include "core/shape.h"
+#include "core/text.h"
+#include "io/npy.h"
+#include "runtime/test_case.h"
+
+namespace assay {
+namespace {
+
+/// Stricter than the reading of an input: another width or shape is the backend's mistake.
+Tensor readOutput(const Path& path, const TensorDecl& declared) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error)) throw CannotRun("no file was written");
+  const NpyArray array = parseNpy(mapFile(path));
+  if (array.shape != declared.shape || array.item_size != storageBytes(declared.type)) {
+    throw CannotRun(fmt::format("it was written as {} {}, but the graph declares {} {}",
+                                array.typeName(), formatShape(array.shape), nameOf(declared.type),
+                                formatShape(declared.shape)));
+  }
+  // A copy, as a process may map only so many files.
+  return toTensor(array, declared.type).clone();
+}
+
+}  // namespace
+
+ProgramBackend::ProgramBackend(std::string command, double timeout_seconds)
+    : command_(std::move(command)),
+      words_(splitCommand(command_)),
+      timeout_seconds_(timeout_seconds) {}
+
+ProcessEnd ProgramBackend::runTest(const Path& descriptor,
+                                   const ScratchFolder& output_folder) const {
+  std::vector<std::string> words = words_;
+  words.push_back("--test_desc=" + descriptor.native());
+  words.push_back("--output_dir=" + output_folder.path().native());
+  return runProcess(std::move(words), timeout_seconds_, output_folder);
+}
+
+std::optional<BackendFailure> ProgramBackend::failureOf(const ProcessEnd& end) const {
+  using Kind = BackendFailure::Kind;
+  // A shell reports a child's signal as this plus the signal's number.
+  constexpr int kShellSignalBase = 128;
+  if (end.kind == ProcessEnd::Kind::TimedOut) {
+    return {{Kind::Timeout, fmt::format("the backend did not finish in {} s", timeout_seconds_),
+             end.log}};
+  }
+  if (end.kind == ProcessEnd::Kind::Signalled) {
+    return {{Kind::Crash,
+             fmt::format("the backend was ended by signal {} ({})", end.code, strsignal(end.code)),
+             end.log}};
+  }
+  if (end.code == 0) return std::nullopt;
+  return {{end.code > kShellSignalBase ? Kind::Crash : Kind::Rejected,
+           fmt::format("the backend exited with code {}", end.code), end.log}};
+}
+
+BackendResult ProgramBackend::run(const Graph& graph, std::span<const Tensor> inputs) const {
+  const ScratchFolder folder;
+  OutputFiles files;
+  addTestCase(files, folder.path(), graph, inputs);
+  files.commit();
+  const ProcessEnd end = runTest(folder.path() / "desc.json", folder);
+  BackendResult result{.failure = failureOf(end)};
+  if (result.failure) return result;
+
+  const TensorFiles names = numberedFiles(graph.blocks.front().outputs, "output");
+  for (const TensorDecl* output : outputsOf(graph)) {
+    try {
+      result.outputs.push_back(
+          readOutput(folder.path() / names.files[result.outputs.size()], *output));
+    } catch (const CannotRun& trouble) {
+      return {.failure = {{BackendFailure::Kind::BadOutput,
+                           fmt::format("output {}: {}", quote(output->name), trouble.what()),
+                           end.log}}};
+    }
+  }
+  return result;
+}
+
+}  // namespace assay

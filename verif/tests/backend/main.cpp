@@ -1,0 +1,140 @@
+// Our model as a backend with faults to order. Each flag may be repeated, and NAME is a tensor that
+// an operator of the graph makes.
+//
+//   --bump=NAME:N     adds N to the bits of each element, for its readers too
+//   --misreport=NAME  adds 1 in its file only
+//   --fuse=FROM:NAME  bumps NAME if FROM is made here as well, and is no output
+//   --whole=NAME      bumps NAME if the graph has one output and at least five operators
+//   --crash=NAME, --hang=NAME, --reject=NAME, --flatten=NAME, --widen=NAME, --omit=NAME
+//   --crash-fused=FROM:NAME
+//   --orphan=FILE     leaves a process behind in a session of its own, and lists its number there
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <fstream>
+#include <iostream>
+#include <map>
+
+#include "core/elements.h"
+#include "io/graph_file.h"
+#include "io/npy.h"
+#include "runtime/subgraph_traverser.h"
+#include "runtime/test_case.h"
+
+namespace assay {
+namespace {
+
+/// Enough to put a float far out of bounds.
+int64_t grossBump(DType type) { return isFloat(type) ? 1 << 21 : 1; }
+
+Tensor bumped(const Tensor& tensor, int64_t amount) {
+  Tensor copy = tensor.clone();
+  for (int64_t i = 0; i < copy.size(); ++i) setBits(copy, i, bitsAt(copy, i) + amount);
+  return copy;
+}
+
+void leaveOrphan(const std::string& file) {
+  const pid_t child = fork();
+  if (child == 0) {
+    setsid();
+    sleep(60);
+    _exit(0);
+  }
+  std::ofstream(file, std::ios::app) << child << "\n";
+}
+
+class FaultyRun : public Observer {
+ public:
+  explicit FaultyRun(std::multimap<std::string, std::string> flags)
+      : flags_(std::move(flags)),
+        descriptor_(readDescriptor(flags_.find("--test_desc")->second)),
+        graph_(readGraph(descriptor_.graphPath())),
+        model_(graph_, {.threads = 1}) {}
+
+  int run() {
+    if (model_.validateGraph() != GraphStatus::Valid) return 2;
+    for (const auto& [flag, value] : flags_) {
+      if (!prepare(flag, value)) return 2;
+    }
+    model_.setObserver(this);
+    if (model_.evaluateAll(loadInputs(descriptor_, graph_)) != GraphStatus::Valid) return 1;
+    writeOutputs();
+    return 0;
+  }
+
+  bool wants(const LinkedBlock& block, TensorId tensor) const override {
+    return &block == &model_.linked() && bumps_.contains(block.tensor(tensor).name);
+  }
+  void observe(const Place& place, TensorId tensor, Tensor& value) override {
+    const int64_t amount = bumps_.at(place.block->tensor(tensor).name);
+    value = bumped(value, amount != 0 ? amount : grossBump(value.type()));
+  }
+
+ private:
+  bool makes(const std::string& name) const {
+    const TensorId id = model_.linked().find(name);
+    return id != kNone && model_.linked().tensors[id].producer != kNone;
+  }
+
+  bool has(const std::string& flag, const std::string& name) const {
+    return makes(name) && std::ranges::any_of(flags_, [&](const auto& entry) {
+             return entry.first == flag && entry.second == name;
+           });
+  }
+
+  /// Returns false if the graph is rejected.
+  bool prepare(const std::string& flag, const std::string& value) {
+    const Block& block = model_.block();
+    const std::string first = value.substr(0, value.find(':'));
+    const std::string second = value.substr(value.find(':') + 1);
+    if (flag == "--orphan") leaveOrphan(value);
+    if (!makes(first)) return true;
+    const bool is_fused = makes(second) && std::ranges::count(block.outputs, first) == 0;
+    const auto operators =
+        std::ranges::count_if(block.nodes, [](const Node& node) { return !node.inputs.empty(); });
+
+    if (flag == "--bump") bumps_[first] = std::stoll(second);
+    if (flag == "--fuse" && is_fused) bumps_[second] = 0;
+    if (flag == "--whole" && block.outputs.size() == 1 && operators >= 5) bumps_[first] = 0;
+    std::cerr << flag << " meets " << first << "\n";
+    if (flag == "--crash" || (flag == "--crash-fused" && is_fused)) std::raise(SIGKILL);
+    if (flag == "--hang") sleep(60);
+    return flag != "--reject";
+  }
+
+  void writeOutputs() const {
+    OutputFiles files;
+    const std::vector<std::string> names = outputFileNames(descriptor_, graph_);
+    for (size_t k = 0; k < names.size(); ++k) {
+      const std::string& name = model_.block().outputs[k];
+      Tensor value = model_.outputs()[k];
+      if (has("--misreport", name)) value = bumped(value, 1);
+      if (has("--flatten", name)) value = value.reshaped({value.size()});
+      if (has("--widen", name)) {
+        value = tensorOfIntegers(DType::Int48, value.shape(), integersOf(value));
+      }
+      if (has("--omit", name)) continue;
+      addNpy(files, Path(flags_.find("--output_dir")->second) / names[k], value);
+    }
+    files.commit();
+  }
+
+  std::multimap<std::string, std::string> flags_;
+  TestDescriptor descriptor_;
+  Graph graph_;
+  SubgraphTraverser model_;
+  /// 0 stands for a gross one.
+  std::map<std::string, int64_t> bumps_;
+};
+
+}  // namespace
+}  // namespace assay
+
+int main(int count, char** words) {
+  std::multimap<std::string, std::string> flags;
+  for (const std::string& word : std::vector<std::string>(words + 1, words + count)) {
+    flags.emplace(word.substr(0, word.find('=')), word.substr(word.find('=') + 1));
+  }
+  return assay::FaultyRun(std::move(flags)).run();
+}
