@@ -39,14 +39,14 @@ bool isStateful(const SubgraphTraverser& model, NodeId id) {
 /// always joins neighbouring levels.
 std::map<NodeId, int> levelsOf(const LinkedBlock& block, const Operators& operators) {
   std::map<NodeId, int> levels;
-  for (auto id = operators.rbegin(); id != operators.rend(); ++id) {
+  for (const NodeId id : Operators(operators.rbegin(), operators.rend())) {
     int level = 0;
-    for (const TensorId result : block.nodes[*id].outputs) {
+    for (const TensorId result : block.nodes[id].outputs) {
       for (const NodeId reader : block.tensors[result].consumers) {
         if (levels.contains(reader)) level = std::max(level, levels[reader] + 1);
       }
     }
-    levels[*id] = level;
+    levels[id] = level;
   }
   return levels;
 }
