@@ -20,6 +20,10 @@ assay_embed_text(assay_io ${schema})
 assay_add_library(ops PUBLIC assay_graph PRIVATE thirdparty::eigen ${CMAKE_DL_LIBS})
 
 assay_add_library(fast PUBLIC assay_ops PRIVATE thirdparty::eigen thirdparty::sleef thirdparty::threads)
+if(ASSAY_SANITIZE)
+  # Without inlining, the files of each instruction set would share functions with the rest.
+  target_compile_options(assay_fast PRIVATE -O1)
+endif()
 # Only these files may use more than the base instruction set: see fast/simd/vector.h.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_property(SOURCE fast/avx2.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mf16c)
