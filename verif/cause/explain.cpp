@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cause/observations.h"
+#include "core/text.h"
 
 namespace assay {
 namespace {
@@ -13,7 +14,8 @@ constexpr size_t kMostAlternatives = 6;
 
 CauseFinding findingOf(const Culprit& culprit, std::span<const Stage> stages) {
   const Stage& stage = stages[culprit.stage];
-  const bool is_stored = culprit.model->site != FaultSite::Operator && &stage == &stages.back();
+  const bool is_stored = stage.node == kNone ||
+                         (culprit.model->site != FaultSite::Operator && &stage == &stages.back());
   const std::string_view subject = is_stored ? "The device" : nameOf(stage.operation.op());
   return {.name = std::string(culprit.model->name),
           .description = fmt::format("{} {}", subject, culprit.fault.effect),
@@ -33,9 +35,9 @@ std::string bugOf(const Culprit& culprit, const Operation& operation) {
 
 std::string howToTellApart(const Culprit& named, const Culprit& other, const Span& span,
                            std::span<const Stage> stages) {
-  if (named.stage != other.stage) {
+  if (named.model == other.model && named.stage != other.stage) {
     const TensorId earlier = stages[std::min(named.stage, other.stage)].tensor;
-    if (named.model == other.model) return "a dump that has " + span.block().tensor(earlier).name;
+    return "a dump that has " + quote(span.block().tensor(earlier).name);
   }
   if (named.model == other.model) return std::string(other.model->shown_by);
   return fmt::format("{}; or, to confirm {}, {}", other.model->shown_by, named.model->name,

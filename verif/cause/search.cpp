@@ -55,7 +55,6 @@ class Search {
     if (is_inside && (model.site == FaultSite::Memory || rarity == Rarity::Common)) return;
     // These are thousands for each tensor: too many to try for an alternative.
     if (is_inside && evidence_.is_explained) return;
-    if (model.site == FaultSite::Operator && stages_[stage].node == kNone) return;
     if (!mayGoOn()) return;
     int fits = 0;
     for (Fault& fault : model.variants(stages_[stage].operation)) {

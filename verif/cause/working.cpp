@@ -17,6 +17,8 @@ using Working = std::vector<NamedText>;
 
 /// An operand with more elements than this is only in its vector file.
 constexpr int64_t kLongestList = 64;
+/// The positions of a larger pool are not written out.
+constexpr int64_t kLargestPool = 65536;
 
 /// Doubles hold every integer of an accumulator exactly.
 std::string number(double value, DType type) {
@@ -154,7 +156,9 @@ Working operandWorking(const Operation& operation) {
 std::vector<NamedText> workingOf(const Operation& operation) {
   if (elementCount(operation.outputs[operation.slot].shape) != 1) return operandWorking(operation);
   if (operation.sumsProducts()) return productWorking(operation);
-  if (operation.isPool()) return poolWorking(operation);
+  if (operation.isPool() && elementCount(operation.node.attributes.kernel) <= kLargestPool) {
+    return poolWorking(operation);
+  }
   return operation.op() == Op::Rescale ? rescaleWorking(operation) : operandWorking(operation);
 }
 

@@ -95,9 +95,14 @@ std::string repeatLine(const Repeatability& repeats) {
 
 std::string originDetails(const Findings& findings, const OriginFinding& origin) {
   std::string text = field("cause", printable(causeLine(origin.cause)));
+  if (!origin.cause.description.empty()) {
+    text += field("", fmt::format("  that reproduces the dump's {}",
+                                  counted(origin.dumped_elements, "element")));
+  }
   for (const CauseFinding& other : origin.alternatives) {
     text += field("or", printable(causeLine(other)));
-    if (!other.to_tell_apart.empty()) text += field("", "  " + printable(other.to_tell_apart));
+    if (!other.to_tell_apart.empty())
+      text += field("", "  to tell them apart, try " + printable(other.to_tell_apart));
   }
   for (const std::string& observation : origin.observations) {
     text += field("seen", printable(observation));

@@ -95,6 +95,23 @@ TEST_CASE("cause: nan-handling") {
   CHECK(cause_if_it_gives(7).name == "unknown");
 }
 
+TEST_CASE("cause: a vast window over a small input costs no more than the input") {
+  RandomGraph random(0);
+  const Value x = random.input(ints(Int8, {1, 1, 1, 4}, {5, 6, 7, 8}));
+  const Attributes window{
+      .kernel = {8191, 8191}, .stride = {1, 1}, .pad = {4095, 4095, 4095, 4095}};
+  random.output(random.add(Op::MaxPool2d, {x}, Int8, x.shape, window));
+  const Graph graph = random.graph();
+  const TemporaryFolder folder;
+  OutputFiles files;
+  const auto inject = [](const Strike& s) { setInteger(s.out.values, 1, 99); };
+  SimulatedDevice(graph, random, {Op::MaxPool2d}, inject).forEachOrigin([&](const Origin& origin) {
+    addMinimalCase(origin, explain(origin), folder.path(), files);
+  });
+  files.commit();
+  CHECK(mapFile(folder / "steps.txt").bytes.size() < 1000);
+}
+
 TEST_CASE("cause: origins of one bug share a key") {
   const std::vector ops{Op::Conv2d, Op::DepthwiseConv2d, Op::Matmul};
   const auto keys_of = [&](const Injection& inject) {

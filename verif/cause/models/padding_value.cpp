@@ -4,19 +4,29 @@
 #include "cause/datapath.h"
 #include "cause/models.h"
 #include "core/elements.h"
+#include "core/shape.h"
 
 namespace assay {
 namespace {
 
-/// Makes the padding part of the input. It holds `raw`, or else the nearest edge pixel.
-void fillPadding(Operation& part, std::optional<int64_t> raw) {
-  std::vector<int64_t>& pad = part.node.attributes.pad;
-  const Shape shape = part.operand(0).shape();
-  Box padded = Box::whole(shape);
-  for (size_t axis = 1; axis + 1 < shape.size(); ++axis) {
+/// Padding that adds more elements than this, and than the input has, is not made.
+constexpr int64_t kLargestPadding = int64_t{1} << 24;
+
+/// The input with its padding, in the input's coordinates.
+Box paddedInput(const Operation& operation) {
+  const std::vector<int64_t>& pad = operation.node.attributes.pad;
+  Box padded = Box::whole(operation.operand(0).shape());
+  for (size_t axis = 1; axis + 1 < padded.size.size(); ++axis) {
     padded.start[axis] = -pad[2 * axis - 2];
     padded.size[axis] += pad[2 * axis - 2] + pad[2 * axis - 1];
   }
+  return padded;
+}
+
+/// Makes the padding part of the input. It holds `raw`, or else the nearest edge pixel.
+void fillPadding(Operation& part, std::optional<int64_t> raw) {
+  const Shape shape = part.operand(0).shape();
+  const Box padded = paddedInput(part);
   const auto sources = mapCoordinates(padded, [&](Shape& at) {
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       const int64_t nearest = std::clamp<int64_t>(at[axis], 0, shape[axis] - 1);
@@ -27,7 +37,7 @@ void fillPadding(Operation& part, std::optional<int64_t> raw) {
   });
   part.operands[0] =
       gather(part.operands[0], padded.size, sources, static_cast<double>(raw.value_or(0)));
-  std::ranges::fill(pad, 0);
+  std::ranges::fill(part.node.attributes.pad, 0);
 }
 
 /// Those that differ from skipping the padding.
@@ -45,8 +55,10 @@ std::vector<int64_t> rawValues(const Operation& operation) {
 Faults variants(const Operation& operation) {
   const bool has_window =
       operation.isPool() || (operation.isConvolution() && operation.op() != Op::TransposeConv2d);
-  const auto is_zero = [](int64_t pad) { return pad == 0; };
-  if (!has_window || std::ranges::all_of(operation.node.attributes.pad, is_zero)) return {};
+  if (!has_window) return {};
+  const int64_t size = operation.operand(0).size();
+  const int64_t added = elementCount(paddedInput(operation).size) - size;
+  if (added == 0 || added > std::max(size, kLargestPadding)) return {};
 
   const Rarity rarity = operation.op() == Op::AvgPool2d ? Rarity::Rare : Rarity::Common;
   Faults faults;
