@@ -26,7 +26,7 @@ std::string number(double value, DType type) {
 }
 
 std::string lessZeroPoint(const Tensor& tensor, int64_t index, double zero_point) {
-  const std::string stored = formatElement(tensor, index);
+  std::string stored = formatElement(tensor, index);
   if (zero_point == 0) return stored;
   return fmt::format("({} {} {:.0f})", stored, zero_point < 0 ? '+' : '-', std::abs(zero_point));
 }
