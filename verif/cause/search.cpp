@@ -8,8 +8,9 @@ namespace assay {
 namespace {
 
 /// Limits in the unit of Operation::cost(), so that the answer does not depend on the machine. The
-/// first is a few seconds; the second is what rare alternatives to a common cause are worth.
-constexpr int64_t kWorkLimit = 20'000'000'000;
+/// first is about ten seconds. The last is what rare alternatives to a common cause are worth.
+constexpr int64_t kWorkForCommon = 20'000'000'000;
+constexpr int64_t kWorkForRare = 4'000'000'000;
 constexpr int64_t kWorkForAlternatives = 500'000'000;
 constexpr int kMostFitsPerModel = 3;
 
@@ -20,7 +21,10 @@ class Search {
 
   SearchResult run() && {
     for (const Rarity rarity : {Rarity::Common, Rarity::Rare}) {
-      if (evidence_.is_explained) work_limit_ = trial_.work() + kWorkForAlternatives;
+      if (rarity == Rarity::Rare) {
+        work_limit_ =
+            trial_.work() + (evidence_.is_explained ? kWorkForAlternatives : kWorkForRare);
+      }
       std::vector<Culprit> found = findAll(rarity);
       putBestFirst(found);
       for (Culprit& culprit : found) {
@@ -39,14 +43,21 @@ class Search {
         if (!isDetected(model, stage)) tryVariants(model, stage, rarity, found);
       }
     }
-    for (const FaultModel& model : faultModels()) {
-      if (model.detect == nullptr || rarity == Rarity::Rare) continue;
-      for (Fault& fault : model.detect(evidence_)) {
-        const double misfit = trial_.misfitOf(lastStage(), fault);
-        note({&model, std::move(fault), lastStage(), misfit}, found);
-      }
+    if (rarity == Rarity::Common) detectAll();
+    for (const Culprit& culprit : detected_) {
+      if (culprit.fault.rarity == rarity) note(culprit, found);
     }
     return found;
+  }
+
+  void detectAll() {
+    for (const FaultModel& model : faultModels()) {
+      if (model.detect == nullptr) continue;
+      for (Fault& fault : model.detect(evidence_)) {
+        const double misfit = trial_.misfitOf(lastStage(), fault);
+        detected_.push_back({&model, std::move(fault), lastStage(), misfit});
+      }
+    }
   }
 
   void tryVariants(const FaultModel& model, size_t stage, Rarity rarity,
@@ -100,7 +111,8 @@ class Search {
   Evidence evidence_;
   std::span<const Stage> stages_;
   Trial trial_;
-  int64_t work_limit_ = kWorkLimit;
+  int64_t work_limit_ = kWorkForCommon;
+  std::vector<Culprit> detected_;
   SearchResult result_;
 };
 

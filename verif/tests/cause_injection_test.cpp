@@ -168,7 +168,7 @@ TEST_CASE("cause: low-precision and flush-to-zero") {
       });
     });
   }
-  check("flush-to-zero", "flushes", {{Fp32, Fp16}, {Mul, AvgPool2d}, false},
+  check("flush-to-zero", "flushes", {{Fp32, Fp16}, {Mul, AvgPool2d}},
         mappingResult([](double value) { return std::abs(value) < 0x1p-8 ? 0 : value; }));
 }
 

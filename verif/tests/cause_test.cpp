@@ -112,6 +112,25 @@ TEST_CASE("cause: a vast window over a small input costs no more than the input"
   CHECK(mapFile(folder / "steps.txt").bytes.size() < 1000);
 }
 
+TEST_CASE("cause: a CLAMP that passes its dumped input on is skipped, and not stale") {
+  const auto found =
+      explainFault(1, Int8, {Op::Clamp}, [](const Strike& s) { s.out.values = s.in[0]; });
+  REQUIRE(found.size() == 1);
+  CHECK(found[0].cause.description == "CLAMP skips both limits");
+  CHECK(found[0].alternatives.back().name == "stale-buffer");
+}
+
+TEST_CASE("cause: one flushed element inside a fused span is enough") {
+  RandomGraph random(0);
+  const Value x = random.input(reals(Fp32, {3}, {0.5, 0.001, -0.25}));
+  const Value magnitudes = random.add(Op::Abs, {x}, Fp32, {3});
+  random.output(random.add(Op::Add, {magnitudes, random.input(filled(Fp32, {3}, 1.3))}, Fp32, {3}));
+  const Graph graph = random.graph();
+  const auto flush = [](const Strike& s) { setReal(s.out.values, 1, 0); };
+  SimulatedDevice device(graph, random, {Op::Abs}, flush, Dumping::Fused);
+  CHECK(device.explanations().at(0).cause.description == "ABS flushes results under 2^-9 to zero");
+}
+
 TEST_CASE("cause: origins of one bug share a key") {
   const std::vector ops{Op::Conv2d, Op::DepthwiseConv2d, Op::Matmul};
   const auto keys_of = [&](const Injection& inject) {

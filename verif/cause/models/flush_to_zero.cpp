@@ -38,7 +38,6 @@ Faults variants(const Operation& operation) {
 
 FaultModel flushToZeroModel() {
   return {.name = "flush-to-zero",
-          .site = FaultSite::Result,
           .shown_by = "results at every power of two down to the smallest normal number",
           .variants = variants};
 }

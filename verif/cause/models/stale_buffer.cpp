@@ -38,6 +38,18 @@ Fault repeatFault(Run run, const Tensor& source) {
   return faultOf(run, fmt::format("the {} before them", run.length()), source, run.length());
 }
 
+/// Whether the whole result is a CLAMP's own input, and is wrong far and wide. Then it is more
+/// likely that the CLAMP did nothing than that a buffer is stale.
+bool passesInputOn(const Evidence& evidence, const TensorDecl& source, Run run) {
+  const Span& span = evidence.origin.span;
+  const std::vector<int64_t>& wrong = evidence.wrong;
+  if (span.nodes().empty() || run.length() < evidence.actual().size()) return false;
+  return span.block().node(span.nodes().back()).op == Op::Clamp &&
+         span.block().node(span.nodes().back()).inputs[0] == source.name &&
+         std::ssize(wrong) >= kConvincingElements &&
+         2 * (wrong.back() - wrong.front()) > run.length();
+}
+
 std::optional<Fault> findEarlierTensor(const Evidence& evidence) {
   const Origin& origin = evidence.origin;
   int read = 0;
@@ -54,6 +66,7 @@ std::optional<Fault> findEarlierTensor(const Evidence& evidence) {
     if (!run) continue;
     Fault fault = faultOf(*run, fmt::format("those of {}", quote(earlier.key)), old.values, 0);
     fault.parameters.push_back(parameter("source", earlier.key));
+    if (passesInputOn(evidence, *earlier.declared, *run)) fault.rarity = Rarity::Rare;
     return fault;
   }
   return {};
