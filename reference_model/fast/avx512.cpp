@@ -99,11 +99,21 @@ ASSAY_INLINE F64 roundToNearest(F64 value) {
   return _mm512_roundscale_pd(value, _MM_FROUND_TO_NEAREST_INT);
 }
 
+/// SLEEF's AVX functions are those that have been seen to give the plain kernels' bits.
+template <class Half, auto kFunction, class Whole>
+ASSAY_INLINE Whole byHalves(Whole value) {
+  Half halves[2];
+  __builtin_memcpy(halves, &value, sizeof value);
+  for (Half& half : halves) half = kFunction(half);
+  __builtin_memcpy(&value, halves, sizeof value);
+  return value;
+}
+
 }  // namespace
 }  // namespace assay::fast
 
-#define ASSAY_SLEEF_FP32(name) Sleef_cinz_##name##f16_u10avx512fnofma
-#define ASSAY_SLEEF_FP64(name) Sleef_cinz_##name##d8_u10avx512fnofma
+#define ASSAY_SLEEF_FP32(name) byHalves<Vector<float, 32>, Sleef_cinz_##name##f8_u10avx>
+#define ASSAY_SLEEF_FP64(name) byHalves<Vector<double, 32>, Sleef_cinz_##name##d4_u10avx>
 #include "fast/simd/kernel_table.h"
 
 constinit const assay::fast::Kernels assay::fast::kAvx512Kernels = kernelTable("avx512");

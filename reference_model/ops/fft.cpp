@@ -144,10 +144,11 @@ void evaluate(OpContext& context) {
 }
 
 void bound(OpContext& context) {
-  const size_t last = context.inputCount() - 1;
-  useMagnitudes(context, 0);
-  useMagnitudes(context, last);
-  if (!context.attributes().local_bound) useLargestMagnitude(context, {0, last});
+  for (size_t index = 0; index < context.inputCount(); ++index) {
+    useMagnitudes(context, index);
+    // Each part has its own largest magnitude, as in the bounds files of Arm's tests.
+    if (!context.attributes().local_bound) useLargestMagnitude(context, {index});
+  }
   evaluate(context);
 }
 

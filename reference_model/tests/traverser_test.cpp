@@ -187,6 +187,16 @@ TEST_CASE("a single node is checked and evaluated on supplied tensors") {
   CHECK(evaluator.evaluate({Op::BitwiseAnd}, operands, result).status == GraphStatus::Error);
 }
 
+TEST_CASE("the bounds of FFT2D take the largest real and imaginary magnitudes apart") {
+  const TensorDecl part{.name = "part", .type = DType::Fp32, .shape = {1, 1, 2}};
+  const Inputs operands{reals(DType::Fp32, part.shape, {1, -8}),
+                        reals(DType::Fp32, part.shape, {3, 2})};
+  const NodeResult bounds =
+      NodeEvaluator().evaluate({Op::Fft2d}, operands, std::vector{part, part}, Mode::Bounds);
+  CHECK(realAt(bounds.outputs[0], 0) == 2 * 8);
+  CHECK(realAt(bounds.outputs[1], 0) == 2 * 3);
+}
+
 TEST_CASE("Model runs a graph with a CUSTOM operator, or says which one is missing") {
   const Path file = projectFile("examples/custom_op/graph.json");
   Model model(file, {.custom_op_library = exampleCustomLibrary()});

@@ -73,11 +73,23 @@ void openUnboundedOperands(Enclosure& work) {
   }
 }
 
+/// The specification bounds FFT2D by the largest magnitude in its real and imaginary parts
+/// together, which is wider than the bounds mode's one for each.
+void shareLargest(std::vector<Tensor>& parts) {
+  double largest = 0;
+  for (Tensor& part : parts) {
+    part = copyAsReals(part);
+    for (const double value : viewReals(part)) largest = maximumOf(largest, value, false);
+  }
+  for (Tensor& part : parts) std::ranges::fill(mutableReals(part), largest);
+}
+
 /// Widens the results' intervals by the operator's own rounding.
 void addRoundingError(Enclosure& work) {
   if (!isFloat(work.outputs[0].type)) return;
   if (work.accuracy(valuesOf(work.operands)).kind == Accuracy::Kind::Exact) return;
-  const std::vector<Tensor> magnitudes = pickInputs(work, magnitude);
+  std::vector<Tensor> magnitudes = pickInputs(work, magnitude);
+  if (work.node.op == Op::Fft2d && !work.node.attributes.local_bound) shareLargest(magnitudes);
   const Accuracy accuracy = work.accuracy(magnitudes);
   std::vector<Tensor> bounds;
   if (needsBounds(accuracy)) bounds = work.run(magnitudes, Mode::Bounds);

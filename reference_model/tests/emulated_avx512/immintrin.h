@@ -1,5 +1,5 @@
 // Stands in for the compiler's header of this name, so that fast/avx512.cpp runs on a processor
-// with only AVX2: SIMDe supplies the intrinsics, and SLEEF's functions take each half in turn.
+// with only AVX2: SIMDe supplies the intrinsics.
 #pragma once
 #pragma GCC system_header
 
@@ -7,7 +7,6 @@
 #if !defined(SIMDE_ENABLE_NATIVE_ALIASES)
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>
-#include <sleef.h>
 
 // What SIMDe 0.7 lacks.
 template <class Result, class Wide, class Narrow, class Source>
@@ -40,28 +39,4 @@ typedef signed char Bytes16 __attribute__((vector_size(16)));
 #undef _mm512_mask_shuffle_epi32
 #define _mm512_mask_shuffle_epi32(rest, mask, a, order) \
   _mm512_mask_mov_epi32(rest, mask, _mm512_shuffle_epi32(a, order))
-
-template <class Half, class Result, class Whole, class Function>
-Result byHalves(Whole whole, Function function) {
-  Half halves[2];
-  __builtin_memcpy(halves, &whole, sizeof whole);
-  const decltype(function(halves[0])) results[] = {function(halves[0]), function(halves[1])};
-  Result result;
-  __builtin_memcpy(&result, results, sizeof result);
-  return result;
-}
-
-#define ASSAY_BY_HALVES(name)                                               \
-  inline __m512 Sleef_cinz_##name##f16_u10avx512fnofma(__m512 value) {      \
-    return byHalves<__m256, __m512>(value, Sleef_cinz_##name##f8_u10avx);   \
-  }                                                                         \
-  inline __m512d Sleef_cinz_##name##d8_u10avx512fnofma(__m512d value) {     \
-    return byHalves<__m256d, __m512d>(value, Sleef_cinz_##name##d4_u10avx); \
-  }
-ASSAY_BY_HALVES(exp)
-ASSAY_BY_HALVES(log)
-ASSAY_BY_HALVES(sin)
-ASSAY_BY_HALVES(cos)
-ASSAY_BY_HALVES(tanh)
-ASSAY_BY_HALVES(erf)
 #endif
