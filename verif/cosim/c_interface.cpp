@@ -42,7 +42,8 @@ std::string textOf(const char* text) { return text == nullptr ? "" : text; }
 
 template <class Read>
 auto readTensor(void* handle, const char* tensor, Read read) {
-  return guarded(handle, [&](Handle& h) { return read(h.simulation->expected(textOf(tensor))); });
+  return guarded(handle,
+                 [&](Handle& h) { return read(h.simulation->referenceOf(textOf(tensor))); });
 }
 
 template <class Read>

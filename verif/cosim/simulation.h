@@ -24,7 +24,7 @@ class Simulation : private DeviceRun {
  public:
   explicit Simulation(const Path& test);
 
-  const Tensor& expected(const std::string& tensor) const { return expected_[idOf(tensor)]; }
+  const Tensor& referenceOf(const std::string& tensor) const { return expected_[idOf(tensor)]; }
   const Node& producerOf(const std::string& tensor) const;
 
   /// `bits` is empty for an element that holds X or Z.
