@@ -119,6 +119,7 @@ Walker::Values Walker::runOperator(const BlockRun& run, NodeId id, const Values&
   Values results(arrivals.size());
   if (run.sides.reference) {
     std::vector<Tensor> inputs;
+    inputs.reserve(operands.size());
     for (const Tracked& operand : operands) inputs.push_back(operand.reference);
     const NodeResult result = evaluator_.kernels().evaluate(run.block(), id, inputs);
     if (result.status != GraphStatus::Valid) throw ReferenceFailed{};
@@ -173,8 +174,9 @@ Arrival Walker::arrivalOf(const BlockRun& run, TensorId tensor, NodeId id,
     if (source.finding >= 0) arrival.sources.push_back(source.finding);
     arrival.is_carried = arrival.is_carried || source.device.lower;
   }
-  std::ranges::sort(arrival.sources);
-  arrival.sources.erase(std::ranges::unique(arrival.sources).begin(), arrival.sources.end());
+  std::vector<int>& listed = arrival.sources;
+  std::sort(listed.begin(), listed.end());
+  listed.erase(std::unique(listed.begin(), listed.end()), listed.end());
   if (run.is_dumped[tensor] && !isOverwrittenLater(run.block(), tensor, id)) {
     const std::string& key = run.keys[tensor];
     if (device_.has(key)) arrival.dumped = device_.load(key);

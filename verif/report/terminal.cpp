@@ -101,6 +101,7 @@ class TerminalWriter {
 
   void writeCounts() {
     std::vector<std::string> counts;
+    counts.reserve(kTensorStates.size());
     for (const TensorState state : kTensorStates) {
       counts.push_back(fmt::format("{} {}", findings_.count(state), nameOf(state)));
     }

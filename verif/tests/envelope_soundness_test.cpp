@@ -150,8 +150,8 @@ void addIntegerCases(std::vector<Case>& cases) {
   }
   for (const Op op : {Op::LogicalAnd, Op::LogicalOr, Op::LogicalXor})
     cases.push_back({op, {flags, flags}, flags});
-  std::vector<int64_t> table;
-  for (int64_t i = 0; i < 256; ++i) table.push_back(i * 73 % 256 - 128);
+  std::vector<int64_t> table(256);
+  for (int64_t i = 0; i < 256; ++i) table[i] = i * 73 % 256 - 128;
   const auto rescale = [&](RoundingMode mode, bool is_unsigned) {
     return Case{Op::Rescale,
                 {bytes, single(Int32, 1 << 30), single(Int8, 31), single(Int8, 1), single(Int8, 2)},
