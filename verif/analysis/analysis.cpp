@@ -20,6 +20,23 @@ size_t hashOf(const Tensor& tensor) {
   return std::hash<std::string_view>()({tensor.data<char>(), tensor.bytes().size()});
 }
 
+OriginFinding explainedFinding(const Origin& origin, const Explanation& explanation) {
+  OriginFinding finding = describeOrigin(origin);
+  finding.cause = explanation.cause;
+  finding.alternatives = explanation.alternatives;
+  finding.observations = explanation.observations;
+  return finding;
+}
+
+/// What waivers look at, before the tensor's own finding is at hand.
+TensorFinding nameAndOperatorOf(const Origin& origin) {
+  const LinkedBlock& block = origin.span.block();
+  const NodeId producer = block.tensors[origin.span.result()].producer;
+  const bool is_nested = origin.key.find('/') != std::string::npos;
+  return {.name = is_nested ? origin.key : origin.declared().name,
+          .op = producer == kNone ? "" : std::string(nameOf(block.node(producer).op))};
+}
+
 double observedShare(const std::vector<TensorFinding>& tensors) {
   double observed = 0;
   double results = 0;
@@ -55,26 +72,30 @@ void Analysis::noteOrigin(const Origin& origin) {
   const size_t device_hash = hashOf(origin.device.values);
   const auto [entry, is_new] = seen_.try_emplace(origin.key);
   Seen& seen = entry->second;
+  const auto is_waived = [&](const OriginFinding& finding) {
+    return isWaived(options_.waivers, finding, nameAndOperatorOf(origin));
+  };
+  Repeatability repeatability = seen.finding.repeatability;
   if (!is_new) {
-    Repeatability& repeatability = seen.finding.repeatability;
     ++repeatability.origin_in;
     // Other inputs, from a flaky fault before it, rightly give other values.
     if (expected_hash == seen.expected_hash && device_hash != seen.device_hash) {
       repeatability.same_values = false;
     }
-    return;
+    seen.finding.repeatability = repeatability;
+    if (!is_waived(seen.finding)) return;
   }
 
-  seen = {describeOrigin(origin), expected_hash, device_hash};
-  seen.finding.dump = static_cast<int>(findings_.dumps.size()) - 1;
+  // A later dump takes the place of a waived one if it is not waived itself.
   const Explanation explanation = options_.find_causes ? explain(origin) : Explanation();
-  seen.finding.cause = explanation.cause;
-  seen.finding.alternatives = explanation.alternatives;
-  seen.finding.observations = explanation.observations;
-  seen.bug = explanation.bug_key;
-  seen.bug_description = explanation.bug_description;
+  OriginFinding finding = explainedFinding(origin, explanation);
+  if (!is_new && is_waived(finding)) return;
+  finding.dump = static_cast<int>(findings_.dumps.size()) - 1;
+  finding.repeatability = repeatability;
+  seen = {std::move(finding), expected_hash, device_hash, explanation.bug_key,
+          explanation.bug_description};
   if (options_.reproducers.empty()) return;
-  const Path folder = nextReproducer(origin.key);
+  const Path folder = nextReproducer(is_new ? origin.key : "unwaived-" + origin.key);
   addReproducer(files_, folder, origin);
   addMinimalCase(origin, explanation, folder / "minimal", files_);
   seen.finding.reproducer = folder.native();

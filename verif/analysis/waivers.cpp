@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/text.h"
@@ -55,7 +56,7 @@ bool hasOnlyFiniteErrors(const OriginFinding& origin) {
 
 bool accepts(const Waiver& waiver, const OriginFinding& origin, const TensorFinding& tensor) {
   if (!waiver.tensor.empty() && !matchesPattern(waiver.tensor, tensor.name)) return false;
-  if (!waiver.op.empty() && toUpper(waiver.op) != tensor.op) return false;
+  if (!waiver.op.empty() && !tensor.op.empty() && toUpper(waiver.op) != tensor.op) return false;
   if (!waiver.cause.empty() && toLower(waiver.cause) != origin.cause.name) return false;
   return !waiver.max_error ||
          (origin.max_error <= *waiver.max_error && hasOnlyFiniteErrors(origin));
@@ -77,6 +78,12 @@ std::vector<Waiver> readWaivers(const Path& path) {
     }
   }
   return waivers;
+}
+
+bool isWaived(const std::vector<Waiver>& waivers, const OriginFinding& origin,
+              const TensorFinding& tensor) {
+  return std::ranges::any_of(waivers,
+                             [&](const Waiver& waiver) { return accepts(waiver, origin, tensor); });
 }
 
 void applyWaivers(const std::vector<Waiver>& waivers, Findings& findings) {

@@ -26,6 +26,10 @@ struct Waiver {
 /// nothing is refused: left out silently, it would make the waiver accept more than was meant.
 std::vector<Waiver> readWaivers(const Path& path);
 
+/// Whether any waiver accepts an origin. An empty `op` stands for any operator.
+bool isWaived(const std::vector<Waiver>& waivers, const OriginFinding& origin,
+              const TensorFinding& tensor);
+
 /// Marks the origins that are accepted, and adds advice on each waiver that accepts none.
 void applyWaivers(const std::vector<Waiver>& waivers, Findings& findings);
 

@@ -11,6 +11,18 @@
 namespace assay {
 namespace {
 
+/// Past this share of the values, a carried bound would hide faults that matter.
+constexpr double kWidestCleanBound = 1.0 / 32;
+
+/// Rounding and overflow may allow any value, but never X.
+void forbidUnknowns(const DeviceTensor& dumped, Envelope& expected) {
+  if (!expected.open || dumped.states.empty()) return;
+  expected.open = expected.open.clone();
+  for (int64_t i = 0; i < expected.open.size(); ++i) {
+    if (dumped.states[i] == ElementState::Unknown) expected.open.mutableData<uint8_t>()[i] = 0;
+  }
+}
+
 bool agreesFully(const std::optional<Metrics>& metrics, const Judgement& judgement) {
   return metrics && metrics->different == 0 && metrics->compared == judgement.dumped;
 }
@@ -31,11 +43,13 @@ std::string whyUndecidable(const Tracked& value, const Arrival& arrival, const J
   }
   if (value.doubt.empty() && agreesFully(finding.local, judgement)) return {};
   if (judgement.undecided > 0) {
-    const std::string_view overflow = "an overflow or a NaN lifts the accuracy rule";
+    const std::string_view unbounded =
+        arrival.is_carried ? "the error bound carried through the operators before it has no limit"
+                           : "an overflow or a NaN lifts the accuracy rule";
     return fmt::format("{} of {} elements may hold anything: {}", judgement.undecided,
-                       judgement.dumped, value.doubt.empty() ? overflow : value.doubt);
+                       judgement.dumped, value.doubt.empty() ? unbounded : value.doubt);
   }
-  if (arrival.is_carried && isTooWide(value.device)) {
+  if (arrival.is_carried && isWiderThan(kWidestCleanBound, value.device)) {
     return "the error that the operators before it may add up to is too large to tell";
   }
   if (arrival.is_carried && isUnlikelyRounding(finding)) {
@@ -130,6 +144,7 @@ void Inspector::compare(BlockRun& run, const Arrival& arrival) {
   const DeviceTensor& dumped = *arrival.dumped;
   Tracked& value = run.values[arrival.tensor];
   TensorFinding& finding = findings_[value.finding];
+  if (value.doubt.empty()) forbidUnknowns(dumped, value.device);
   const Judgement judgement = judge(value.device, dumped);
   if (judgement.dumped == 0) return adoptDeviceValues(value, dumped, finding);
 
@@ -161,6 +176,7 @@ void Inspector::reportOrigin(const BlockRun& run, const Arrival& arrival) {
     if (tensor == arrival.tensor && arrival.expected)
       envelope = recentred(envelope, arrival.expected);
     limits_.apply(run, tensor, !value.doubt.empty(), envelope);
+    if (tensor == arrival.tensor && value.doubt.empty()) forbidUnknowns(*arrival.dumped, envelope);
   });
   const Span span = finder.spanOf(arrival.tensor);
   options_.on_origin({run.keys[arrival.tensor], span, *arrival.dumped, earlier_, device_,

@@ -13,7 +13,7 @@ namespace {
 
 /// How many dumped tensors deep a fusion is looked for.
 constexpr int kDeepestFusion = 4;
-/// The mean error allowed, as a share of the mean magnitude, past which a bound tells nothing.
+/// Past this share of the values, a bound would excuse nearly anything.
 constexpr double kWidestUsefulBound = 0.25;
 
 }  // namespace
@@ -66,7 +66,7 @@ Span SpanFinder::spanOf(TensorId tensor) const { return evaluate(tensor, {}).val
 bool SpanFinder::fitsIfFused(TensorId tensor, const std::vector<TensorId>& fused,
                              const DeviceTensor& actual) const {
   const std::optional<Span> span = evaluate(tensor, fused);
-  return span && !span->expected().open && !isTooWide(span->expected()) &&
+  return span && !span->expected().open && !isWiderThan(kWidestUsefulBound, span->expected()) &&
          wrongElements(span->expected(), actual, 1).empty();
 }
 
@@ -104,7 +104,7 @@ std::vector<std::string> SpanFinder::fusionThatFits(TensorId tensor,
   return names;
 }
 
-bool isTooWide(const Envelope& envelope) {
+bool isWiderThan(double share, const Envelope& envelope) {
   if (!envelope.lower) return false;
   const std::vector<double> values = realsOf(envelope.value);
   double radii = 0;
@@ -115,7 +115,7 @@ bool isTooWide(const Envelope& envelope) {
     radii += (interval.upper - interval.lower) / 2;
     magnitudes += std::abs(values[i]);
   }
-  return radii > kWidestUsefulBound * magnitudes;
+  return radii > share * magnitudes;
 }
 
 }  // namespace assay

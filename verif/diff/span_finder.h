@@ -42,7 +42,7 @@ class SpanFinder {
   Span::Adjust adjust_;
 };
 
-/// Whether the intervals are so wide beside the values that lying within them says little.
-bool isTooWide(const Envelope& envelope);
+/// Whether the mean error allowed is more than that share of the values' mean magnitude.
+bool isWiderThan(double share, const Envelope& envelope);
 
 }  // namespace assay

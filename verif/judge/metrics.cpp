@@ -15,10 +15,13 @@ struct Sums {
   double device = 0;
   double product = 0;
   double noise = 0;
+  /// A NaN or an infinity stands where the other side has something else.
+  bool is_spoilt = false;
 };
 
 void finish(const Sums& sums, Metrics& metrics) {
-  if (sums.noise == 0) return;
+  if (sums.is_spoilt) metrics.cosine = metrics.sqnr = 0;
+  if (sums.is_spoilt || sums.noise == 0) return;
   const double norms = std::sqrt(sums.signal) * std::sqrt(sums.device);
   metrics.cosine = norms > 0 ? std::clamp(sums.product / norms, -1.0, 1.0) : 0;
   metrics.sqnr = 10 * Sleef_log10_u10(sums.signal / sums.noise);
@@ -41,8 +44,12 @@ Metrics measure(const Tensor& expected, const DeviceTensor& device) {
       const double actual = actuals[i];
       const double error = std::abs(actual - model);
       ++metrics.compared;
-      metrics.different += model != actual && !(std::isnan(model) && std::isnan(actual));
-      if (!std::isfinite(error)) continue;
+      const bool differs = model != actual && !(std::isnan(model) && std::isnan(actual));
+      metrics.different += differs;
+      if (!std::isfinite(error)) {
+        sums.is_spoilt = sums.is_spoilt || differs;
+        continue;
+      }
       sums.signal += model * model;
       sums.device += actual * actual;
       sums.product += model * actual;

@@ -8,7 +8,8 @@
 
 namespace assay {
 
-/// Over the device's known elements. All but the counts leave out NaNs and infinities.
+/// Over the device's known elements. The largest errors leave out NaNs and infinities; one on
+/// which the two sides differ makes the cosine and the SQNR 0.
 struct Metrics {
   int64_t compared = 0;
   /// Zeros of either sign are equal, and so are all NaNs.

@@ -145,6 +145,34 @@ TEST_CASE("waived origins are shown, and only new ones fail") {
   }
 }
 
+TEST_CASE("a waiver must accept an origin in every dump") {
+  const Network net = chainOfSums();
+  const AnalysisOptions options{.waivers = {{.tensor = "b", .max_error = 1}}};
+  const SimulatedRun small = net.run({{"b", offBy(1)}});
+  CHECK(net.analyse({small, net.run({{"b", offBy(-1)}})}, options).verdict == Verdict::Match);
+  const Findings findings = net.analyse({small, net.run({{"b", offBy(50)}}), small}, options);
+  CHECK(findings.verdict == Verdict::Mismatch);
+  CHECK(findings.origins.at(0).dump == 1);
+  CHECK(findings.origins.at(0).max_error == 50);
+  CHECK(findings.origins.at(0).repeatability.origin_in == 3);
+}
+
+TEST_CASE("a float far from the reference does not pass for want of a bound") {
+  // Each product may overflow within its bound, and so the specification allows anything.
+  BlockBuilder main;
+  const Shape shape{1, 1, 2};
+  const std::string zero = main.constant(filled(DType::Fp16, {1}, 0));
+  const std::string w = main.constant(reals(DType::Fp16, {1, 2, 2}, {1, 1, -1, -1}));
+  main.add(Op::Matmul, {main.input(DType::Fp16, shape, "x"), w, zero, zero}, DType::Fp16, shape, {},
+           "a");
+  main.output(main.add(Op::Abs, {"a"}, DType::Fp16, shape, {}, "b"));
+  const Network net{main.graph(), {reals(DType::Fp16, shape, {60000, 30000})}};
+  CHECK(Bench(net, {{"a", offBy(64)}}, {}, {"b"}).diff().verdict == Verdict::Match);
+  const Bench wrong(net, {{"b", offBy(-90000)}}, {}, {"b"});
+  CHECK(contains(refusalOf([&] { wrong.diff(); }), "far from the reference"));
+  CHECK(wrong.diff({{.limits = {"rel=0.01"}}}).verdict == Verdict::Mismatch);
+}
+
 TEST_CASE("a reproducer is a test that shows the same fault") {
   const Bench bench(chainOfSums(), {{"a", offBy(100)}, {"c", offBy(5, 1)}}, {}, {"a", "d"});
   const Findings whole = bench.diff({{.reproducers = bench.folder / "cases"}});

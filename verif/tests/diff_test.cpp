@@ -294,6 +294,20 @@ TEST_CASE("an integer that ends a float span is judged by interval") {
   CHECK(origins(4) == 1);
 }
 
+TEST_CASE("X is a fault even where an overflow allows any value") {
+  Network net = denseLayer(Fp16, 0);
+  net.inputs[0] = filled(Fp16, net.inputs[0].shape(), 60000);
+  SimulatedRun run = net.run().keepOnly({"y"});
+  CHECK(net.analyse({run}).origins.empty());
+  run.tensors["y"].states.assign(kLength * kLength, Unknown);
+  CHECK(net.analyse({run}).origins.at(0).unknown_elements == kLength * kLength);
+}
+
+TEST_CASE("a carried bound of several percent does not make a tensor clean") {
+  const Network net = denseLayer(Fp16, 0);
+  CHECK(statesOf(net.analyse({net.run({{"y", offBy(0.02)}}).keepOnly({"y"})})) == "y:undecidable");
+}
+
 TEST_CASE("an error that only a worst-case bound excuses is undecidable, not clean") {
   RandomGraph random(2);
   const Shape shape{1, kLength, kLength};
@@ -310,7 +324,7 @@ TEST_CASE("an error that only a worst-case bound excuses is undecidable, not cle
   CHECK(findings.verdict == Verdict::Match);
   CHECK(statesOf(findings) == "f:undecidable");
   CHECK(findings.dump_next.size() == 5);
-  CHECK(statesOf(net.analyse({net.run({{"f", offBy(1e-4)}}).keepOnly({"f"})})).empty());
+  CHECK(statesOf(net.analyse({net.run({{"b", offBy(1e-6)}}).keepOnly({"b"})})).empty());
 }
 
 }  // namespace

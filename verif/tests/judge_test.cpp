@@ -147,14 +147,19 @@ TEST_CASE("X is wrong where a value is due, and undumped elements are not judged
   CHECK(wrongElements(expected, device) == std::vector<int64_t>{0, 1});
 }
 
-TEST_CASE("metrics leave out what is not finite") {
+TEST_CASE("metrics never call a NaN or an infinity close to a number") {
   const Metrics metrics =
       measure(reals(Fp16, {4}, {3, 4, kNan, 1}), {reals(Fp16, {4}, {3, 3.5, kNan, kInfinity})});
   CHECK(metrics.different == 2);
   CHECK(metrics.max_error == 0.5);
   CHECK(metrics.max_ulp == 128);
-  CHECK(metrics.sqnr == doctest::Approx(20));
-  CHECK(metrics.cosine == doctest::Approx(23 / (5 * std::sqrt(21.25))));
+  CHECK(metrics.sqnr == 0);
+  CHECK(metrics.cosine == 0);
+
+  const Metrics finite =
+      measure(reals(Fp16, {3}, {3, 4, kNan}), {reals(Fp16, {3}, {3, 3.5, kNan})});
+  CHECK(finite.sqnr == doctest::Approx(20));
+  CHECK(finite.cosine == doctest::Approx(23 / (5 * std::sqrt(21.25))));
 }
 
 TEST_CASE("a tolerance adds up its limits") {
