@@ -35,7 +35,8 @@ static int saturatingAdd(const tosa_assay_custom_call* call) {
 }
 
 int tosa_assay_custom_op_v1(const tosa_assay_custom_call* call) {
-  if (strcmp(call->domain_name, "example") == 0 && strcmp(call->operator_name, "SaturatingAdd") == 0) {
+  if (strcmp(call->domain_name, "example") == 0 &&
+      strcmp(call->operator_name, "SaturatingAdd") == 0) {
     return saturatingAdd(call);
   }
   return TOSA_ASSAY_CUSTOM_UNKNOWN;

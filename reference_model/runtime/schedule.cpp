@@ -33,11 +33,12 @@ void markDeaths(Schedule& schedule, const LinkedBlock& block) {
   for (size_t id = 0; id < block.tensors.size(); ++id) {
     is_needed_later[id] = block.tensors[id].is_output || schedule.constants[id];
   }
-  for (auto step = schedule.steps.rbegin(); step != schedule.steps.rend(); ++step) {
-    for (const NodeId node : step->nodes) {
+  for (size_t i = schedule.steps.size(); i-- > 0;) {
+    ScheduledStep& step = schedule.steps[i];
+    for (const NodeId node : step.nodes) {
       for (const auto* list : {&block.nodes[node].inputs, &block.nodes[node].outputs}) {
         for (const TensorId tensor : *list) {
-          if (!is_needed_later[tensor]) step->dying.push_back(tensor);
+          if (!is_needed_later[tensor]) step.dying.push_back(tensor);
           is_needed_later[tensor] = true;
         }
       }

@@ -158,11 +158,14 @@ TEST_CASE("traverser: a long chain needs the memory of a few tensors") {
       "not enough memory"));
 }
 
+// Under a sanitizer the pool leaves reuse to malloc, which holds freed memory back.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 TEST_CASE("buffer pool: a dead tensor's buffer is used again") {
   BufferPool pool;
   const void* first = pool.allocate(100000, "first").get();
   CHECK(pool.allocate(90000, "second").get() == first);
 }
+#endif
 
 TEST_CASE("traverser: a variable carries over between evaluations") {
   BlockBuilder b;
