@@ -113,7 +113,9 @@ class Transform {
     const auto real = static_cast<T>(real_.data()[index]);
     if (is_bound_) {
       const T cos = std::max<T>(std::abs(twiddle.real), FLT_MIN);
-      const T sin = std::max<T>(std::abs(twiddle.imag), FLT_MIN);
+      // RFFT2D skips these terms, so the rounding error in the sine of pi does not count.
+      const bool is_skipped = on_real_axis && !is_complex_;
+      const T sin = std::max<T>(is_skipped ? 0 : std::abs(twiddle.imag), FLT_MIN);
       const T imag = is_complex_ ? static_cast<T>(imag_.data()[index]) : 0;
       sum.real += real * cos + imag * sin;
       sum.imag += real * sin + imag * cos;

@@ -200,6 +200,14 @@ TEST_CASE("the bounds of FFT2D take the largest real and imaginary magnitudes ap
   CHECK(realAt(bounds.outputs[1], 0) == 2 * 3);
 }
 
+TEST_CASE("the bounds of RFFT2D weigh a skipped term by the smallest normal number") {
+  const TensorDecl part{.name = "part", .type = DType::Fp32, .shape = {1, 1, 2}};
+  const Inputs operands{reals(DType::Fp32, part.shape, {1, 1})};
+  const NodeResult bounds =
+      NodeEvaluator().evaluate({Op::Rfft2d}, operands, std::vector{part, part}, Mode::Bounds);
+  CHECK(realAt(bounds.outputs[1], 1) == 2 * 0x1p-126);
+}
+
 TEST_CASE("Model runs a graph with a CUSTOM operator, or says which one is missing") {
   const Path file = projectFile("examples/custom_op/graph.json");
   Model model(file, {.custom_op_library = exampleCustomLibrary()});
