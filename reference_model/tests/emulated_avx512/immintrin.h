@@ -24,19 +24,29 @@ typedef signed char Bytes16 __attribute__((vector_size(16)));
 #define _mm512_cvtepi32_epi16(a) convertedLanes<__m256i, __v16hi, __v16si>(a)
 #undef _mm512_cvtph_ps
 #define _mm512_cvtph_ps(a) \
-  byHalves<__m128i, __m512>(a, [](__m128i h) { return _mm256_cvtph_ps(h); })
+  inHalves<__m128i, __m512>(a, [](__m128i h) { return _mm256_cvtph_ps(h); })
 #undef _mm512_maskz_cvtps_ph
 #define _mm512_maskz_cvtps_ph(all, a, mode) \
-  byHalves<__m256, __m256i>(a, [](__m256 h) { return _mm256_cvtps_ph(h, mode); })
+  inHalves<__m256, __m256i>(a, [](__m256 h) { return _mm256_cvtps_ph(h, mode); })
 #undef _mm512_floor_ps
-#define _mm512_floor_ps(a) byHalves<__m256, __m512>(a, [](__m256 h) { return _mm256_floor_ps(h); })
+#define _mm512_floor_ps(a) inHalves<__m256, __m512>(a, [](__m256 h) { return _mm256_floor_ps(h); })
 #undef _mm512_floor_pd
 #define _mm512_floor_pd(a) \
-  byHalves<__m256d, __m512d>(a, [](__m256d h) { return _mm256_floor_pd(h); })
+  inHalves<__m256d, __m512d>(a, [](__m256d h) { return _mm256_floor_pd(h); })
 #undef _mm512_shuffle_epi32
 #define _mm512_shuffle_epi32(a, order) \
-  byHalves<__m256i, __m512i>(a, [](__m256i h) { return _mm256_shuffle_epi32(h, order); })
+  inHalves<__m256i, __m512i>(a, [](__m256i h) { return _mm256_shuffle_epi32(h, order); })
 #undef _mm512_mask_shuffle_epi32
 #define _mm512_mask_shuffle_epi32(rest, mask, a, order) \
   _mm512_mask_mov_epi32(rest, mask, _mm512_shuffle_epi32(a, order))
+
+template <class Half, class Result, class Whole, class Function>
+Result inHalves(Whole whole, Function function) {
+  Half halves[2];
+  __builtin_memcpy(halves, &whole, sizeof whole);
+  const decltype(function(halves[0])) results[] = {function(halves[0]), function(halves[1])};
+  Result result;
+  __builtin_memcpy(&result, results, sizeof result);
+  return result;
+}
 #endif
