@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <system_error>
 #include <thread>
 #include <unsupported/Eigen/CXX11/ThreadPool>
@@ -34,20 +35,31 @@ int mostThreads() {
       std::min<rlim_t>(1 + addresses.rlim_cur / 4 / kAddressesPerThread, kMostThreads));
 }
 
-/// Counts the threads that start, where Eigen's own environment would throw from a half-built pool.
-struct CountingEnvironment : Eigen::StlThreadEnvironment {
+/// Holds new threads back until it is known whether all of them could start. Eigen's pool ends only
+/// when each of its threads has come to rest in it, so either all enter it or none does. Its
+/// Cancel() is no way out: it can miss a thread that is about to sleep.
+struct StartingGate {
+  std::promise<void> opener;
+  std::shared_future<void> opened = opener.get_future().share();
+  bool all_started = true;
+};
+
+/// Eigen's own environment would throw from a half-built pool.
+struct GatedEnvironment : Eigen::StlThreadEnvironment {
   // NOLINTNEXTLINE(readability-identifier-naming): Eigen calls it.
   EnvThread* CreateThread(std::function<void()> body) {
     try {
-      EnvThread* thread = StlThreadEnvironment::CreateThread(std::move(body));
-      ++*started;
-      return thread;
+      return StlThreadEnvironment::CreateThread([&start = *gate, loop = std::move(body)] {
+        start.opened.wait();
+        if (start.all_started) loop();
+      });
     } catch (const std::system_error&) {
+      gate->all_started = false;
       return nullptr;
     }
   }
 
-  int* started;
+  StartingGate* gate;
 };
 
 /// A helper that wakes late finds no task left, and so never touches `work` after its end.
@@ -68,16 +80,16 @@ struct Job {
 
 class Workers::Pool {
  public:
-  explicit Pool(int helpers) : threads_(helpers, CountingEnvironment{{}, &started_}) {}
-  /// A pool that lacks some of its threads would wait for them for ever.
-  ~Pool() { threads_.Cancel(); }
+  explicit Pool(int helpers) : threads_(helpers, GatedEnvironment{{}, &gate_}) {
+    gate_.opener.set_value();
+  }
 
-  int started() const { return started_; }
+  bool isComplete() const { return gate_.all_started; }
   void schedule(std::function<void()> task) { threads_.Schedule(std::move(task)); }
 
  private:
-  int started_ = 0;
-  Eigen::ThreadPoolTempl<CountingEnvironment> threads_;
+  StartingGate gate_;
+  Eigen::ThreadPoolTempl<GatedEnvironment> threads_;
 };
 
 Workers::Workers(int threads)
@@ -93,7 +105,7 @@ void Workers::run(int64_t tasks, int workers, const Work& work) {
   if (workers > 1 && tasks > 1 && threads_ > 1 && !pool_) {
     pool_ = std::make_unique<Pool>(threads_ - 1);
     // A limit on threads or memory is near, so what the threads took is better left to tensors.
-    if (pool_->started() < threads_ - 1) {
+    if (!pool_->isComplete()) {
       pool_.reset();
       threads_ = 1;
     }

@@ -40,6 +40,17 @@ TEST_CASE("workers: tasks run at the same time") {
   CHECK(met == 2);
 }
 
+// Eigen's Cancel() can miss a helper that is about to sleep, which is then waited for without end.
+TEST_CASE("workers: end, whether their helpers are starting, busy or falling asleep") {
+  for (int round = 0; round < 3000; ++round) {
+    std::atomic<int> done = 0;
+    Workers workers(3 + round % 4);
+    workers.run(4, 4, [&](int64_t, int) { ++done; });
+    for (int pause = 0; pause < round % 16; ++pause) std::this_thread::yield();
+    REQUIRE(done == 4);
+  }
+}
+
 TEST_CASE("workers: threads leave most of a limited address space to tensors") {
   rlimit usual{};
   getrlimit(RLIMIT_AS, &usual);
