@@ -35,6 +35,10 @@ endif()
 
 assay_add_library(runtime PUBLIC assay_io assay_fast PRIVATE thirdparty::json)
 
+assay_add_library(samples PUBLIC assay_runtime)
+# Its tables take far longer to optimise than to run.
+target_compile_options(assay_samples PRIVATE -O0)
+
 assay_add_library(cli NAME assay_model_cli PUBLIC assay_runtime PRIVATE thirdparty::cli11)
 add_executable(tosa_reference_model cli/main.cpp)
 target_link_libraries(tosa_reference_model PRIVATE assay_model_cli)
@@ -45,7 +49,7 @@ if(ASSAY_BUILD_TESTS)
   add_dependencies(assay_test_support example_custom_op)
   target_compile_definitions(assay_test_support PRIVATE
     ASSAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" ASSAY_EXAMPLE_CUSTOM_OP="$<TARGET_FILE:example_custom_op>")
-  assay_add_library(tests/cases NAME assay_test_cases PUBLIC assay_test_support)
+  assay_add_library(tests/cases NAME assay_test_cases PUBLIC assay_samples assay_test_support)
   target_compile_options(assay_test_cases PRIVATE -O0)
   assay_add_tests(model_tests assay_model_cli assay_test_cases)
   add_test(NAME kernels_share_no_code

@@ -4,7 +4,7 @@
 
 #include "core/elements.h"
 #include "ops/op_def.h"
-#include "tests/cases/trial.h"
+#include "tests/cases/run.h"
 #include "tests/cases/value_cases.h"
 #include "tests/support/test_support.h"
 

@@ -1,22 +1,17 @@
-// Every rule is tripped by one graph, and just kept by another. The graphs are in cases/.
+// Every rule is tripped by one graph, and just kept by another. The graphs are in samples/.
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "runtime/validation.h"
-#include "tests/cases/rule_case.h"
+#include "tests/cases/run.h"
 #include "tests/support/test_support.h"
 
 namespace assay::test {
 namespace {
 
 const std::vector<RuleCase>& allCases() {
-  static const std::vector<RuleCase> kCases = [] {
-    std::vector<RuleCase> all = signatureCases();
-    for (const auto make : {operatorCases, graphCases})
-      std::ranges::move(make(), std::back_inserter(all));
-    return all;
-  }();
+  static const std::vector<RuleCase> kCases = allRuleCases();
   return kCases;
 }
 

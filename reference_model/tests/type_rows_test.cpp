@@ -1,6 +1,6 @@
 #include <map>
 
-#include "tests/cases/rule_case.h"
+#include "tests/cases/run.h"
 #include "tests/support/test_support.h"
 
 namespace assay::test {

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "ops/op_def.h"
-#include "tests/cases/trial.h"
+#include "samples/trial.h"
 
-namespace assay::test {
+namespace assay::samples {
 
 /// The two sides of a rule.
 struct RuleCase {
@@ -31,5 +31,7 @@ std::vector<RuleCase> signatureCases();
 std::vector<RuleCase> operatorCases();
 /// The rules on structure, variables and called blocks.
 std::vector<RuleCase> graphCases();
+/// Those three lists together.
+std::vector<RuleCase> allRuleCases();
 
-}  // namespace assay::test
+}  // namespace assay::samples

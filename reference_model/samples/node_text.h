@@ -1,4 +1,4 @@
-// A short notation for one node, in which the tests of rules and values are written:
+// A short notation for one node, in which samples and the cases of rules are written:
 //
 //     CLAMP int8[2,2]:-9,0,9 -> int8[2,2]:-1,0,5 min_val=-1 max_val=5
 //
@@ -17,7 +17,7 @@
 #include "graph/graph.h"
 #include "tosa_assay/options.h"
 
-namespace assay::test {
+namespace assay::samples {
 
 struct TensorText {
   DType type = DType::Unknown;
@@ -50,4 +50,4 @@ NodeText sampleOf(Op op, int64_t batch = 2);
 /// The parts between separators, less the empty ones.
 std::vector<std::string> partsOf(std::string_view text, char separator = ' ');
 
-}  // namespace assay::test
+}  // namespace assay::samples

@@ -1,4 +1,4 @@
-#include "tests/cases/node_text.h"
+#include "samples/node_text.h"
 
 #include <algorithm>
 #include <stdexcept>
@@ -6,7 +6,7 @@
 #include "core/shape.h"
 #include "core/text.h"
 
-namespace assay::test {
+namespace assay::samples {
 namespace {
 
 template <class Number>
@@ -122,4 +122,4 @@ std::vector<std::string> partsOf(std::string_view text, char separator) {
   return parts;
 }
 
-}  // namespace assay::test
+}  // namespace assay::samples

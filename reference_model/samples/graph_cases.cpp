@@ -1,6 +1,6 @@
-#include "tests/cases/rule_case.h"
+#include "samples/rule_case.h"
 
-namespace assay::test {
+namespace assay::samples {
 namespace {
 
 using enum CheckKind;
@@ -159,4 +159,4 @@ std::vector<RuleCase> graphCases() {
   return cases;
 }
 
-}  // namespace assay::test
+}  // namespace assay::samples

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "tests/cases/node_text.h"
+#include "samples/node_text.h"
 
-namespace assay::test {
+namespace assay::samples {
 namespace {
 
 struct Sample {
@@ -83,4 +83,4 @@ NodeText sampleOf(Op op, int64_t batch) {
   throw std::logic_error("samples.cpp has no node of " + name);
 }
 
-}  // namespace assay::test
+}  // namespace assay::samples

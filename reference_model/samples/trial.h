@@ -3,10 +3,10 @@
 #include <string_view>
 #include <vector>
 
-#include "tests/cases/node_text.h"
+#include "samples/node_text.h"
 #include "tosa_assay/diagnostic.h"
 
-namespace assay::test {
+namespace assay::samples {
 
 /// A graph with all that it takes to judge it.
 struct Trial {
@@ -29,7 +29,9 @@ struct Outcome {
   std::vector<Tensor> outputs;
 };
 
-/// Writes the graph as a .tosa file, reads that, and judges it.
-Outcome run(const Trial& trial, KernelSet kernels = KernelSet::Plain);
+/// Whether a .tosa file can hold the graph as it is.
+bool fitsFile(const Graph& graph);
+/// Writes the graph as a .tosa file, reads that, and judges it on one thread.
+Outcome judge(const Trial& trial);
 
-}  // namespace assay::test
+}  // namespace assay::samples

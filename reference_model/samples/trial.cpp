@@ -1,4 +1,4 @@
-#include "tests/cases/trial.h"
+#include "samples/trial.h"
 
 #include <algorithm>
 
@@ -7,9 +7,8 @@
 #include "io/graph_file.h"
 #include "ops/op_def.h"
 #include "runtime/subgraph_traverser.h"
-#include "tests/support/test_support.h"
 
-namespace assay::test {
+namespace assay::samples {
 namespace {
 
 Tensor valueOf(const TensorText& text) {
@@ -33,14 +32,6 @@ std::vector<Block> calledBlocksOf(const NodeText& node) {
     blocks.push_back(block.block());
   }
   return blocks;
-}
-
-/// Our writer stores every shape_t value as a list.
-bool fitsFile(const Graph& graph) {
-  return !graph.blocks.empty() &&
-         std::ranges::none_of(graph.blocks.front().tensors, [](const TensorDecl& tensor) {
-           return tensor.type == DType::Shape && tensor.shape.size() != 1;
-         });
 }
 
 }  // namespace
@@ -84,19 +75,25 @@ TensorDecl& Trial::tensor(std::string_view name) {
   return *std::ranges::find(main().tensors, name, &TensorDecl::name);
 }
 
-Outcome run(const Trial& trial, KernelSet kernels) {
+// Our writer stores every shape_t value as a list.
+bool fitsFile(const Graph& graph) {
+  return !graph.blocks.empty() &&
+         std::ranges::none_of(graph.blocks.front().tensors, [](const TensorDecl& tensor) {
+           return tensor.type == DType::Shape && tensor.shape.size() != 1;
+         });
+}
+
+Outcome judge(const Trial& trial) {
   const Graph graph = fitsFile(trial.graph)
                           ? parseGraph(SharedBytes::copyOf(bytesOf(serializeGraph(trial.graph))))
                           : trial.graph;
   Options options = trial.options;
-  options.kernels = kernels;
   options.threads = 1;
   options.max_memory = int64_t{1} << 30;
-  options.custom_op_library = exampleCustomLibrary();
   SubgraphTraverser traverser(graph, options);
   const GraphStatus status =
       trial.evaluate ? traverser.evaluateAll(trial.inputs) : traverser.validateGraph();
   return {status, traverser.diagnostics(), traverser.outputs()};
 }
 
-}  // namespace assay::test
+}  // namespace assay::samples

@@ -1,6 +1,6 @@
-#include "tests/cases/rule_case.h"
+#include "samples/rule_case.h"
 
-namespace assay::test {
+namespace assay::samples {
 namespace {
 
 /// `trip` edits each operator's sample, and `inside` edits the result of that.
@@ -263,4 +263,4 @@ std::vector<RuleCase> operatorCases() {
   return cases;
 }
 
-}  // namespace assay::test
+}  // namespace assay::samples

@@ -3,9 +3,9 @@
 #include "core/shape.h"
 #include "ops/op_def.h"
 #include "ops/validate_node.h"
-#include "tests/cases/rule_case.h"
+#include "samples/rule_case.h"
 
-namespace assay::test {
+namespace assay::samples {
 namespace {
 
 using enum CheckKind;
@@ -234,4 +234,11 @@ std::vector<RuleCase> signatureCases() {
   return cases;
 }
 
-}  // namespace assay::test
+std::vector<RuleCase> allRuleCases() {
+  std::vector<RuleCase> all = signatureCases();
+  for (const auto make : {operatorCases, graphCases})
+    std::ranges::move(make(), std::back_inserter(all));
+  return all;
+}
+
+}  // namespace assay::samples
