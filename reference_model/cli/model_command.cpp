@@ -242,19 +242,36 @@ int runAndLog(const Flags& flags) {
   return static_cast<int>(status);
 }
 
+/// Returns false if the help was printed.
+bool parseFlags(CLI::App& app, const Arguments& arguments, Flags& flags) {
+  app.option_defaults()->take_last();
+  addFileFlags(app, flags);
+  addRunFlags(app, flags);
+  addLogFlags(app, flags);
+  return parseArguments(app, modernizeFlags(arguments));
+}
+
 }  // namespace
+
+TestSettings testSettingsOf(const Path& test_desc, const Arguments& arguments,
+                            const Options& options) {
+  Flags flags{.settings = {.options = options}, .test_desc = test_desc};
+  if (!arguments.empty()) {
+    CLI::App app;
+    app.set_help_flag();
+    parseFlags(app, arguments, flags);
+    checkStrayWords(flags);
+  }
+  return settingsOf(flags);
+}
 
 int runModelCommand(const std::string& program, const Arguments& arguments) {
   CLI::App app(
       "Validates and evaluates a TOSA graph. Exit code: 0 VALID, 1 UNPREDICTABLE, 2 ERROR, 3 could "
       "not run.\nEach --key=value can also be written -Ckey=value.",
       program);
-  app.option_defaults()->take_last();
   Flags flags;
-  addFileFlags(app, flags);
-  addRunFlags(app, flags);
-  addLogFlags(app, flags);
-  if (!parseArguments(app, modernizeFlags(arguments))) return 0;
+  if (!parseFlags(app, arguments, flags)) return 0;
   if (flags.version) {
     fmt::print("Model version 1.0.2 (tosa-assay {})\n", productVersion());
     if (arguments.size() == 1) return 0;

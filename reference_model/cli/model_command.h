@@ -1,10 +1,15 @@
 #pragma once
 
 #include "cli/command_line.h"
+#include "runtime/test_run.h"
 
 namespace assay {
 
 /// The whole of tosa_reference_model, and of `tosa_assay run`. Returns the exit code of a verdict.
 int runModelCommand(const std::string& program, const Arguments& arguments);
+
+/// What the program makes of a descriptor and further arguments, which outrank `options`.
+TestSettings testSettingsOf(const Path& test_desc, const Arguments& arguments,
+                            const Options& options);
 
 }  // namespace assay
