@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <stdexcept>
 #include <type_traits>
 
 #include "core/arithmetic.h"
+#include "core/block_scaled.h"
 #include "core/float_format.h"
 
 namespace assay {
@@ -33,13 +35,16 @@ void transform(const From* from, size_t count, To* to, Convert convert) {
 template <class T>
 void loadFloats(const Tensor& tensor, int64_t first, std::span<T> values) {
   const DType storage = tensor.storage();
+  if (carriesScales(storage)) return loadScaled(tensor, first, values);
   const auto load = [&]<class Stored>(Stored, auto decode) {
     transform(tensor.data<Stored>() + first, values.size(), values.data(), decode);
   };
   const auto same = [](auto value) { return value; };
   const auto decode = [storage](uint64_t bits) { return decodeFloat(storage, bits); };
   switch (storageBytes(storage)) {
-    case 1: return load(uint8_t{}, decode);
+    case 1:
+      return load(uint8_t{},
+                  [&table = valuesOfBytes(storage)](uint8_t bits) { return table[bits]; });
     case 2: return load(uint16_t{}, decode);
     case 4: return load(float{}, same);
     default: return load(double{}, same);
@@ -49,6 +54,9 @@ void loadFloats(const Tensor& tensor, int64_t first, std::span<T> values) {
 template <class T>
 void storeFloats(Tensor& tensor, int64_t first, std::span<const T> values) {
   const DType storage = tensor.storage();
+  if (carriesScales(storage)) {
+    return storeScaled(tensor, first, std::vector<double>(values.begin(), values.end()));
+  }
   const auto store = [&]<class Stored>(Stored, auto encode) {
     transform(values.data(), values.size(), tensor.mutableData<Stored>() + first, encode);
   };
@@ -149,6 +157,7 @@ double realAt(const Tensor& tensor, int64_t index) {
 }
 
 uint64_t bitsAt(const Tensor& tensor, int64_t index) {
+  if (tensor.storage() == DType::ScaledFp64) return std::bit_cast<uint64_t>(realAt(tensor, index));
   const size_t width = storageBytes(tensor.storage());
   uint64_t bits = 0;
   std::memcpy(&bits, tensor.data<std::byte>() + index * width, width);
@@ -165,6 +174,10 @@ void setReal(Tensor& tensor, int64_t index, double value) {
 
 void setBits(Tensor& tensor, int64_t index, uint64_t bits) {
   if (!isFloat(tensor.storage())) return setInteger(tensor, index, static_cast<int64_t>(bits));
+  if (tensor.storage() == DType::ScaledFp64) {
+    return setReal(tensor, index, std::bit_cast<double>(bits));
+  }
+  bits &= ~uint64_t{0} >> (64 - bitWidth(tensor.storage()));
   const size_t width = storageBytes(tensor.storage());
   std::memcpy(tensor.mutableData<std::byte>() + index * width, &bits, width);
 }
@@ -172,7 +185,8 @@ void setBits(Tensor& tensor, int64_t index, uint64_t bits) {
 std::string formatElement(const Tensor& tensor, int64_t index) {
   if (!isFloat(tensor.storage())) return std::to_string(integerAt(tensor, index));
   const double value = realAt(tensor, index);
-  if (tensor.storage() == DType::Fp64) return fmt::format("{}", value);
+  if (tensor.storage() == DType::Fp64 || carriesScales(tensor.storage()))
+    return fmt::format("{}", value);
   return fmt::format("{}", static_cast<float>(value));
 }
 
@@ -188,6 +202,9 @@ Tensor tensorOfReals(DType type, Shape shape, std::span<const double> values) {
 }
 
 void convertElements(const Tensor& from, Tensor& to) {
+  if (from.type() == to.type() && carriesScales(from.storage()) && carriesScales(to.storage())) {
+    return convertScaled(from, to);
+  }
   if (isFloat(from.storage())) return convertThrough<double>(from, to);
   convertThrough<int64_t>(from, to);
 }

@@ -11,12 +11,13 @@
 namespace assay {
 
 /// Converts the elements from index `first` on. T is int32_t, int64_t, float or double; a float
-/// tensor can be read only as float or double.
+/// tensor can be read only as float or double. A block-scaled element is its value times its scale.
 template <class T>
 void loadElements(const Tensor& tensor, int64_t first, std::span<T> values);
 
 /// The reverse. Integers keep the low bits that their type has; floats are rounded to nearest,
 /// and NaNs become canonical. Integer values may go into a float tensor, but not the other way.
+/// A block-scaled tensor gets a new scale for each block that is stored to.
 template <class T>
 void storeElements(Tensor& tensor, int64_t first, std::span<const T> values);
 

@@ -34,7 +34,8 @@ void stridedCopy(const Shape& box, size_t element_size, const StridedView<const 
     case 1: return copyRows<1>(rows, from.origin, to.origin);
     case 2: return copyRows<2>(rows, from.origin, to.origin);
     case 4: return copyRows<4>(rows, from.origin, to.origin);
-    default: return copyRows<8>(rows, from.origin, to.origin);
+    case 8: return copyRows<8>(rows, from.origin, to.origin);
+    default: return copyRows<16>(rows, from.origin, to.origin);
   }
 }
 

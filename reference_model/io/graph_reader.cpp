@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "core/arithmetic.h"
+#include "core/block_scaled.h"
 #include "core/shape.h"
 #include "core/text.h"
 #include "io/packed_data.h"
@@ -169,11 +171,31 @@ class Reader {
                                   kMostDimensions));
     }
     charge(sizeof(TensorDecl) + 2 * sizeof(int64_t) * tensor.shape.size());
-    if (entry.block_shape() != wire::BlockShape::UNKNOWN)
-      draft_features_.insert("block-scaled tensors");
     if (tensor.unranked) draft_features_.insert("tensors of unknown rank");
-    setValue(tensor, entry.offset() > 1 ? outsideData(entry, tensor.name) : bytesIn(entry.data()));
+    setValue(tensor, dataOf(entry.data(), entry.offset(), entry.size(), tensor.name));
+    if (entry.block_shape() != wire::BlockShape::UNKNOWN ||
+        entry.scale_type() != wire::DType::UNKNOWN) {
+      addScales(entry, tensor);
+    }
     return tensor;
+  }
+
+  /// Makes the tensor block-scaled, or of unknown type if the specification has no such scaling.
+  void addScales(const wire::TensorEntry& entry, TensorDecl& tensor) {
+    const bool is_defined = entry.block_shape() == wire::BlockShape::BLOCK_SHAPE_32 &&
+                            entry.scale_type() == wire::DType::FP8UE8M0;
+    tensor.type = is_defined ? blockScaledOf(tensor.type) : DType::Unknown;
+    const Tensor values = std::exchange(tensor.value, {});
+    if (!values || tensor.type == DType::Unknown || !hasWholeBlocks(tensor.shape)) return;
+    TensorDecl scales{.type = DType::Fp8UE8M0, .shape = scaleShapeOf(tensor.shape)};
+    setValue(scales,
+             dataOf(entry.scale_data(), entry.scale_offset(), entry.scale_size(), tensor.name));
+    if (scales.value) {
+      charge(storageSize(tensor.type, tensor.shape));
+      tensor.value = Tensor::blockScaled(values, scales.value);
+    } else {
+      tensor.misfit_bytes = packedSize(values.type(), values.size()) + scales.misfit_bytes;
+    }
   }
 
   TensorDecl readShape(const wire::ShapeEntry& entry) {
@@ -188,13 +210,15 @@ class Reader {
     return data == nullptr ? ByteSpan() : std::as_bytes(std::span(data->data(), data->size()));
   }
 
-  ByteSpan outsideData(const wire::TensorEntry& entry, const std::string& name) const {
-    const size_t size = file_.bytes.size();
-    if (entry.offset() > size || entry.size() > size - entry.offset()) {
+  /// An offset above 1 says that the data lies outside the flatbuffer.
+  ByteSpan dataOf(const flatbuffers::Vector<uint8_t>* inside, uint64_t offset, uint64_t size,
+                  const std::string& name) const {
+    if (offset <= 1) return bytesIn(inside);
+    if (offset > file_.bytes.size() || size > file_.bytes.size() - offset) {
       throw CannotRun(fmt::format(
           "the graph is cut short: the data of tensor {} ends past the file", quote(name)));
     }
-    return file_.bytes.subspan(entry.offset(), entry.size());
+    return file_.bytes.subspan(offset, size);
   }
 
   /// ExecuTorch declares a weight zero point as one element, but stores it once for each channel.
@@ -212,7 +236,7 @@ class Reader {
   }
 
   void setValue(TensorDecl& tensor, ByteSpan data) {
-    if (tensor.type == DType::Unknown || tensor.type > DType::Fp8E5M2) return;
+    if (tensor.type == DType::Unknown) return;
     const int64_t needed = packedSize(tensor.type, elementCount(tensor.shape));
     const int64_t size = std::ssize(data);
     // Arm's writer pads to a multiple of 8 bytes, and gives even an empty shape 8.

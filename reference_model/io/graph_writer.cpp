@@ -12,9 +12,9 @@ using Builder = flatbuffers::FlatBufferBuilder;
 template <class T>
 using Offset = flatbuffers::Offset<T>;
 
-Offset<flatbuffers::Vector<uint8_t>> writeValue(Builder& builder, const TensorDecl& tensor) {
-  const std::string packed =
-      tensor.value ? packTensor(tensor.value) : std::string(tensor.misfit_bytes, '\0');
+Offset<flatbuffers::Vector<uint8_t>> writeValue(Builder& builder, const Tensor& value,
+                                                int64_t misfit_bytes = 0) {
+  const std::string packed = value ? packTensor(value) : std::string(misfit_bytes, '\0');
   if (packed.empty()) return 0;
   // The rest is left for names and operators.
   constexpr size_t kMostData = size_t{15} << 27;
@@ -27,15 +27,20 @@ Offset<flatbuffers::Vector<uint8_t>> writeValue(Builder& builder, const TensorDe
 Offset<wire::TensorEntry> writeTensor(Builder& builder, const TensorDecl& tensor) {
   const auto name = builder.CreateString(tensor.name);
   const auto shape = writeNumbers(builder, tensor.shape);
-  const auto data = writeValue(builder, tensor);
+  const auto data = writeValue(builder, tensor.value.values(), tensor.misfit_bytes);
+  const auto scales = writeValue(builder, tensor.value.scales());
   const auto variable_name = tensor.is_variable ? builder.CreateString(variableNameOf(tensor)) : 0;
-  return wire::CreateTensorEntry(builder, name, shape, static_cast<wire::DType>(tensor.type), data,
-                                 tensor.is_variable, tensor.unranked, variable_name);
+  const bool is_scaled = isBlockScaled(tensor.type);
+  return wire::CreateTensorEntry(
+      builder, name, shape, static_cast<wire::DType>(valueTypeOf(tensor.type)), data,
+      tensor.is_variable, tensor.unranked, variable_name, 0, 0,
+      is_scaled ? wire::DType::FP8UE8M0 : wire::DType::UNKNOWN, scales,
+      is_scaled ? wire::BlockShape::BLOCK_SHAPE_32 : wire::BlockShape::UNKNOWN);
 }
 
 Offset<wire::ShapeEntry> writeShape(Builder& builder, const TensorDecl& shape) {
   const auto name = builder.CreateString(shape.name);
-  const auto data = writeValue(builder, shape);
+  const auto data = writeValue(builder, shape.value, shape.misfit_bytes);
   return wire::CreateShapeEntry(builder, name, elementCount(shape.shape), data);
 }
 

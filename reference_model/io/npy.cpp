@@ -4,12 +4,15 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "core/arithmetic.h"
+#include "core/block_scaled.h"
 #include "core/elements.h"
 #include "core/shape.h"
 #include "core/strided_copy.h"
 #include "io/npy_header.h"
+#include "io/packed_data.h"
 
 namespace assay {
 namespace {
@@ -67,9 +70,33 @@ bool isForeignFloat(DType type) {
   return isFloat(type) && type != DType::Fp16 && type != DType::Fp32 && type != DType::Fp64;
 }
 
+/// The fp6 and fp4 types.
+bool isBelowByte(DType type) { return isFloat(type) && bitWidth(type) < 8; }
+
+bool holdsBytes(const NpyArray& array) {
+  return array.item_size == 1 && (array.kind == 'u' || array.kind == 'V');
+}
+
+/// The shape of the bytes that such elements are packed into, if each row fills whole bytes.
+std::optional<Shape> packedShapeOf(DType type, Shape shape) {
+  if (!isBelowByte(type) || shape.empty() || shape.back() % 8 * bitWidth(type) % 8 != 0) return {};
+  shape.back() = packedSize(type, shape.back());
+  return shape;
+}
+
+Tensor viewCodes(const NpyArray& array, DType type) {
+  const ByteSpan codes = array.data.bytes;
+  const auto wide = std::ranges::find_if(
+      codes, [&](std::byte code) { return code >> bitWidth(type) != std::byte{}; });
+  if (wide == codes.end()) return viewAs(array, type);
+  throw CannotRun(fmt::format("element {} of the array is {}, which is no bit pattern of {}",
+                              formatShape(coordinatesOf(wide - codes.begin(), array.shape)),
+                              std::to_integer<int>(*wide), nameOf(type)));
+}
+
 std::string typeMark(DType storage) {
   if (storage == DType::Bool) return "|b1";
-  if (storage == DType::Fp8E5M2) return "|u1";
+  if (storage == DType::Fp8E5M2 || storage == DType::MxInt8 || isBelowByte(storage)) return "|u1";
   const size_t size = storageBytes(storage);
   if (isForeignFloat(storage)) return fmt::format("<V{}", size);
   return fmt::format("{}{}{}", size == 1 ? '|' : '<', isFloat(storage) ? 'f' : 'i', size);
@@ -117,10 +144,16 @@ NpyArray parseNpy(const SharedBytes& file) {
 Tensor toTensor(const NpyArray& array, DType type) {
   const bool is_integer = array.kind == 'i' || array.kind == 'u';
   const bool same_width = static_cast<int>(array.item_size) * 8 == bitWidth(type);
-  if (isForeignFloat(type)) {
+  if (isBlockScaled(type)) {
+    throw CannotRun(fmt::format("one array cannot hold the values and scales of {}", nameOf(type)));
+  }
+  if (isBelowByte(type)) {
+    if (holdsBytes(array)) return viewCodes(array, type);
+  } else if (isForeignFloat(type)) {
     // ml_dtypes marks its fp8e5m2 as a float of one byte.
     const bool is_e5m2 = array.kind == 'f' && type == DType::Fp8E5M2;
-    if (same_width && (array.kind == 'V' || array.kind == 'u' || is_e5m2)) {
+    const bool is_mx_integer = array.kind == 'i' && type == DType::MxInt8;
+    if (same_width && (array.kind == 'V' || array.kind == 'u' || is_e5m2 || is_mx_integer)) {
       return viewAs(array, type);
     }
   } else if (isFloat(type)) {
@@ -136,11 +169,29 @@ Tensor toTensor(const NpyArray& array, DType type) {
 }
 
 Tensor toTensor(const NpyArray& array, DType type, const Shape& shape) {
+  const int64_t count = elementCount(shape);
+  if (isBelowByte(type) && holdsBytes(array) && elementCount(array.shape) != count &&
+      elementCount(array.shape) == packedSize(type, count)) {
+    requireShape(array, packedShapeOf(type, shape).value_or(Shape{packedSize(type, count)}));
+    return unpackTensor(type, shape, array.data);
+  }
   requireShape(array, shape);
   return toTensor(array, type).reshaped(shape);
 }
 
+Path scaleFileOf(const Path& values) {
+  return Path(values).replace_filename(values.stem().native() + std::string(kScaleSuffix) +
+                                       values.extension().native());
+}
+
 Tensor readNpy(const Path& path, DType type, const Shape& shape, DType storage) {
+  if (isBlockScaled(type)) {
+    const DType part_storage = storage == DType::ScaledFp64 ? DType::Fp64 : DType::Unknown;
+    const Tensor values = readNpy(path, valueTypeOf(type), shape, part_storage);
+    const Tensor scales =
+        readNpy(scaleFileOf(path), DType::Fp8UE8M0, scaleShapeOf(shape), part_storage);
+    return withFileName(path, [&] { return Tensor::blockScaled(values, scales); });
+  }
   const SharedBytes file = mapFile(path);
   return withFileName(path, [&] {
     const NpyArray array = parseNpy(file);
@@ -169,7 +220,15 @@ std::string npyHeader(const Tensor& tensor) {
 }
 
 void addNpy(OutputFiles& files, const Path& path, const Tensor& tensor) {
-  files.add(path, {bytesOf(npyHeader(tensor)), tensor.bytes()});
+  if (isBlockScaled(tensor.type())) {
+    addNpy(files, path, tensor.values());
+    addNpy(files, scaleFileOf(path), tensor.scales());
+  } else if (const std::optional<Shape> shape = packedShapeOf(tensor.storage(), tensor.shape())) {
+    const std::string header = npyHeader({tensor.type(), tensor.storage(), *shape, nullptr});
+    files.add(path, {bytesOf(header), bytesOf(packTensor(tensor))});
+  } else {
+    files.add(path, {bytesOf(npyHeader(tensor)), tensor.bytes()});
+  }
 }
 
 }  // namespace assay

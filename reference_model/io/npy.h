@@ -32,13 +32,20 @@ NpyArray parseNpy(const SharedBytes& file);
 /// every value fits; those of the same width are bit patterns, as they are for Bf16 and fp8.
 Tensor toTensor(const NpyArray& array, DType type);
 /// As above, for a tensor of known shape. The array may be flat, or differ by dimensions of 1.
+/// Fp6 and fp4 may come one to a byte, or packed as Arm's tools have them.
 Tensor toTensor(const NpyArray& array, DType type, const Shape& shape);
+
+/// The scales of a block-scaled tensor "x" go by the name "x_scale". readNpy() and addNpy() keep
+/// those of x.npy in x_scale.npy.
+inline constexpr std::string_view kScaleSuffix = "_scale";
+Path scaleFileOf(const Path& values);
 
 /// With a `storage` of Fp64, an array of fp64 is taken too, and keeps its precision.
 Tensor readNpy(const Path& path, DType type, const Shape& shape, DType storage = DType::Unknown);
 
 /// What precedes the tensor's bytes in a .npy file, with the type marks that Arm's tools expect.
 std::string npyHeader(const Tensor& tensor);
+/// Packs fp6 and fp4, if their rows fill whole bytes.
 void addNpy(OutputFiles& files, const Path& path, const Tensor& tensor);
 
 }  // namespace assay

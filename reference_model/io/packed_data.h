@@ -1,5 +1,5 @@
-// Elements as a .tosa file holds them: Int4 two to a byte, Int48 in six bytes, the rest as in
-// memory.
+// Elements as a .tosa file holds them: Int4, fp4 and fp6 as a stream of bits from the lowest up,
+// Int48 in six bytes, the rest as in memory. A block-scaled tensor's two parts go separately.
 #pragma once
 
 #include <string>

@@ -20,6 +20,7 @@ struct Accuracy {
     MaxRelative,     ///< Relative to the largest input.
     Precomputed,     ///< The bounds are the absolute error allowed.
     RescaleInexact,  ///< The reference and the bounds are the ends of an interval.
+    FromBlock,       ///< A cast from a block-scaled type. The bounds are the scales.
   };
   Kind kind = Kind::Exact;
 

@@ -7,7 +7,8 @@
 namespace assay {
 
 DType storageIn(Mode mode, DType type) {
-  return mode != Mode::Normal && isFloat(type) ? DType::Fp64 : type;
+  if (mode == Mode::Normal || !isFloat(type)) return type;
+  return isBlockScaled(type) ? DType::ScaledFp64 : DType::Fp64;
 }
 
 void OpContext::replaceInput(size_t index, Tensor value) {

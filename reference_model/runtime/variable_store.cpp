@@ -3,8 +3,8 @@
 namespace assay {
 
 Variable& VariableStore::declare(const TensorDecl& tensor) {
-  // The file's data is not read for a type that 1.0 lacks. That is an error, not an early read.
-  const bool is_unreadable = tensor.type == DType::Unknown || tensor.type > DType::Fp8E5M2;
+  // The file's data is not read for an unknown type. That is an error, not an early read.
+  const bool is_unreadable = tensor.type == DType::Unknown;
   const Variable initial{&tensor, tensor.value, tensor.value || is_unreadable};
   Variable& variable = variables_.try_emplace(variableNameOf(tensor), initial).first->second;
   if (!variable.is_written && initial.is_written)

@@ -33,7 +33,7 @@ double ulpAt(FloatFormat format, double value) {
 bool needsBounds(const Accuracy& accuracy) {
   return accuracy.kind == Kind::AbsError || accuracy.kind == Kind::DotProduct ||
          accuracy.kind == Kind::FpSpecial || accuracy.kind == Kind::Precomputed ||
-         accuracy.kind == Kind::RescaleInexact;
+         accuracy.kind == Kind::RescaleInexact || accuracy.kind == Kind::FromBlock;
 }
 
 AccuracyRule::AccuracyRule(const Accuracy& accuracy, DType type)
@@ -88,6 +88,9 @@ double AccuracyRule::errorBound(double reference, double bound) const {
       return std::max(absErrorBound(accuracy_.max, accuracy_.ulp_bound),
                       accuracy_.max * accuracy_.scale);
     case Kind::Precomputed: return bound;
+    case Kind::FromBlock:
+      if (!std::isfinite(reference) || reference == 0 || std::isnan(bound)) return 0;
+      return std::max(ulpAt(format_, reference / bound) * bound, format_.normal_min);
   }
   return kInfinity;
 }

@@ -16,7 +16,8 @@ using Shape = std::vector<int64_t>;
 /// made a tensor may write to it; anyone else clones it first.
 ///
 /// Bool is stored as a byte of 0 or 1, Int4 as int8_t, Int48 and Shape as int64_t, and floats
-/// narrower than Fp32 as their bit patterns.
+/// narrower than Fp32 as their bit patterns, in the low bits of one or two bytes. Read and make a
+/// block-scaled tensor through values(), scales() and blockScaled().
 class Tensor {
  public:
   /// No value at all, as opposed to a value with no elements.
@@ -26,11 +27,15 @@ class Tensor {
 
   static Tensor zeros(DType type, Shape shape) { return zeros(type, type, std::move(shape)); }
   static Tensor zeros(DType type, DType storage, Shape shape);
+  /// Copies values and their Fp8UE8M0 scales, one for every kBlockSize values of the last axis,
+  /// into one tensor. Throws a CannotRun if the two do not go together.
+  static Tensor blockScaled(const Tensor& values, const Tensor& scales);
 
   explicit operator bool() const { return data_ != nullptr; }
   /// The type that the graph declares.
   DType type() const { return type_; }
-  /// The type of the stored elements: type(), or Fp64 for a float in precise mode.
+  /// The type of the stored elements: type(), or in precise mode Fp64 for a float and ScaledFp64
+  /// for a block-scaled type.
   DType storage() const { return storage_; }
   const Shape& shape() const { return shape_; }
   int rank() const { return static_cast<int>(shape_.size()); }
@@ -52,6 +57,11 @@ class Tensor {
   /// The same elements under another shape of the same size.
   Tensor reshaped(Shape shape) const { return {type_, storage_, std::move(shape), data_}; }
   Tensor clone() const;
+
+  /// Copies of the two parts of a block-scaled tensor. Any other is its own values, and has no
+  /// scales.
+  Tensor values() const;
+  Tensor scales() const;
 
  private:
   size_t byteSize() const { return static_cast<size_t>(size_) * storageBytes(storage_); }
