@@ -37,8 +37,9 @@ struct Bounds {
 };
 using ClampKernel = void (*)(const Copy&, const Bounds&);
 
-/// What one lane of a dot product takes in one step.
-enum class DotForm : uint8_t { Int8Quads, Int16Pairs, Fp32, Fp64 };
+/// What one lane of a dot product takes in one step. Fp32Blocks sums each kBlockSize steps on
+/// their own, and then those sums.
+enum class DotForm : uint8_t { Int8Quads, Int16Pairs, Fp32, Fp32Blocks, Fp64 };
 
 /// Dot products of rows with the columns of a panel. Each lane sums one of them from first to last.
 struct Dots {

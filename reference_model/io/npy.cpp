@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <optional>
 
 #include "core/arithmetic.h"
 #include "core/block_scaled.h"
@@ -77,13 +76,6 @@ bool holdsBytes(const NpyArray& array) {
   return array.item_size == 1 && (array.kind == 'u' || array.kind == 'V');
 }
 
-/// The shape of the bytes that such elements are packed into, if each row fills whole bytes.
-std::optional<Shape> packedShapeOf(DType type, Shape shape) {
-  if (!isBelowByte(type) || shape.empty() || shape.back() % 8 * bitWidth(type) % 8 != 0) return {};
-  shape.back() = packedSize(type, shape.back());
-  return shape;
-}
-
 Tensor viewCodes(const NpyArray& array, DType type) {
   const ByteSpan codes = array.data.bytes;
   const auto wide = std::ranges::find_if(
@@ -139,6 +131,12 @@ NpyArray parseNpy(const SharedBytes& file) {
   const bool usable_in_place = is_aligned && !array.fortran_order && !array.big_endian;
   array.data = usable_in_place ? SharedBytes{file.owner, stored} : normalised(array, stored);
   return array;
+}
+
+std::optional<Shape> packedShapeOf(DType type, Shape shape) {
+  if (!isBelowByte(type) || shape.empty() || shape.back() % 8 * bitWidth(type) % 8 != 0) return {};
+  shape.back() = packedSize(type, shape.back());
+  return shape;
 }
 
 Tensor toTensor(const NpyArray& array, DType type) {

@@ -1,6 +1,7 @@
 // NumPy's .npy format.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "io/file.h"
@@ -34,6 +35,9 @@ Tensor toTensor(const NpyArray& array, DType type);
 /// As above, for a tensor of known shape. The array may be flat, or differ by dimensions of 1.
 /// Fp6 and fp4 may come one to a byte, or packed as Arm's tools have them.
 Tensor toTensor(const NpyArray& array, DType type, const Shape& shape);
+
+/// The shape of the bytes that fp6 or fp4 is packed into, if each row fills whole bytes.
+std::optional<Shape> packedShapeOf(DType type, Shape shape);
 
 /// The scales of a block-scaled tensor "x" go by the name "x_scale". readNpy() and addNpy() keep
 /// those of x.npy in x_scale.npy.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <unordered_set>
+
 #include "io/npy.h"
 #include "io/tensor_file_name.h"
 
@@ -15,10 +17,16 @@ std::vector<std::string> stemsOf(const LinkedBlock& block) {
   std::unordered_map<std::string, int> counts;
   for (const TensorDecl& tensor : block.block->tensors)
     ++counts[stems.emplace_back(sanitizedName(tensor.name))];
+  std::unordered_set<std::string> of_scales;
+  for (size_t id = 0; id < stems.size(); ++id) {
+    if (isBlockScaled(block.block->tensors[id].type))
+      of_scales.insert(stems[id] + std::string(kScaleSuffix));
+  }
   for (size_t id = 0; id < stems.size(); ++id) {
     std::string& stem = stems[id];
     // Of several names that come to the same, the one that needed no change keeps it.
-    const bool clashes = counts[stem] > 1 && stem != block.block->tensors[id].name;
+    const bool clashes =
+        (counts[stem] > 1 && stem != block.block->tensors[id].name) || of_scales.contains(stem);
     if (!clashes && !stem.empty() && stem.front() != '.' && stem.size() <= kLongest) continue;
     if (stem.starts_with('.')) stem.front() = '_';
     stem = fmt::format("{}~{}", stem.substr(0, kLongest), id);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/shape.h"
 #include "core/text.h"
@@ -121,6 +122,14 @@ std::vector<std::string> outputFileNames(const TestDescriptor& descriptor, const
   std::vector<std::string> files =
       matchFiles(descriptor, descriptor.outputs, outputs, "ofm", "output");
   std::unordered_map<std::string, std::string_view> tensor_in;
+  std::unordered_set<std::string_view> scaled;
+  for (const TensorDecl& tensor : graph.blocks.front().tensors) {
+    if (isBlockScaled(tensor.type)) scaled.insert(tensor.name);
+  }
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (scaled.contains(outputs[i]))
+      tensor_in.emplace(scaleFileOf(files[i]).lexically_normal(), outputs[i]);
+  }
   for (size_t i = 0; i < files.size(); ++i) {
     const std::string_view holder =
         tensor_in.emplace(Path(files[i]).lexically_normal(), outputs[i]).first->second;

@@ -43,8 +43,9 @@ Case spanCase(const Span& span) {
   return cut;
 }
 
-/// The device's tensor for $readmemh, the one format that can hold X and gaps.
-std::string hexWithGaps(const DeviceTensor& device, const Tensor& expected) {
+/// The device's tensor for $readmemh, the one format that can hold X and gaps. Its gaps hold
+/// the expected values.
+std::string hexWithGaps(const DeviceTensor& device) {
   const size_t digits = 2 * storageBytes(device.values.type());
   const bool is_float = isFloat(device.values.type());
   std::string text;
@@ -53,10 +54,11 @@ std::string hexWithGaps(const DeviceTensor& device, const Tensor& expected) {
       text.append(digits, 'x').push_back('\n');
       continue;
     }
-    const Tensor& source = device.states[i] == ElementState::Known ? device.values : expected;
+    const Tensor& source = device.values;
     const auto bits = is_float ? bitsAt(source, i) : static_cast<uint64_t>(integerAt(source, i));
-    text += fmt::format("{:0{}x}{}\n", bits & (~uint64_t{0} >> (64 - 4 * digits)), digits,
-                        &source == &expected ? " // not dumped: the expected value" : "");
+    text += fmt::format(
+        "{:0{}x}{}\n", bits & (~uint64_t{0} >> (64 - 4 * digits)), digits,
+        device.states[i] == ElementState::Known ? "" : " // not dumped: the expected value");
   }
   return text;
 }
@@ -73,10 +75,17 @@ void addReproducer(OutputFiles& files, const Path& folder, const Origin& origin)
   const Path stem = folder / "dump" / DumpNames().pathOf({&linked, {}}, linked.outputs.front());
   if (origin.device.states.empty()) {
     addNpy(files, stem.native() + ".npy", origin.device.values);
-  } else {
-    files.add(stem.native() + ".hex",
-              {bytesOf(hexWithGaps(origin.device, origin.expected().value))});
+    return;
   }
+  Tensor filled = origin.device.values.clone();
+  for (int64_t i = 0; i < filled.size(); ++i) {
+    if (origin.device.states[i] != ElementState::Known)
+      setBits(filled, i, bitsAt(origin.expected().value, i));
+  }
+  files.add(stem.native() + ".hex",
+            {bytesOf(hexWithGaps({filled.values(), origin.device.states}))});
+  if (const Tensor scales = filled.scales())
+    addNpy(files, scaleFileOf(stem.native() + ".npy"), scales);
 }
 
 }  // namespace assay

@@ -31,13 +31,20 @@ class Planner {
     if (op == Op::Argmax || (op >= Op::ReduceAll && op <= Op::ReduceSum)) cropReduction();
     if (op == Op::Matmul) cropMatmul();
     if (op == Op::Transpose) cropTranspose();
-    if (op == Op::Reshape) cropReshape();
-    if (op == Op::Slice) cropSlice();
+    if (op == Op::Reshape && !hasScaledResult()) cropReshape();
+    if (op == Op::Slice && !hasScaledResult()) cropSlice();
     return std::move(plan_);
   }
 
  private:
   size_t rank() const { return plan_.wanted.size.size(); }
+
+  /// The axis that scales run along is left whole.
+  bool hasScaledResult() const { return isBlockScaled(whole_.type()); }
+  bool splitsBlocks(size_t operand, size_t axis) const {
+    const Tensor& value = whole_.operand(operand);
+    return isBlockScaled(value.type()) && axis + 1 == value.shape().size();
+  }
 
   void cut(size_t axis) {
     plan_.computed.start[axis] = plan_.wanted.start[axis];
@@ -51,6 +58,7 @@ class Planner {
 
   /// An operand's axis runs along one of the result's, or is broadcast.
   void follow(size_t axis, size_t operand, size_t operand_axis) {
+    if (splitsBlocks(operand, operand_axis) || (hasScaledResult() && axis + 1 == rank())) return;
     cut(axis);
     if (whole_.operand(operand).shape()[operand_axis] == 1) return;
     read(operand, operand_axis, plan_.wanted.start[axis], plan_.wanted.end(axis));

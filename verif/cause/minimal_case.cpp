@@ -61,6 +61,11 @@ class CaseWriter {
 
  private:
   void addVector(const Path& stem, std::string_view what, const DeviceTensor& tensor) {
+    if (isBlockScaled(tensor.values.type())) {
+      addVector(stem, what, {tensor.values.values(), tensor.states});
+      return addVector(stem.native() + std::string(kScaleSuffix), fmt::format("{}, scales", what),
+                       {tensor.values.scales()});
+    }
     files_.add(folder_ / (stem.native() + ".hex"), {bytesOf(vectorFile(what, tensor))});
   }
 

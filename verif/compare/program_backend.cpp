@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "compare/command_words.h"
+#include "core/block_scaled.h"
 #include "core/shape.h"
 #include "core/text.h"
 #include "io/npy.h"
@@ -15,16 +16,25 @@ namespace {
 
 /// Stricter than the reading of an input: another width or shape is the backend's mistake.
 Tensor readOutput(const Path& path, const TensorDecl& declared) {
+  if (isBlockScaled(declared.type)) {
+    const Tensor values = readOutput(path, {{}, valueTypeOf(declared.type), declared.shape});
+    return Tensor::blockScaled(
+        values, withFileName(scaleFileOf(path).filename(), [&] {
+          return readOutput(scaleFileOf(path), {{}, DType::Fp8UE8M0, scaleShapeOf(declared.shape)});
+        }));
+  }
   std::error_code error;
   if (!std::filesystem::is_regular_file(path, error)) throw CannotRun("no file was written");
   const NpyArray array = parseNpy(mapFile(path));
-  if (array.shape != declared.shape || array.item_size != storageBytes(declared.type)) {
+  const bool has_shape =
+      array.shape == declared.shape || array.shape == packedShapeOf(declared.type, declared.shape);
+  if (!has_shape || array.item_size != storageBytes(declared.type)) {
     throw CannotRun(fmt::format("it was written as {} {}, but the graph declares {} {}",
                                 array.typeName(), formatShape(array.shape), nameOf(declared.type),
                                 formatShape(declared.shape)));
   }
   // A copy, as a process may map only so many files.
-  return toTensor(array, declared.type).clone();
+  return toTensor(array, declared.type, declared.shape).clone();
 }
 
 }  // namespace

@@ -39,15 +39,18 @@ Tensor draw(const TensorDecl& declared, Range range, std::mt19937_64& random) {
   const bool is_bool = declared.type == DType::Bool;
   const int64_t lowest = is_bool ? 0 : std::max(range.lowest, -half);
   const int64_t highest = is_bool ? 1 : std::min(range.highest, half - 1);
+  std::vector<double> reals;
   for (int64_t i = 0; i < tensor.size(); ++i) {
     const auto bits = static_cast<int64_t>(random() >> 11);
     if (isFloat(declared.type)) {
       const double unit = std::ldexp(static_cast<double>(bits), -53);
-      setReal(tensor, i, range.lowest < 0 ? 2 * unit - 1 : unit);
+      reals.push_back(range.lowest < 0 && declared.type != DType::Fp8UE8M0 ? 2 * unit - 1 : unit);
     } else {
       setInteger(tensor, i, lowest + bits % (highest - lowest + 1));
     }
   }
+  // Stored together, as a block's scale depends on all of its values.
+  if (!reals.empty()) storeElements<double>(tensor, 0, reals);
   return tensor;
 }
 

@@ -46,6 +46,8 @@ void encloseMonotone(Enclosure& work);
 void encloseMultilinear(Enclosure& work);
 void encloseFourier(Enclosure& work);
 void encloseArgmax(Enclosure& work);
+/// For single values and intervals alike. It spreads open elements too.
+void encloseCastToBlocks(Enclosure& work);
 
 /// Opens each element of the results that depends on an open element of an operand.
 void spreadOpenElements(Enclosure& work);

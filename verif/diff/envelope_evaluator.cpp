@@ -38,6 +38,11 @@ void encloseIntervals(Enclosure& work) {
 }
 
 void encloseNode(Enclosure& work, std::span<const Envelope> operands) {
+  if (work.node.op == Op::CastToBlockScaled ||
+      (work.node.op == Op::Cast && isBlockScaled(work.outputs[0].type))) {
+    work.operands = {asOperand(operands[0], true)};
+    return encloseCastToBlocks(work);
+  }
   const bool may_flush = feelsFlushing(work, operands);
   for (size_t i = 0; i < operands.size(); ++i) {
     const bool is_data = isDataOperand(work.node.op, i);

@@ -49,6 +49,9 @@ std::string whyUndecidable(const Tracked& value, const Arrival& arrival, const J
     return fmt::format("{} of {} elements may hold anything: {}", judgement.undecided,
                        judgement.dumped, value.doubt.empty() ? unbounded : value.doubt);
   }
+  if (finding.op == nameOf(Op::CastToBlockScaled) && finding.type != DType::Fp8UE8M0) {
+    return "its values follow scales that may each be a step from the reference's";
+  }
   if (arrival.is_carried && isWiderThan(kWidestCleanBound, value.device)) {
     return "the error that the operators before it may add up to is too large to tell";
   }

@@ -1,13 +1,17 @@
 #include "dump/dump.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
 
+#include "core/text.h"
 #include "dump/matching.h"
 #include "dump/readings.h"
 #include "dump/reuse.h"
 #include "dump/transfer.h"
+#include "io/npy.h"
 
 namespace assay {
 namespace {
@@ -34,30 +38,78 @@ std::string dropOverwritten(StoredTensor& tensor, const std::string& name, Histo
   return culprit;
 }
 
+/// An element is known only if its block's scale is too.
+DeviceTensor withScales(DeviceTensor values, const DeviceTensor& scales) {
+  values.values = Tensor::blockScaled(values.values, scales.values);
+  if (scales.states.empty()) return values;
+  values.states.resize(values.values.size(), ElementState::Known);
+  for (int64_t i = 0; ElementState & state : values.states) {
+    const ElementState of_scale = scales.states[i++ / kBlockSize];
+    if (state != ElementState::Unknown && of_scale != ElementState::Known) state = of_scale;
+  }
+  return values;
+}
+
+/// Refuses a dump that has only one of a block-scaled tensor's two parts.
+void requireBothParts(const Path& path, const TensorNames& names, const Matches& matches) {
+  std::map<std::string, const NamedTensor*> unpaired;
+  for (const auto& [tensor, stored] : matches.tensors) {
+    if (!names.isBlockScaled(tensor)) continue;
+    const std::string key = tensor.is_scales ? tensor.key : tensor.key + std::string(kScaleSuffix);
+    if (unpaired.erase(key) == 0) unpaired.emplace(key, &tensor);
+  }
+  if (unpaired.empty()) return;
+  NamedTensor part = *unpaired.begin()->second;
+  const std::string found = names.declarationOf(part).name;
+  part.is_scales = !part.is_scales;
+  refuseFile(path, fmt::format("the dump has {} but not {}; a block-scaled tensor needs both its "
+                               "values and its scales",
+                               quote(found), quote(names.declarationOf(part).name)));
+}
+
 }  // namespace
 
 struct Dump::Contents {
   Path path;
   std::map<std::string, StoredTensor> stored;
+  /// Those of block-scaled tensors, under the keys of their values.
+  std::map<std::string, StoredTensor> scales;
   std::vector<DumpedTensor> tensors;
   std::set<std::pair<const Block*, int>> in_any_run;
   std::vector<std::string> unmatched_files;
   std::vector<ReusedTensor> reused;
+
+  DeviceTensor load(const std::string& key, const std::string& flags = {}) const {
+    DeviceTensor values = readTensor(withFlags(stored.at(key), flags));
+    const auto found = scales.find(key);
+    if (found == scales.end()) return values;
+    return withScales(std::move(values), readTensor(withFlags(found->second, flags)));
+  }
 };
 
 Dump::Dump(const Path& path, const Graph& graph, const DumpOptions& options)
     : contents_(std::make_unique<Contents>()) {
   const TensorNames names(graph);
   Matches matches = matchDump(path, names, options);
+  requireBothParts(path, names, matches);
   contents_->path = path;
   contents_->unmatched_files = std::move(matches.unmatched_files);
   Histories histories;
   std::ranges::reverse(matches.tensors);
+  std::map<std::string, std::string> lost;
   for (auto& [tensor, stored] : matches.tensors) {
     const std::string culprit =
         dropOverwritten(stored, names.declarationOf(tensor).name, histories);
-    if (stored.pieces.empty()) {
-      contents_->reused.push_back({tensor.key, culprit});
+    if (tensor.is_scales) tensor.key.resize(tensor.key.size() - kScaleSuffix.size());
+    if (stored.pieces.empty()) lost.emplace(tensor.key, culprit);
+  }
+  for (auto& [tensor, stored] : matches.tensors) {
+    if (lost.contains(tensor.key)) {
+      if (!tensor.is_scales) contents_->reused.push_back({tensor.key, lost[tensor.key]});
+      continue;
+    }
+    if (tensor.is_scales) {
+      contents_->scales.emplace(tensor.key, std::move(stored));
       continue;
     }
     contents_->tensors.push_back(tensor);
@@ -80,9 +132,7 @@ bool Dump::hasInAnyRun(const Block& block, int tensor) const {
   return contents_->in_any_run.contains({&block, tensor});
 }
 
-DeviceTensor Dump::load(const std::string& key) const {
-  return readTensor(contents_->stored.at(key));
-}
+DeviceTensor Dump::load(const std::string& key) const { return contents_->load(key); }
 
 std::vector<ElementSource> Dump::locate(const std::string& key,
                                         const std::vector<int64_t>& indices) const {
@@ -98,7 +148,7 @@ std::vector<std::string> Dump::otherReadings(const std::string& key) const {
 
 std::optional<DeviceTensor> Dump::loadWith(const std::string& key, const std::string& flags) const {
   try {
-    return readTensor(withFlags(contents_->stored.at(key), flags));
+    return contents_->load(key, flags);
   } catch (const CannotRun&) {
     return std::nullopt;
   }

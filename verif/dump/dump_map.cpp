@@ -137,7 +137,7 @@ MappedTensor parseTensor(const Json& object, MappedPiece whole, const TensorName
   const std::optional<NamedTensor> tensor = names.match(name, NameStyle::Exact);
   if (!tensor) throw CannotRun("the graph has no such tensor");
 
-  const Shape& declared = names.declarationOf(*tensor).shape;
+  const Shape declared = names.declarationOf(*tensor).shape;
   const Shape view = object.contains("shape") ? shapeOf(object["shape"], "shape") : declared;
   if (elementCount(view) != elementCount(declared)) {
     refuseValue("shape", "of the same size as the tensor's, " + formatShape(declared));

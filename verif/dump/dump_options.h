@@ -25,7 +25,7 @@ struct DumpOptions {
   std::string byte_order;
   /// --stored-as: a wider type in which the device keeps the elements, such as int32.
   std::string stored_as;
-  /// --packed: int4 takes half a byte and int48 six, instead of one and eight.
+  /// --packed: int4, fp4, fp6 and int48 take just their own bits, instead of one or eight bytes.
   bool packed = false;
   /// --partial: a file may end early or have gaps. What it lacks is then not compared.
   bool partial = false;

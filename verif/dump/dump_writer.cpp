@@ -75,6 +75,11 @@ DumpWriter::DumpWriter(Path path, const Graph& graph, const DumpOptions& options
 }
 
 void DumpWriter::add(const std::string& key, const TensorDecl& declared, const Tensor& value) {
+  if (isBlockScaled(value.type())) {
+    const std::string suffix(kScaleSuffix);
+    add(key, declared, value.values());
+    return add(key + suffix, {declared.name + suffix}, value.scales());
+  }
   const bool is_nested = key.find('/') != std::string::npos;
   const std::string& name = is_nested ? key : declared.name;
   if (!map_.tensors.empty()) {

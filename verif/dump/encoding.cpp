@@ -19,6 +19,12 @@ uint64_t storedBitsAt(const std::byte* bytes, int64_t index, const Encoding& enc
     return std::to_integer<uint64_t>(bytes[index / 2]) >> (isInHighHalf(index, encoding) ? 4 : 0) &
            15;
   }
+  if (encoding.bits == 6) {
+    const int64_t shift = index * 6 % 8;
+    uint64_t bits = 0;
+    std::memcpy(&bits, bytes + index * 6 / 8, ceilDivide(shift + 6, 8));
+    return bits >> shift & 63;
+  }
   const int size = encoding.bits / 8;
   uint64_t bits = 0;
   for (int i = 0; i < size; ++i) {
@@ -35,6 +41,13 @@ void setStoredBits(std::byte* bytes, int64_t index, const Encoding& encoding, ui
         static_cast<std::byte>((bits & 15) << (isInHighHalf(index, encoding) ? 4 : 0));
     return;
   }
+  if (encoding.bits == 6) {
+    bits <<= index * 6 % 8;
+    for (int64_t at = index * 6 / 8; bits != 0; ++at, bits >>= 8) {
+      bytes[at] |= static_cast<std::byte>(bits);
+    }
+    return;
+  }
   const int size = encoding.bits / 8;
   for (int i = 0; i < size; ++i, bits >>= 8) {
     bytes[index * size + (encoding.high_first ? size - 1 - i : i)] = static_cast<std::byte>(bits);
@@ -48,6 +61,11 @@ ElementState stateAt(const std::vector<uint8_t>& flags, int64_t index, const Enc
     all =
         flags[index / 2] & ~(is_high ? ByteWindow::kLowHalfUnknown : ByteWindow::kHighHalfUnknown);
   }
+  // Such a field always touches two hex digits.
+  for (int64_t digit = index * 6 / 4; encoding.bits == 6 && digit < index * 6 / 4 + 2; ++digit) {
+    all |= flags[digit / 2] &
+           ~(digit % 2 == 1 ? ByteWindow::kLowHalfUnknown : ByteWindow::kHighHalfUnknown);
+  }
   const int size = encoding.bits / 8;
   for (int i = 0; i < size; ++i) all |= flags[index * size + i];
   if ((all & ByteWindow::kMissing) != 0) return ElementState::NotDumped;
@@ -58,6 +76,7 @@ ElementState stateAt(const std::vector<uint8_t>& flags, int64_t index, const Enc
 bool setElement(Tensor& tensor, int64_t index, uint64_t bits, const Encoding& encoding) {
   const DType type = tensor.type();
   if (isFloat(type)) {
+    if (encoding.type == type && bitWidth(type) < 8 && bits >> bitWidth(type) != 0) return false;
     setBits(tensor, index,
             encoding.type == type ? bits : encodeFloat(type, decodeFloat(encoding.type, bits)));
     return true;

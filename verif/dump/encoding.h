@@ -9,7 +9,7 @@ namespace assay {
 struct Encoding {
   /// The type of the stored values: the tensor's own, or one of its kind that is no narrower.
   DType type = DType::Unknown;
-  /// The room for each: 4, or a multiple of 8.
+  /// The room for each: 4, 6, or a multiple of 8. Fields of 6 bits run from the lowest bit up.
   int bits = 0;
   /// The most significant byte comes first; with 4 bits, a byte's high half does.
   bool high_first = false;

@@ -27,7 +27,7 @@ class Matcher {
           [](const MatchedTensor& matched) -> auto& { return matched.tensor.time; });
     }
     for (const auto& [key, found] : by_name_) {
-      const Shape& shape = names_.declarationOf(found.tensor).shape;
+      const Shape shape = names_.declarationOf(found.tensor).shape;
       MappedTensor whole{found.tensor, shape, {{wholePiece(shape, map_.options)}}};
       if (listed_.contains(key)) continue;
       requireRivalsFound(found);
@@ -101,7 +101,7 @@ class Matcher {
 
   /// A piece that has no file yet gets the one that bears the tensor's name.
   void add(MappedTensor& mapped) {
-    const TensorDecl& declared = names_.declarationOf(mapped.tensor);
+    const TensorDecl declared = names_.declarationOf(mapped.tensor);
     StoredTensor stored{declared.type, declared.shape, mapped.view};
     for (MappedPiece& part : mapped.pieces) {
       Piece& piece = stored.pieces.emplace_back(std::move(part.piece));

@@ -37,6 +37,7 @@ constexpr auto kTypes = std::to_array<TypeName>({
     {"F64", DType::Fp64},
     {"F8_E4M3", DType::Fp8E4M3},
     {"F8_E5M2", DType::Fp8E5M2},
+    {"F8_E8M0", DType::Fp8UE8M0},
 });
 
 /// The file starts with the length of its JSON header.

@@ -5,12 +5,14 @@
 #include <algorithm>
 
 #include "core/arithmetic.h"
+#include "core/float_format.h"
 #include "core/shape.h"
 
 namespace assay {
 namespace {
 
-bool canBePacked(DType type) { return type == DType::Int4 || type == DType::Int48; }
+bool isBelowByte(DType type) { return type != DType::Bool && bitWidth(type) < 8; }
+bool canBePacked(DType type) { return isBelowByte(type) || type == DType::Int48; }
 
 bool canHold(DType stored, DType type) {
   return isFloat(stored) == isFloat(type) && bitWidth(stored) >= bitWidth(type);
@@ -35,7 +37,9 @@ Shape withoutOnes(Shape shape) {
 /// Reads an array's items as the tensor's elements.
 Fit fitAsElements(const Piece& piece, DType type, const ArrayOutline& array) {
   Encoding encoding{array.type, bitWidth(array.type)};
-  if (isFloat(type) && array.may_be_bits) {
+  // Few formats have names for the MX types, so those may come as signed bytes too.
+  const bool is_mx_byte = array.type == DType::Int8 && (saturates(type) || type == DType::Fp8UE8M0);
+  if (isFloat(type) && (array.may_be_bits || is_mx_byte)) {
     const Encoding declared = encodingOf(piece.options, type);
     encoding.type = declared.bits == encoding.bits ? declared.type : array.type;
   }
@@ -117,7 +121,7 @@ Fit fitAsBytes(const Piece& piece, DType type, const Outline& outline, bool pack
 
 bool mayBeMemory(const ArrayOutline& array, DType type) {
   const bool is_plain = array.may_be_bits || array.type == DType::Int8;
-  return is_plain && (withoutOnes(array.shape).size() <= 1 || type == DType::Int4);
+  return is_plain && (withoutOnes(array.shape).size() <= 1 || isBelowByte(type));
 }
 
 }  // namespace

@@ -4,8 +4,10 @@
 
 #include <array>
 
+#include "core/block_scaled.h"
 #include "core/text.h"
 #include "dump/c_array.h"
+#include "io/npy.h"
 #include "io/tensor_file_name.h"
 #include "runtime/tensor_dump.h"
 
@@ -37,6 +39,7 @@ TensorNames::TensorNames(const Graph& graph) : scopes_(graph.blocks.size()) {
       scope.by_sanitized_name[sanitizedName(name)].push_back(id);
       scope.by_lower_case[toLower(sanitizedName(name))].push_back(id);
       scope.by_identifier[identifierOf(name)].push_back(id);
+      has_scales_ = has_scales_ || assay::isBlockScaled(scope.linked.tensor(id).type);
     }
   }
   addFolders(graph);
@@ -64,11 +67,37 @@ void TensorNames::addFolders(const Graph& graph) {
   }
 }
 
-const TensorDecl& TensorNames::declarationOf(const DumpedTensor& tensor) const {
-  return scopes_[tensor.block].linked.tensor(tensor.tensor);
+TensorDecl TensorNames::declarationOf(const NamedTensor& tensor) const {
+  const TensorDecl& whole = scopes_[tensor.block].linked.tensor(tensor.tensor);
+  if (!tensor.is_scales) return {whole.name, valueTypeOf(whole.type), whole.shape};
+  return {whole.name + std::string(kScaleSuffix), DType::Fp8UE8M0, scaleShapeOf(whole.shape)};
+}
+
+bool TensorNames::isBlockScaled(const DumpedTensor& tensor) const {
+  return assay::isBlockScaled(scopes_[tensor.block].linked.tensor(tensor.tensor).type);
 }
 
 std::optional<NamedTensor> TensorNames::match(const std::string& name, NameStyle style) const {
+  if (auto scales = matchScales(name, style)) return scales;
+  return matchWhole(name, style);
+}
+
+std::optional<NamedTensor> TensorNames::matchScales(const std::string& name,
+                                                    NameStyle style) const {
+  const size_t at = has_scales_ ? toLower(name).rfind(kScaleSuffix) : std::string::npos;
+  // An identifier may go on, as in g_NAME_scale_data.
+  const bool is_last = at + kScaleSuffix.size() == name.size();
+  if (at == std::string::npos || (!is_last && style != NameStyle::Identifier)) return std::nullopt;
+  std::optional<NamedTensor> tensor =
+      matchWhole(std::string(name).erase(at, kScaleSuffix.size()), style);
+  if (!tensor || !isBlockScaled(*tensor)) return std::nullopt;
+  tensor->key += kScaleSuffix;
+  tensor->rivals.clear();
+  tensor->is_scales = true;
+  return tensor;
+}
+
+std::optional<NamedTensor> TensorNames::matchWhole(const std::string& name, NameStyle style) const {
   if (style == NameStyle::Identifier) return matchIdentifier(name);
   const TensorId same_name = scopes_[0].linked.find(name);
   if (same_name != kNone && (style == NameStyle::Exact || sanitizedName(name) != name)) {

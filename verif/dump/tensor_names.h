@@ -18,6 +18,9 @@ struct NamedTensor : DumpedTensor {
   /// The keys of tensors whose names come to this one's, as "a/b" does to "a_b". The match is sure
   /// only if the dump has them as well.
   std::vector<std::string> rivals;
+  /// A dump holds a block-scaled tensor as two: its values under its own key, and its scales under
+  /// that key with kScaleSuffix.
+  bool is_scales = false;
 };
 
 enum class NameStyle : uint8_t {
@@ -35,7 +38,9 @@ class TensorNames {
 
   /// Nothing if the name stands for no tensor. One that could stand for several is refused.
   std::optional<NamedTensor> match(const std::string& name, NameStyle style) const;
-  const TensorDecl& declarationOf(const DumpedTensor& tensor) const;
+  /// For a block-scaled tensor, that of its values or of its scales.
+  TensorDecl declarationOf(const NamedTensor& tensor) const;
+  bool isBlockScaled(const DumpedTensor& tensor) const;
 
  private:
   using Index = std::unordered_map<std::string, std::vector<TensorId>>;
@@ -61,6 +66,8 @@ class TensorNames {
   };
 
   void addFolders(const Graph& graph);
+  std::optional<NamedTensor> matchWhole(const std::string& name, NameStyle style) const;
+  std::optional<NamedTensor> matchScales(const std::string& name, NameStyle style) const;
   bool enter(NamedTensor& place, std::string_view folder) const;
   std::optional<NamedTensor> pick(const NamedTensor& place, const Index& index,
                                   const std::string& name) const;
@@ -71,6 +78,7 @@ class TensorNames {
   std::optional<NamedTensor> matchIdentifier(std::string_view name) const;
 
   std::vector<Scope> scopes_;
+  bool has_scales_ = false;
 };
 
 }  // namespace assay

@@ -62,8 +62,8 @@ bool AccuracyRule::allowed(double reference, double bound, Interval& interval) c
   double outward = error;
   double inward = error;
   if (accuracy_.kind == Kind::Ulp && accuracy_.ulp_lower > 0) {
-    outward = accuracy_.ulp * ulpAt(format_, reference);
-    inward = accuracy_.ulp_lower * ulpAt(format_, reference);
+    outward = accuracy_.ulp * ulp(reference);
+    inward = accuracy_.ulp_lower * ulp(reference);
   }
   interval.lower -= reference < 0 ? outward : inward;
   interval.upper += reference < 0 ? inward : outward;
@@ -74,7 +74,7 @@ double AccuracyRule::errorBound(double reference, double bound) const {
   switch (accuracy_.kind) {
     case Kind::Exact:
     case Kind::RescaleInexact: return 0;
-    case Kind::Ulp: return std::max(accuracy_.ulp, accuracy_.ulp_lower) * ulpAt(format_, reference);
+    case Kind::Ulp: return std::max(accuracy_.ulp, accuracy_.ulp_lower) * ulp(reference);
     case Kind::AbsError:
       return std::max(accuracy_.bound_as_magnitude
                           ? absErrorBound(bound, accuracy_.base_bound)
@@ -103,6 +103,10 @@ bool AccuracyRule::dotProductIsFree(double bound) const {
   const double largest = bound * (1 + accuracy_.abs_bound * epsilon_ / 2);
   if (largest <= format_.normal_max) return false;
   return std::isnan(bound) || std::isinf(roundTo(type_, largest));
+}
+
+double AccuracyRule::ulp(double value) const {
+  return type_ == DType::MxInt8 ? epsilon_ : ulpAt(format_, value);
 }
 
 double AccuracyRule::absErrorBound(double magnitude, double factor) const {

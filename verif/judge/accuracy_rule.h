@@ -28,6 +28,7 @@ class AccuracyRule {
   bool dotProductIsFree(double bound) const;
 
  private:
+  double ulp(double value) const;
   double absErrorBound(double magnitude, double factor) const;
   double dotProductBound(double bound) const;
 

@@ -123,6 +123,30 @@ Compliance checkDotProducts(const Accuracy& accuracy, const Tensor& result, cons
   return checkErrorStatistics(accuracy, sum, sum_of_squares, static_cast<double>(result.size()));
 }
 
+/// Each scale may be a step off. The values are then judged by the scale that they really have.
+Compliance checkBlocks(const Accuracy& accuracy, const Tensor& result, const Tensor& reference) {
+  const Tensor scales = result.scales();
+  const Tensor values = result.values();
+  const bool is_exact = accuracy.kind == Kind::Exact;
+  Reals scale_reals{realsOf(scales), realsOf(reference.scales()),
+                    std::vector<double>(scales.size())};
+  Reals reals{realsOf(values), realsOf(reference.values()), std::vector<double>(values.size())};
+  for (int64_t i = 0; !is_exact && i < values.size(); ++i) {
+    double& scale = scale_reals.result[i / kBlockSize];
+    const double reference_scale = scale_reals.reference[i / kBlockSize];
+    if (std::isnan(reference_scale)) {
+      // A block that is not finite may become anything.
+      scale = reference_scale;
+      reals.reference[i] = reals.result[i];
+    } else {
+      reals.reference[i] *= reference_scale / scale;
+    }
+  }
+  const Compliance verdict = checkIntervals({.kind = accuracy.kind, .ulp = 1}, scales, scale_reals);
+  if (!verdict.compliant) return failure("among the scales, " + verdict.reason);
+  return checkIntervals(accuracy, values, reals);
+}
+
 }  // namespace
 
 Compliance checkCompliance(const Accuracy& accuracy, const Tensor& result, const Tensor& reference,
@@ -140,6 +164,13 @@ Compliance checkCompliance(const Accuracy& accuracy, const Tensor& result, const
     return failure("this compliance mode is for floating-point results");
   }
   if (is_inexact_rescale) return failure("this compliance mode is for integer results");
+
+  if (isBlockScaled(result.type())) {
+    if (accuracy.kind == Kind::Exact || accuracy.kind == Kind::Ulp) {
+      return checkBlocks(accuracy, result, reference);
+    }
+    return failure("this compliance mode is not for block-scaled results");
+  }
 
   const Reals reals{realsOf(result), realsOf(reference),
                     reads_bounds ? realsOf(bounds) : std::vector<double>(result.size())};

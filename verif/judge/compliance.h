@@ -15,7 +15,8 @@ struct Compliance {
 };
 
 /// `reference` comes from Mode::Precise. `bounds` comes from Mode::Bounds, and may be empty unless
-/// needsBounds(accuracy).
+/// needsBounds(accuracy). The two results of CAST_TO_BLOCK_SCALED are judged as one block-scaled
+/// tensor.
 Compliance checkCompliance(const Accuracy& accuracy, const Tensor& result, const Tensor& reference,
                            const Tensor& bounds = {});
 

@@ -5,8 +5,10 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "core/block_scaled.h"
 #include "core/text.h"
 #include "io/npy.h"
+#include "ops/op_context.h"
 
 namespace assay {
 namespace {
@@ -20,7 +22,7 @@ struct ModeName {
   const char* info;
 };
 
-constexpr std::array<ModeName, 9> kModes{{
+constexpr std::array<ModeName, 10> kModes{{
     {"EXACT", Kind::Exact, ""},
     {"ULP", Kind::Ulp, "ulp_info"},
     {"ABS_ERROR", Kind::AbsError, "abs_error_info"},
@@ -30,6 +32,7 @@ constexpr std::array<ModeName, 9> kModes{{
     {"MAX_RELATIVE", Kind::MaxRelative, "max_relative_info"},
     {"PRECOMPUTED", Kind::Precomputed, ""},
     {"RESCALE_INEXACT", Kind::RescaleInexact, "rescale_inexact_info"},
+    {"FROM_BLOCK", Kind::FromBlock, ""},
 }};
 
 Accuracy parseParameters(Kind kind, const Json& info) {
@@ -63,7 +66,7 @@ Accuracy parseAccuracy(const Json& entry) {
     if (known.mode != mode) continue;
     return parseParameters(known.kind, entry.value(known.info, Json::object()));
   }
-  throw CannotRun(fmt::format("{} is no compliance mode of TOSA 1.0", quote(mode)));
+  throw CannotRun(fmt::format("{} is no compliance mode of TOSA", quote(mode)));
 }
 
 const Json& findEntry(const Json& descriptor, std::string name) {
@@ -95,15 +98,42 @@ struct ArrayFile {
   }
 };
 
+/// An output's file, or "values,scales" for a block-scaled one. The scales are by default where the
+/// model writes them.
+struct OutputFile {
+  ArrayFile values;
+  std::optional<ArrayFile> scales;
+
+  static OutputFile open(const Path& path, bool has_scales) {
+    if (!has_scales) return {ArrayFile(path)};
+    const std::string& list = path.native();
+    const size_t comma = list.find(',');
+    if (comma == std::string::npos) return {ArrayFile(path), ArrayFile(scaleFileOf(path))};
+    return {ArrayFile(list.substr(0, comma)), ArrayFile(list.substr(comma + 1))};
+  }
+
+  Tensor as(DType type, Mode mode, const Shape& shape) const {
+    const auto read = [mode](const ArrayFile& file, DType part, const Shape& part_shape) {
+      const Tensor stored = file.as(storageIn(mode, part), part_shape);
+      const auto owner = std::make_shared<Tensor>(stored);
+      return Tensor(part, stored.storage(), part_shape, {owner, owner->mutableData<void>()});
+    };
+    if (!scales) return read(values, type, shape);
+    return Tensor::blockScaled(read(values, type, shape),
+                               read(*scales, DType::Fp8UE8M0, scaleShapeOf(shape)));
+  }
+};
+
 }  // namespace
 
 ComplianceEntry parseComplianceEntry(const Json& entry) try {
   const auto type_name = entry.at("data_type").get<std::string>();
   const std::optional<DType> type = dtypeNamed(type_name);
-  if (!type || *type == DType::Unknown || (*type > DType::Fp8E5M2 && *type != DType::Int64)) {
-    throw CannotRun(fmt::format("{} is no data type of TOSA 1.0", quote(type_name)));
+  if (!type || *type == DType::Unknown || *type > DType::MxInt8) {
+    throw CannotRun(fmt::format("{} is no data type of TOSA", quote(type_name)));
   }
   ComplianceEntry parsed{parseAccuracy(entry), *type};
+  parsed.scale_tensor_name = entry.value("scale_tensor_name", "");
   if (entry.contains("shape")) parsed.shape = entry["shape"].get<Shape>();
   // A shape_t value always has one axis. Arm's generator describes an empty one as having none.
   if (parsed.type == DType::Shape && parsed.shape == Shape{}) parsed.shape = Shape{0};
@@ -116,19 +146,20 @@ Compliance checkResultFiles(const ResultFiles& files) {
   const Json descriptor = readJsonFile(files.test_desc);
   const Json* json =
       withFileName(files.test_desc, [&] { return &findEntry(descriptor, files.output_name); });
-  const ArrayFile result(files.result);
-  const ArrayFile reference(files.reference);
+  const bool has_scales = json->contains("scale_tensor_name");
+  const OutputFile result = OutputFile::open(files.result, has_scales);
+  const OutputFile reference = OutputFile::open(files.reference, has_scales);
   std::optional<ArrayFile> bounds;
-  if (!files.bounds.empty()) bounds.emplace(files.bounds);
+  if (!files.bounds.empty() && !has_scales) bounds.emplace(files.bounds);
 
   try {
     const ComplianceEntry entry =
         withFileName(files.test_desc, [&] { return parseComplianceEntry(*json); });
-    const Shape shape = entry.shape.value_or(reference.array.shape);
-    const DType precise = isFloat(entry.type) ? DType::Fp64 : entry.type;
-    return checkCompliance(entry.accuracy, result.as(entry.type, shape),
-                           reference.as(precise, shape),
-                           bounds ? bounds->as(precise, shape) : Tensor());
+    const Shape shape = entry.shape.value_or(reference.values.array.shape);
+    return checkCompliance(
+        entry.accuracy, result.as(entry.type, Mode::Normal, shape),
+        reference.as(entry.type, Mode::Precise, shape),
+        bounds ? bounds->as(storageIn(Mode::Bounds, entry.type), shape) : Tensor());
   } catch (const CannotRun& misfit) {
     return {false, misfit.what()};
   }

@@ -15,6 +15,8 @@ struct ComplianceEntry {
   Accuracy accuracy;
   DType type = DType::Unknown;
   std::optional<Shape> shape;
+  /// For block-scaled values, whose `type` is that of the values alone: the entry of their scales.
+  std::string scale_tensor_name;
 };
 
 /// Throws a CannotRun, without a file's name, if the entry is malformed or its mode is unknown.
@@ -24,6 +26,7 @@ struct ResultFiles {
   Path test_desc;
   /// The output to judge; by default the first.
   std::string output_name;
+  /// For block-scaled values, this and the next may each be "values,scales".
   Path result;
   Path reference;
   /// Empty if there is none.

@@ -37,15 +37,22 @@ Envelope copyWithIntervals(const Envelope& envelope) {
           envelope.open ? envelope.open.clone() : Tensor()};
 }
 
+double lowestOf(DType type) { return type == DType::MxInt8 ? -2 : -formatOf(type).normal_max; }
+
 IntervalTest::IntervalTest(DType type)
     : overflow_limit_(isFloat(type) ? formatOf(type).normal_max
                                     : std::numeric_limits<double>::infinity()),
       overflows_to_nan_(type == DType::Fp8E4M3) {
-  if (isFloat(type) && bitWidth(type) > 8) flush_limit_ = formatOf(type).normal_min;
+  if (isFloat(type) && bitWidth(valueTypeOf(type)) > 8) flush_limit_ = formatOf(type).normal_min;
+  if (saturates(type)) saturation_ = {lowestOf(type), overflow_limit_};
 }
 
 bool IntervalTest::accepts(Interval allowed, double value) const {
   if (allowed.lower <= value && value <= allowed.upper) return true;
+  if (saturation_) {
+    return std::isnan(allowed.lower) || (value == saturation_->upper && allowed.lower > value) ||
+           (value == saturation_->lower && allowed.upper < value);
+  }
   const bool may_overflow = allowed.upper > overflow_limit_;
   const bool may_overflow_down = allowed.lower < -overflow_limit_;
   if (std::isnan(value)) {

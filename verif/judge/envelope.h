@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "core/float_format.h"
@@ -47,8 +48,12 @@ inline std::span<double> mutableReals(Tensor& tensor) {
   return {tensor.mutableData<double>(), static_cast<size_t>(tensor.size())};
 }
 
+/// The least finite value of a float type.
+double lowestOf(DType type);
+
 /// Decides whether a stored value of one type lies in an interval. A zero stands for any subnormal
-/// of a type that may be flushed, and an infinity for anything past the largest finite value.
+/// of a type that may be flushed, and an infinity for anything past the largest finite value. In
+/// a type that saturates that value itself does, and any value stands for a NaN.
 class IntervalTest {
  public:
   explicit IntervalTest(DType type);
@@ -63,6 +68,8 @@ class IntervalTest {
   double flush_limit_ = 0;
   double overflow_limit_;
   bool overflows_to_nan_;
+  /// The least and the greatest value of a type that saturates.
+  std::optional<Interval> saturation_;
 };
 
 }  // namespace assay

@@ -34,10 +34,22 @@ ASSAY_INLINE void accumulateRow(V (&sums)[kVectors], V row, const V (&columns)[k
   ASSAY_UNROLL for (int v = 0; v < kVectors; ++v) keepInRegister(sums[v]);
 }
 
+template <class V, int kRows, int kVectors>
+ASSAY_INLINE void endBlock(V (&sums)[kRows][kVectors], V (&totals)[kRows][kVectors]) {
+  ASSAY_UNROLL for (int r = 0; r < kRows; ++r) {
+    ASSAY_UNROLL for (int v = 0; v < kVectors; ++v) {
+      totals[r][v] += sums[r][v];
+      sums[r][v] = V{};
+    }
+  }
+}
+
 template <DotForm kForm, class T, int kRows, int kVectors>
 [[gnu::noinline]] void dotTile(const Dots& dots, int64_t first_row) {
   using V = Vector<T>;
+  constexpr bool kInBlocks = kForm == DotForm::Fp32Blocks;
   V sums[kRows][kVectors];
+  [[maybe_unused]] V totals[kRows][kVectors] = {};
   const std::byte* rows[kRows];
   ASSAY_UNROLL for (int r = 0; r < kRows; ++r) {
     rows[r] = dots.rows[first_row + r];
@@ -58,6 +70,9 @@ template <DotForm kForm, class T, int kRows, int kVectors>
       }
       panel += kVectors * kBytes;
       at += kSizeOf<T>;
+      if constexpr (kInBlocks) {
+        if ((end - at) % (kBlockSize * kSizeOf<T>) == 0) endBlock(sums, totals);
+      }
     } while (at != end);
   } while (++segment != segments_end);
 
@@ -67,7 +82,7 @@ template <DotForm kForm, class T, int kRows, int kVectors>
   ASSAY_UNROLL for (int v = 0; v < kVectors; ++v) {
     const V bias = load<V>(biases + v * kBytes);
     ASSAY_UNROLL for (int r = 0; r < kRows; ++r) {
-      store(results + r * stride + v * kBytes, add(sums[r][v], bias));
+      store(results + r * stride + v * kBytes, add(kInBlocks ? totals[r][v] : sums[r][v], bias));
     }
   }
 }
@@ -93,6 +108,7 @@ DotKernel findDots(DotForm form) {
       break;
     case DotForm::Int16Pairs: return dotRows<DotForm::Int16Pairs, int32_t>;
     case DotForm::Fp32: return dotRows<DotForm::Fp32, float>;
+    case DotForm::Fp32Blocks: return dotRows<DotForm::Fp32Blocks, float>;
     case DotForm::Fp64: return dotRows<DotForm::Fp64, double>;
   }
   return nullptr;
