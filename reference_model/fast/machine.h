@@ -17,7 +17,8 @@ namespace assay::fast {
 const Kernels* kernelsOf(KernelSet set);
 
 struct Machine {
-  Machine(const Kernels& set, int threads) : kernels(set), workers(threads) {}
+  Machine(const Kernels& set, int threads, std::function<void()> checkpoint)
+      : kernels(set), workers(threads, std::move(checkpoint)) {}
 
   const Kernels& kernels;
   Workers workers;

@@ -132,13 +132,13 @@ std::string_view needsOf(KernelSet set) {
 }  // namespace
 }  // namespace fast
 
-Overlay::Overlay(KernelSet kernels, int threads) {
+Overlay::Overlay(KernelSet kernels, int threads, const std::function<void()>& checkpoint) {
   if (kernels == KernelSet::Auto) kernels = availableKernelSets().back();
   if (kernels == KernelSet::Plain) return;
   const fast::Kernels* set = fast::kernelsOf(kernels);
   if (set == nullptr)
     throw CannotRun("--kernels: this processor lacks " + std::string(fast::needsOf(kernels)));
-  machine_ = std::make_shared<fast::Machine>(*set, threads);
+  machine_ = std::make_shared<fast::Machine>(*set, threads, checkpoint);
 }
 
 Overlay::~Overlay() = default;

@@ -57,7 +57,7 @@ struct PlanRequest {
 class Overlay {
  public:
   /// Throws a CannotRun if this processor lacks the instruction set that was asked for.
-  Overlay(KernelSet kernels, int threads);
+  Overlay(KernelSet kernels, int threads, const std::function<void()>& checkpoint = {});
   ~Overlay();
 
   /// Steps that cover the requested nodes, in an order in which they can run. Takes linear time.

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -64,10 +65,19 @@ struct GatedEnvironment : Eigen::StlThreadEnvironment {
 
 /// A helper that wakes late finds no task left, and so never touches `work` after its end.
 struct Job {
-  void takeTasks(int worker) {
-    int64_t finished = 0;
-    for (int64_t task = next++; task < tasks; task = next++, ++finished) (*work)(task, worker);
-    done += finished;
+  /// Returns false if none was left.
+  bool takeTask(int worker) {
+    const int64_t task = next++;
+    if (task >= tasks) return false;
+    (*work)(task, worker);
+    ++done;
+    return true;
+  }
+
+  /// Lets no further task start, and waits for those that have.
+  void finish() {
+    const int64_t started = std::min(next.exchange(tasks), tasks);
+    while (done < started) std::this_thread::yield();
   }
 
   const Workers::Work* work;
@@ -85,23 +95,34 @@ class Workers::Pool {
   }
 
   bool isComplete() const { return gate_.all_started; }
+  /// fork() copies the pool into the new process, but not its threads.
+  bool isForked() const { return getpid() != process_; }
   void schedule(std::function<void()> task) { threads_.Schedule(std::move(task)); }
 
  private:
+  pid_t process_ = getpid();
   StartingGate gate_;
   Eigen::ThreadPoolTempl<GatedEnvironment> threads_;
 };
 
-Workers::Workers(int threads)
-    : threads_(std::clamp(threads > 0 ? threads : usableCores(), 1, mostThreads())) {}
+Workers::Workers(int threads, std::function<void()> checkpoint)
+    : threads_(std::clamp(threads > 0 ? threads : usableCores(), 1, mostThreads())),
+      checkpoint_(std::move(checkpoint)) {}
 
-Workers::~Workers() = default;
+Workers::~Workers() { dropForkedPool(); }
+
+void Workers::dropForkedPool() {
+  // Its destructor would wait for the threads.
+  if (pool_ && pool_->isForked()) [[maybe_unused]]
+    const Pool* abandoned = pool_.release();
+}
 
 int Workers::countFor(int64_t cycles) const {
   return static_cast<int>(std::clamp<int64_t>(cycles / kLeastCyclesPerWorker, 1, threads_));
 }
 
 void Workers::run(int64_t tasks, int workers, const Work& work) {
+  if (workers > 1) dropForkedPool();
   if (workers > 1 && tasks > 1 && threads_ > 1 && !pool_) {
     pool_ = std::make_unique<Pool>(threads_ - 1);
     // A limit on threads or memory is near, so what the threads took is better left to tensors.
@@ -112,7 +133,10 @@ void Workers::run(int64_t tasks, int workers, const Work& work) {
   }
   const auto helpers = static_cast<int>(std::min<int64_t>(std::min(workers, threads_), tasks) - 1);
   if (helpers <= 0) {
-    for (int64_t task = 0; task < tasks; ++task) work(task, 0);
+    for (int64_t task = 0; task < tasks; ++task) {
+      if (checkpoint_) checkpoint_();
+      work(task, 0);
+    }
     return;
   }
 
@@ -120,10 +144,19 @@ void Workers::run(int64_t tasks, int workers, const Work& work) {
   job->work = &work;
   job->tasks = tasks;
   for (int worker = 1; worker <= helpers; ++worker) {
-    pool_->schedule([job, worker] { job->takeTasks(worker); });
+    pool_->schedule([job, worker] {
+      while (job->takeTask(worker)) continue;
+    });
   }
-  job->takeTasks(0);
-  while (job->done < tasks) std::this_thread::yield();
+  try {
+    do {
+      if (checkpoint_) checkpoint_();
+    } while (job->takeTask(0));
+  } catch (...) {
+    job->finish();
+    throw;
+  }
+  job->finish();
 }
 
 }  // namespace assay::fast

@@ -9,8 +9,10 @@ namespace assay::fast {
 /// The calling thread and its helpers, which start when they are first of use.
 class Workers {
  public:
-  /// 0 stands for the number of cores that the process may use.
-  explicit Workers(int threads);
+  /// 0 stands for the number of cores that the process may use. The calling thread passes
+  /// the `checkpoint` before each of its tasks. If that throws, so does run(), once all are at
+  /// rest.
+  explicit Workers(int threads, std::function<void()> checkpoint = {});
   ~Workers();
 
   /// How many workers a job of about so many processor cycles can keep busy.
@@ -23,7 +25,10 @@ class Workers {
 
  private:
   class Pool;
+  void dropForkedPool();
+
   int threads_;
+  std::function<void()> checkpoint_;
   std::unique_ptr<Pool> pool_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -22,6 +23,13 @@ struct KernelEnvironment {
   BufferPool buffers;
   /// Null if no library of CUSTOM operators was given.
   const CustomLibrary* custom_library = nullptr;
+  /// See Options::checkpoint.
+  std::function<void()> on_checkpoint;
+
+  /// A point at which the run may be cancelled.
+  void checkpoint() const {
+    if (on_checkpoint) on_checkpoint();
+  }
 };
 
 /// One evaluation of one node by its plain kernel.

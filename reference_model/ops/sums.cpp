@@ -29,6 +29,7 @@ Sums::Sums(OpContext& context, DType accumulator, int64_t width)
       integers_(isFloat(type_) ? Tensor() : context.scratch(DType::Int64, {width})) {}
 
 void Sums::start(int64_t first_element) {
+  context_.environment().checkpoint();
   sums_.setZero();
   has_overflowed_.clear();
   first_element_ = first_element;

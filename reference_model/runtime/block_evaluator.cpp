@@ -81,6 +81,7 @@ void BlockEvaluator::appendTimings(std::vector<StepTiming>& timings) const {
 }
 
 void BlockEvaluator::runStep(ScheduledStep& step) {
+  state_.engine.environment.checkpoint();
   if (!state_.is_stopped && !runTuned(step)) {
     for (const NodeId id : step.nodes) runNode(id);
   }
@@ -168,6 +169,7 @@ std::vector<Tensor> BlockEvaluator::runCalledBlock(NodeId id, size_t index, int6
 }
 
 void BlockEvaluator::countIteration(NodeId id) {
+  state_.engine.environment.checkpoint();
   const int64_t limit = state_.engine.options.max_loop_iterations;
   if (++state_.iterations <= limit) return;
   throw CannotRun(

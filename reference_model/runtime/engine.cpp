@@ -6,8 +6,8 @@ namespace assay {
 
 Engine::Engine(const Options& chosen)
     : options(chosen),
-      environment{chosen.mode, BufferPool(chosen.max_memory)},
-      overlay(chosen.kernels, chosen.threads) {
+      environment{chosen.mode, BufferPool(chosen.max_memory), nullptr, chosen.checkpoint},
+      overlay(chosen.kernels, chosen.threads, chosen.checkpoint) {
   if (!chosen.custom_op_library.empty()) {
     environment.custom_library = &custom_library.emplace(chosen.custom_op_library);
   }

@@ -1,37 +1,13 @@
 #include "tosa_assay/model.h"
 
-#include "core/text.h"
 #include "io/graph_file.h"
-#include "runtime/subgraph_traverser.h"
+#include "runtime/graph_runner.h"
 
 namespace assay {
 
-struct Model::State {
-  State(Graph loaded, const Options& options)
-      : graph(std::move(loaded)), traverser(graph, options) {
-    traverser.validateGraph();
-    static_diagnostics = traverser.diagnostics();
-    inputs = describeTensors(traverser.block().inputs);
-    outputs = describeTensors(traverser.block().outputs);
-  }
-
-  std::vector<TensorInfo> describeTensors(const std::vector<std::string>& names) const {
-    const LinkedBlock& block = traverser.linked();
-    std::vector<TensorInfo> tensors;
-    for (const std::string& name : names) {
-      const TensorId id = block.find(name);
-      tensors.push_back(id == kNone
-                            ? TensorInfo{name, DType::Unknown, {}}
-                            : TensorInfo{name, block.tensor(id).type, block.tensor(id).shape});
-    }
-    return tensors;
-  }
-
-  Graph graph;
-  SubgraphTraverser traverser;
-  std::vector<Diagnostic> static_diagnostics;
-  std::vector<TensorInfo> inputs;
-  std::vector<TensorInfo> outputs;
+struct Model::State : GraphRunner {
+  State(Graph graph, const Options& options)
+      : GraphRunner(std::make_shared<const Graph>(std::move(graph)), options) {}
 };
 
 Model::Model(const std::filesystem::path& file, const Options& options)
@@ -45,20 +21,12 @@ Model::Model(Model&&) noexcept = default;
 Model& Model::operator=(Model&&) noexcept = default;
 Model::~Model() = default;
 
-const std::vector<TensorInfo>& Model::inputs() const { return state_->inputs; }
-const std::vector<TensorInfo>& Model::outputs() const { return state_->outputs; }
+const std::vector<TensorInfo>& Model::inputs() const { return state_->inputs(); }
+const std::vector<TensorInfo>& Model::outputs() const { return state_->outputs(); }
 const std::vector<Diagnostic>& Model::staticDiagnostics() const {
-  return state_->static_diagnostics;
+  return state_->staticDiagnostics();
 }
 
-RunResult Model::run(std::span<const Tensor> inputs) {
-  // The traverser would leave out what depends on an empty input, and call the rest VALID.
-  for (size_t i = 0; i < std::min(inputs.size(), state_->inputs.size()); ++i) {
-    if (!inputs[i]) throw CannotRun("input " + quote(state_->inputs[i].name) + " has no value");
-  }
-  SubgraphTraverser& traverser = state_->traverser;
-  const GraphStatus status = traverser.evaluateAll(inputs);
-  return {status, traverser.diagnostics(), traverser.outputs()};
-}
+RunResult Model::run(std::span<const Tensor> inputs) { return state_->run(inputs); }
 
 }  // namespace assay

@@ -78,6 +78,7 @@ NodeResult NodeEvaluator::evaluate(const Node& node, std::span<const Tensor> inp
   if (def == nullptr || def->evaluate == nullptr) {
     throw CannotRun(fmt::format("{} cannot be evaluated apart from its graph", nameOf(node.op)));
   }
+  state_->environment.checkpoint();
   state_->environment.mode = mode;
   std::vector<Tensor> operands;
   operands.reserve(inputs.size());

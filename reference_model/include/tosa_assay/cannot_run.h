@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#pragma GCC visibility push(default)
 namespace assay {
 
 /// Trouble with a file, a flag or memory. It is never a verdict on the graph.
@@ -14,3 +15,4 @@ class CannotRun : public std::runtime_error {
 inline constexpr int kExitCannotRun = 3;
 
 }  // namespace assay
+#pragma GCC visibility pop

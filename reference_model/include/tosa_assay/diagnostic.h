@@ -9,6 +9,7 @@
 
 #include "tosa_assay/tensor.h"
 
+#pragma GCC visibility push(default)
 namespace assay {
 
 /// The specification's verdict on a graph and its inputs. The numbers are the exit codes.
@@ -63,3 +64,4 @@ GraphStatus statusOf(const std::vector<Diagnostic>& diagnostics);
 std::string describe(const std::vector<Diagnostic>& diagnostics);
 
 }  // namespace assay
+#pragma GCC visibility pop

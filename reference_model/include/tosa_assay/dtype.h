@@ -6,6 +6,7 @@
 #include <optional>
 #include <string_view>
 
+#pragma GCC visibility push(default)
 namespace assay {
 
 /// Element types, numbered as in a .tosa file.
@@ -67,3 +68,4 @@ DType valueTypeOf(DType type);
 DType blockScaledOf(DType value_type);
 
 }  // namespace assay
+#pragma GCC visibility pop

@@ -11,6 +11,7 @@
 #include "tosa_assay/options.h"
 #include "tosa_assay/tensor.h"
 
+#pragma GCC visibility push(default)
 namespace assay {
 
 struct TensorInfo {
@@ -54,3 +55,4 @@ class Model {
 };
 
 }  // namespace assay
+#pragma GCC visibility pop

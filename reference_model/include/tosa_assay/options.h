@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace assay {
 
 enum class Level : uint8_t { None, EightK };
@@ -40,6 +42,11 @@ struct Options {
   int64_t max_memory = 0;
   /// The most loop turns and branches that one evaluation may run, all operators together.
   int64_t max_loop_iterations = 10'000'000;
+
+  /// Called often while evaluating, on the thread that started the run. To cancel the run, it
+  /// throws something other than a CannotRun, which reaches the caller. The model stays usable.
+  std::function<void()> checkpoint;
 };
 
 }  // namespace assay
+#pragma GCC visibility pop

@@ -8,6 +8,7 @@
 
 #include "tosa_assay/dtype.h"
 
+#pragma GCC visibility push(default)
 namespace assay {
 
 using Shape = std::vector<int64_t>;
@@ -57,6 +58,8 @@ class Tensor {
   /// The same elements under another shape of the same size.
   Tensor reshaped(Shape shape) const { return {type_, storage_, std::move(shape), data_}; }
   Tensor clone() const;
+  /// Whether no other tensor shares the elements.
+  bool isSoleOwner() const { return data_.use_count() == 1; }
 
   /// Copies of the two parts of a block-scaled tensor. Any other is its own values, and has no
   /// scales.
@@ -74,3 +77,4 @@ class Tensor {
 };
 
 }  // namespace assay
+#pragma GCC visibility pop

@@ -1,0 +1,65 @@
+#include "runtime/graph_runner.h"
+
+#include "core/float_environment.h"
+#include "core/text.h"
+#include "runtime/variable_store.h"
+
+namespace assay {
+namespace {
+
+std::vector<TensorInfo> describeTensors(const LinkedBlock& block,
+                                        const std::vector<std::string>& names) {
+  std::vector<TensorInfo> tensors;
+  for (const std::string& name : names) {
+    const TensorId id = block.find(name);
+    tensors.push_back(id == kNone
+                          ? TensorInfo{name, DType::Unknown, {}}
+                          : TensorInfo{name, block.tensor(id).type, block.tensor(id).shape});
+  }
+  return tensors;
+}
+
+}  // namespace
+
+GraphRunner::GraphRunner(std::shared_ptr<const Graph> graph, const Options& options)
+    : graph_(std::move(graph)), traverser_(*graph_, options) {
+  const DefaultFloatEnvironment exact;
+  traverser_.validateGraph();
+  static_diagnostics_ = traverser_.diagnostics();
+  inputs_ = describeTensors(traverser_.linked(), traverser_.block().inputs);
+  outputs_ = describeTensors(traverser_.linked(), traverser_.block().outputs);
+}
+
+void GraphRunner::setObserver(Observer* observer) {
+  observer_ = observer;
+  traverser_.setObserver(observer);
+}
+
+RunResult GraphRunner::run(std::span<const Tensor> inputs) {
+  // The traverser would leave out what depends on an empty input, and call the rest VALID.
+  for (size_t i = 0; i < std::min(inputs.size(), inputs_.size()); ++i) {
+    if (!inputs[i]) throw CannotRun("input " + quote(inputs_[i].name) + " has no value");
+  }
+  const VariableStore::State earlier = variables().state();
+  // A variable may come to share an input's elements, which the caller is free to change later.
+  std::vector<Tensor> copies;
+  if (!earlier.empty()) {
+    for (const Tensor& input : inputs) copies.push_back(input.clone());
+    inputs = copies;
+  }
+
+  const DefaultFloatEnvironment exact;
+  try {
+    const GraphStatus status = traverser_.evaluateAll(inputs);
+    RunResult result{status, traverser_.diagnostics(), traverser_.outputs()};
+    traverser_.forgetEvaluation();
+    return result;
+  } catch (...) {
+    variables().restore(earlier);
+    // This drops the tensors of the unfinished run.
+    traverser_.setObserver(observer_);
+    throw;
+  }
+}
+
+}  // namespace assay
