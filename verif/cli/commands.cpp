@@ -6,7 +6,7 @@
 
 #include "cli/model_command.h"
 #include "core/text.h"
-#include "tosa_assay/cannot_run.h"
+#include "io/file.h"
 
 namespace assay {
 namespace {
@@ -32,7 +32,17 @@ std::string usage() {
   std::string text = "Usage: tosa_assay COMMAND [ARGUMENTS]\n\n";
   for (const Command& command : kCommands)
     text += fmt::format("  {:<9}{}\n", command.name, command.summary);
-  return text + "\ntosa_assay COMMAND --help lists a command's flags.";
+  return text +
+         "\ntosa_assay COMMAND --help lists a command's flags.\n"
+         "tosa_assay --model-path prints where tosa_reference_model is.";
+}
+
+/// pip keeps it off the PATH, where Arm's program has that name.
+Path modelPath() {
+  Path path =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("tosa_reference_model");
+  if (!std::filesystem::exists(path)) refuseFile(path, "the program is not installed");
+  return path;
 }
 
 }  // namespace
@@ -45,6 +55,8 @@ int runAssay(const Arguments& arguments) {
   }
   if (word == "--version" || word == "-v") {
     fmt::print("tosa-assay {}\n", productVersion());
+  } else if (word == "--model-path") {
+    fmt::print("{}\n", modelPath().native());
   } else if (word == "--help" || word == "-h" || word == "help") {
     fmt::print("{}\n", usage());
   } else {
