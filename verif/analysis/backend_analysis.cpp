@@ -9,7 +9,6 @@
 #include "analysis/analysis.h"
 #include "analysis/fault_details.h"
 #include "compare/random_inputs.h"
-#include "io/graph_file.h"
 #include "runtime/tensor_dump.h"
 #include "runtime/test_case.h"
 #include "runtime/test_locator.h"
@@ -18,9 +17,9 @@
 namespace assay {
 namespace {
 
-TestDescriptor descriptorOf(const Path& test) {
-  if (locateGraph(test) != test) return locateTest(test);
-  return {.folder = test.parent_path(), .tosa_file = test.filename()};
+TestDescriptor descriptorOf(const CompareRequest& request) {
+  const bool is_bare = request.graph != nullptr || locateGraph(request.test) == request.test;
+  return is_bare ? bareDescriptor(request.test) : locateTest(request.test);
 }
 
 class BackendAnalysis {
@@ -28,8 +27,8 @@ class BackendAnalysis {
   BackendAnalysis(const CompareRequest& request, const Backend& backend)
       : request_(request),
         backend_(backend),
-        descriptor_(descriptorOf(request.test)),
-        graph_(readGraph(descriptor_.graphPath(), request.model.tosa_version)),
+        descriptor_(descriptorOf(request)),
+        graph_(graphFor(request, descriptor_)),
         model_(graph_, request.model),
         options_(optionsFor(request, descriptor_)),
         analysis_(model_, options_),
@@ -63,12 +62,12 @@ class BackendAnalysis {
   }
 
  private:
-  bool hasOwnInputs() const { return !descriptor_.source.empty(); }
+  bool hasOwnInputs() const { return request_.inputs || !descriptor_.source.empty(); }
 
   /// Such a graph gets its verdict even if its inputs cannot be read.
   std::vector<Tensor> inputsOfInvalidGraph() const {
     try {
-      return loadInputs(descriptor_, graph_);
+      return inputsFor(request_, descriptor_, graph_);
     } catch (const CannotRun&) {
       return std::vector<Tensor>(model_.block().inputs.size());
     }
@@ -108,7 +107,7 @@ class BackendAnalysis {
   }
 
   RandomInputs ownInputs() {
-    RandomInputs inputs{loadInputs(descriptor_, graph_)};
+    RandomInputs inputs{inputsFor(request_, descriptor_, graph_)};
     inputs.is_valid = isValidOn(model_, inputs.tensors);
     return inputs;
   }

@@ -8,7 +8,6 @@
 #include "analysis/analysis.h"
 #include "analysis/reading_hint.h"
 #include "core/text.h"
-#include "io/graph_file.h"
 #include "runtime/test_case.h"
 #include "runtime/test_locator.h"
 
@@ -40,8 +39,9 @@ class DumpAnalysis {
  public:
   explicit DumpAnalysis(const DiffRequest& request)
       : request_(request),
-        descriptor_(locateTest(request.test)),
-        graph_(readGraph(descriptor_.graphPath(), request.model.tosa_version)),
+        descriptor_(request.graph != nullptr ? bareDescriptor(request.test)
+                                             : locateTest(request.test)),
+        graph_(graphFor(request, descriptor_)),
         model_(graph_, request.model),
         options_(optionsFor(request, descriptor_)),
         analysis_(model_, options_) {}
@@ -51,7 +51,9 @@ class DumpAnalysis {
     if (model_.status() == GraphStatus::Valid) {
       loadTest();
       for (const Path& path : request_.dumps) {
-        if (!addDump(Dump(path, graph_, request_.dump_options))) break;
+        const auto held = request_.arrays.find(path);
+        const auto* arrays = held == request_.arrays.end() ? nullptr : &held->second;
+        if (!addDump(Dump(path, graph_, request_.dump_options, arrays))) break;
       }
     } else {
       addInvalidTest();
@@ -70,7 +72,7 @@ class DumpAnalysis {
 
  private:
   void loadTest() {
-    inputs_ = loadInputs(descriptor_, graph_);
+    inputs_ = inputsFor(request_, descriptor_, graph_);
     if (request_.variables_from_files) loadVariables(descriptor_, model_.variables(), Mode::Normal);
   }
 

@@ -1,17 +1,21 @@
 // What `tosa_assay diff` does: from a test's files and its dumps to findings.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "analysis/findings.h"
 #include "analysis/request.h"
 #include "dump/dump_options.h"
+#include "dump/source.h"
 
 namespace assay {
 
 struct DiffRequest : AnalysisRequest {
   /// One for each run of the device.
   std::vector<Path> dumps;
+  /// The content of those that are in memory, whose paths are only names.
+  std::map<Path, std::vector<Member>> arrays;
   DumpOptions dump_options;
   /// Judge the dumps as they are read, even if other flags would fit their values better.
   bool trust_flags = false;

@@ -1,6 +1,8 @@
 #include "analysis/request.h"
 
 #include "analysis/analysis.h"
+#include "io/graph_file.h"
+#include "runtime/test_case.h"
 
 namespace assay {
 namespace {
@@ -16,6 +18,20 @@ LayerNames layerNamesOf(const AnalysisRequest& request, const TestDescriptor& de
 }
 
 }  // namespace
+
+TestDescriptor bareDescriptor(const Path& graph) {
+  return {.folder = graph.parent_path(), .tosa_file = graph.filename()};
+}
+
+Graph graphFor(const AnalysisRequest& request, const TestDescriptor& descriptor) {
+  if (request.graph != nullptr) return *request.graph;
+  return readGraph(descriptor.graphPath(), request.model.tosa_version);
+}
+
+std::vector<Tensor> inputsFor(const AnalysisRequest& request, const TestDescriptor& descriptor,
+                              const Graph& graph) {
+  return request.inputs ? *request.inputs : loadInputs(descriptor, graph);
+}
 
 AnalysisOptions optionsFor(const AnalysisRequest& request, const TestDescriptor& descriptor) {
   AnalysisOptions options{.diff = {.model = request.model, .on_progress = request.on_progress},

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "graph/graph.h"
 #include "io/descriptor.h"
 #include "tosa_assay/options.h"
 
@@ -15,6 +17,10 @@ struct AnalysisOptions;
 struct AnalysisRequest {
   /// A desc.json, or what else locateTest takes.
   Path test;
+  /// For a test in memory. `test` is then only its name, and its folder that of a debug.json.
+  const Graph* graph = nullptr;
+  std::optional<std::vector<Tensor>> inputs;
+
   Options model;
   bool variables_from_files = false;
 
@@ -28,6 +34,13 @@ struct AnalysisRequest {
 
   std::function<void(int64_t done, int64_t total)> on_progress;
 };
+
+/// One that names a graph and nothing else.
+TestDescriptor bareDescriptor(const Path& graph);
+/// The request's own graph or inputs, or else those of the descriptor.
+Graph graphFor(const AnalysisRequest& request, const TestDescriptor& descriptor);
+std::vector<Tensor> inputsFor(const AnalysisRequest& request, const TestDescriptor& descriptor,
+                              const Graph& graph);
 
 /// Reads the files that the request names. Throws a CannotRun.
 AnalysisOptions optionsFor(const AnalysisRequest& request, const TestDescriptor& descriptor);

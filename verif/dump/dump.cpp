@@ -87,10 +87,11 @@ struct Dump::Contents {
   }
 };
 
-Dump::Dump(const Path& path, const Graph& graph, const DumpOptions& options)
+Dump::Dump(const Path& path, const Graph& graph, const DumpOptions& options,
+           const std::vector<Member>* arrays)
     : contents_(std::make_unique<Contents>()) {
   const TensorNames names(graph);
-  Matches matches = matchDump(path, names, options);
+  Matches matches = matchDump(path, names, options, arrays);
   requireBothParts(path, names, matches);
   contents_->path = path;
   contents_->unmatched_files = std::move(matches.unmatched_files);

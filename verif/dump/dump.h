@@ -12,6 +12,8 @@
 
 namespace assay {
 
+struct Member;
+
 /// A tensor, in one run of its block, that a dump holds.
 struct DumpedTensor {
   /// What DumpNames::pathOf gives: "conv_1" in the entry block, "sum.body.3/acc" in a nested one.
@@ -35,7 +37,9 @@ class Dump {
  public:
   /// `path` is a folder, an archive, one tensor's file, or a memory image with a map. A dump that
   /// matches no tensor is refused. The graph must outlive the Dump.
-  Dump(const Path& path, const Graph& graph, const DumpOptions& options = {});
+  /// With `arrays`, the dump is an archive of those, and `path` only its name.
+  Dump(const Path& path, const Graph& graph, const DumpOptions& options = {},
+       const std::vector<Member>* arrays = nullptr);
   Dump(Dump&& other) noexcept;
   Dump& operator=(Dump&& other) noexcept;
   ~Dump();

@@ -55,13 +55,19 @@ std::vector<std::pair<std::string, NameStyle>> namesOfFile(const Path& file) {
 
 }  // namespace
 
-DumpFiles::DumpFiles(const Path& path) {
+DumpFiles::DumpFiles(const Path& path, const std::vector<Member>* arrays) : arrays_(arrays) {
   std::error_code error;
-  const fs::file_status status = fs::status(path, error);
+  const fs::file_status status = arrays != nullptr ? fs::file_status() : fs::status(path, error);
   if (error) refuseFile(path, "cannot read: " + error.message());
   is_single_file_ = !fs::is_directory(status);
   folder_ = is_single_file_ ? path.parent_path() : path;
   files_ = is_single_file_ ? std::vector{path.filename()} : filesUnder(path);
+}
+
+std::optional<FileFormat> DumpFiles::formatOf(const Path& file,
+                                              std::string_view format_option) const {
+  // That is the archive whose members bear their tensors' exact names.
+  return arrays_ != nullptr ? FileFormat::Safetensors : formatOfFile(file, format_option);
 }
 
 const DumpFiles::OpenFile& DumpFiles::openFile(const Path& file, FileFormat format) {
@@ -69,7 +75,8 @@ const DumpFiles::OpenFile& DumpFiles::openFile(const Path& file, FileFormat form
   const std::pair key(path, format);
   if (const auto found = open_files_.find(key); found != open_files_.end()) return found->second;
   OpenFile opened;
-  withSourceName(path.native(), [&] { opened.members = membersOf(path, format); });
+  withSourceName(path.native(),
+                 [&] { opened.members = arrays_ != nullptr ? *arrays_ : membersOf(path, format); });
   for (size_t position = 0; const Member& member : opened.members) {
     const auto [at, is_new] = opened.positions.emplace(member.name, position++);
     if (!is_new) at->second = kRepeated;
@@ -79,7 +86,7 @@ const DumpFiles::OpenFile& DumpFiles::openFile(const Path& file, FileFormat form
 
 std::vector<DumpItem> DumpFiles::itemsIn(const Path& file, std::string_view format_option) {
   const DumpItem nameless{file.generic_string(), file};
-  const std::optional<FileFormat> format = formatOfFile(file, format_option);
+  const std::optional<FileFormat> format = formatOf(file, format_option);
   // macOS leaves "._NAME" beside each file that it copies to another file system.
   if (!format || file.filename().native().starts_with("._")) return {nameless};
   if (!isArchive(*format) && format != FileFormat::C) {
@@ -108,7 +115,7 @@ std::vector<DumpItem> DumpFiles::itemsIn(const Path& file, std::string_view form
 
 std::shared_ptr<Source> DumpFiles::open(const Path& file, const std::string& member,
                                         std::string_view format_option) {
-  const std::optional<FileFormat> format = formatOfFile(file, format_option);
+  const std::optional<FileFormat> format = formatOf(file, format_option);
   if (!format) refuseFile(pathOf(file), "its extension tells no format; give --format");
   const OpenFile& opened = openFile(file, *format);
   const bool is_only = member.empty() && opened.members.size() == 1;

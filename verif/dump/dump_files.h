@@ -24,8 +24,8 @@ struct DumpItem {
 
 class DumpFiles {
  public:
-  /// `path` is a folder or a single file.
-  explicit DumpFiles(const Path& path);
+  /// `path` is a folder or a single file. With `arrays`, it is the name of an archive of those.
+  explicit DumpFiles(const Path& path, const std::vector<Member>* arrays = nullptr);
 
   bool isSingleFile() const { return is_single_file_; }
   /// Relative to the dump's folder, sorted.
@@ -43,8 +43,10 @@ class DumpFiles {
     std::map<std::string, size_t> positions;
   };
 
+  std::optional<FileFormat> formatOf(const Path& file, std::string_view format_option) const;
   const OpenFile& openFile(const Path& file, FileFormat format);
 
+  const std::vector<Member>* arrays_;
   Path folder_;
   bool is_single_file_ = false;
   std::vector<Path> files_;

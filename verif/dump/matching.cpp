@@ -14,8 +14,12 @@ namespace {
 
 class Matcher {
  public:
-  Matcher(const Path& path, const TensorNames& names, const DumpOptions& options)
-      : names_(names), map_(readDumpMap(options, names)), map_path_(options.map), files_(path) {}
+  Matcher(const Path& path, const TensorNames& names, const DumpOptions& options,
+          const std::vector<Member>* arrays)
+      : names_(names),
+        map_(readDumpMap(options, names)),
+        map_path_(options.map),
+        files_(path, arrays) {}
 
   Matches run() {
     for (MappedTensor& mapped : map_.tensors) openNamedFiles(mapped);
@@ -131,8 +135,9 @@ class Matcher {
 
 }  // namespace
 
-Matches matchDump(const Path& path, const TensorNames& names, const DumpOptions& options) {
-  Matches matches = Matcher(path, names, options).run();
+Matches matchDump(const Path& path, const TensorNames& names, const DumpOptions& options,
+                  const std::vector<Member>* arrays) {
+  Matches matches = Matcher(path, names, options, arrays).run();
   if (!matches.tensors.empty()) return matches;
   if (matches.unmatched_files.empty()) refuseFile(path, "the dump is empty");
   refuseFile(path,

@@ -21,6 +21,7 @@ struct Matches {
 };
 
 /// The map decides first, and names decide the rest. Refuses an ambiguous match, and no match.
-Matches matchDump(const Path& path, const TensorNames& names, const DumpOptions& options);
+Matches matchDump(const Path& path, const TensorNames& names, const DumpOptions& options,
+                  const std::vector<Member>* arrays = nullptr);
 
 }  // namespace assay

@@ -24,6 +24,26 @@ class RawSource : public Source {
   Outline scan() override { return {.end_word = std::ssize(mapFile(name()).bytes)}; }
 };
 
+class ArraySource : public Source {
+ public:
+  ArraySource(std::string name, ArrayOutline outline, SharedBytes elements)
+      : Source(std::move(name)), array_(std::move(outline)), elements_(std::move(elements)) {}
+
+  ByteWindow read(ByteRange range, WordFormat /*word*/) const override {
+    return windowOf(elements_, range);
+  }
+  std::vector<Spot> locate(const std::vector<int64_t>& addresses,
+                           WordFormat /*word*/) const override {
+    return spotsFrom(0, addresses);
+  }
+
+ private:
+  Outline scan() override { return {.end_word = std::ssize(elements_.bytes), .array = array_}; }
+
+  ArrayOutline array_;
+  SharedBytes elements_;
+};
+
 }  // namespace
 
 const Outline& Source::outline() {
@@ -69,5 +89,9 @@ DType integerTypeOfSize(size_t bytes) {
 }
 
 std::shared_ptr<Source> openRaw(const Path& path) { return std::make_shared<RawSource>(path); }
+
+std::shared_ptr<Source> openArray(std::string name, ArrayOutline outline, SharedBytes elements) {
+  return std::make_shared<ArraySource>(std::move(name), std::move(outline), std::move(elements));
+}
 
 }  // namespace assay

@@ -122,5 +122,7 @@ std::vector<Spot> spotsFrom(int64_t offset, const std::vector<int64_t>& addresse
 DType integerTypeOfSize(size_t bytes);
 
 std::shared_ptr<Source> openRaw(const Path& path);
+/// An array in memory.
+std::shared_ptr<Source> openArray(std::string name, ArrayOutline outline, SharedBytes elements);
 
 }  // namespace assay
