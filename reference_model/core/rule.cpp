@@ -19,6 +19,11 @@ struct ValueText {
 
 }  // namespace
 
+RuleValue toRuleValue(WideInteger value) {
+  const auto narrow = static_cast<int64_t>(value);
+  return narrow == value ? RuleValue(narrow) : RuleValue(fmt::to_string(value));
+}
+
 RuleValue toRuleValue(double value) { return value; }
 RuleValue toRuleValue(std::string_view text) { return std::string(text); }
 RuleValue toRuleValue(DType type) { return std::string(nameOf(type)); }

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/edition.h"
 #include "tosa_assay/diagnostic.h"
 
 namespace assay {
@@ -14,7 +15,12 @@ struct Rule {
   std::string_view name;
   CheckKind kind;
   std::string_view message;
+  /// The first edition in which an operator of 1.0 has the rule.
+  Edition since = Edition::Tosa10;
 };
+
+/// Holds every sum and product of two INT64 values, so that a REQUIRE can compare and show it.
+__extension__ using WideInteger = __int128;
 
 using RuleValue = NamedValue::Value;
 
@@ -22,6 +28,8 @@ template <std::integral T>
 RuleValue toRuleValue(T value) {
   return static_cast<int64_t>(value);
 }
+/// As text if it has more than 64 bits.
+RuleValue toRuleValue(WideInteger value);
 RuleValue toRuleValue(double value);
 RuleValue toRuleValue(std::string_view text);
 RuleValue toRuleValue(DType type);

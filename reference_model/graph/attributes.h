@@ -49,6 +49,10 @@ struct Attributes {
   bool input_unsigned = false;
   bool output_unsigned = false;
 
+  /// How many values share a scale.
+  int64_t block_size = 0;
+  bool allow_broadcast = false;
+
   /// COND_IF's then and else blocks, or WHILE_LOOP's condition and body.
   std::vector<std::string> blocks;
 

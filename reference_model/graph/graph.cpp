@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "core/text.h"
+
 namespace assay {
 
 std::string formatVersion(const Version& version) {
@@ -11,8 +15,35 @@ std::string formatVersion(const Version& version) {
                      is_draft ? " draft" : "");
 }
 
+Edition editionOf(const Version& version) {
+  return version.major == 1 && version.minor >= 1 ? Edition::Tosa11 : Edition::Tosa10;
+}
+
+Version versionOf(Edition edition) {
+  return edition == Edition::Tosa11 ? Version{.minor = 1, .draft = true} : Version{};
+}
+
 const std::string& variableNameOf(const TensorDecl& tensor) {
   return tensor.variable_name.empty() ? tensor.name : tensor.variable_name;
+}
+
+bool isDynamic(const TensorDecl& tensor) {
+  return tensor.unranked || std::ranges::count(tensor.shape, kDynamicDim) > 0;
+}
+
+bool fitsDeclaration(const Shape& shape, const TensorDecl& tensor) {
+  const auto fits = [](int64_t dim, int64_t declared) {
+    return dim == declared || declared == kDynamicDim;
+  };
+  return tensor.unranked || std::ranges::equal(shape, tensor.shape, fits);
+}
+
+std::string formatDeclaredShape(const TensorDecl& tensor) {
+  std::vector<std::string> dims;
+  dims.reserve(tensor.shape.size());
+  for (const int64_t dim : tensor.shape)
+    dims.push_back(dim == kDynamicDim ? "?" : std::to_string(dim));
+  return "[" + (tensor.unranked ? "*" : join(dims)) + "]";
 }
 
 }  // namespace assay

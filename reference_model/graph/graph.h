@@ -5,11 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "core/edition.h"
 #include "graph/attributes.h"
 #include "graph/op.h"
 #include "tosa_assay/tensor.h"
 
 namespace assay {
+
+/// From 1.1 on, a dimension that follows from the inputs of a run.
+inline constexpr int64_t kDynamicDim = -1;
 
 /// A named value of a block. A shape_t value is a tensor of type Shape and rank 1.
 struct TensorDecl {
@@ -59,12 +63,20 @@ struct Graph {
   Version version;
   /// The first is the entry block.
   std::vector<Block> blocks;
-  /// Parts of the 1.1 draft that the file uses and that the structures here cannot hold.
-  std::vector<std::string> draft_features;
 };
 
 /// Such as "1.0.0" or "1.1.0 draft".
 std::string formatVersion(const Version& version);
+Edition editionOf(const Version& version);
+/// The mark of a file of that edition.
+Version versionOf(Edition edition);
+
 const std::string& variableNameOf(const TensorDecl& tensor);
+/// Whether the rank or a dimension is left open, which only 1.1 allows.
+bool isDynamic(const TensorDecl& tensor);
+/// Whether the shape is the declared one, as far as that is not dynamic.
+bool fitsDeclaration(const Shape& shape, const TensorDecl& tensor);
+/// Such as "[?, 8]", or "[*]" for an unknown rank.
+std::string formatDeclaredShape(const TensorDecl& tensor);
 
 }  // namespace assay

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -73,7 +72,6 @@ class Reader {
     }
     forEach(root.regions(), [&](const wire::Region& region) { readRegion(region); });
     putEntryFirst();
-    graph_.draft_features.assign(draft_features_.begin(), draft_features_.end());
     return std::move(graph_);
   }
 
@@ -171,7 +169,9 @@ class Reader {
                                   kMostDimensions));
     }
     charge(sizeof(TensorDecl) + 2 * sizeof(int64_t) * tensor.shape.size());
-    if (tensor.unranked) draft_features_.insert("tensors of unknown rank");
+    // Arm's infer_shapes leaves the flag on when it fills in the shape.
+    if (editionOf(graph_.version) != Edition::Tosa10 && !tensor.shape.empty())
+      tensor.unranked = false;
     setValue(tensor, dataOf(entry.data(), entry.offset(), entry.size(), tensor.name));
     if (entry.block_shape() != wire::BlockShape::UNKNOWN ||
         entry.scale_type() != wire::DType::UNKNOWN) {
@@ -269,7 +269,6 @@ class Reader {
     node.attributes = readAttributes(entry, clampedType(node, block, types));
     if (entry.location() != nullptr) node.location = readText(entry.location()->text());
     const Attributes& a = node.attributes;
-    if (node.op == Op::Cast && a.input_unsigned) draft_features_.insert("CAST's input_unsigned");
     charge(sizeof(Node) + a.operator_name.size() + a.domain_name.size() +
            a.implementation_attrs.size());
     for (const auto* list : {&a.kernel, &a.stride, &a.pad, &a.dilation, &a.perms}) {
@@ -284,7 +283,6 @@ class Reader {
   flatbuffers::Verifier verifier_;
   int64_t allowance_;
   Graph graph_;
-  std::set<std::string> draft_features_;
 };
 
 }  // namespace

@@ -30,6 +30,9 @@ enum class Table : uint8_t {
   Custom,
   Branches,
   Loop,
+  Accumulator,
+  BlockScaling,
+  ShapeAssertion,
 };
 
 Table tableOf(Op op) {
@@ -39,10 +42,13 @@ Table tableOf(Op op) {
     case Op::ReduceProduct:
     case Op::ReduceSum:
     case Op::Concat:
+    case Op::Dim:
     case Op::Reverse: return Table::Axis;
+    case Op::MaxPool2dAdaptive:
     case Op::Maximum:
     case Op::Minimum: return Table::NanMode;
     case Op::Argmax:
+    case Op::Argmin:
     case Op::ReduceMax:
     case Op::ReduceMin: return Table::AxisWithNanMode;
     case Op::AvgPool2d: return Table::AveragePool;
@@ -62,6 +68,14 @@ Table tableOf(Op op) {
     case Op::Custom: return Table::Custom;
     case Op::CondIf: return Table::Branches;
     case Op::WhileLoop: return Table::Loop;
+    case Op::AvgPool2dAdaptive: return Table::Accumulator;
+    case Op::CastFromBlockScaled:
+    case Op::CastToBlockScaled:
+    case Op::Conv2dBlockScaled:
+    case Op::MatmulTBlockScaled:
+    case Op::ReshapeBlockScaled:
+    case Op::RowGatherBlockScaled: return Table::BlockScaling;
+    case Op::AssertEqualShape: return Table::ShapeAssertion;
     default: return Table::None;
   }
 }
@@ -110,6 +124,8 @@ Attributes read(const void* table) {
   if constexpr (requires { f.perms(); }) a.perms = numbersOf(f.perms());
   if constexpr (requires { f.mode(); }) a.mode = fromWire(f.mode(), ResizeMode::Bilinear);
   if constexpr (requires { f.input_unsigned(); }) a.input_unsigned = f.input_unsigned();
+  if constexpr (requires { f.block_size(); }) a.block_size = static_cast<uint32_t>(f.block_size());
+  if constexpr (requires { f.allow_broadcast(); }) a.allow_broadcast = f.allow_broadcast();
   if constexpr (requires { f.then_graph(); }) a.blocks = {textOf(f.then_graph()), textOf(f.else_graph())};
   if constexpr (requires { f.cond_graph(); }) a.blocks = {textOf(f.cond_graph()), textOf(f.body_graph())};
   // clang-format on
@@ -190,6 +206,9 @@ Attributes readAttributes(const wire::OperatorEntry& entry, DType operand_type) 
     case Table::Rescale: return read<wire::RescaleFields>(table);
     case Table::Custom: return read<wire::CustomFields>(table);
     case Table::Branches: return read<wire::BranchesFields>(table);
+    case Table::Accumulator: return read<wire::AccumulatorFields>(table);
+    case Table::BlockScaling: return read<wire::BlockScalingFields>(table);
+    case Table::ShapeAssertion: return read<wire::ShapeAssertionFields>(table);
     default: return read<wire::LoopFields>(table);
   }
 }
@@ -251,6 +270,12 @@ flatbuffers::Offset<void> writeAttributes(flatbuffers::FlatBufferBuilder& builde
           .Union();
     case Table::Branches: return wire::CreateBranchesFields(builder, block(0), block(1)).Union();
     case Table::Loop: return wire::CreateLoopFields(builder, block(0), block(1)).Union();
+    case Table::Accumulator: return wire::CreateAccumulatorFields(builder, acc_type).Union();
+    case Table::BlockScaling:
+      return wire::CreateBlockScalingFields(builder, static_cast<wire::BlockSize>(a.block_size))
+          .Union();
+    case Table::ShapeAssertion:
+      return wire::CreateShapeAssertionFields(builder, a.allow_broadcast).Union();
     default: return wire::CreateNoFields(builder).Union();
   }
 }

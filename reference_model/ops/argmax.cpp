@@ -1,12 +1,17 @@
+// ARGMAX and ARGMIN.
 #include <cmath>
 
+#include "core/elements.h"
 #include "core/shape.h"
 #include "ops/common_checks.h"
+#include "ops/op_context.h"
 #include "ops/op_def.h"
-#include "ops/sums.h"
+#include "ops/type_names.h"
 
 namespace assay {
 namespace {
+
+using namespace type_names;
 
 std::vector<Shape> check(OpCheck& check) {
   if (!checkAxis(check)) return {};
@@ -15,45 +20,66 @@ std::vector<Shape> check(OpCheck& check) {
   return {shape};
 }
 
-/// A NaN is above all numbers when it propagates, and below them when it is ignored.
-bool beats(double value, double best, bool ignore_nan) {
-  if (std::isnan(value) == std::isnan(best)) return value > best;
+/// A NaN beats all numbers when it propagates, and loses to them when it is ignored.
+template <class T>
+bool beats(T value, T best, bool wants_lowest, bool ignore_nan) {
+  if (std::isnan(value) == std::isnan(best)) return wants_lowest ? value < best : value > best;
   return std::isnan(value) != ignore_nan;
 }
 
 // A dimension is an INT32 in the file, so the REQUIRE that the index fits one cannot fail.
-void evaluate(OpContext& context) {
+template <class T>
+void search(OpContext& context) {
   const Tensor& input = context.input(0);
   const AxisSplit split = splitAt(input.shape(), static_cast<int>(context.attributes().axis));
-  RealBuffer best(context, split.inner);
-  RealBuffer row(context, split.inner);
+  const bool wants_lowest = context.op() == Op::Argmin;
+  // T and int64_t are equally wide.
+  Tensor scratch = context.scratch(Int64, {3, split.inner});
+  const auto length = static_cast<size_t>(split.inner);
+  const std::span row(scratch.mutableData<T>(), length);
+  const std::span best(scratch.mutableData<T>() + length, length);
+  const std::span indices(scratch.mutableData<int64_t>() + 2 * length, length);
   for (int64_t outer = 0; outer < split.outer; ++outer) {
-    int32_t* indices = context.output().mutableData<int32_t>() + outer * split.inner;
-    for (int32_t position = 0; position < split.length; ++position) {
-      const double* values = row.load(input, (outer * split.length + position) * split.inner);
-      for (int64_t i = 0; i < split.inner; ++i) {
-        if (position > 0 && !beats(values[i], best.data()[i], context.ignoresNan())) continue;
-        best.data()[i] = values[i];
+    for (int64_t position = 0; position < split.length; ++position) {
+      loadElements<T>(input, (outer * split.length + position) * split.inner, row);
+      for (size_t i = 0; i < length; ++i) {
+        if (position > 0 && !beats(row[i], best[i], wants_lowest, context.ignoresNan())) continue;
+        best[i] = row[i];
         indices[i] = position;
       }
     }
+    storeElements<int64_t>(context.output(), outer * split.inner, indices);
   }
 }
 
-}  // namespace
+void evaluate(OpContext& context) {
+  return isFloat(context.input(0).type()) ? search<double>(context) : search<int64_t>(context);
+}
 
-std::vector<OpDef> defineArgmax() {
-  return {{
-      .op = Op::Argmax,
+OpDef searchOperator(Op op) {
+  std::vector<TypeRow> rows = {{{Int8, Int32}},  {{Int16, Int32}, kExtInt16},
+                               {{Int8, Int64}},  {{Int16, Int64}},
+                               {{Int32, Int64}}, {{Int64, Int64}}};
+  for (const DType index : {Int32, Int64}) {
+    for (const TypeRow& row : fp8Rows() + floatRows()) rows.push_back({{row.types[0], index}});
+  }
+  return {
+      .op = op,
       .inputs = {anyRank("input", 0, 1)},
-      .outputs = {{.name = "output", .fixed_type = DType::Int32}},
-      .rows = rowsOf({DType::Int8}) + rowsOf({DType::Int16}, kExtInt16) + fp8Rows() + floatRows(),
+      .outputs = {anyRank("output", 1)},
+      .rows = std::move(rows),
       .limits_operand_rank = true,
       .attributes = {"axis", "nan_mode"},
       .rules = {&kAxisRule},
       .check = check,
       .evaluate = evaluate,
-  }};
+  };
+}
+
+}  // namespace
+
+std::vector<OpDef> defineArgmax() {
+  return {searchOperator(Op::Argmax), searchOperator(Op::Argmin)};
 }
 
 }  // namespace assay

@@ -3,44 +3,58 @@
 #include "ops/common_checks.h"
 #include "ops/elementwise.h"
 #include "ops/elementwise_def.h"
+#include "ops/type_names.h"
 
 namespace assay {
 namespace {
 
+using namespace type_names;
+
 constexpr Rule kOverflow{
     "overflow", CheckKind::Require,
-    "input1 {input1} and input2 {input2} give {result}, which does not fit INT32"};
+    "input1 {input1} and input2 {input2} give {result}, which does not fit {type}"};
 constexpr Rule kUnaryOverflow{"overflow", CheckKind::Require,
-                              "input1 {input1} gives {result}, which does not fit INT32"};
+                              "input1 {input1} gives {result}, which does not fit {type}"};
 constexpr Rule kZeroDivisor{"zero-divisor", CheckKind::Require, "{input1} is divided by {input2}"};
 
-void requireInt32(const IntegerChunk& c) {
-  c.require(within(c.result, kInt32Range), kOverflow, c.a, c.b, c.result);
+/// Computes a chunk from `exact(a, b)`, and checks that each result fits the type.
+template <size_t kOperands, class Exact>
+void computeChecked(IntegerChunk& c, Exact exact) {
+  const DType type = c.context.input(0).type();
+  const IntegerRange range = signedRange(bitWidth(type));
+  for (Eigen::Index i = 0; i < c.result.size(); ++i) {
+    const WideInteger result = exact(c.a[i], c.b[i]);
+    c.result[i] = static_cast<int64_t>(result);
+    if (range.lowest <= result && result <= range.highest) continue;
+    if (kOperands == 1) {
+      c.context.require(false, kUnaryOverflow, c.first_element + i, c.a[i], result, type);
+    } else {
+      c.context.require(false, kOverflow, c.first_element + i, c.a[i], c.b[i], result, type);
+    }
+  }
 }
 
 void add(OpContext& context) {
   if (hasFloatInput(context))
     return forEachChunk<double>(context, 2, [](RealChunk& c) { c.result = c.a + c.b; });
-  forEachChunk<int64_t>(context, 2, [](IntegerChunk& c) {
-    c.result = c.a + c.b;
-    requireInt32(c);
-  });
+  forEachChunk<int64_t>(context, 2,
+                        [](IntegerChunk& c) { computeChecked<2>(c, std::plus<WideInteger>()); });
 }
 
 void subtract(OpContext& context) {
   if (hasFloatInput(context))
     return forEachChunk<double>(context, 2, [](RealChunk& c) { c.result = c.a - c.b; });
-  forEachChunk<int64_t>(context, 2, [](IntegerChunk& c) {
-    c.result = c.a - c.b;
-    requireInt32(c);
-  });
+  forEachChunk<int64_t>(context, 2,
+                        [](IntegerChunk& c) { computeChecked<2>(c, std::minus<WideInteger>()); });
 }
 
 void divide(OpContext& context) {
   forEachChunk<int64_t>(context, 2, [](IntegerChunk& c) {
     c.require(c.b != 0, kZeroDivisor, c.a, c.b);
-    c.result = c.a.binaryExpr(c.b, [](int64_t a, int64_t b) { return b == 0 ? 0 : a / b; });
-    requireInt32(c);
+    computeChecked<2>(c, [](int64_t a, int64_t b) -> WideInteger {
+      if (b == -1) return -WideInteger{a};
+      return b == 0 ? 0 : a / b;
+    });
   });
 }
 
@@ -61,8 +75,7 @@ void absolute(OpContext& context) {
   if (hasFloatInput(context))
     return forEachChunk<double>(context, 1, [](RealChunk& c) { c.result = c.a.abs(); });
   forEachChunk<int64_t>(context, 1, [](IntegerChunk& c) {
-    c.result = c.a.abs();
-    c.require(within(c.result, kInt32Range), kUnaryOverflow, c.a, c.result);
+    computeChecked<1>(c, [](WideInteger a, int64_t) { return a < 0 ? -a : a; });
   });
 }
 
@@ -76,31 +89,31 @@ void negate(OpContext& context) {
   if (hasFloatInput(context))
     return forEachChunk<double>(context, 1, [](RealChunk& c) { c.result = -c.a; });
   const int64_t zero_points = integerAt(context.input(1), 0) + integerAt(context.input(2), 0);
-  const IntegerRange range = signedRange(bitWidth(context.input(0).type()));
+  const int bits = bitWidth(context.input(0).type());
   forEachChunk<int64_t>(context, 1, [&](IntegerChunk& c) {
-    c.result = zero_points - c.a;
-    c.require(within(c.result, kInt32Range), kUnaryOverflow, c.a, c.result);
-    c.result = c.result.max(range.lowest).min(range.highest);
+    // The narrow types are computed in 32 bits, and so saturate where the wide ones overflow.
+    if (bits >= 32) return computeChecked<1>(c, [](WideInteger a, int64_t) { return -a; });
+    const IntegerRange range = signedRange(bits);
+    c.result = (zero_points - c.a).max(range.lowest).min(range.highest);
   });
 }
 
 OpDef sumOperator(Op op, void (*evaluate)(OpContext&)) {
   OpDef def =
-      binaryOperator(op, rowsOf({DType::Int32}, kAnyProfile) + floatRows(), evaluate, {&kOverflow});
-  def.accuracy = withinHalfUlp;
+      binaryOperator(op, rowsOf({Int32, Int64}, kAnyProfile) + floatRows(), evaluate, {&kOverflow});
+  def.accuracy = asRounded;
   return def;
 }
 
 OpDef extremeOperator(Op op) {
-  OpDef def = binaryOperator(op, rowsOf({DType::Int32}) + floatRows(), extreme);
+  OpDef def = binaryOperator(op, rowsOf({Int32, Int64}) + floatRows(), extreme);
   def.attributes = {"nan_mode"};
   return def;
 }
 
 OpDef negateOperator() {
-  OpDef def =
-      unaryOperator(Op::Negate, rowsOf({DType::Int8, DType::Int16, DType::Int32}) + floatRows(),
-                    negate, {&kZeroPointRule, &kUnaryOverflow});
+  OpDef def = unaryOperator(Op::Negate, rowsOf({Int8, Int16, Int32, Int64}) + floatRows(), negate,
+                            {&kZeroPointRule, &kUnaryOverflow});
   def.inputs = {anyRank("input1"), singleConstant("input1_zp", 0), singleConstant("output_zp", 0)};
   def.check = checkNegate;
   return def;
@@ -112,11 +125,11 @@ std::vector<OpDef> defineArithmetic() {
   return {
       sumOperator(Op::Add, add),
       sumOperator(Op::Sub, subtract),
-      binaryOperator(Op::Intdiv, rowsOf({DType::Int32}, kAnyProfile), divide,
+      binaryOperator(Op::Intdiv, rowsOf({Int32, Int64}, kAnyProfile), divide,
                      {&kZeroDivisor, &kOverflow}),
       extremeOperator(Op::Maximum),
       extremeOperator(Op::Minimum),
-      unaryOperator(Op::Abs, rowsOf({DType::Int32}) + floatRows(), absolute, {&kUnaryOverflow}),
+      unaryOperator(Op::Abs, rowsOf({Int32, Int64}) + floatRows(), absolute, {&kUnaryOverflow}),
       negateOperator(),
   };
 }

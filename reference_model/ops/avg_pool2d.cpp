@@ -1,3 +1,4 @@
+// AVG_POOL2D, and AVG_POOL2D_ADAPTIVE, which takes its window from operands.
 #include "core/shape.h"
 #include "ops/common_checks.h"
 #include "ops/dot_product_bound.h"
@@ -37,7 +38,7 @@ void evaluate(OpContext& context) {
   const Tensor& input = context.input(kInput);
   const Shape& output_shape = context.declaredOutput().shape;
   const Window::Axes axes =
-      windowAxesOf(context.op(), context.attributes(), input.shape(), output_shape);
+      windowAxesOf(context.op(), windowAttributes(context), input.shape(), output_shape);
   const int64_t channels = input.dim(3);
   const int64_t pixels = elementCount(output_shape) / channels;
   const double input_zp = zeroPointOf(context, kInputZp);
@@ -61,12 +62,12 @@ void evaluate(OpContext& context) {
 }
 
 void bound(OpContext& context) {
-  useBoundOperands(context);
+  useMagnitudes(context, kInput);
   evaluate(context);
 }
 
 Accuracy accuracy(const OpContext& context) {
-  return dotProductAccuracy(context, elementCount(context.attributes().kernel),
+  return dotProductAccuracy(context, elementCount(windowAttributes(context).kernel),
                             context.attributes().acc_type);
 }
 
@@ -75,7 +76,7 @@ Accuracy accuracy(const OpContext& context) {
 std::vector<OpDef> defineAvgPool2d() {
   std::vector<const Rule*> rules = windowRules(Op::AvgPool2d);
   rules.insert(rules.end(), {&kZeroPointRule, &kSumOverflowRule});
-  return {{
+  const OpDef def{
       .op = Op::AvgPool2d,
       .inputs = {ofRank("input", 0, 4), singleConstant("input_zp", 0),
                  singleConstant("output_zp", 0)},
@@ -96,7 +97,13 @@ std::vector<OpDef> defineAvgPool2d() {
       .evaluate = evaluate,
       .bound = bound,
       .accuracy = accuracy,
-  }};
+  };
+  OpDef adaptive = def;
+  adaptive.op = Op::AvgPool2dAdaptive;
+  adaptive.inputs.insert(adaptive.inputs.end(),
+                         {shapeOperand("kernel"), shapeOperand("stride"), shapeOperand("pad")});
+  adaptive.attributes = {"acc_type"};
+  return {def, adaptive};
 }
 
 }  // namespace assay

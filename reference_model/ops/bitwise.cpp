@@ -1,6 +1,7 @@
 // The operators on bits and booleans: AND, OR, XOR, NOT, the three shifts, and CLZ.
 #include <bit>
 
+#include "ops/common_checks.h"
 #include "ops/elementwise.h"
 #include "ops/elementwise_def.h"
 
@@ -22,10 +23,15 @@ void invert(OpContext& context) {
   forEachChunk<int64_t>(context, 1, [&](IntegerChunk& c) { c.result = all_ones - c.a; });
 }
 
+uint64_t asUnsigned(int64_t value, int bits) {
+  return static_cast<uint64_t>(bits == 64 ? value : zeroExtend(value, bits));
+}
+
 void countLeadingZeros(OpContext& context) {
-  forEachChunk<int64_t>(context, 1, [](IntegerChunk& c) {
+  const int bits = bitWidth(context.input(0).type());
+  forEachChunk<int64_t>(context, 1, [&](IntegerChunk& c) {
     c.result = c.a.unaryExpr(
-        [](int64_t a) -> int64_t { return std::countl_zero(static_cast<uint32_t>(a)); });
+        [&](int64_t a) -> int64_t { return std::countl_zero(asUnsigned(a, bits)) - (64 - bits); });
   });
 }
 
@@ -38,7 +44,7 @@ void shift(OpContext& context) {
   const auto shifted = [&](int64_t value, int64_t requested) {
     const auto amount = static_cast<int>(amounts.clip(requested));
     if (op == Op::LogicalLeftShift) return value << amount;
-    if (op == Op::LogicalRightShift) return zeroExtend(value, bits) >> amount;
+    if (op == Op::LogicalRightShift) return static_cast<int64_t>(asUnsigned(value, bits) >> amount);
     return round && amount > 0 ? roundingShift(value, amount) : value >> amount;
   };
   forEachChunk<int64_t>(context, 2, [&](IntegerChunk& c) {
@@ -50,12 +56,17 @@ void shift(OpContext& context) {
 }  // namespace
 
 std::vector<OpDef> defineBitwise() {
-  const auto integers = rowsOf({DType::Int8, DType::Int16, DType::Int32});
-  const auto in_both_profiles = rowsOf({DType::Int8, DType::Int16, DType::Int32}, kAnyProfile);
+  const auto integers = rowsOf({DType::Int8, DType::Int16, DType::Int32, DType::Int64});
+  const auto in_both_profiles =
+      rowsOf({DType::Int8, DType::Int16, DType::Int32, DType::Int64}, kAnyProfile);
   const auto booleans = rowsOf({DType::Bool});
   OpDef arithmetic_shift =
       binaryOperator(Op::ArithmeticRightShift, integers, shift, {&kShiftRange});
   arithmetic_shift.attributes = {"round"};
+  arithmetic_shift.check = [](OpCheck& check) {
+    if (check.attributes().round) check.needProfile(kProInt);
+    return checkBroadcast(check);
+  };
   return {
       binaryOperator(Op::BitwiseAnd, integers, combine<std::bit_and<int64_t>>),
       binaryOperator(Op::BitwiseOr, integers, combine<std::bit_or<int64_t>>),
@@ -68,7 +79,7 @@ std::vector<OpDef> defineBitwise() {
       binaryOperator(Op::LogicalLeftShift, in_both_profiles, shift, {&kShiftRange}),
       binaryOperator(Op::LogicalRightShift, in_both_profiles, shift, {&kShiftRange}),
       arithmetic_shift,
-      unaryOperator(Op::Clz, rowsOf({DType::Int32}), countLeadingZeros),
+      unaryOperator(Op::Clz, rowsOf({DType::Int32, DType::Int64}), countLeadingZeros),
   };
 }
 

@@ -5,16 +5,22 @@
 namespace assay {
 namespace {
 
-// A double holds every INT32, and compares as false with a NaN, as the specification asks.
-template <class Relation>
-void compare(OpContext& context) {
-  forEachChunk<double, int64_t>(context, 2, [](Chunk<double, int64_t>& c) {
-    c.result = c.a.binaryExpr(c.b, [](double a, double b) -> int64_t { return Relation()(a, b); });
+// A NaN compares as false, as the specification asks.
+template <class Relation, class T>
+void compareAs(OpContext& context) {
+  forEachChunk<T, int64_t>(context, 2, [](Chunk<T, int64_t>& c) {
+    c.result = c.a.binaryExpr(c.b, [](T a, T b) -> int64_t { return Relation()(a, b); });
   });
 }
 
+template <class Relation>
+void compare(OpContext& context) {
+  return hasFloatInput(context) ? compareAs<Relation, double>(context)
+                                : compareAs<Relation, int64_t>(context);
+}
+
 OpDef comparisonOperator(Op op, void (*evaluate)(OpContext&)) {
-  OpDef def = binaryOperator(op, rowsOf({DType::Int32}) + floatRows(), evaluate);
+  OpDef def = binaryOperator(op, rowsOf({DType::Int32, DType::Int64}) + floatRows(), evaluate);
   def.outputs.front().fixed_type = DType::Bool;
   return def;
 }

@@ -48,7 +48,7 @@ std::vector<OpDef> defineConcat() {
       .inputs = {listOf(anyRank("input1", 0, 1))},
       .outputs = {anyRank("output", 0, 1)},
       .rows = rowsOf({DType::Bool, DType::Int8, DType::Int32}) + rowsOf({DType::Int16}, kExtInt16) +
-              fp8Rows() + floatRows(),
+              rowsOf({DType::Int64}) + fp8Rows() + floatRows(),
       .attributes = {"axis"},
       .rules = {&kNoInput, &kAxisRule, &kInputShape},
       .check = check,

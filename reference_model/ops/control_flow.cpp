@@ -43,14 +43,18 @@ std::string describeTensor(const TensorDecl& tensor) {
   return fmt::format("{} {}", nameOf(tensor.type), formatShape(tensor.shape));
 }
 
+bool mayAgree(const OpCheck& check, const TensorDecl& a, const TensorDecl& b) {
+  return a.type == b.type && (a.shape == b.shape || check.isUnresolved(a) || check.isUnresolved(b));
+}
+
 /// Describes both sides of the first difference between two lists, if there is one.
 template <class TensorAt>
-std::optional<std::array<std::string, 2>> differenceOf(size_t count, TensorAt found,
-                                                       const Signature& expected) {
+std::optional<std::array<std::string, 2>> differenceOf(const OpCheck& check, size_t count,
+                                                       TensorAt found, const Signature& expected) {
   if (count != expected.size())
     return {{fmt::format("{} tensors", count), std::to_string(expected.size())}};
   for (size_t i = 0; i < count; ++i) {
-    if (found(i).type == expected[i]->type && found(i).shape == expected[i]->shape) continue;
+    if (mayAgree(check, found(i), *expected[i])) continue;
     return {{fmt::format("{} at position {}", describeTensor(found(i)), i),
              describeTensor(*expected[i])}};
   }
@@ -60,13 +64,14 @@ std::optional<std::array<std::string, 2>> differenceOf(size_t count, TensorAt fo
 void checkBlockList(OpCheck& check, const Rule& rule, size_t index, const LinkedBlock& block,
                     const std::vector<TensorId>& list, const Signature& expected) {
   const auto found = [&](size_t i) -> const TensorDecl& { return block.tensor(list[i]); };
-  if (const auto difference = differenceOf(list.size(), found, expected)) {
+  if (const auto difference = differenceOf(check, list.size(), found, expected)) {
     check.failIf(true, rule, roleOfBlock(check.op(), index), (*difference)[0], (*difference)[1]);
   }
 }
 
 void checkCondition(OpCheck& check, const TensorDecl& condition) {
-  if (condition.type != DType::Bool || elementCount(condition.shape) != 1) {
+  if (condition.type != DType::Bool ||
+      (elementCount(condition.shape) != 1 && !check.isUnresolved(condition))) {
     check.failIf(true, kCondition, describeTensor(condition));
   }
 }
@@ -78,7 +83,8 @@ std::vector<Shape> checkCondIf(OpCheck& check) {
 
 std::vector<Shape> checkWhileLoop(OpCheck& check) {
   const auto found = [&](size_t i) -> const TensorDecl& { return check.output(i); };
-  if (const auto difference = differenceOf(check.outputCount(), found, operandsOf(check, 0))) {
+  if (const auto difference =
+          differenceOf(check, check.outputCount(), found, operandsOf(check, 0))) {
     check.failIf(true, kCarried, (*difference)[0], (*difference)[1]);
   }
   return {};

@@ -81,6 +81,12 @@ void addPaddedTerms(const Window& window, const double* weights, int64_t terms,
   }
 }
 
+/// Sums in Bf16 could not give a result of Fp16 the accuracy that its rule asks for.
+DType accumulatorOf(const OpContext& context) {
+  const DType declared = context.attributes().acc_type;
+  return declared == Bf16 && context.declaredOutput().type == Fp16 ? Fp32 : declared;
+}
+
 void evaluate(OpContext& context) {
   const Tensor& input = context.input(kInput);
   const Shape& output_shape = context.declaredOutput().shape;
@@ -95,7 +101,7 @@ void evaluate(OpContext& context) {
   RealBuffer bias = biasByChannel(context, channels);
   RealBuffer pixel_values(context, depth);
   RealBuffer repeated_values(context, channels);
-  Sums sums(context, context.attributes().acc_type, channels);
+  Sums sums(context, accumulatorOf(context), channels);
 
   const int64_t terms_per_tap = context.op() == Op::DepthwiseConv2d ? 1 : depth;
   const bool pads_with_zeros = context.mode() == Mode::Bounds &&
@@ -133,6 +139,39 @@ Accuracy accuracy(const OpContext& context) {
   return dotProductAccuracy(context, termCount(context), context.attributes().acc_type, true);
 }
 
+/// The accumulators with which 1.1 takes a pair of floats to that result. Arm's tools make results
+/// of Bf16, and of Fp16 with that accumulator, which the draft's text lacks so far.
+std::vector<DType> accumulatorsOf(DType input, DType weight, DType result) {
+  const auto has = [&](DType type) { return input == type || weight == type; };
+  if (result == Fp32) return {Fp32};
+  if (has(Fp32) || (result == Bf16 && has(Fp16))) return {};
+  if (result == Bf16 || has(Bf16)) return {Bf16, Fp32};
+  return {Fp16, Bf16, Fp32};
+}
+
+/// The columns are input, weight, result and accumulator.
+std::vector<TypeRow> rowsFor(Op op) {
+  std::vector<TypeRow> rows = {{{Int8, Int8, Int32, Int32}},     {{Int8, Int4, Int32, Int32}},
+                               {{Int16, Int8, Int48, Int48}},    {{Fp8E4M3, Fp8E4M3, Fp16, Fp16}},
+                               {{Fp8E5M2, Fp8E5M2, Fp16, Fp16}}, {{Fp16, Fp16, Fp16, Fp16}},
+                               {{Fp16, Fp16, Fp16, Fp32}},       {{Bf16, Bf16, Bf16, Fp32}},
+                               {{Fp32, Fp32, Fp32, Fp32}}};
+  if (op == Op::DepthwiseConv2d)
+    return rows + draftRows({{{Fp8E4M3, Fp8E4M3, Fp32, Fp32}}, {{Fp8E5M2, Fp8E5M2, Fp32, Fp32}}});
+  std::vector<TypeRow> mixed;
+  for (const DType input : mixedFloats()) {
+    for (const DType weight : mixedFloats()) {
+      for (const DType result : {Fp16, Bf16, Fp32}) {
+        for (const DType accumulator : accumulatorsOf(input, weight, result)) {
+          const TypeRow row({input, weight, result, accumulator});
+          if (std::ranges::count(rows, row.types, &TypeRow::types) == 0) mixed.push_back(row);
+        }
+      }
+    }
+  }
+  return rows + draftRows(mixed);
+}
+
 OpDef convolution(Op op, int rank, std::vector<std::string_view> attributes) {
   attributes.insert(attributes.end(), {"acc_type", "local_bound"});
   std::vector<const Rule*> rules = windowRules(op);
@@ -143,15 +182,7 @@ OpDef convolution(Op op, int rank, std::vector<std::string_view> attributes) {
       .inputs = {ofRank("input", 0, rank), ofRank("weight", 1, rank), ofRank("bias", 2, 1),
                  singleConstant("input_zp", 0), singleConstant("weight_zp", 1)},
       .outputs = {ofRank("output", 2, rank)},
-      .rows = {{{Int8, Int8, Int32, Int32}},
-               {{Int8, Int4, Int32, Int32}},
-               {{Int16, Int8, Int48, Int48}},
-               {{Fp8E4M3, Fp8E4M3, Fp16, Fp16}},
-               {{Fp8E5M2, Fp8E5M2, Fp16, Fp16}},
-               {{Fp16, Fp16, Fp16, Fp16}},
-               {{Fp16, Fp16, Fp16, Fp32}},
-               {{Bf16, Bf16, Bf16, Fp32}},
-               {{Fp32, Fp32, Fp32, Fp32}}},
+      .rows = rowsFor(op),
       .accumulator_column = 3,
       .attributes = std::move(attributes),
       .rules = std::move(rules),

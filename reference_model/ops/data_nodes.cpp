@@ -73,7 +73,7 @@ OpDef variableOperator(Op op, std::vector<Operand> inputs, Operand output) {
 
 std::vector<OpDef> defineDataNodes() {
   const auto rows = rowsOf({DType::Bool, DType::Int8, DType::Int16, DType::Int32}, kAnyProfile) +
-                    rowsOf({DType::Int4, DType::Int48}) + fp8Rows() + floatRows();
+                    rowsOf({DType::Int4, DType::Int48, DType::Int64}) + fp8Rows() + floatRows();
   return {
       {
           .op = Op::Const,

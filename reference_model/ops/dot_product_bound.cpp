@@ -58,11 +58,23 @@ Accuracy dotProductAccuracy(const OpContext& context, int64_t terms, DType accum
   const DType type = context.declaredOutput().type;
   if (!isFloat(type)) return {};
   const int spare_bits = formatOf(accumulator).fraction_bits - formatOf(type).fraction_bits;
-  const int64_t ksb = ceilDivide(terms, int64_t{1} << (spare_bits / 2)) + (has_bias ? 1 : 0);
-  return {.kind = Accuracy::Kind::DotProduct,
-          .ksb = ksb,
-          .abs_bound = 2 * static_cast<double>(ksb),
-          .variance_error_bound = 4 * 0.4 * static_cast<double>(ksb)};
+  const double ksb =
+      std::ceil(std::ldexp(static_cast<double>(terms), -(spare_bits / 2))) + (has_bias ? 1 : 0);
+  Accuracy accuracy{.kind = Accuracy::Kind::DotProduct,
+                    .ksb = static_cast<int64_t>(ksb),
+                    .abs_bound = 2 * ksb,
+                    .variance_error_bound = 4 * 0.4 * ksb};
+  if (context.edition() == Edition::Tosa10) return accuracy;
+
+  // 1.1 lets a device add up to 64 narrow products with 10 bits less, and split Fp32 into Bf16s.
+  const DType input = context.input(0).type();
+  if (input == DType::Fp32) {
+    accuracy.abs_bound *= 3;
+  } else if (input != DType::Fp16 && input != DType::Bf16 && accumulator == DType::Fp32) {
+    accuracy.abs_bound = 2 * std::max(ksb, std::min(ksb, 64.0) * 0x1p10);
+    accuracy.variance_error_bound = 4 * 0.4 * std::max(ksb, std::min(ksb, 64.0) * 0x1p20);
+  }
+  return accuracy;
 }
 
 }  // namespace assay

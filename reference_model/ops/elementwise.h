@@ -1,8 +1,9 @@
 // The loop of the elementwise operators, which are written as array expressions on a chunk.
 //
-// Integers are computed as int64_t, so that a result can be checked before it wraps. Floats are
-// computed as double and rounded once, when stored. For +, -, *, / and the square root that gives
-// exactly what the narrower type's own arithmetic would, as double has over twice its digits.
+// Integers are computed as int64_t, so that a result of up to 32 bits can be checked before it
+// wraps. Floats are computed as double and rounded once, when stored. For +, -, *, / and the square
+// root that gives exactly what the narrower type's own arithmetic would, as double has over twice
+// its digits.
 #pragma once
 
 #include <Eigen/Core>

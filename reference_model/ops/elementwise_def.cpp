@@ -32,6 +32,12 @@ Accuracy withinUlp(const OpContext& context, double ulp) {
   return {.kind = Accuracy::Kind::Ulp, .ulp = ulp, .ulp_lower = ulp};
 }
 
+Accuracy asRounded(const OpContext& context) {
+  const bool may_truncate =
+      context.edition() != Edition::Tosa10 && context.declaredOutput().type == DType::Bf16;
+  return withinUlp(context, may_truncate ? 1 : 0.5);
+}
+
 Accuracy withinHalfUlp(const OpContext& context) { return withinUlp(context, 0.5); }
 
 }  // namespace assay

@@ -13,6 +13,8 @@ OpDef binaryOperator(Op op, std::vector<TypeRow> rows, void (*evaluate)(OpContex
 
 /// Within `ulp` of the reference if the result is a float, and otherwise exact.
 Accuracy withinUlp(const OpContext& context, double ulp);
+/// For ADD, SUB and MUL: rounded to nearest, or from 1.1 on in any direction for Bf16.
+Accuracy asRounded(const OpContext& context);
 /// What rounding to nearest gives.
 Accuracy withinHalfUlp(const OpContext& context);
 

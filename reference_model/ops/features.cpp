@@ -13,9 +13,11 @@ namespace {
 
 /// By bit.
 constexpr auto kNames = std::to_array<std::string_view>(
-    {"PRO-INT", "PRO-FP", "EXT-INT16", "EXT-INT4", "EXT-BF16", "EXT-FP8E4M3", "EXT-FP8E5M2",
-     "EXT-FFT", "EXT-VARIABLE", "EXT-CONTROLFLOW", "EXT-DYNAMIC", "EXT-DOUBLEROUND",
-     "EXT-INEXACTROUND"});
+    {"PRO-INT",        "PRO-FP",          "EXT-INT16",        "EXT-INT4",       "EXT-BF16",
+     "EXT-FP8E4M3",    "EXT-FP8E5M2",     "EXT-FFT",          "EXT-VARIABLE",   "EXT-CONTROLFLOW",
+     "EXT-DYNAMIC",    "EXT-DOUBLEROUND", "EXT-INEXACTROUND", "EXT-INT64",      "EXT-SHAPE",
+     "EXT-MX-COMMON",  "EXT-MX-FP4E2M1",  "EXT-MX-FP6E2M3",   "EXT-MX-FP6E3M2", "EXT-MX-FP8E4M3",
+     "EXT-MX-FP8E5M2", "EXT-MX-INT8",     "EXT-MXFP-CONV"});
 
 /// In upper case, without separators and without the prefix.
 std::string bareName(std::string_view name) {
@@ -37,7 +39,7 @@ Features parseNames(const std::vector<std::string>& names, Features choices,
       if (bareName(kNames[bit]) == bareName(name)) found = choices & (1U << bit);
     }
     if (found == 0 && bareName(name) != "NONE") {
-      throw CannotRun(fmt::format("{} is no {} of TOSA 1.0, which has {}", quote(name), kind,
+      throw CannotRun(fmt::format("{} is no {} of TOSA, which has {}", quote(name), kind,
                                   join(featureNames(choices))));
     }
     features |= found;

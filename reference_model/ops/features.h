@@ -23,10 +23,21 @@ inline constexpr Features kExtControlFlow = 1U << 9;
 inline constexpr Features kExtDynamic = 1U << 10;
 inline constexpr Features kExtDoubleRound = 1U << 11;
 inline constexpr Features kExtInexactRound = 1U << 12;
+// Added by the 1.1 draft.
+inline constexpr Features kExtInt64 = 1U << 13;
+inline constexpr Features kExtShape = 1U << 14;
+inline constexpr Features kExtMxCommon = 1U << 15;
+inline constexpr Features kExtMxFp4E2M1 = 1U << 16;
+inline constexpr Features kExtMxFp6E2M3 = 1U << 17;
+inline constexpr Features kExtMxFp6E3M2 = 1U << 18;
+inline constexpr Features kExtMxFp8E4M3 = 1U << 19;
+inline constexpr Features kExtMxFp8E5M2 = 1U << 20;
+inline constexpr Features kExtMxInt8 = 1U << 21;
+inline constexpr Features kExtMxfpConv = 1U << 22;
 
 /// As something that an operator needs, both profiles together mean either one.
 inline constexpr Features kAnyProfile = kProInt | kProFp;
-inline constexpr Features kAllFeatures = (kExtInexactRound << 1) - 1;
+inline constexpr Features kAllFeatures = (kExtMxfpConv << 1) - 1;
 
 /// Such as {"PRO-INT", "EXT-INT16"}.
 std::vector<std::string> featureNames(Features features);

@@ -1,37 +1,46 @@
-// GATHER and SCATTER. Their REQUIREs count elements of the indices.
+// GATHER, ROW_GATHER and SCATTER. Their REQUIREs count elements of the indices.
 #include <algorithm>
 #include <cstring>
 
+#include "core/elements.h"
 #include "ops/common_checks.h"
 #include "ops/op_context.h"
 #include "ops/op_def.h"
+#include "ops/type_names.h"
 
 namespace assay {
 namespace {
+
+using namespace type_names;
 
 constexpr Rule kIndexRange{"index-range", CheckKind::Require,
                            "the index is {index}, but must be 0 to {highest}"};
 constexpr Rule kIndexRepeat{"index-repeat", CheckKind::Require,
                             "index {index} occurs more than once in batch {batch}"};
+constexpr Rule kRowCount{"row-count", CheckKind::ErrorIf,
+                         "row_count is {row_count}, but must be at least 1"};
 
 /// Calls `visit` with the position of each index in range, and the row of [N, K] that it selects.
+/// In range is an index from which there are `row_count` rows.
 template <class Visit>
-void forEachIndex(OpContext& context, Visit visit) {
+void forEachIndex(OpContext& context, int64_t row_count, Visit visit) {
   const Tensor& indices = context.input(1);
   const int64_t rows = context.input(0).dim(1);
+  const int64_t highest = rows - row_count;
   context.countElementsOfInput(1);
   for (int64_t position = 0; position < indices.size(); ++position) {
-    const int64_t index = indices.data<int32_t>()[position];
-    if (context.require(0 <= index && index < rows, kIndexRange, position, index, rows - 1)) {
+    const int64_t index = indices.type() == Int32 ? indices.data<int32_t>()[position]
+                                                  : indices.data<int64_t>()[position];
+    if (context.require(0 <= index && index <= highest, kIndexRange, position, index, highest)) {
       visit(position, position / indices.dim(1) * rows + index);
     }
   }
 }
 
-void copyRow(const Tensor& from, int64_t from_row, Tensor& to, int64_t to_row) {
+void copyRows(const Tensor& from, int64_t from_row, Tensor& to, int64_t to_row, int64_t count) {
   const size_t size = from.dim(2) * storageBytes(from.storage());
   std::memcpy(to.mutableData<std::byte>() + to_row * size, from.data<std::byte>() + from_row * size,
-              size);
+              count * size);
 }
 
 std::vector<Shape> checkGather(OpCheck& check) {
@@ -40,11 +49,22 @@ std::vector<Shape> checkGather(OpCheck& check) {
   return {{values[0], check.input(1).shape[1], values[2]}};
 }
 
+std::vector<Shape> checkRowGather(OpCheck& check) {
+  std::vector<Shape> shapes = checkGather(check);
+  const Tensor* operand = check.value(2);
+  if (operand == nullptr) return {};
+  const int64_t row_count = integerAt(*operand, 0);
+  if (check.failIf(row_count < 1, kRowCount, row_count)) return {};
+  shapes[0][1] *= row_count;
+  return shapes;
+}
+
 void gather(OpContext& context) {
+  const int64_t row_count = context.op() == Op::RowGather ? integerAt(context.input(2), 0) : 1;
   Tensor& output = context.output();
   std::memset(output.mutableData<std::byte>(), 0, output.bytes().size());
-  forEachIndex(context, [&](int64_t position, int64_t row) {
-    copyRow(context.input(0), row, output, position);
+  forEachIndex(context, row_count, [&](int64_t position, int64_t row) {
+    copyRows(context.input(0), row, output, position * row_count, row_count);
   });
 }
 
@@ -62,37 +82,67 @@ void scatter(OpContext& context) {
               output.bytes().size());
   const int64_t rows = output.dim(1);
   std::vector<bool> is_written(output.dim(0) * rows, false);
-  forEachIndex(context, [&](int64_t position, int64_t row) {
+  forEachIndex(context, 1, [&](int64_t position, int64_t row) {
     context.require(!is_written[row], kIndexRepeat, position, row % rows, row / rows);
     is_written[row] = true;
-    copyRow(context.input(2), position, output, row);
+    copyRows(context.input(2), position, output, row, 1);
   });
+}
+
+/// The columns are the values and the indices.
+std::vector<TypeRow> indexedRows(Op op) {
+  std::vector<TypeRow> rows;
+  for (const DType index : {Int32, Int64}) {
+    for (const TypeRow& plain : dataMovementRows()) {
+      const DType type = plain.types[0];
+      if (type == Int64 && index == Int32 && op != Op::RowGather) continue;
+      // ROW_GATHER's extensions are deduced from its types.
+      const Features deduced = type == Int16 && op == Op::RowGather ? kExtInt16 : 0;
+      TypeRow& row =
+          rows.emplace_back(TypeRow({type, index}, isFloat(type) ? 0 : kAnyProfile | deduced));
+      if (type == Bool) row.since = Edition::Tosa11;
+    }
+  }
+  return rows;
+}
+
+void keepIntegersToTheirProfile(OpDef& def) {
+  for (TypeRow& row : def.rows) row = TypeRow(row.types);
 }
 
 }  // namespace
 
 std::vector<OpDef> defineGatherScatter() {
-  constexpr Operand kIndices{
-      .name = "indices", .min_rank = 2, .max_rank = 2, .fixed_type = DType::Int32};
-  const auto rows = rowsOf({DType::Int8, DType::Int16, DType::Int32}) + fp8Rows() + floatRows();
+  constexpr Operand kIndices = ofRank("indices", 1, 2);
   return {
       {
           .op = Op::Gather,
           .inputs = {ofRank("values", 0, 3), kIndices},
           .outputs = {ofRank("output", 0, 3)},
-          .rows = rows,
+          .rows = indexedRows(Op::Gather),
           .rules = {&kDimensionRule, &kIndexRange},
           .check = checkGather,
+          .evaluate = gather,
+          .restrict_to_1_0 = keepIntegersToTheirProfile,
+      },
+      {
+          .op = Op::RowGather,
+          .inputs = {ofRank("values", 0, 3), kIndices, singleConstant("row_count", 0, Int32)},
+          .outputs = {ofRank("output", 0, 3)},
+          .rows = indexedRows(Op::RowGather),
+          .rules = {&kDimensionRule, &kRowCount, &kIndexRange},
+          .check = checkRowGather,
           .evaluate = gather,
       },
       {
           .op = Op::Scatter,
           .inputs = {ofRank("values_in", 0, 3), kIndices, ofRank("input", 0, 3)},
           .outputs = {ofRank("values_out", 0, 3)},
-          .rows = rows,
+          .rows = indexedRows(Op::Scatter),
           .rules = {&kDimensionRule, &kIndexRange, &kIndexRepeat},
           .check = checkScatter,
           .evaluate = scatter,
+          .restrict_to_1_0 = keepIntegersToTheirProfile,
       },
   };
 }

@@ -13,15 +13,17 @@ struct LevelLimits {
   int64_t max_kernel;
   int64_t max_stride;
   int64_t max_scale;
-  /// 2^MAX_LOG2_SIZE - 1: the most bytes in a tensor, and the largest entry of a shape.
+  /// 2^MAX_LOG2_SIZE - 1: the most bytes in a tensor, and the most that a shape operator computes.
   int64_t max_size;
   int64_t max_nesting;
   int64_t max_tensor_list_size;
+  /// The most entries in a value of a shape operator.
+  int64_t max_shape_length;
 };
 
 constexpr LevelLimits limitsOf(Level level) {
-  if (level == Level::EightK) return {"8K", 6, 8192, 8192, 256, INT32_MAX, 6, 64};
-  return {"NONE", 32, INT32_MAX, INT32_MAX, 2048, INT64_MAX, 256, 256};
+  if (level == Level::EightK) return {"8K", 6, 8192, 8192, 256, INT32_MAX, 6, 64, 16};
+  return {"NONE", 32, INT32_MAX, INT32_MAX, 2048, INT64_MAX, 256, 256, 64};
 }
 
 }  // namespace assay

@@ -1,3 +1,8 @@
+// MATMUL, and MATMUL_T, which has each matrix of B transposed. From 1.1 on, the operands have any
+// number of batch axes, which are aligned at the last and broadcast. That is Arm's tools' form, and
+// takes in that of the draft's text.
+#include "core/row_walker.h"
+#include "core/shape.h"
 #include "ops/common_checks.h"
 #include "ops/dot_product_bound.h"
 #include "ops/op_def.h"
@@ -11,69 +16,174 @@ using namespace type_names;
 
 enum Input : uint8_t { kA, kB, kAZp, kBZp };
 
+constexpr Rule kBatch{"batch", CheckKind::ErrorIf,
+                      "A has the batch axes {a} and B has {b}, which do not broadcast",
+                      Edition::Tosa11};
+
+/// The axes before the matrix, with as many 1s in front as make them `count`.
+Shape batchOf(const Shape& shape, size_t count) {
+  Shape batch(shape.begin(), shape.end() - 2);
+  batch.insert(batch.begin(), count - batch.size(), 1);
+  return batch;
+}
+
 std::vector<Shape> check(OpCheck& check) {
+  const Shape& a = check.input(kA).shape;
+  const Shape& b = check.input(kB).shape;
+  const int b_last = static_cast<int>(b.size()) - 1;
+  const bool is_transposed = check.op() == Op::MatmulT;
   // The pseudocode of 1.0.2 has this condition inverted; its comment and argument table do not.
   checkZeroPoint(check, kAZp);
   checkZeroPoint(check, kBZp);
-  checkDimension(check, "N", kA, 0, kB, 0);
-  checkDimension(check, "C", kA, 2, kB, 1);
-  const Shape& a = check.input(kA).shape;
-  return {{a[0], a[1], check.input(kB).shape[2]}};
+  if (check.edition() == Edition::Tosa10) checkDimension(check, "N", kA, 0, kB, 0);
+  checkDimension(check, "C", kA, static_cast<int>(a.size()) - 1, kB,
+                 is_transposed ? b_last : b_last - 1);
+
+  Shape result = batchOf(a, std::max(a.size(), b.size()) - 2);
+  const Shape other = batchOf(b, result.size());
+  for (size_t axis = 0; axis < result.size() && check.edition() != Edition::Tosa10; ++axis) {
+    if (result[axis] == 1) result[axis] = other[axis];
+    if (other[axis] == 1 || other[axis] == result[axis]) continue;
+    check.failIf(true, kBatch, batchOf(a, a.size() - 2), batchOf(b, b.size() - 2));
+    return {};
+  }
+  result.insert(result.end(), {a[a.size() - 2], b[is_transposed ? b_last - 1 : b_last]});
+  return {result};
 }
 
-void evaluate(OpContext& context) {
-  const Tensor& a = context.input(kA);
-  const Tensor& b = context.input(kB);
-  const int64_t height = a.dim(1);
-  const int64_t depth = a.dim(2);
-  const int64_t width = b.dim(2);
-  RealBuffer a_row(context, depth);
-  RealBuffer b_matrix(context, depth * width);
-  Sums sums(context, context.declaredOutput().type, width);
-  // The specification allows the extra precision, and with it the bits are those of Arm's model.
-  sums.keepFp16ProductsExact();
-  for (int64_t n = 0; n < a.dim(0); ++n) {
-    const double* b_values = b_matrix.load(b, n * depth * width, zeroPointOf(context, kBZp));
-    for (int64_t row = n * height; row < (n + 1) * height; ++row) {
-      const double* a_values = a_row.load(a, row * depth, zeroPointOf(context, kAZp));
-      sums.start(row * width);
-      for (int64_t c = 0; c < depth; ++c) sums.addProducts(a_values[c], b_values + c * width);
-      sums.store();
+/// Multiplies one matrix of A by one of B.
+class MatrixProduct {
+ public:
+  explicit MatrixProduct(OpContext& context)
+      : context_(context),
+        height_(context.declaredOutput().shape.end()[-2]),
+        depth_(context.input(kA).shape().back()),
+        width_(context.declaredOutput().shape.back()),
+        row_(context, depth_),
+        b_matrix_(context, depth_ * width_),
+        sums_(context, context.declaredOutput().type, width_) {
+    // The specification allows the extra precision, and with it the bits are those of Arm's model.
+    sums_.keepFp16ProductsExact();
+  }
+
+  /// Each index counts the matrices of its tensor.
+  void multiply(int64_t a_index, int64_t b_index, int64_t output_index) {
+    if (b_index != loaded_) loadB(b_index);
+    const double zero_point = zeroPointOf(context_, kAZp);
+    for (int64_t y = 0; y < height_; ++y) {
+      const double* a = row_.load(context_.input(kA), (a_index * height_ + y) * depth_, zero_point);
+      sums_.start((output_index * height_ + y) * width_);
+      for (int64_t c = 0; c < depth_; ++c) sums_.addProducts(a[c], b_matrix_.data() + c * width_);
+      sums_.store();
     }
   }
+
+ private:
+  /// As a row of `width_` values for each term.
+  void loadB(int64_t index) {
+    loaded_ = index;
+    const Tensor& b = context_.input(kB);
+    const double zero_point = zeroPointOf(context_, kBZp);
+    if (context_.op() == Op::Matmul) {
+      b_matrix_.load(b, index * depth_ * width_, zero_point);
+      return;
+    }
+    Eigen::Map<Eigen::ArrayXXd> by_column(b_matrix_.data(), width_, depth_);
+    for (int64_t x = 0; x < width_; ++x) {
+      by_column.row(x) =
+          Eigen::ArrayXd::Map(row_.load(b, (index * width_ + x) * depth_, zero_point), depth_);
+    }
+  }
+
+  OpContext& context_;
+  int64_t height_;
+  int64_t depth_;
+  int64_t width_;
+  RealBuffer row_;
+  RealBuffer b_matrix_;
+  int64_t loaded_ = -1;
+  Sums sums_;
+};
+
+void evaluate(OpContext& context) {
+  const Shape& shape = context.declaredOutput().shape;
+  const Shape batch = batchOf(shape, shape.size() - 2);
+  const auto strides = [&](size_t index) {
+    return broadcastStrides(batchOf(context.input(index).shape(), batch.size()));
+  };
+  RowWalker rows(batch, {strides(kA), strides(kB)});
+  MatrixProduct product(context);
+  int64_t done = 0;
+  do {
+    for (int64_t i = 0; i < rows.length(); ++i) {
+      product.multiply(rows.offset(kA) + i * rows.step(kA), rows.offset(kB) + i * rows.step(kB),
+                       done++);
+    }
+  } while (rows.next());
 }
 
 void bound(OpContext& context) {
-  useBoundOperands(context);
+  useMagnitudes(context, kA);
+  useMagnitudes(context, kB);
   evaluate(context);
 }
 
 Accuracy accuracy(const OpContext& context) {
-  return dotProductAccuracy(context, context.input(kA).dim(2), context.declaredOutput().type);
+  return dotProductAccuracy(context, context.input(kA).shape().back(),
+                            context.declaredOutput().type);
+}
+
+// The columns are A, B and the output.
+std::vector<TypeRow> matmulRows() {
+  const std::vector<TypeRow> rows = {{{Int8, Int8, Int32}},      {{Int16, Int16, Int48}},
+                                     {{Fp8E4M3, Fp8E4M3, Fp16}}, {{Fp8E5M2, Fp8E5M2, Fp16}},
+                                     {{Fp16, Fp16, Fp16}},       {{Fp16, Fp16, Fp32}},
+                                     {{Bf16, Bf16, Fp32}},       {{Fp32, Fp32, Fp32}}};
+  return rows + draftRows({{{Fp8E4M3, Fp8E4M3, Fp32}},
+                           {{Fp8E5M2, Fp8E5M2, Fp32}},
+                           {{Fp8E4M3, Fp8E5M2, Fp16}},
+                           {{Fp8E4M3, Fp8E5M2, Fp32}},
+                           {{Fp8E5M2, Fp8E4M3, Fp16}},
+                           {{Fp8E5M2, Fp8E4M3, Fp32}}});
+}
+
+std::vector<TypeRow> transposedRows() {
+  std::vector<TypeRow> rows = {{{Int8, Int8, Int32}}, {{Int16, Int16, Int48}}};
+  for (const DType a : mixedFloats()) {
+    for (const DType b : mixedFloats()) {
+      if (a != Fp32 && b != Fp32) rows.push_back({{a, b, a == Fp16 && b == Fp16 ? Fp16 : Bf16}});
+      rows.push_back({{a, b, Fp32}});
+    }
+  }
+  return rows;
+}
+
+void restrictToOneBatchAxis(OpDef& def) {
+  for (Operand* matrices : {&def.inputs[kA], &def.inputs[kB], &def.outputs.front()})
+    matrices->min_rank = matrices->max_rank = 3;
+}
+
+OpDef productOperator(Op op, std::vector<TypeRow> rows) {
+  return {
+      .op = op,
+      .inputs = {anyRank("A", 0, 2), anyRank("B", 1, 2), singleConstant("A_zp", 0),
+                 singleConstant("B_zp", 1)},
+      .outputs = {anyRank("output", 2, 2)},
+      .rows = std::move(rows),
+      .rules = {&kZeroPointRule, &kDimensionRule, &kBatch, &kSumOverflowRule},
+      .check = check,
+      .evaluate = evaluate,
+      .bound = bound,
+      .accuracy = accuracy,
+      .restrict_to_1_0 = restrictToOneBatchAxis,
+  };
 }
 
 }  // namespace
 
 std::vector<OpDef> defineMatmul() {
-  return {{
-      .op = Op::Matmul,
-      .inputs = {ofRank("A", 0, 3), ofRank("B", 0, 3), singleConstant("A_zp", 0),
-                 singleConstant("B_zp", 0)},
-      .outputs = {ofRank("output", 1, 3)},
-      .rows = {{{Int8, Int32}},
-               {{Int16, Int48}},
-               {{Fp8E4M3, Fp16}},
-               {{Fp8E5M2, Fp16}},
-               {{Fp16, Fp16}},
-               {{Fp16, Fp32}},
-               {{Bf16, Fp32}},
-               {{Fp32, Fp32}}},
-      .rules = {&kZeroPointRule, &kDimensionRule, &kSumOverflowRule},
-      .check = check,
-      .evaluate = evaluate,
-      .bound = bound,
-      .accuracy = accuracy,
-  }};
+  return {productOperator(Op::Matmul, matmulRows()),
+          productOperator(Op::MatmulT, transposedRows())};
 }
 
 }  // namespace assay

@@ -1,3 +1,4 @@
+// MAX_POOL2D, and MAX_POOL2D_ADAPTIVE, which takes its window from operands.
 #include <cmath>
 
 #include "core/shape.h"
@@ -14,7 +15,7 @@ void evaluate(OpContext& context) {
   const Tensor& input = context.input(0);
   const Shape& output_shape = context.declaredOutput().shape;
   const Window::Axes axes =
-      windowAxesOf(context.op(), context.attributes(), input.shape(), output_shape);
+      windowAxesOf(context.op(), windowAttributes(context), input.shape(), output_shape);
   const int64_t channels = input.dim(3);
   const int64_t pixels = elementCount(output_shape) / channels;
   const bool ignore_nan = context.ignoresNan();
@@ -35,7 +36,7 @@ void evaluate(OpContext& context) {
 }  // namespace
 
 std::vector<OpDef> defineMaxPool2d() {
-  return {{
+  const OpDef def{
       .op = Op::MaxPool2d,
       .inputs = {ofRank("input", 0, 4)},
       .outputs = {ofRank("output", 0, 4)},
@@ -45,7 +46,13 @@ std::vector<OpDef> defineMaxPool2d() {
       .check_level = checkWindowLevel,
       .check = [](OpCheck& check) { return checkWindow(check, check.input(0).shape[3]); },
       .evaluate = evaluate,
-  }};
+  };
+  OpDef adaptive = def;
+  adaptive.op = Op::MaxPool2dAdaptive;
+  adaptive.inputs.insert(adaptive.inputs.end(),
+                         {shapeOperand("kernel"), shapeOperand("stride"), shapeOperand("pad")});
+  adaptive.attributes = {"nan_mode"};
+  return {def, adaptive};
 }
 
 }  // namespace assay

@@ -28,8 +28,8 @@ void evaluate(OpContext& context) {
     return forEachChunk<double>(context, 2, [](RealChunk& c) { c.result = c.a * c.b; });
   const int shift = type == Int32 ? static_cast<int>(kShifts.clip(requested)) : 0;
   forEachChunk<int64_t>(context, 2, [&](IntegerChunk& c) {
-    c.result = c.a * c.b;
-    // Without a shift the result is the product's low 32 bits, which is no overflow.
+    c.result = (c.a.cast<uint64_t>() * c.b.cast<uint64_t>()).cast<int64_t>();
+    // Without a shift the result is the product's low bits, which is no overflow.
     if (shift == 0) return;
     c.result = c.result.unaryExpr([&](int64_t product) { return roundingShift(product, shift); });
     c.require(within(c.result, kInt32Range), kOverflow, c.a, c.b, shift, c.result);
@@ -40,12 +40,13 @@ void evaluate(OpContext& context) {
 
 std::vector<OpDef> defineMul() {
   const std::vector<TypeRow> rows = {
-      {{Int8, Int32}}, {{Int16, Int32}}, {{Int32, Int32}, kAnyProfile},
-      {{Fp16, Fp16}},  {{Bf16, Bf16}},   {{Fp32, Fp32}}};
+      {{Int8, Int32}},  {{Int16, Int32}}, {{Int32, Int32}, kAnyProfile},
+      {{Int64, Int64}}, {{Fp16, Fp16}},   {{Bf16, Bf16}},
+      {{Fp32, Fp32}}};
   OpDef def = binaryOperator(Op::Mul, rows, evaluate, {&kShiftRange, &kShiftType, &kOverflow});
   def.inputs.push_back(singleConstant("shift", 0, Int8));
   def.outputs = {anyRank("output", 1)};
-  def.accuracy = withinHalfUlp;
+  def.accuracy = asRounded;
   return {def};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "core/rule.h"
@@ -20,21 +21,41 @@ class OpCheck {
   };
 
   OpCheck(const Node& node, std::vector<Input> inputs, std::vector<const TensorDecl*> outputs,
-          Level level, std::vector<Diagnostic>& diagnostics)
+          Level level, Edition edition, std::vector<Diagnostic>& diagnostics)
       : node_(node),
         inputs_(std::move(inputs)),
         outputs_(std::move(outputs)),
         limits_(limitsOf(level)),
+        edition_(edition),
+        diagnostics_(diagnostics) {}
+  /// The same node with no check made yet, by the rules of an edition and with a list of its own.
+  OpCheck(const OpCheck& other, Edition edition, std::vector<Diagnostic>& diagnostics)
+      : node_(other.node_),
+        inputs_(other.inputs_),
+        outputs_(other.outputs_),
+        limits_(other.limits_),
+        edition_(edition),
         diagnostics_(diagnostics) {}
 
   Op op() const { return node_.op; }
   const Attributes& attributes() const { return node_.attributes; }
   const LevelLimits& limits() const { return limits_; }
+  Edition edition() const { return edition_; }
   size_t inputCount() const { return inputs_.size(); }
   size_t outputCount() const { return outputs_.size(); }
   const TensorDecl& input(size_t index) const { return *inputs_[index].declared; }
   const TensorDecl& output(size_t index = 0) const { return *outputs_[index]; }
   bool isKnown(size_t index) const { return inputs_[index].value != nullptr; }
+
+  /// Whether the tensor's shape is still to be resolved. An operator's own checks meet that only in
+  /// a result, which then has at least its operand's lowest rank.
+  bool isUnresolved(const TensorDecl& tensor) const {
+    return edition_ != Edition::Tosa10 && isDynamic(tensor);
+  }
+  /// Puts another declaration in the place of a result's, and returns the one before.
+  const TensorDecl* exchangeOutput(size_t index, const TensorDecl* declared) {
+    return std::exchange(outputs_[index], declared);
+  }
 
   /// An operand's value. If that is not known yet, this is null and the checks run again when it
   /// is.
@@ -57,6 +78,8 @@ class OpCheck {
 
   /// Notes an extension that the node's attributes call for.
   void need(Features features) { needs_ |= features; }
+  /// Notes that of the two profiles, only this one will do.
+  void needProfile(Features profile) { needs_ = (needs_ & ~kAnyProfile) | profile; }
 
   /// Whether an ERROR_IF has failed.
   bool inError() const { return in_error_; }
@@ -70,6 +93,7 @@ class OpCheck {
   std::vector<Input> inputs_;
   std::vector<const TensorDecl*> outputs_;
   LevelLimits limits_;
+  Edition edition_;
   std::vector<Diagnostic>& diagnostics_;
   Features needs_ = 0;
   bool in_error_ = false;

@@ -25,6 +25,8 @@ struct KernelEnvironment {
   const CustomLibrary* custom_library = nullptr;
   /// See Options::checkpoint.
   std::function<void()> on_checkpoint;
+  Edition edition = Edition::Tosa10;
+  Level level = Level::EightK;
 
   /// A point at which the run may be cancelled.
   void checkpoint() const {
@@ -47,6 +49,7 @@ class OpContext {
   const Attributes& attributes() const { return node_.attributes; }
   const KernelEnvironment& environment() const { return environment_; }
   Mode mode() const { return environment_.mode; }
+  Edition edition() const { return environment_.edition; }
   bool ignoresNan() const { return node_.attributes.nan_mode == NanMode::Ignore; }
 
   size_t inputCount() const { return inputs_.size(); }

@@ -7,6 +7,7 @@ Features extensionOf(DType type) {
   switch (type) {
     case DType::Int4: return kExtInt4;
     case DType::Int48: return kExtInt16;
+    case DType::Int64: return kExtInt64;
     case DType::Bf16: return kExtBf16;
     case DType::Fp8E4M3: return kExtFp8E4M3;
     case DType::Fp8E5M2: return kExtFp8E5M2;
@@ -16,15 +17,33 @@ Features extensionOf(DType type) {
 
 }  // namespace
 
-TypeRow::TypeRow(std::initializer_list<DType> columns, Features also_needs)
-    : types(columns), needs(also_needs) {
+Edition editionOf(Op op) { return op > Op::ConstShape ? Edition::Tosa11 : Edition::Tosa10; }
+
+Edition editionOf(DType type) { return type > DType::Fp8E5M2 ? Edition::Tosa11 : Edition::Tosa10; }
+
+DType Operand::typeIn(const TypeRow& row) const {
+  return fixed_type != DType::Unknown ? fixed_type : row.types[column];
+}
+
+TypeRow::TypeRow(std::vector<DType> columns, Features also_needs)
+    : types(std::move(columns)), needs(also_needs) {
   const auto is_bool = [](DType type) { return type == DType::Bool; };
   if (std::any_of(types.begin(), types.end(), isFloat)) {
     needs |= kProFp;
+  } else if (std::ranges::count(types, DType::Int64) > 0) {
+    needs |= kAnyProfile;
   } else {
     needs |= std::all_of(types.begin(), types.end(), is_bool) ? kAnyProfile : kProInt;
   }
-  for (const DType type : types) needs |= extensionOf(type);
+  for (const DType type : types) {
+    needs |= extensionOf(type);
+    since = std::max(since, editionOf(type));
+  }
+}
+
+std::vector<TypeRow> draftRows(std::vector<TypeRow> rows) {
+  for (TypeRow& row : rows) row.since = Edition::Tosa11;
+  return rows;
 }
 
 std::vector<TypeRow> rowsOf(std::initializer_list<DType> types, Features also_needs) {
@@ -42,8 +61,13 @@ std::vector<TypeRow> floatRows() { return rowsOf({DType::Fp16, DType::Bf16, DTyp
 
 std::vector<TypeRow> fp8Rows() { return rowsOf({DType::Fp8E4M3, DType::Fp8E5M2}); }
 
+std::vector<DType> mixedFloats() {
+  return {DType::Fp8E4M3, DType::Fp8E5M2, DType::Fp16, DType::Bf16, DType::Fp32};
+}
+
 std::vector<TypeRow> dataMovementRows() {
-  return rowsOf({DType::Bool, DType::Int8, DType::Int16, DType::Int32}) + fp8Rows() + floatRows();
+  return rowsOf({DType::Bool, DType::Int8, DType::Int16, DType::Int32, DType::Int64}) + fp8Rows() +
+         floatRows();
 }
 
 }  // namespace assay

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,7 @@ namespace assay {
 
 class OpCheck;
 class OpContext;
+struct TypeRow;
 
 /// As the upper end of a rank range: whatever the level allows.
 inline constexpr int kMaxRank = -1;
@@ -35,6 +37,9 @@ struct Operand {
   bool is_compile_time_constant = false;
   /// Stands for any number of tensors. Only the last operand can.
   bool is_list = false;
+
+  /// The type that it has in a row. Not for an operand that takes any.
+  DType typeIn(const TypeRow& row) const;
 };
 inline constexpr int kAnyType = -1;
 
@@ -62,13 +67,19 @@ constexpr Operand listOf(Operand operand) {
 /// One row of the specification's table of supported types.
 struct TypeRow {
   /// By default a row needs PRO-FP if it has a float, PRO-INT if it has an integer, and either if
-  /// it has neither; and the extension of each Int4, Int48, Bf16 or fp8 type in it.
-  TypeRow(std::initializer_list<DType> columns, Features also_needs = 0);
+  /// it has neither or has Int64; and the extension of each type in it that has one.
+  TypeRow(std::vector<DType> columns, Features also_needs = 0);
+  TypeRow(std::initializer_list<DType> columns, Features also_needs = 0)
+      : TypeRow(std::vector(columns), also_needs) {}
 
   std::vector<DType> types;
   Features needs = 0;
+  /// By default, the edition that brought the newest of its types.
+  Edition since = Edition::Tosa10;
 };
 
+/// Marks rows that 1.1 adds, although 1.0 has all their types.
+std::vector<TypeRow> draftRows(std::vector<TypeRow> rows);
 /// One row of one column for each type.
 std::vector<TypeRow> rowsOf(std::initializer_list<DType> types, Features also_needs = 0);
 std::vector<TypeRow> operator+(std::vector<TypeRow> a, const std::vector<TypeRow>& b);
@@ -77,9 +88,13 @@ std::vector<TypeRow> operator+(std::vector<TypeRow> a, const std::vector<TypeRow
 std::vector<TypeRow> floatRows();
 /// The two fp8 types.
 std::vector<TypeRow> fp8Rows();
+/// The floats of which 1.1 lets a convolution or MATMUL_T multiply any two.
+std::vector<DType> mixedFloats();
 /// The rows of the operators that only move elements.
 std::vector<TypeRow> dataMovementRows();
 
+/// Each is written as the newest edition has it. The registry derives that of 1.0 by leaving out
+/// the later rows and rules.
 struct OpDef {
   Op op = Op::Unknown;
   std::vector<Operand> inputs;
@@ -114,14 +129,27 @@ struct OpDef {
   /// The accuracy rule of the node's results. Without one they are exact.
   Accuracy (*accuracy)(const OpContext&) = nullptr;
 
+  /// Makes what other changes it takes to get the operator of 1.0.
+  void (*restrict_to_1_0)(OpDef&) = nullptr;
+
+  /// The signature that the operator has with a second result, if that is another.
+  std::shared_ptr<const OpDef> scaled_form;
+
+  const OpDef& formFor(size_t output_count) const {
+    return scaled_form && output_count == 2 ? *scaled_form : *this;
+  }
   /// The operand that describes the tensor at that position of a node's inputs or outputs.
   const Operand& input(size_t index) const { return inputs[std::min(index, inputs.size() - 1)]; }
   const Operand& output(size_t index) const { return outputs[std::min(index, outputs.size() - 1)]; }
 };
 
-/// All operators of TOSA 1.0, in the order of their numbers.
-std::span<const OpDef> allOperators();
-/// Null for an operator that TOSA 1.0 lacks.
-const OpDef* findOperator(Op op);
+/// The edition that brought an operator or a type.
+Edition editionOf(Op op);
+Edition editionOf(DType type);
+
+/// The operators of an edition, in the order of their numbers.
+std::span<const OpDef> allOperators(Edition edition = kNewestEdition);
+/// Null for an operator that the edition lacks.
+const OpDef* findOperator(Op op, Edition edition = kNewestEdition);
 
 }  // namespace assay

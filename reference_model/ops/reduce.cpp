@@ -1,5 +1,7 @@
 // The six REDUCE operators.
+#include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "core/float_format.h"
 #include "core/shape.h"
@@ -50,14 +52,40 @@ void reduceBy(OpContext& context, double initial, Combine combine) {
   });
 }
 
+/// A double cannot hold every INT64, so these are folded one result at a time. `combine` is given
+/// the result so far and the next element, and returns their exact combination.
+template <class Combine>
+void reduceInt64(OpContext& context, Combine combine) {
+  const AxisSplit split = splitOf(context);
+  Tensor& output = context.output();
+  for (int64_t i = 0; i < output.size(); ++i) {
+    const int64_t* values = context.input(0).data<int64_t>() +
+                            i / split.inner * split.length * split.inner + i % split.inner;
+    int64_t result = values[0];
+    bool has_overflowed = false;
+    for (int64_t k = 1; k < split.length; ++k) {
+      const WideInteger exact = combine(result, values[k * split.inner]);
+      result = static_cast<int64_t>(exact);
+      if (!has_overflowed)
+        has_overflowed =
+            !context.require(exact == result, kSumOverflowRule, i, k + 1, exact, Int64);
+    }
+    output.mutableData<int64_t>()[i] = result;
+  }
+}
+
+bool hasInt64Input(const OpContext& context) { return context.input(0).type() == Int64; }
+
 // Booleans are 0 and 1, so ANY is their maximum and ALL their minimum.
 void maximum(OpContext& context) {
+  if (hasInt64Input(context)) return reduceInt64(context, std::ranges::max);
   const bool ignore_nan = context.ignoresNan();
   reduceBy(context, ignore_nan ? NAN : -HUGE_VAL,
            [&](double a, double b) { return maximumOf(a, b, ignore_nan); });
 }
 
 void minimum(OpContext& context) {
+  if (hasInt64Input(context)) return reduceInt64(context, std::ranges::min);
   const bool ignore_nan = context.ignoresNan();
   reduceBy(context, ignore_nan ? NAN : HUGE_VAL,
            [&](double a, double b) { return minimumOf(a, b, ignore_nan); });
@@ -73,6 +101,7 @@ DType sumAccumulator(const OpContext& context) {
 }
 
 void sum(OpContext& context) {
+  if (hasInt64Input(context)) return reduceInt64(context, std::plus<WideInteger>());
   reduce(context, sumAccumulator(context), 0, [](Sums& sums, const double* row) { sums.add(row); });
 }
 
@@ -91,6 +120,10 @@ OpDef reduction(Op op, std::vector<TypeRow> rows, void (*evaluate)(OpContext&)) 
 
 OpDef productOperator() {
   OpDef def = reduction(Op::ReduceProduct, floatRows(), product);
+  // The largest magnitude that a partial product can reach, in any order of the factors.
+  def.bound = [](OpContext& context) {
+    reduceBy(context, 1, [](double a, double b) { return a * maximumOf(std::abs(b), 1.0, false); });
+  };
   def.accuracy = [](const OpContext& context) {
     return Accuracy{.kind = Accuracy::Kind::ReduceProduct, .n = splitOf(context).length};
   };
@@ -98,7 +131,7 @@ OpDef productOperator() {
 }
 
 OpDef sumOperator() {
-  OpDef def = reduction(Op::ReduceSum, rowsOf({Int32}) + floatRows(), sum);
+  OpDef def = reduction(Op::ReduceSum, rowsOf({Int32, Int64}) + floatRows(), sum);
   def.rules.push_back(&kSumOverflowRule);
   def.bound = [](OpContext& context) {
     useMagnitudes(context, 0);
@@ -113,7 +146,7 @@ OpDef sumOperator() {
 }  // namespace
 
 std::vector<OpDef> defineReduce() {
-  const auto ordered = rowsOf({Int8, Int16, Int32}) + floatRows();
+  const auto ordered = rowsOf({Int8, Int16, Int32, Int64}) + floatRows();
   return {reduction(Op::ReduceAll, rowsOf({Bool}), minimum),
           reduction(Op::ReduceAny, rowsOf({Bool}), maximum),
           reduction(Op::ReduceMax, ordered, maximum),

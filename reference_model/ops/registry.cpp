@@ -33,6 +33,7 @@ OpDefs defineReshape();
 OpDefs defineResize();
 OpDefs defineReverse();
 OpDefs defineSelect();
+OpDefs defineShapeOperators();
 OpDefs defineSlice();
 OpDefs defineTable();
 OpDefs defineTile();
@@ -43,33 +44,45 @@ namespace {
 OpDefs defineAll() {
   OpDefs all;
   for (const auto define :
-       {defineArgmax,      defineArithmetic,    defineAvgPool2d,  defineBitwise,
-        defineCast,        defineClamp,         defineComparison, defineConcat,
-        defineControlFlow, defineConvolution,   defineCustom,     defineDataNodes,
-        defineFft,         defineGatherScatter, defineMatmul,     defineMaxPool2d,
-        defineMul,         definePad,           definePow,        defineRealFunctions,
-        defineReduce,      defineRescale,       defineReshape,    defineResize,
-        defineReverse,     defineSelect,        defineSlice,      defineTable,
-        defineTile,        defineTranspose}) {
-    for (OpDef& def : define()) {
-      const auto number = static_cast<size_t>(def.op);
-      all.resize(std::max(all.size(), number));
-      all[number - 1] = std::move(def);
-    }
+       {defineArgmax,      defineArithmetic,    defineAvgPool2d,     defineBitwise,
+        defineCast,        defineClamp,         defineComparison,    defineConcat,
+        defineControlFlow, defineConvolution,   defineCustom,        defineDataNodes,
+        defineFft,         defineGatherScatter, defineMatmul,        defineMaxPool2d,
+        defineMul,         definePad,           definePow,           defineRealFunctions,
+        defineReduce,      defineRescale,       defineReshape,       defineResize,
+        defineReverse,     defineSelect,        defineSlice,         defineTable,
+        defineTile,        defineTranspose,     defineShapeOperators}) {
+    std::ranges::move(define(), std::back_inserter(all));
+  }
+  std::ranges::sort(all, {}, &OpDef::op);
+  return all;
+}
+
+OpDefs asIn10(OpDefs all) {
+  std::erase_if(all, [](const OpDef& def) { return editionOf(def.op) != Edition::Tosa10; });
+  for (OpDef& def : all) {
+    std::erase_if(def.rows, [](const TypeRow& row) { return row.since != Edition::Tosa10; });
+    std::erase_if(def.rules, [](const Rule* rule) { return rule->since != Edition::Tosa10; });
+    if (def.restrict_to_1_0 != nullptr) def.restrict_to_1_0(def);
   }
   return all;
 }
 
 }  // namespace
 
-std::span<const OpDef> allOperators() {
+std::span<const OpDef> allOperators(Edition edition) {
+  if (edition == Edition::Tosa10) {
+    static const OpDefs kOf10 = asIn10(defineAll());
+    return kOf10;
+  }
   static const OpDefs kAll = defineAll();
   return kAll;
 }
 
-const OpDef* findOperator(Op op) {
-  const auto number = static_cast<size_t>(op);
-  return number >= 1 && number <= allOperators().size() ? &allOperators()[number - 1] : nullptr;
+const OpDef* findOperator(Op op, Edition edition) {
+  const std::span<const OpDef> all = allOperators(edition);
+  const auto found = std::ranges::lower_bound(all, op, {}, &OpDef::op);
+  return found != all.end() && found->op == op ? &*found : nullptr;
 }
 
 }  // namespace assay

@@ -10,11 +10,17 @@ constexpr Rule kElementCount{"element-count", CheckKind::ErrorIf,
                              "the input has {input} elements, but the output has {output}"};
 
 std::vector<Shape> check(OpCheck& check) {
-  const Shape& declared = check.output().shape;
-  const int64_t before = elementCount(check.input(0).shape);
-  const int64_t after = elementCount(declared);
-  check.failIf(before != after, kElementCount, before, after);
-  std::optional<Shape> shape = checkedShapeOperand(check, 1, declared.size());
+  const TensorDecl& output = check.output();
+  const bool is_unresolved = check.isUnresolved(output);
+  const auto check_count = [&](const Shape& shape) {
+    const int64_t before = elementCount(check.input(0).shape);
+    check.failIf(before != elementCount(shape), kElementCount, before, elementCount(shape));
+  };
+  if (!is_unresolved) check_count(output.shape);
+  const size_t rank =
+      is_unresolved && output.unranked ? check.input(1).shape[0] : output.shape.size();
+  std::optional<Shape> shape = checkedShapeOperand(check, 1, rank);
+  if (shape && is_unresolved) check_count(*shape);
   if (!shape) return {};
   return {*shape};
 }

@@ -142,6 +142,8 @@ void evaluate(OpContext& context) {
 
 Accuracy accuracy(const OpContext& context) {
   if (!isFloat(context.input(kInput).type())) return {};
+  if (context.edition() != Edition::Tosa10 && context.attributes().mode == ResizeMode::Nearest)
+    return {};
   double largest = 0;
   for (const double value : realsOf(context.input(kInput)))
     largest = maximumOf(largest, std::abs(value), true);
@@ -177,13 +179,14 @@ std::vector<OpDef> defineResize() {
       .inputs = {ofRank("input", 0, 4), shapeOperand("scale"), shapeOperand("offset"),
                  shapeOperand("border")},
       .outputs = {ofRank("output", 1, 4)},
-      .rows = {{{Int8, Int32}},
-               {{Int8, Int8}},
-               {{Int16, Int48}},
-               {{Int16, Int16}, kExtInt16},
-               {{Fp16, Fp16}},
-               {{Bf16, Bf16}},
-               {{Fp32, Fp32}}},
+      .rows = std::vector<TypeRow>{{{Int8, Int32}},
+                                   {{Int8, Int8}},
+                                   {{Int16, Int48}},
+                                   {{Int16, Int16}, kExtInt16},
+                                   {{Fp16, Fp16}},
+                                   {{Bf16, Bf16}},
+                                   {{Fp32, Fp32}}} +
+              draftRows({{{Fp8E4M3, Fp8E4M3}}, {{Fp8E5M2, Fp8E5M2}}}),
       .attributes = {"mode"},
       .rules = {&kScaleLimit, &kMode, &kImageSize, &kLengthRule, &kScaleSign, &kNumerator,
                 &kDownscale, &kOffsetRange, &kBorderRange, &kRemainder},

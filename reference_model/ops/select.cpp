@@ -33,7 +33,8 @@ std::vector<OpDef> defineSelect() {
                  anyRank("input2"),
                  anyRank("input3")},
       .outputs = {anyRank("output")},
-      .rows = rowsOf({DType::Bool, DType::Int8, DType::Int16, DType::Int32}) + floatRows(),
+      .rows = rowsOf({DType::Bool, DType::Int8, DType::Int16, DType::Int32, DType::Int64}) +
+              floatRows(),
       .rules = {&kBroadcastRankRule, &kBroadcastRule},
       .check = [](OpCheck& check) { return checkBroadcastOf(check, 3); },
       .evaluate = evaluate,

@@ -11,12 +11,11 @@ auto roundedToFp32(const Values& values) {
   return values.template cast<float>().template cast<double>();
 }
 
-/// Going through float does no harm to the sum or the product of two fp16 values.
-template <class Values>
-auto roundedToFp16(const Values& values) {
-  return values.unaryExpr([](double value) -> double {
-    return static_cast<float>(Eigen::half(static_cast<float>(value)));
-  });
+/// Going through float does no harm to the sum or the product of two values of 16 bits.
+template <class Narrow, class Values>
+auto roundedTo(const Values& values) {
+  return values.unaryExpr(
+      [](double value) -> double { return static_cast<float>(Narrow(static_cast<float>(value))); });
 }
 
 }  // namespace
@@ -43,10 +42,12 @@ void Sums::accumulate(const Terms& terms) {
     sums_ = roundedToFp32(sums_ + roundedToFp32(terms));
   } else if (type_ == DType::Fp16) {
     if (rounds_products_) {
-      sums_ = roundedToFp16(sums_ + roundedToFp16(terms));
+      sums_ = roundedTo<Eigen::half>(sums_ + roundedTo<Eigen::half>(terms));
     } else {
-      sums_ = roundedToFp16(sums_ + terms);
+      sums_ = roundedTo<Eigen::half>(sums_ + terms);
     }
+  } else if (type_ == DType::Bf16) {
+    sums_ = roundedTo<Eigen::bfloat16>(sums_ + roundedTo<Eigen::bfloat16>(terms));
   } else {
     sums_ += terms;
     if (integers_) wrapOverflows();

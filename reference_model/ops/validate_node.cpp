@@ -42,6 +42,11 @@ bool hasList(const std::vector<Operand>& operands) {
   return !operands.empty() && operands.back().is_list;
 }
 
+template <class Predicate>
+bool anyOperand(const OpDef& def, Predicate predicate) {
+  return std::ranges::any_of(def.inputs, predicate) || std::ranges::any_of(def.outputs, predicate);
+}
+
 bool hasNanMode(const OpDef& def) {
   return std::find(def.attributes.begin(), def.attributes.end(), "nan_mode") !=
          def.attributes.end();
@@ -76,9 +81,9 @@ bool fitsRow(const OpDef& def, const OpCheck& check, const TypeRow* row) {
       fits = fits && tensor.type == operand.fixed_type;
     } else if (operand.column == kAnyType) {
       fits = fits && tensor.type != DType::Unknown && tensor.type != DType::Shape &&
-             tensor.type <= DType::Fp8E5M2;
+             editionOf(tensor.type) <= check.edition();
     } else {
-      fits = fits && tensor.type == row->types[operand.column];
+      fits = fits && tensor.type == operand.typeIn(*row);
     }
   });
   return fits;
@@ -108,11 +113,19 @@ std::string describeRows(const OpDef& def, const OpCheck& check) {
     for (const DType type : row.types) names.emplace_back(nameOf(type));
     rows.push_back(join(names, "/"));
   }
-  std::string text = rows.empty() ? "any tensor types" : join(rows, " or ");
+  constexpr size_t kMostListed = 24;
+  if (rows.size() > kMostListed) {
+    rows[kMostListed - 1] = fmt::format("{} more", rows.size() - kMostListed + 1);
+    rows.resize(kMostListed);
+  }
+  const bool takes_any = anyOperand(def, [](const Operand& o) { return o.column == kAnyType; });
+  if (rows.empty() && takes_any) rows.emplace_back("any tensor types");
+  std::string text = join(rows, " or ");
   for (const auto* operands : {&def.inputs, &def.outputs}) {
     for (const Operand& operand : *operands) {
       if (operand.fixed_type == DType::Unknown) continue;
-      text += fmt::format(", {} {}", operand.name, nameOf(operand.fixed_type));
+      text += fmt::format("{}{} {}", text.empty() ? "" : ", ", operand.name,
+                          nameOf(operand.fixed_type));
     }
   }
   return text;
@@ -131,13 +144,14 @@ void checkTypes(const OpDef& def, OpCheck& check) {
 bool checkRanks(const OpDef& def, OpCheck& check) {
   bool reliable = true;
   forEachTensor(def, check, [&](const Operand& operand, const TensorDecl& tensor) {
+    if (tensor.unranked && check.isUnresolved(tensor)) return;
     const int64_t rank = std::ssize(tensor.shape);
     const bool is_open = operand.max_rank == kMaxRank;
     if (rank < operand.min_rank || (!is_open && rank > operand.max_rank)) {
       check.failIf(true, kRank, operand.name, rank,
                    fmt::format("{}{}", operand.min_rank, is_open ? " or more" : ""));
       reliable = false;
-    } else if (operand.is_single) {
+    } else if (operand.is_single && !check.isUnresolved(tensor)) {
       reliable &= !check.failIf(tensor.shape[0] != 1, kSingle, operand.name, tensor.shape);
     }
   });
@@ -161,8 +175,10 @@ void checkRankLimit(const OpDef& def, OpCheck& check) {
 
 void checkOutputShapes(const OpDef& def, OpCheck& check, const std::vector<Shape>& inferred) {
   for (size_t i = 0; i < inferred.size(); ++i) {
-    const Shape& declared = check.output(i).shape;
-    check.failIf(declared != inferred[i], kOutputShape, def.output(i).name, declared, inferred[i]);
+    const TensorDecl& result = check.output(i);
+    const bool fits = check.isUnresolved(result) ? fitsDeclaration(inferred[i], result)
+                                                 : inferred[i] == result.shape;
+    check.failIf(!fits, kOutputShape, def.output(i).name, result.shape, inferred[i]);
   }
 }
 
@@ -174,6 +190,7 @@ bool isEmpty(const TensorDecl& tensor) {
 bool checkSizes(const OpDef& def, OpCheck& check) {
   bool fits = true;
   forEachTensor(def, check, [&](const Operand&, const TensorDecl& tensor) {
+    if (tensor.type == DType::Shape) return;
     const LevelLimits& limits = check.limits();
     const int64_t bytes =
         saturatingMultiply(elementCount(tensor.shape), ceilDivide(bitWidth(tensor.type), 8));
@@ -186,7 +203,11 @@ bool checkSizes(const OpDef& def, OpCheck& check) {
 void checkTarget(const OpDef& def, OpCheck& check, Features target) {
   check.need(def.needs);
   for (size_t i = 0; i < check.inputCount(); ++i) {
-    if (def.input(i).is_compile_time_constant && !check.isKnown(i)) check.need(kExtDynamic);
+    // The shape operators' results count as constants, even while a dynamic shape hides them.
+    const bool is_computed_shape =
+        check.edition() != Edition::Tosa10 && check.input(i).type == DType::Shape;
+    if (def.input(i).is_compile_time_constant && !check.isKnown(i) && !is_computed_shape)
+      check.need(kExtDynamic);
   }
   const Features unmet = unmetNeeds(check.needs(), target);
   if (unmet != 0) check.failIf(true, kTarget, describeNeeds(unmet));
@@ -199,6 +220,44 @@ bool canExceedTarget(const OpDef& def) {
   const auto is_special = [](const TypeRow& row) { return row.needs != kAnyProfile; };
   return (def.needs & ~kAnyProfile) != 0 ||
          std::any_of(def.rows.begin(), def.rows.end(), is_special);
+}
+
+/// Runs the operator's own checks, for static operands and dynamic results.
+std::vector<Shape> inferShapes(const OpDef& def, OpCheck& check) {
+  std::vector<TensorDecl> stand_ins(check.outputCount());
+  std::vector<const TensorDecl*> originals;
+  for (size_t i = 0; i < stand_ins.size(); ++i) {
+    stand_ins[i] = check.output(i);
+    if (stand_ins[i].unranked) stand_ins[i].shape.assign(def.output(i).min_rank, kDynamicDim);
+    originals.push_back(check.exchangeOutput(i, &stand_ins[i]));
+  }
+  std::vector<Shape> shapes = def.check(check);
+  checkOutputShapes(def, check, shapes);
+  if (check.inError()) shapes.clear();
+  // No file can declare a result that is far past the limit, so this is its only check.
+  for (size_t i = 0; i < shapes.size(); ++i) stand_ins[i].shape = shapes[i];
+  if (!shapes.empty()) checkSizes(def, check);
+  for (size_t i = 0; i < originals.size(); ++i) check.exchangeOutput(i, originals[i]);
+  return shapes;
+}
+
+NodeFacts validateUnresolved(const OpDef& def, OpCheck& check, Features target) {
+  bool has_static_operands = true;
+  for (size_t i = 0; i < check.inputCount(); ++i)
+    has_static_operands &= !check.isUnresolved(check.input(i));
+  NodeFacts facts{.is_unresolved = true};
+  if (checkRanks(def, check) && has_static_operands) facts.shapes = inferShapes(def, check);
+  if (check.inError()) return {};
+  checkTarget(def, check, target);
+  facts.needs = check.needs();
+  return facts;
+}
+
+bool needsDraft(const OpCheck& check) {
+  if (check.edition() == Edition::Tosa10) return false;
+  const auto is_error = [](const Diagnostic& d) { return d.status() == GraphStatus::Error; };
+  return editionOf(check.op()) != Edition::Tosa10 ||
+         std::ranges::any_of(failuresIn(Edition::Tosa10, check), is_error);
 }
 
 }  // namespace
@@ -218,11 +277,16 @@ NodeFacts validateNode(const OpDef& def, OpCheck& check, Features target) {
   check.failIf(nan_mode == NanMode::Unknown && hasNanMode(def), kNanMode, nameOf(nan_mode));
   checkTypes(def, check);
   if (def.check_level != nullptr) def.check_level(check);
+  bool is_unresolved = false;
+  forEachTensor(def, check,
+                [&](auto&, auto& tensor) { is_unresolved |= check.isUnresolved(tensor); });
+  if (is_unresolved) return validateUnresolved(def, check, target);
   if (checkRanks(def, check)) checkOutputShapes(def, check, def.check(check));
   if (check.inError()) return {};
 
   // A node outside the target is an ERROR, yet has a meaning: what follows it is still evaluated.
-  NodeFacts facts{.can_run = true, .needs_recheck = check.needsRecheck()};
+  NodeFacts facts{
+      .can_run = true, .needs_recheck = check.needsRecheck(), .is_draft = needsDraft(check)};
   checkTarget(def, check, target);
   facts.needs = check.needs();
   // The specification checks a size where elements are read or written, which a constant never
@@ -235,22 +299,31 @@ NodeFacts validateNode(const OpDef& def, OpCheck& check, Features target) {
   return facts;
 }
 
+std::vector<Diagnostic> failuresIn(Edition edition, const OpCheck& check) {
+  std::vector<Diagnostic> failures;
+  OpCheck other(check, edition, failures);
+  validateNode(*findOperator(check.op(), edition), other, kAllFeatures);
+  return failures;
+}
+
 void reportEmptyTensor(OpCheck& check) {
   bool reported = false;
-  forEachTensor(*findOperator(check.op()), check, [&](const Operand&, const TensorDecl& tensor) {
-    reported = reported || check.failIf(isEmpty(tensor), kEmptyTensor, tensor.name, tensor.shape);
-  });
+  forEachTensor(*findOperator(check.op(), check.edition()), check,
+                [&](const Operand&, const TensorDecl& tensor) {
+                  reported = reported ||
+                             check.failIf(isEmpty(tensor), kEmptyTensor, tensor.name, tensor.shape);
+                });
 }
 
 std::vector<const Rule*> rulesOf(const OpDef& def) {
-  const auto any = [&](auto predicate) {
-    return std::any_of(def.inputs.begin(), def.inputs.end(), predicate) ||
-           std::any_of(def.outputs.begin(), def.outputs.end(), predicate);
-  };
+  const auto any = [&](auto predicate) { return anyOperand(def, predicate); };
+  const bool touches_elements = !isConstant(def.op) && any([](const Operand& o) {
+    return o.fixed_type != DType::Shape && !o.is_single;
+  });
   const auto is_open_list = [](const std::vector<Operand>& operands) {
     return operands.size() == 1 && hasList(operands);
   };
-  const bool infers_shapes = !def.inputs.empty() &&
+  const bool infers_shapes = !def.inputs.empty() && !def.outputs.empty() &&
                              !any([](const Operand& o) { return o.name == "variable"; }) &&
                              !hasList(def.outputs);
   const std::initializer_list<std::pair<const Rule*, bool>> signature_rules = {
@@ -264,9 +337,9 @@ std::vector<const Rule*> rulesOf(const OpDef& def) {
       {&kOutputShape, infers_shapes},
       {&kRankLimit, any(hasLimitedRank)},
       {&kListLimit, any([](const Operand& o) { return o.is_list; })},
-      {&kSizeLimit, !isConstant(def.op)},
+      {&kSizeLimit, touches_elements},
       // A SLICE of nothing, or from nothing, fails an ERROR_IF first.
-      {&kEmptyTensor, !isConstant(def.op) && def.op != Op::Slice},
+      {&kEmptyTensor, touches_elements && def.op != Op::Slice},
       {&kTarget, canExceedTarget(def)},
   };
   std::vector<const Rule*> rules;

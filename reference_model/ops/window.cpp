@@ -28,8 +28,13 @@ Window::Window(const Axes& axes, int64_t output_pixel) : axes_(axes), batch_(out
   }
 }
 
+bool isPool(Op op) {
+  return op == Op::AvgPool2d || op == Op::MaxPool2d || op == Op::AvgPool2dAdaptive ||
+         op == Op::MaxPool2dAdaptive;
+}
+
 Shape kernelSizeOf(Op op, const Attributes& attributes, const Shape& weights) {
-  if (op == Op::AvgPool2d || op == Op::MaxPool2d) return attributes.kernel;
+  if (isPool(op)) return attributes.kernel;
   if (weights.size() != (op == Op::Conv3d ? 5U : 4U)) return {};
   if (op == Op::DepthwiseConv2d) return {weights[0], weights[1]};
   return {weights.begin() + 1, weights.end() - 1};

@@ -74,6 +74,8 @@ class Window {
   std::array<AxisTaps, 3> taps_;
 };
 
+bool isPool(Op op);
+
 /// The kernel's size along each spatial axis: an attribute of a pool, or part of the weights'
 /// shape. Empty if the weights have the wrong rank.
 Shape kernelSizeOf(Op op, const Attributes& attributes, const Shape& weights);

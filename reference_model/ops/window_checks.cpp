@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "core/arithmetic.h"
+#include "core/elements.h"
 #include "ops/common_checks.h"
+#include "ops/op_def.h"
 #include "ops/window.h"
 
 namespace assay {
@@ -44,15 +47,41 @@ constexpr std::array<Rule, 3> kOutputSize{{
      "dilation {dilation} and stride {stride} need {expected}"},
 }};
 
-bool isPool(Op op) { return op == Op::AvgPool2d || op == Op::MaxPool2d; }
 bool hasDilation(Op op) { return !isPool(op) && op != Op::TransposeConv2d; }
 size_t axisCount(Op op) { return op == Op::Conv3d ? 3 : 2; }
 /// The place of a spatial axis among depth, height and width.
 size_t placeOf(Op op, size_t axis) { return axis + kAxisNames.size() - axisCount(op); }
 
-Shape kernelOf(const OpCheck& check) {
-  return kernelSizeOf(check.op(), check.attributes(),
-                      isPool(check.op()) ? Shape() : check.input(1).shape);
+/// Fills in the lists that the operator takes as shape operands, and returns whether `value_of` has
+/// them all. A list that it lacks stays empty.
+template <class ValueOf>
+bool readShapeOperands(Op op, Attributes& a, ValueOf value_of) {
+  if (editionOf(op) == Edition::Tosa10) return true;
+  // Just past every level's limits, so that the arithmetic on them cannot overflow.
+  constexpr IntegerRange kEntries{INT32_MIN, int64_t{INT32_MAX} + 1};
+  const std::initializer_list<std::pair<std::string_view, Shape*>> lists = {
+      {"kernel", &a.kernel}, {"stride", &a.stride}, {"pad", &a.pad}, {"dilation", &a.dilation}};
+  const std::vector<Operand>& operands = findOperator(op)->inputs;
+  bool has_all = true;
+  for (const auto& [name, list] : lists) {
+    const auto operand = std::ranges::find(operands, name, &Operand::name);
+    if (operand == operands.end()) continue;
+    const Tensor* value = value_of(operand - operands.begin());
+    const bool is_usable = value != nullptr && value->type() == DType::Shape;
+    *list = is_usable ? integersOf(*value) : Shape();
+    for (int64_t& entry : *list) entry = kEntries.clip(entry);
+    has_all &= is_usable;
+  }
+  return has_all;
+}
+
+bool readShapeOperands(OpCheck& check, Attributes& a) {
+  return readShapeOperands(check.op(), a, [&](size_t index) { return check.value(index); });
+}
+
+Shape kernelOf(const OpCheck& check, const Attributes& a) {
+  const size_t weights = check.op() == Op::Conv2dBlockScaled ? 2 : 1;
+  return kernelSizeOf(check.op(), a, isPool(check.op()) ? Shape() : check.input(weights).shape);
 }
 
 int64_t lowestOf(const std::vector<int64_t>& list) {
@@ -67,9 +96,8 @@ void checkAllWithin(OpCheck& check, const std::vector<int64_t>& list, const Rule
 }
 
 /// Returns whether the output's size can be worked out from the attributes.
-bool checkAttributes(OpCheck& check) {
+bool checkAttributes(OpCheck& check, const Attributes& a) {
   const Op op = check.op();
-  const Attributes& a = check.attributes();
   const size_t axes = axisCount(op);
   const auto is_positive = [&](const std::vector<int64_t>& list, const Rule& rule) {
     return checkLength(check, rule.name, list, axes) &&
@@ -84,9 +112,9 @@ bool checkAttributes(OpCheck& check) {
 }
 
 /// Works out the output's `size` along the axis, and returns whether the declared size is that.
-bool checkSpatialAxis(OpCheck& check, size_t axis, int64_t kernel, int64_t& size) {
+bool checkSpatialAxis(OpCheck& check, const Attributes& a, size_t axis, int64_t kernel,
+                      int64_t& size) {
   const Op op = check.op();
-  const Attributes& a = check.attributes();
   const std::string_view name = kAxisNames[placeOf(op, axis)];
   const int64_t input = check.input(0).shape[axis + 1];
   const int64_t before = a.pad[2 * axis];
@@ -107,6 +135,7 @@ bool checkSpatialAxis(OpCheck& check, size_t axis, int64_t kernel, int64_t& size
     size = distance / stride + 1;
   }
   const int64_t declared = check.output().shape[axis + 1];
+  if (declared == kDynamicDim && check.isUnresolved(check.output())) return true;
   return !check.failIf(declared != size, kOutputSize[placeOf(op, axis)], declared, input, before,
                        after, kernel, dilation, stride, size);
 }
@@ -127,11 +156,18 @@ std::vector<const Rule*> windowRules(Op op) {
   return rules;
 }
 
+Attributes windowAttributes(const OpContext& context) {
+  Attributes a = context.attributes();
+  readShapeOperands(context.op(), a, [&](size_t index) { return &context.input(index); });
+  return a;
+}
+
 void checkWindowLevel(OpCheck& check) {
   const Op op = check.op();
-  const Attributes& a = check.attributes();
+  Attributes a = check.attributes();
+  readShapeOperands(check, a);
   const LevelLimits& limits = check.limits();
-  const Shape kernel = kernelOf(check);
+  const Shape kernel = kernelOf(check, a);
   for (size_t axis = 0; axis < std::min(kernel.size(), axisCount(op)); ++axis) {
     const int64_t dilation = hasDilation(op) && axis < a.dilation.size() ? a.dilation[axis] : 1;
     const int64_t reach = kernel[axis] * dilation;
@@ -143,13 +179,14 @@ void checkWindowLevel(OpCheck& check) {
 }
 
 std::vector<Shape> checkWindow(OpCheck& check, int64_t output_channels) {
-  if (!checkAttributes(check)) return {};
-  const Shape kernel = kernelOf(check);
+  Attributes a = check.attributes();
+  if (!readShapeOperands(check, a) || !checkAttributes(check, a)) return {};
+  const Shape kernel = kernelOf(check, a);
   Shape output = check.input(0).shape;
   output.back() = output_channels;
   bool agrees = true;
   for (size_t axis = 0; axis < kernel.size(); ++axis) {
-    agrees &= checkSpatialAxis(check, axis, kernel[axis], output[axis + 1]);
+    agrees &= checkSpatialAxis(check, a, axis, kernel[axis], output[axis + 1]);
   }
   if (!agrees) return {};
   return {output};

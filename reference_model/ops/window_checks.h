@@ -2,11 +2,16 @@
 #pragma once
 
 #include "ops/op_check.h"
+#include "ops/op_context.h"
 
 namespace assay {
 
-/// The rules of the two functions below that apply to the operator.
+/// The rules of the two checks below that apply to the operator.
 std::vector<const Rule*> windowRules(Op op);
+
+/// The node's attributes, with the kernel, stride, pad and dilation of any shape operands that have
+/// those names.
+Attributes windowAttributes(const OpContext& context);
 
 void checkWindowLevel(OpCheck& check);
 

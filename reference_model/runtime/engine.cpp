@@ -4,9 +4,10 @@
 
 namespace assay {
 
-Engine::Engine(const Options& chosen)
+Engine::Engine(const Options& chosen, Edition edition)
     : options(chosen),
-      environment{chosen.mode, BufferPool(chosen.max_memory), nullptr, chosen.checkpoint},
+      environment{chosen.mode, BufferPool(chosen.max_memory), nullptr, chosen.checkpoint, edition,
+                  chosen.level},
       overlay(chosen.kernels, chosen.threads, chosen.checkpoint) {
   if (!chosen.custom_op_library.empty()) {
     environment.custom_library = &custom_library.emplace(chosen.custom_op_library);
@@ -35,8 +36,8 @@ NodeFacts Engine::checkWithValues(const Node& node, std::span<const Tensor* cons
     known.push_back({&declared[i], inputs[i]});
   }
   OpCheck check(node, std::move(known), {outputs.begin(), outputs.end()}, options.level,
-                diagnostics);
-  NodeFacts facts = validateNode(*findOperator(node.op), check, kAllFeatures);
+                environment.edition, diagnostics);
+  NodeFacts facts = validateNode(*findOperator(node.op, environment.edition), check, kAllFeatures);
   if (facts.can_run && facts.has_empty_tensor) {
     reportEmptyTensor(check);
     facts.can_run = false;

@@ -12,7 +12,7 @@ namespace assay {
 
 /// What evaluation needs besides a graph: memory, threads and the library of CUSTOM operators.
 struct Engine {
-  explicit Engine(const Options& chosen);
+  Engine(const Options& chosen, Edition edition);
 
   /// The tensor with the storage that the current mode has for its type.
   Tensor inModeStorage(const Tensor& tensor, std::string_view name);

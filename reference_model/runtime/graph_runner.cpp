@@ -12,9 +12,9 @@ std::vector<TensorInfo> describeTensors(const LinkedBlock& block,
   std::vector<TensorInfo> tensors;
   for (const std::string& name : names) {
     const TensorId id = block.find(name);
-    tensors.push_back(id == kNone
-                          ? TensorInfo{name, DType::Unknown, {}}
-                          : TensorInfo{name, block.tensor(id).type, block.tensor(id).shape});
+    const TensorDecl missing;
+    const TensorDecl& tensor = id == kNone ? missing : block.tensor(id);
+    tensors.push_back({name, tensor.type, tensor.shape, tensor.unranked});
   }
   return tensors;
 }
@@ -22,17 +22,31 @@ std::vector<TensorInfo> describeTensors(const LinkedBlock& block,
 }  // namespace
 
 GraphRunner::GraphRunner(std::shared_ptr<const Graph> graph, const Options& options)
-    : graph_(std::move(graph)), traverser_(*graph_, options) {
+    : graph_(std::move(graph)), options_(options) {
   const DefaultFloatEnvironment exact;
-  traverser_.validateGraph();
-  static_diagnostics_ = traverser_.diagnostics();
-  inputs_ = describeTensors(traverser_.linked(), traverser_.block().inputs);
-  outputs_ = describeTensors(traverser_.linked(), traverser_.block().outputs);
+  if (hasDynamicShapes(*graph_)) resolved_ = std::make_unique<Graph>(resolveShapes(*graph_));
+  traverser_ = std::make_unique<SubgraphTraverser>(resolved_ ? *resolved_ : *graph_, options);
+  traverser_->validateGraph();
+  static_diagnostics_ = traverser_->diagnostics();
+  inputs_ = describeTensors(traverser_->linked(), traverser_->block().inputs);
+  outputs_ = describeTensors(traverser_->linked(), traverser_->block().outputs);
 }
 
 void GraphRunner::setObserver(Observer* observer) {
   observer_ = observer;
-  traverser_.setObserver(observer);
+  traverser_->setObserver(observer);
+}
+
+void GraphRunner::useShapes(const InputShapes& shapes) {
+  const DefaultFloatEnvironment exact;
+  auto graph = std::make_unique<const Graph>(resolveShapes(*graph_, shapes));
+  auto traverser = std::make_unique<SubgraphTraverser>(*graph, options_);
+  traverser->validateGraph();
+  traverser->setObserver(observer_);
+  traverser->variables().restore(variables().state());
+  traverser_ = std::move(traverser);
+  resolved_ = std::move(graph);
+  shapes_ = shapes;
 }
 
 RunResult GraphRunner::run(std::span<const Tensor> inputs) {
@@ -40,6 +54,7 @@ RunResult GraphRunner::run(std::span<const Tensor> inputs) {
   for (size_t i = 0; i < std::min(inputs.size(), inputs_.size()); ++i) {
     if (!inputs[i]) throw CannotRun("input " + quote(inputs_[i].name) + " has no value");
   }
+  if (resolved_ && shapesOf(inputs) != shapes_) useShapes(shapesOf(inputs));
   const VariableStore::State earlier = variables().state();
   // A variable may come to share an input's elements, which the caller is free to change later.
   std::vector<Tensor> copies;
@@ -50,14 +65,14 @@ RunResult GraphRunner::run(std::span<const Tensor> inputs) {
 
   const DefaultFloatEnvironment exact;
   try {
-    const GraphStatus status = traverser_.evaluateAll(inputs);
-    RunResult result{status, traverser_.diagnostics(), traverser_.outputs()};
-    traverser_.forgetEvaluation();
+    const GraphStatus status = traverser_->evaluateAll(inputs);
+    RunResult result{status, traverser_->diagnostics(), traverser_->outputs()};
+    traverser_->forgetEvaluation();
     return result;
   } catch (...) {
     variables().restore(earlier);
     // This drops the tensors of the unfinished run.
-    traverser_.setObserver(observer_);
+    traverser_->setObserver(observer_);
     throw;
   }
 }

@@ -16,7 +16,11 @@ struct GraphState {
   enum class Stage : uint8_t { New, Initialized, Linked, Validated };
 
   GraphState(const Graph& whole, const Options& options)
-      : graph(whole), target(parseTarget(options.profiles, options.extensions)), engine(options) {}
+      : graph(whole),
+        target(parseTarget(options.profiles, options.extensions)),
+        engine(options, editionOf(whole.version)) {}
+
+  Edition edition() const { return engine.environment.edition; }
 
   const Graph& graph;
   Features target;
@@ -27,6 +31,8 @@ struct GraphState {
   Stage stage = Stage::New;
   /// No SUBGRAPH_ERROR_IF has failed, so the graph can be evaluated.
   bool is_well_formed = true;
+  /// A tensor whose dynamic shape keeps a node from running.
+  const TensorDecl* unresolved = nullptr;
   std::vector<std::unique_ptr<SubgraphTraverser>> nested_traversers;
   std::vector<SubgraphTraverser*> traversers;
   std::unordered_map<std::string, SubgraphTraverser*> by_block_name;

@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "core/shape.h"
 #include "core/text.h"
 #include "io/json.h"
+#include "runtime/dynamic_shapes.h"
 #include "runtime/subgraph_traverser.h"
 #include "runtime/variable_store.h"
 
@@ -53,7 +53,7 @@ std::string formatTensors(std::string_view heading, const std::vector<TensorDecl
   std::string text;
   for (const TensorDecl& tensor : tensors) {
     text += fmt::format("{:<12}{} {} {}\n", text.empty() ? heading : "", quote(tensor.name),
-                        nameOf(tensor.type), formatShape(tensor.shape));
+                        nameOf(tensor.type), formatDeclaredShape(tensor));
   }
   return text;
 }
@@ -61,7 +61,9 @@ std::string formatTensors(std::string_view heading, const std::vector<TensorDecl
 OrderedJson toJson(const std::vector<TensorDecl>& tensors) {
   OrderedJson list = OrderedJson::array();
   for (const TensorDecl& tensor : tensors) {
-    list.push_back({{"name", tensor.name}, {"type", nameOf(tensor.type)}, {"shape", tensor.shape}});
+    list.push_back({{"name", tensor.name},
+                    {"type", nameOf(tensor.type)},
+                    {"shape", tensor.unranked ? OrderedJson() : OrderedJson(tensor.shape)}});
   }
   return list;
 }
@@ -70,10 +72,12 @@ OrderedJson toJson(const std::vector<TensorDecl>& tensors) {
 
 GraphSummary summarize(const Graph& graph, const Options& options) {
   GraphSummary summary{.version = graph.version};
+  const auto resolved =
+      hasDynamicShapes(graph) ? std::optional(resolveShapes(graph)) : std::nullopt;
   for (const Level level : {Level::None, Level::EightK}) {
     Options at_level = options;
     at_level.level = level;
-    SubgraphTraverser traverser(graph, at_level);
+    SubgraphTraverser traverser(resolved ? *resolved : graph, at_level);
     traverser.validateGraph();
     if (keepsLimits(traverser)) summary.level = limitsOf(level).name;
     if (level == Level::None) addContent(summary, traverser);

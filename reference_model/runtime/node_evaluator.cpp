@@ -68,13 +68,16 @@ struct NodeEvaluator::State : Engine {
   }
 };
 
-NodeEvaluator::NodeEvaluator(const Options& options) : state_(std::make_unique<State>(options)) {}
+NodeEvaluator::NodeEvaluator(const Options& options, Edition edition)
+    : state_(std::make_unique<State>(options, edition)) {}
 
 NodeEvaluator::~NodeEvaluator() = default;
 
+Edition NodeEvaluator::edition() const { return state_->environment.edition; }
+
 NodeResult NodeEvaluator::evaluate(const Node& node, std::span<const Tensor> inputs,
                                    std::span<const TensorDecl> outputs, Mode mode) {
-  const OpDef* def = findOperator(node.op);
+  const OpDef* def = findOperator(node.op, state_->environment.edition);
   if (def == nullptr || def->evaluate == nullptr) {
     throw CannotRun(fmt::format("{} cannot be evaluated apart from its graph", nameOf(node.op)));
   }
@@ -90,8 +93,10 @@ NodeResult NodeEvaluator::evaluate(const Node& node, std::span<const Tensor> inp
   const auto declared = pointersTo(outputs);
 
   NodeResult result;
-  if (state_->checkWithValues(node, operand_pointers, declared, result.diagnostics).can_run &&
-      !state_->evaluateTuned(node, operands, outputs, result.outputs)) {
+  const NodeFacts facts =
+      state_->checkWithValues(node, operand_pointers, declared, result.diagnostics);
+  if (facts.can_run &&
+      (facts.is_draft || !state_->evaluateTuned(node, operands, outputs, result.outputs))) {
     result.outputs = state_->evaluatePlain(node, operand_pointers, declared, result.diagnostics);
   }
   result.outputs.resize(outputs.size());

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "core/edition.h"
 #include "graph/linked_block.h"
 #include "ops/accuracy.h"
 #include "tosa_assay/options.h"
@@ -22,8 +23,10 @@ struct NodeResult {
 /// blocks, and so a SubgraphTraverser.
 class NodeEvaluator {
  public:
-  explicit NodeEvaluator(const Options& options = {});
+  explicit NodeEvaluator(const Options& options = {}, Edition edition = Edition::Tosa10);
   ~NodeEvaluator();
+
+  Edition edition() const;
 
   /// `outputs` declares the types and shapes of the results. Floats may come in either storage.
   NodeResult evaluate(const Node& node, std::span<const Tensor> inputs,

@@ -104,6 +104,11 @@ GraphStatus SubgraphTraverser::evaluateAll(std::span<const Tensor> inputs) {
   state_.is_stopped = false;
   outputs_ = evaluator().run(std::move(values));
   state_.log.finishEvaluation();
+  if (status() == GraphStatus::Valid && state_.unresolved != nullptr) {
+    throw CannotRun(fmt::format(
+        "the shape of tensor {} is {}, and does not follow from the shapes of the inputs",
+        quote(state_.unresolved->name), formatDeclaredShape(*state_.unresolved)));
+  }
   return status();
 }
 
@@ -127,6 +132,8 @@ std::vector<StepTiming> SubgraphTraverser::timings() const {
   }
   return timings;
 }
+
+Edition SubgraphTraverser::edition() const { return state_.edition(); }
 
 GraphStatus SubgraphTraverser::status() const { return state_.log.status(); }
 

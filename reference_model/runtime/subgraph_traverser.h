@@ -44,6 +44,7 @@ class SubgraphTraverser {
   GraphStatus validateGraph();
   /// Evaluates operator by operator, given the inputs in the block's order. It can be called again
   /// with other inputs; variables carry over. An input may be empty: what needs it is left out.
+  /// A graph with a dynamic shape gives a CannotRun unless it fails a check: see resolveShapes.
   GraphStatus evaluateAll(std::span<const Tensor> inputs);
 
   /// Drops the outputs and the diagnostics of the last evaluation.
@@ -62,6 +63,7 @@ class SubgraphTraverser {
   const std::vector<Tensor>& outputs() const { return outputs_; }
   VariableStore& variables();
 
+  Edition edition() const;
   const Block& block() const { return block_; }
   /// After linkTensorsAndNodes.
   const LinkedBlock& linked() const { return linked_; }

@@ -2,13 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/arithmetic.h"
 #include "core/shape.h"
 #include "core/text.h"
 #include "io/graph_file.h"
 #include "io/npy.h"
+#include "io/npy_header.h"
 #include "ops/op_context.h"
 
 namespace assay {
@@ -59,6 +62,49 @@ std::vector<std::string> matchFiles(const TestDescriptor& descriptor, const Tens
   return files;
 }
 
+/// What a file's array means for a dynamic tensor. A flat one will do for a single open dimension.
+Shape shapeFor(const TensorDecl& tensor, const NpyArray& array) {
+  Shape shape = array.shape;
+  // Arm's tools pack fp6 and fp4 into unsigned bytes; one to a byte, NumPy marks them as raw.
+  const int bits = bitWidth(valueTypeOf(tensor.type));
+  const bool may_be_packed =
+      isFloat(tensor.type) && bits < 8 && array.kind == 'u' && !shape.empty();
+  if (may_be_packed && (tensor.shape.empty() || tensor.shape.back() != shape.back()))
+    shape.back() = saturatingMultiply(shape.back(), 8) / bits;
+  if (shape.size() == 1 && std::ranges::count(tensor.shape, kDynamicDim) == 1) {
+    Shape rest = tensor.shape;
+    std::erase(rest, kDynamicDim);
+    const int64_t open = shape[0] / std::max<int64_t>(elementCount(rest), 1);
+    shape = tensor.shape;
+    std::ranges::replace(shape, kDynamicDim, open);
+  }
+  if (fitsDeclaration(shape, tensor) &&
+      std::ranges::all_of(shape, [](int64_t dim) { return dim <= INT32_MAX; }))
+    return shape;
+  throw CannotRun(fmt::format("the array has shape {}, but tensor {} has {}",
+                              formatShape(array.shape), quote(tensor.name),
+                              formatDeclaredShape(tensor)));
+}
+
+Shape shapeInFile(const Path& path, const TensorDecl& tensor) {
+  const SharedBytes file = mapFile(path);
+  return withFileName(path, [&] { return shapeFor(tensor, parseNpyHeader(file.text())); });
+}
+
+/// Calls `visit` with each input of the entry block that is declared: its position, its declaration
+/// and its file.
+template <class Visit>
+void forEachInput(const TestDescriptor& descriptor, const Block& block, Visit visit) {
+  const std::vector<std::string> files =
+      matchFiles(descriptor, descriptor.inputs, block.inputs, "ifm", "input");
+  std::unordered_map<std::string_view, const TensorDecl*> declared;
+  for (const TensorDecl& tensor : block.tensors) declared.emplace(tensor.name, &tensor);
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (const TensorDecl* tensor = declared[block.inputs[i]])
+      visit(i, *tensor, descriptor.folder / files[i]);
+  }
+}
+
 }  // namespace
 
 void requirePaired(const TestDescriptor& descriptor, const TensorFiles& lists,
@@ -81,18 +127,34 @@ Tensor loadTensor(const Path& path, const TensorDecl& tensor, Mode mode) {
 
 std::vector<Tensor> loadInputs(const TestDescriptor& descriptor, const Graph& graph) {
   if (graph.blocks.empty()) return {};
-  const Block& block = graph.blocks.front();
-  const std::vector<std::string> files =
-      matchFiles(descriptor, descriptor.inputs, block.inputs, "ifm", "input");
-  std::unordered_map<std::string_view, const TensorDecl*> declared;
-  for (const TensorDecl& tensor : block.tensors) declared.emplace(tensor.name, &tensor);
-  std::vector<Tensor> inputs;
-  for (size_t i = 0; i < files.size(); ++i) {
-    const TensorDecl* tensor = declared[block.inputs[i]];
-    inputs.push_back(tensor == nullptr ? Tensor()
-                                       : loadTensor(descriptor.folder / files[i], *tensor));
-  }
+  std::vector<Tensor> inputs(graph.blocks.front().inputs.size());
+  forEachInput(descriptor, graph.blocks.front(),
+               [&](size_t i, TensorDecl tensor, const Path& file) {
+                 if (editionOf(graph.version) != Edition::Tosa10 && isDynamic(tensor))
+                   tensor.shape = shapeInFile(file, tensor);
+                 inputs[i] = loadTensor(file, tensor);
+               });
   return inputs;
+}
+
+InputShapes shapesInFiles(const TestDescriptor& descriptor, const Graph& graph) {
+  if (!hasDynamicShapes(graph)) return {};
+  InputShapes shapes(graph.blocks.front().inputs.size());
+  try {
+    forEachInput(descriptor, graph.blocks.front(), [&](size_t i, auto& tensor, const Path& file) {
+      if (isDynamic(tensor)) shapes[i] = shapeInFile(file, tensor);
+    });
+  } catch (const CannotRun&) {
+    return {};
+  }
+  return shapes;
+}
+
+Graph readTestGraph(const TestDescriptor& descriptor, const Options& options) {
+  Graph graph = readGraph(descriptor.graphPath(), options.tosa_version);
+  if (!hasDynamicShapes(graph)) return graph;
+  return withFileName(descriptor.graphPath(),
+                      [&] { return resolveShapes(graph, shapesInFiles(descriptor, graph)); });
 }
 
 std::vector<Variable*> listedVariables(const TestDescriptor& descriptor, VariableStore& store) {

@@ -5,6 +5,7 @@
 
 #include "graph/graph.h"
 #include "io/descriptor.h"
+#include "runtime/dynamic_shapes.h"
 #include "runtime/variable_store.h"
 #include "tosa_assay/options.h"
 
@@ -21,6 +22,13 @@ Tensor loadTensor(const Path& path, const TensorDecl& tensor, Mode mode = Mode::
 /// Reads the input files that a descriptor lists, in the order of the entry block's inputs.
 /// Throws a CannotRun if the lists do not match the graph, or a file does not match its tensor.
 std::vector<Tensor> loadInputs(const TestDescriptor& descriptor, const Graph& graph);
+
+/// The shapes in the files of the dynamic inputs, or none if there is trouble with one. That is
+/// left to loadInputs(), so that a graph that fails its checks still gets its verdict.
+InputShapes shapesInFiles(const TestDescriptor& descriptor, const Graph& graph);
+
+/// The descriptor's graph, with its dynamic shapes resolved from the input files.
+Graph readTestGraph(const TestDescriptor& descriptor, const Options& options);
 
 /// The variable for each entry of the descriptor's variable lists. Throws a CannotRun if they are
 /// not paired, or name a variable that the graph lacks.

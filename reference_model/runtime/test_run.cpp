@@ -49,7 +49,7 @@ class TestRun {
       : settings_(settings),
         descriptor_(settings_.descriptor),
         log_(log),
-        graph_(readGraph(descriptor_.graphPath(), settings.options.tosa_version)),
+        graph_(readTestGraph(descriptor_, settings.options)),
         traverser_(graph_, settings.options) {}
 
   GraphStatus run() {

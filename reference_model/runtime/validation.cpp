@@ -9,8 +9,7 @@
 #include "core/shape.h"
 #include "core/text.h"
 #include "ops/control_flow.h"
-#include "ops/draft.h"
-#include "tosa_assay/cannot_run.h"
+#include "runtime/known_values.h"
 
 namespace assay {
 namespace {
@@ -23,7 +22,8 @@ constexpr Rule kDuplicateBlock{"duplicate-block", SubgraphErrorIf,
                                "more than one block is named \"{block}\""};
 constexpr Rule kShapeInput{"shape-input", SubgraphErrorIf,
                            "graph input \"{tensor}\" is a shape, but only tensors can be inputs"};
-constexpr Rule kUnknownOperator{"unknown-operator", ErrorIf, "TOSA 1.0 has no operator {operator}"};
+constexpr Rule kUnknownOperator{"unknown-operator", ErrorIf,
+                                "TOSA {version} has no operator {operator}"};
 constexpr Rule kDraftFeature{"draft-feature", SubgraphErrorIf,
                              "the graph uses {feature}, which TOSA 1.0 lacks"};
 constexpr Rule kVariableType{"variable-type", ErrorIf,
@@ -51,25 +51,17 @@ std::span<const std::string> calledBlocks(const Node& node) {
   return isControlFlow(node) ? std::span(node.attributes.blocks) : std::span<const std::string>();
 }
 
-bool isMarkedDraft(const Graph& graph) {
-  return graph.version.major == 1 && graph.version.minor >= 1;
-}
-
-/// No verdict can be given on what the draft may allow and we cannot check.
-[[noreturn]] void refuseDraft(const std::string& what) {
-  throw CannotRun(
-      fmt::format("the graph is of the TOSA 1.1 draft and uses {}; of that draft, this program "
-                  "runs only what 1.0 has too",
-                  what));
-}
-
 class BlockValidator {
  public:
   BlockValidator(GraphState& state, const LinkedBlock& block, int64_t depth)
-      : state_(state), block_(block), depth_(depth) {}
+      : state_(state),
+        block_(block),
+        depth_(depth),
+        known_(block, state.engine.options.level, state.edition()) {}
 
   std::vector<NodeFacts> validate() {
     checkTensors();
+    for (const NodeId id : block_.order) known_.fold(id);
     std::vector<NodeFacts> facts;
     facts.reserve(block_.nodes.size());
     for (NodeId id = 0; id < std::ssize(block_.nodes); ++id) facts.push_back(checkNode(id));
@@ -86,9 +78,11 @@ class BlockValidator {
     std::unordered_set<std::string_view> variable_names;
     for (TensorId id = 0; id < std::ssize(block_.tensors); ++id) {
       const TensorDecl& tensor = block_.tensor(id);
-      if (isMarkedDraft(state_.graph) && std::any_of(tensor.shape.begin(), tensor.shape.end(),
-                                                     [](int64_t dim) { return dim < 0; })) {
-        refuseDraft("a dynamic shape, in tensor " + quote(tensor.name));
+      if (tensor.unranked && state_.edition() == Edition::Tosa10) {
+        Diagnostic diagnostic =
+            graphDiagnostic(kDraftFeature, "an unknown rank for tensor " + quote(tensor.name));
+        diagnostic.message += kDraftAllows;
+        report(kNone, std::move(diagnostic));
       }
       if (tensor.type == DType::Shape && block_.tensors[id].is_input)
         report(kNone, graphDiagnostic(kShapeInput, tensor.name));
@@ -118,54 +112,57 @@ class BlockValidator {
     }
   }
 
-  OpCheck makeCheck(NodeId id, std::vector<Diagnostic>& diagnostics) const {
-    std::vector<OpCheck::Input> inputs;
-    std::vector<const TensorDecl*> outputs;
-    inputs.reserve(block_.nodes[id].inputs.size());
-    for (const TensorId input : block_.nodes[id].inputs) {
-      const TensorDecl& tensor = block_.tensor(input);
-      inputs.push_back(
-          {&tensor, block_.isConstant(input) && tensor.value ? &tensor.value : nullptr});
-    }
-    for (const TensorId output : block_.nodes[id].outputs)
-      outputs.push_back(&block_.tensor(output));
-    return {block_.node(id), std::move(inputs), std::move(outputs), state_.engine.options.level,
-            diagnostics};
-  }
-
   NodeFacts checkNode(NodeId id) {
     const Node& node = block_.node(id);
-    const OpDef* def = findOperator(node.op);
+    const LinkedNode& links = block_.nodes[id];
+    const OpDef* def = findOperator(node.op, state_.edition());
     if (def == nullptr) {
-      Diagnostic diagnostic = graphDiagnostic(kUnknownOperator, nameOf(node.op));
-      if (node.op != Op::Unknown)
-        noteDraft(diagnostic, fmt::format("the operator {}", nameOf(node.op)));
+      Diagnostic diagnostic =
+          graphDiagnostic(kUnknownOperator, nameOf(state_.edition()), nameOf(node.op));
+      if (node.op != Op::Unknown) diagnostic.message += kDraftAllows;
       report(id, std::move(diagnostic));
       return {};
     }
-    if (!block_.nodes[id].resolved) return {};
+    if (!links.resolved) return {};
 
     std::vector<Diagnostic> diagnostics;
-    OpCheck check = makeCheck(id, diagnostics);
+    OpCheck check = known_.checkOf(id, diagnostics);
     NodeFacts facts = validateNode(*def, check, state_.target);
-    if (facts.can_run && isControlFlow(node)) facts.can_run = checkCalls(node, check, diagnostics);
-    for (Diagnostic& diagnostic : diagnostics) {
-      if (draftLifts(diagnostic.rule, check)) {
-        noteDraft(diagnostic, fmt::format("types or shapes that are new to {}", nameOf(node.op)));
-      }
-      report(id, std::move(diagnostic));
-    }
+    if (state_.edition() == Edition::Tosa10) noteWhatDraftAllows(id, diagnostics);
+    if ((facts.can_run || facts.is_unresolved) && isControlFlow(node))
+      facts.can_run &= checkCalls(node, check, diagnostics);
+    if (facts.is_unresolved && !noteUnresolved(block_, links.inputs))
+      noteUnresolved(block_, links.outputs);
+    // Such an operand is computed again in each evaluation, where an observer may replace it.
+    facts.needs_recheck |=
+        std::ranges::any_of(links.inputs, [&](TensorId input) { return known_.isFolded(input); });
+    for (Diagnostic& diagnostic : diagnostics) report(id, std::move(diagnostic));
     return facts;
   }
 
-  void noteDraft(Diagnostic& diagnostic, const std::string& what) const {
-    if (isMarkedDraft(state_.graph)) refuseDraft(what);
-    diagnostic.message += kDraftAllows;
+  void noteWhatDraftAllows(NodeId id, std::vector<Diagnostic>& diagnostics) const {
+    if (diagnostics.empty()) return;
+    const std::vector<Diagnostic> left =
+        failuresIn(Edition::Tosa11, known_.checkOf(id, diagnostics));
+    if (!left.empty()) return;
+    for (Diagnostic& diagnostic : diagnostics) {
+      if (!diagnostic.rule.ends_with(".target")) diagnostic.message += kDraftAllows;
+    }
+  }
+
+  /// Returns whether one of the tensors has a dynamic shape.
+  bool noteUnresolved(const LinkedBlock& block, const std::vector<TensorId>& ids) const {
+    const auto found =
+        std::ranges::find_if(ids, [&](TensorId id) { return isDynamic(block.tensor(id)); });
+    if (found == ids.end() || state_.edition() == Edition::Tosa10) return false;
+    if (state_.unresolved == nullptr) state_.unresolved = &block.tensor(*found);
+    return true;
   }
 
   bool checkCalls(const Node& node, OpCheck& check,
                   const std::vector<Diagnostic>& diagnostics) const {
     std::array<const LinkedBlock*, 2> blocks{};
+    bool is_static = true;
     for (size_t i = 0; i < blocks.size(); ++i) {
       const auto found = i < node.attributes.blocks.size()
                              ? state_.by_block_name.find(node.attributes.blocks[i])
@@ -174,16 +171,18 @@ class BlockValidator {
       blocks[i] = &found->second->linked();
       for (const auto* list : {&blocks[i]->inputs, &blocks[i]->outputs}) {
         if (std::find(list->begin(), list->end(), kNone) != list->end()) return false;
+        is_static &= !noteUnresolved(*blocks[i], *list);
       }
     }
     const size_t before = diagnostics.size();
     checkCalledBlocks(check, blocks, depth_);
-    return diagnostics.size() == before;
+    return is_static && diagnostics.size() == before;
   }
 
   GraphState& state_;
   const LinkedBlock& block_;
   int64_t depth_;
+  KnownValues known_;
 };
 
 void reportStructure(GraphState& state, Diagnostic diagnostic) {
@@ -191,19 +190,9 @@ void reportStructure(GraphState& state, Diagnostic diagnostic) {
   state.log.add(std::move(diagnostic));
 }
 
-void checkDraftFeatures(GraphState& state) {
-  for (const std::string& feature : state.graph.draft_features) {
-    if (isMarkedDraft(state.graph)) refuseDraft(feature);
-    Diagnostic diagnostic = graphDiagnostic(kDraftFeature, feature);
-    diagnostic.message += kDraftAllows;
-    reportStructure(state, std::move(diagnostic));
-  }
-}
-
 }  // namespace
 
 std::vector<const Block*> findReachableBlocks(GraphState& state) {
-  checkDraftFeatures(state);
   if (state.graph.blocks.empty()) {
     reportStructure(state, graphDiagnostic(kMissingBlock, "main"));
     return {};
@@ -265,11 +254,12 @@ std::vector<NodeFacts> validateBlock(GraphState& state, const LinkedBlock& block
   return BlockValidator(state, block, depth).validate();
 }
 
-std::vector<const Rule*> graphRules() {
+std::vector<const Rule*> graphRules(Edition edition) {
   std::vector<const Rule*> rules(linkRules().begin(), linkRules().end());
-  rules.insert(rules.end(), {&kMissingBlock, &kDuplicateBlock, &kShapeInput, &kUnknownOperator,
-                             &kDraftFeature, &kVariableType, &kVariableData, &kVariableRedeclared,
-                             &kVariableTarget, &kUnwrittenVariableRule});
+  rules.insert(rules.end(),
+               {&kMissingBlock, &kDuplicateBlock, &kShapeInput, &kUnknownOperator, &kVariableType,
+                &kVariableData, &kVariableRedeclared, &kVariableTarget, &kUnwrittenVariableRule});
+  if (edition == Edition::Tosa10) rules.push_back(&kDraftFeature);
   return rules;
 }
 

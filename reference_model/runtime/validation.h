@@ -16,8 +16,7 @@ std::vector<const Block*> findReachableBlocks(GraphState& state);
 /// further than the level's limit, which a block that calls itself reaches too.
 std::vector<int64_t> nestingDepths(const GraphState& state);
 
-/// Returns what is known about each node. Throws a CannotRun if the graph is marked as of the 1.1
-/// draft and needs more of that than the operators of 1.0.
+/// Returns what is known about each node.
 std::vector<NodeFacts> validateBlock(GraphState& state, const LinkedBlock& block, int64_t depth);
 
 inline constexpr Rule kUnwrittenVariableRule{
@@ -25,6 +24,6 @@ inline constexpr Rule kUnwrittenVariableRule{
     "variable \"{variable}\" is read before anything is written to it"};
 
 /// Every rule of the scope "graph".
-std::vector<const Rule*> graphRules();
+std::vector<const Rule*> graphRules(Edition edition = kNewestEdition);
 
 }  // namespace assay

@@ -21,7 +21,10 @@ Variable* VariableStore::find(const std::string& name) {
 }
 
 void VariableStore::restore(const State& earlier) {
-  for (const auto& [name, variable] : earlier) variables_.at(name) = variable;
+  for (const auto& [name, variable] : earlier) {
+    Variable& own = variables_.at(name);
+    own = {own.declared, variable.value, variable.is_written};
+  }
 }
 
 }  // namespace assay

@@ -25,7 +25,7 @@ class VariableStore {
 
   using State = std::map<std::string, Variable>;
   const State& state() const { return variables_; }
-  /// Goes back to an earlier state of the same store.
+  /// Goes back to an earlier state of this store, or of one for the same graph in other shapes.
   void restore(const State& earlier);
 
  private:

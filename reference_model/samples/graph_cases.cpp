@@ -13,6 +13,8 @@ struct Pair {
   Op op;
   Change trip;
   Change inside = [](Trial&) {};
+  /// The last edition in which `trip` fails the rule.
+  Edition until = kNewestEdition;
 };
 
 Node& lastNode(Trial& t) { return t.main().nodes.back(); }
@@ -93,9 +95,11 @@ const Pair kPairs[] = {
      [](Trial& t) { t.main().nodes.erase(t.main().nodes.begin()); t.main().inputs.emplace_back("in1"); },
      [](Trial& t) { t.main().outputs.emplace_back("in1"); }},
     {"graph.unknown-operator", ErrorIf, Op::Abs, [](Trial& t) { lastNode(t).op = Op::Unknown; }},
-    {"graph.unknown-operator", ErrorIf, Op::Abs, [](Trial& t) { lastNode(t).op = Op::Dim; }},
+    {"graph.unknown-operator", ErrorIf, Op::Abs, [](Trial& t) { lastNode(t).op = Op::Dim; },
+     [](Trial&) {}, Edition::Tosa10},
     {"graph.draft-feature", SubgraphErrorIf, Op::Abs,
-     [](Trial& t) { t.tensor("in0").unranked = true; }, [](Trial& t) { t.graph.version.draft = true; }},
+     [](Trial& t) { t.tensor("in0").unranked = true; }, [](Trial& t) { t.graph.version.draft = true; },
+     Edition::Tosa10},
 
     {"graph.variable-type", ErrorIf, Op::Abs,
      [](Trial& t) { t.main().tensors.push_back({.name = "v", .type = DType::Bf16, .is_variable = true}); },
@@ -123,6 +127,8 @@ const Pair kPairs[] = {
      [](Trial& t) { setData(t.tensor("out0"), 9); }, [](Trial& t) { setData(t.tensor("out0"), 8); }},
     {"const_shape.data-length", ErrorIf, Op::ConstShape,
      [](Trial& t) { setData(t.tensor("out0"), 15); }, [](Trial& t) { setData(t.tensor("out0"), 16); }},
+    {"concat_shape.no-input", ErrorIf, Op::ConcatShape, [](Trial& t) { lastNode(t).inputs.clear(); },
+     [](Trial& t) { lastNode(t).inputs.pop_back(); t.tensor("out0").shape = {1}; }},
     {"concat.no-input", ErrorIf, Op::Concat, [](Trial& t) { lastNode(t).inputs.clear(); },
      [](Trial& t) { lastNode(t).inputs.pop_back(); t.tensor("out0").shape = {2, 3}; }},
 
@@ -148,11 +154,14 @@ const Pair kPairs[] = {
 
 }  // namespace
 
-std::vector<RuleCase> graphCases() {
+std::vector<RuleCase> graphCases(Edition edition) {
   std::vector<RuleCase> cases;
   for (const Pair& pair : kPairs) {
-    RuleCase& added = cases.emplace_back(
-        RuleCase{std::string(pair.rule), pair.kind, sampleOf(pair.op), sampleOf(pair.op)});
+    if (edition < editionOf(pair.op) || edition > pair.until) continue;
+    NodeText sample = sampleOf(pair.op);
+    sample.edition = edition;
+    RuleCase& added =
+        cases.emplace_back(RuleCase{std::string(pair.rule), pair.kind, sample, sample});
     pair.trip(added.trip);
     pair.inside(added.inside);
   }

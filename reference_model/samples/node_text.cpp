@@ -5,6 +5,7 @@
 
 #include "core/shape.h"
 #include "core/text.h"
+#include "ops/op_def.h"
 
 namespace assay::samples {
 namespace {
@@ -47,8 +48,11 @@ Enum enumNamed(const std::string& name, Enum last) {
 
 void setKey(NodeText& node, const std::string& key, const std::string& value) {
   Attributes& a = node.attributes;
+  const std::vector<Operand>& operands = findOperator(node.op)->inputs;
+  const auto operand = std::ranges::find(operands, key, &Operand::name);
   // clang-format off
-  if (key == "axis") a.axis = std::stoll(value);
+  if (operand != operands.end()) editTensor(node.inputs.at(operand - operands.begin()), ":" + value, 0);
+  else if (key == "axis") a.axis = std::stoll(value);
   else if (key == "nan_mode") a.nan_mode = enumNamed(value, NanMode::Ignore);
   else if (key == "kernel") a.kernel = parseList<int64_t>(value);
   else if (key == "stride") a.stride = parseList<int64_t>(value);
@@ -70,6 +74,10 @@ void setKey(NodeText& node, const std::string& key, const std::string& value) {
   else if (key == "domain_name") a.domain_name = value;
   else if (key == "operator_name") a.operator_name = value;
   else if (key == "implementation_attrs") a.implementation_attrs = value;
+  else if (key == "block_size") a.block_size = std::stoll(value);
+  else if (key == "allow_broadcast") a.allow_broadcast = value == "1";
+  else if (key == "version") node.edition = value == "1.0" ? Edition::Tosa10 : Edition::Tosa11;
+  else if (key == "profiles") node.options.profiles = partsOf(value, ',');
   else if (key == "level") node.options.level = value == "none" ? Level::None : Level::EightK;
   else if (key == "extensions") node.options.extensions = partsOf(value, ',');
   else if (key == "evaluate") node.evaluate = value == "1";
@@ -91,6 +99,7 @@ std::vector<double> TensorText::elements() const {
 NodeText parseNode(std::string_view text, int64_t batch) {
   const std::vector<std::string> words = partsOf(text);
   NodeText node{.op = opNamed(words.at(0)).value()};
+  node.edition = editionOf(node.op);
   std::vector<TensorText>* tensors = &node.inputs;
   for (const std::string& word : std::span(words).subspan(1)) {
     if (word == "->") {

@@ -6,7 +6,8 @@
 // to the end, `7*3` is 7,7,7, and without values all are 1. A leading @ makes it a variable. A
 // leading ~ makes a graph input of what would be a constant, such as a zero point.
 //
-// `key=value` sets an attribute, `level` or `extensions`; `evaluate=0` stops after validation.
+// `key=value` sets an attribute, the shape operand of that name, `version`, `level`, `profiles` or
+// `extensions`; `evaluate=0` stops after validation. An integer past 64 bits is clipped.
 // `in1=` and `out0=` replace those parts of a tensor that they give: `in1=[2,3]`, `in1=:0`.
 #pragma once
 
@@ -36,6 +37,8 @@ struct NodeText {
   std::vector<TensorText> outputs;
   Attributes attributes;
   Options options;
+  /// By default, the one that brought the operator.
+  Edition edition = Edition::Tosa10;
   bool evaluate = true;
 };
 

@@ -3,7 +3,8 @@
 namespace assay::samples {
 namespace {
 
-/// `trip` edits each operator's sample, and `inside` edits the result of that.
+/// `trip` edits each operator's sample, and `inside` edits the result of that. A pair serves
+/// every edition that has the operator, unless `trip` sets the version.
 struct Pair {
   std::string_view operators;
   std::string_view rule;
@@ -11,11 +12,13 @@ struct Pair {
   std::string_view inside;
 };
 
-constexpr std::string_view kPools = "AVG_POOL2D MAX_POOL2D";
+constexpr std::string_view kPools = "AVG_POOL2D MAX_POOL2D AVG_POOL2D_ADAPTIVE MAX_POOL2D_ADAPTIVE";
 constexpr std::string_view kDilated = "CONV2D DEPTHWISE_CONV2D";
-constexpr std::string_view kWindows = "AVG_POOL2D MAX_POOL2D CONV2D DEPTHWISE_CONV2D";
+constexpr std::string_view kWindows =
+    "AVG_POOL2D MAX_POOL2D AVG_POOL2D_ADAPTIVE MAX_POOL2D_ADAPTIVE CONV2D DEPTHWISE_CONV2D";
 constexpr std::string_view kAllWindows =
-    "AVG_POOL2D MAX_POOL2D CONV2D DEPTHWISE_CONV2D TRANSPOSE_CONV2D";
+    "AVG_POOL2D MAX_POOL2D AVG_POOL2D_ADAPTIVE MAX_POOL2D_ADAPTIVE CONV2D DEPTHWISE_CONV2D "
+    "TRANSPOSE_CONV2D";
 constexpr std::string_view kConvolutions = "CONV2D CONV3D DEPTHWISE_CONV2D TRANSPOSE_CONV2D";
 constexpr std::string_view kShifts =
     "ARITHMETIC_RIGHT_SHIFT LOGICAL_LEFT_SHIFT LOGICAL_RIGHT_SHIFT";
@@ -24,7 +27,12 @@ constexpr std::string_view kBroadcasting =
     "LOGICAL_OR LOGICAL_XOR ARITHMETIC_RIGHT_SHIFT LOGICAL_LEFT_SHIFT LOGICAL_RIGHT_SHIFT EQUAL "
     "GREATER GREATER_EQUAL SELECT";
 constexpr std::string_view kAlongAxis =
-    "ARGMAX REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN REDUCE_PRODUCT REDUCE_SUM CONCAT REVERSE";
+    "ARGMAX ARGMIN DIM REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN REDUCE_PRODUCT REDUCE_SUM "
+    "CONCAT REVERSE";
+
+constexpr std::string_view kShapeDivisions = "MOD_SHAPE DIV_CEIL_SHAPE DIV_FLOOR_SHAPE";
+constexpr std::string_view kBinaryShapes =
+    "ADD_SHAPE SUB_SHAPE MUL_SHAPE MAX_SHAPE MIN_SHAPE MOD_SHAPE DIV_CEIL_SHAPE DIV_FLOOR_SHAPE";
 
 // clang-format off
 constexpr Pair kErrors[] = {
@@ -71,11 +79,13 @@ constexpr Pair kErrors[] = {
     {kConvolutions, "zero-point", "in1=int4 in3=:5 in4=int4:1", "in4=:0"},
     {kConvolutions, "zero-point", "in1=int4 in4=~int4:1", "in4=:0"},
     {kConvolutions, "types", "acc_type=int48", "acc_type=int32"},
-    {"AVG_POOL2D", "zero-point", "in0=int16 in1=int16:1 in2=int16 out0=int16", "in1=:0"},
-    {"AVG_POOL2D", "zero-point", "in0=fp32 in1=fp32 in2=fp32:nan out0=fp32 acc_type=fp32", "in2=:-0"},
-    {"MATMUL", "zero-point", "in0=int16 in1=int16 in2=int16:1 in3=int16 out0=int48", "in2=:0"},
-    {"MATMUL", "zero-point", "in0=int16 in1=int16 in2=int16 in3=int16:-1 out0=int48", "in3=:0"},
-    {"MATMUL", "dimension", "in1=[1,3,4]", "in1=[2,3,4]"},
+    {"AVG_POOL2D AVG_POOL2D_ADAPTIVE", "zero-point", "in0=int16 in1=int16:1 in2=int16 out0=int16", "in1=:0"},
+    {"AVG_POOL2D AVG_POOL2D_ADAPTIVE", "zero-point", "in0=fp32 in1=fp32 in2=fp32:nan out0=fp32 acc_type=fp32", "in2=:-0"},
+    {"MATMUL MATMUL_T", "zero-point", "in0=int16 in1=int16 in2=int16:1 in3=int16 out0=int48", "in2=:0"},
+    {"MATMUL MATMUL_T", "zero-point", "in0=int16 in1=int16 in2=int16 in3=int16:-1 out0=int48", "in3=:0"},
+    {"MATMUL", "dimension", "version=1.0 in1=[1,3,4]", "in1=[2,3,4]"},
+    {"MATMUL MATMUL_T", "batch", "version=1.1 in0=[3,2,3] out0=[3,2,4]", "in0=[3,1,2,3] out0=[3,2,2,4]"},
+    {"MATMUL_T", "dimension", "in1=[2,4,2]", "in0=[2,2,2]"},
     {"MATMUL", "dimension", "in1=[2,2,4]", "in0=[2,2,2]"},
     {"FFT2D", "power-of-two", "in0=[2,3,4] in1=[2,3,4]", "in0=[2,2,4] in1=[2,2,4]"},
     {"FFT2D", "dimension", "in1=[2,2,2]", "in1=[2,2,4]"},
@@ -105,7 +115,8 @@ constexpr Pair kErrors[] = {
     {"TRANSPOSE", "perms-range", "perms=2,0", "perms=1,0"},
     {"TRANSPOSE", "perms-range", "perms=1,-1", "perms=1,0"},
     {"TRANSPOSE", "perms-repeat", "perms=1,1 out0=[3,3] in0=[3,3]", "perms=0,1"},
-    {"GATHER", "dimension", "in1=[1,2]", "in1=[2,2]"},
+    {"ROW_GATHER", "row-count", "in2=:0 out0=[2,0,4]", "in2=:1 out0=[2,2,4]"},
+    {"GATHER ROW_GATHER", "dimension", "in1=[1,2]", "in1=[2,2]"},
     {"SCATTER", "dimension", "in1=[1,2]", "in1=[2,2]"},
     {"SCATTER", "dimension", "in2=[1,2,4]", "in2=[2,2,4]"},
     {"SCATTER", "dimension", "in2=[2,1,4]", "in1=[2,1]"},
@@ -149,6 +160,16 @@ constexpr Pair kErrors[] = {
     {"RESCALE", "target", "rounding_mode=double_round scale32=1 in1=int32 extensions=inexactround", "extensions=doubleround"},
     {"RESCALE", "types", "in3=shape:0 input_unsigned=1", "in3=int8"},
 
+    {"ARITHMETIC_RIGHT_SHIFT", "target", "version=1.1 in0=int64 in1=int64 out0=int64 round=1 profiles=fp extensions=int64", "round=0"},
+    {kBinaryShapes, "dimension", "in1=:2", "in1=:2,3"},
+    {"ASSERT_EQUAL_SHAPE", "dimension", "in1=:7", "in0=:7"},
+    {"ASSERT_EQUAL_SHAPE", "unequal", "in1=:7,1", "allow_broadcast=1"},
+    {"ASSERT_EQUAL_SHAPE", "unequal", "in0=:2,3 allow_broadcast=1", "in0=:1,3"},
+    {"CONCAT_SHAPE", "empty-input", "in1=: out0=[1]", "in1=:3 out0=[2]"},
+    {"SLICE_SHAPE", "range", "in1=:2", "in1=:1"},
+    {"SLICE_SHAPE", "range", "in1=~:-1", "in1=:0"},
+    {"SLICE_SHAPE", "range", "in2=:0 out0=[0]", "in2=:1 out0=[1]"},
+
     {"CUSTOM", "rejected", "in1=[3,2]", "in1=[2,3]"},
     {"COND_IF", "condition", "in0=[2]", "in0=[1,1]"},
     {"WHILE_LOOP", "carried-values", "out0=[3,2]", "out0=[2,3]"},
@@ -175,6 +196,11 @@ constexpr Pair kLevelChecks[] = {
      "in0=[1,1,8192] out0=[1,1,4097] out1=[1,1,4097]"},
     {"RESIZE", "scale-limit", "in0=[2,1,3,2] in1=:514,2,2,1 out0=[2,1,5,2]", "in1=:513,2,2,1"},
     {"RESIZE", "scale-limit", "in0=[2,2,1,2] in1=:2,1,2049,1 out0=[2,3,1,2] level=none", "in1=:2,1,2048,1"},
+    {kBinaryShapes, "length-limit", "in0=:1*17 in1=:1*17 out0=[17]", "in0=:1*16 in1=:1*16 out0=[16]"},
+    {"EXP2_SHAPE LOG2_CEIL_SHAPE LOG2_FLOOR_SHAPE", "length-limit", "in0=:1*65 out0=[65] level=none", "in0=:1*64 out0=[64]"},
+    {"ASSERT_EQUAL_SHAPE", "length-limit", "in0=:1*17 in1=:1*17", "level=none"},
+    {"CONCAT_SHAPE", "length-limit", "in0=:1*16 out0=[17]", "in0=:1*15 out0=[16]"},
+    {"SLICE_SHAPE", "length-limit", "in0=:1*17", "in0=:1*16"},
     // The limit is on the operand here, and outranks the error in the result's shape.
     {"ABS CAST CLAMP EXP LOGICAL_NOT NEGATE RESCALE REVERSE", "rank-limit", "in0=[2,3,1*5]", "in0=[2,3]"},
 };
@@ -191,6 +217,14 @@ constexpr Pair kRequires[] = {
     {kShifts, "shift-range", "in1=:-1", "in1=:0"},
     {kShifts, "shift-range", "in0=int16 in1=int16:16 out0=int16", "in1=:15"},
     {kShifts, "shift-range", "in0=int8 in1=int8:8 out0=int8", "in1=:7"},
+    {"ADD", "overflow", "version=1.1 in0=int64:1e19 in1=int64:1 out0=int64", "in1=:0"},
+    {"SUB", "overflow", "version=1.1 in0=int64:0 in1=int64:-1e19 out0=int64", "in0=:-1"},
+    {"INTDIV", "overflow", "version=1.1 in0=int64:-1e19 in1=int64:-1 out0=int64", "in0=:1e19"},
+    {"ABS", "overflow", "version=1.1 in0=int64:-1e19 out0=int64", "in0=:1e19"},
+    {"NEGATE", "overflow", "version=1.1 in0=int64:-1e19 in1=int64 in2=int64 out0=int64", "in0=:1e19"},
+    {"REDUCE_SUM", "accumulator-overflow", "version=1.1 in0=int64:1e19,1,-1,0 out0=int64", "in0=:1e19,-1,1,0"},
+    {kShifts, "shift-range", "version=1.1 in0=int64 in1=int64:64 out0=int64", "in1=:63"},
+    {"MUL", "shift-type", "version=1.1 in0=int64 in1=int64 out0=int64 in2=:1", "in2=:0"},
     {"MUL", "shift-range", "in2=:64", "in2=:63"},
     {"MUL", "shift-range", "in2=:-1", "in2=:0"},
     {"MUL", "shift-type", "in0=int16 in1=int16 in2=:1", "in2=:0"},
@@ -209,6 +243,9 @@ constexpr Pair kRequires[] = {
     {"TABLE", "slope", "in0=int16:-32768 in1=int16[513]:1,-32768 out0=int32", "in0=:-32640"},
     {"GATHER SCATTER", "index-range", "in1=:0,3,0,1", "in1=:0,2,0,1"},
     {"GATHER SCATTER", "index-range", "in1=:1,2,-1,1", "in1=:1,2,0,1"},
+    {"GATHER SCATTER", "index-range", "version=1.1 in1=int64:0,4294967297,0,1", "in1=:0,1,0,1"},
+    {"ROW_GATHER", "index-range", "in1=:0,2", "in1=:0,1"},
+    {"ROW_GATHER", "index-range", "in1=int64:1e19", "in1=:1"},
     {"SCATTER", "index-repeat", "in1=:0,1,2,2", "in1=:0,1,1,0"},
 
     {"REDUCE_SUM", "accumulator-overflow", "in0=:2147483647,1,-1,0", "in0=:2147483647,-1,1,0"},
@@ -216,13 +253,15 @@ constexpr Pair kRequires[] = {
     // 33025 products of 255 by 255 are 2^31 - 33023. The last product is 130 or 129 by 255.
     {"MATMUL", "accumulator-overflow",
      "in0=[1,1,33026]:127*33025,2 in1=[1,33026,1]:127 in2=:-128 in3=:-128 out0=[1,1,1]", "in0=:127*33025,1"},
+    {"MATMUL_T", "accumulator-overflow",
+     "in0=[1,33026]:127*33025,2 in1=[1,33026]:127 in2=:-128 in3=:-128 out0=[1,1]", "in0=:127*33025,1"},
     {"CONV2D TRANSPOSE_CONV2D", "accumulator-overflow",
      "in0=[1,1,1,33026]:127*33025,2 in1=[1,1,1,33026]:127 in2=[1]:-1000 in3=:-128 in4=:-128 out0=[1*4]", "in0=:127*33025,1"},
     {"CONV3D", "accumulator-overflow",
      "in0=[1*4,33026]:127*33025,2 in1=[1*4,33026]:127 in2=[1]:-1000 in3=:-128 in4=:-128 out0=[1*5]", "in0=:127*33025,1"},
     {"DEPTHWISE_CONV2D", "accumulator-overflow",
      "in0=[1,98,337,1]:127*33025,2 in1=[98,337,1,1]:127 in2=[1]:-1000 in3=:-128 in4=:-128 out0=[1*4]", "in0=:127*33025,1"},
-    {"AVG_POOL2D", "accumulator-overflow",
+    {"AVG_POOL2D AVG_POOL2D_ADAPTIVE", "accumulator-overflow",
      "in0=int16[1,9,7282,1]:-32768*65536,-1,0 in1=int16 in2=int16 out0=int16[1*4] kernel=9,7282", "in0=:-32768*65536,0"},
     {kConvolutions, "bias-overflow", "in0=:1,0 in2=:2147483647", "in2=:2147483646"},
     {kConvolutions, "bias-overflow",
@@ -237,17 +276,32 @@ constexpr Pair kRequires[] = {
     {"RESCALE", "result-range", "in0=int48:-2147483649 in3=int48", "in0=:-2147483648"},
     {"RESCALE", "zero-point-overflow", "in0=int32:2147483647 in3=int32 in4=:1", "in0=:2147483646"},
 
+    {"ADD_SHAPE", "overflow", "in0=:2147483646,3", "in0=:2147483645,3"},
+    {"ADD_SHAPE", "overflow", "in0=:1e19,3 level=none", "in0=:2147483646,3"},
+    {"SUB_SHAPE", "overflow", "in0=:-2147483647,3", "in0=:-2147483646,3"},
+    {"MUL_SHAPE", "overflow", "in0=:1073741824,3", "in0=:-1073741824,3"},
+    {kShapeDivisions, "negative-dividend", "in0=:7,-1", "in0=:7,0"},
+    {kShapeDivisions, "divisor", "in1=:2,0", "in1=:2,1"},
+    {"EXP2_SHAPE", "exponent", "in0=:-1,0", "in0=:0,0"},
+    {"EXP2_SHAPE", "exponent", "in0=:31,0", "in0=:30,0"},
+    {"EXP2_SHAPE", "exponent", "in0=:63,0 level=none", "in0=:62,0"},
+    {"LOG2_CEIL_SHAPE LOG2_FLOOR_SHAPE", "domain", "in0=:1,0", "in0=:1,1"},
+
     {"VARIABLE_READ VARIABLE_WRITE", "mismatch", "out0=[3,2]", "in0=[3,2]"},
     {"VARIABLE_READ VARIABLE_WRITE", "mismatch", "out0=fp32", "in0=fp32"},
     {"CUSTOM", "unpredictable", "implementation_attrs=strict in0=:127", "in0=:126"},
 };
 // clang-format on
 
-void addPairs(std::span<const Pair> pairs, CheckKind kind, std::vector<RuleCase>& cases) {
+void addPairs(std::span<const Pair> pairs, CheckKind kind, Edition edition,
+              std::vector<RuleCase>& cases) {
   for (const Pair& pair : pairs) {
     for (const std::string& name : partsOf(pair.operators)) {
       const Op op = opNamed(name).value();
-      const NodeText trip = edited(sampleOf(op), pair.trip);
+      NodeText trip = sampleOf(op);
+      trip.edition = std::max(trip.edition, edition);
+      trip = edited(trip, pair.trip);
+      if (trip.edition != edition) continue;
       cases.push_back({idOf(op, pair.rule), kind, trip, edited(trip, pair.inside)});
     }
   }
@@ -255,11 +309,11 @@ void addPairs(std::span<const Pair> pairs, CheckKind kind, std::vector<RuleCase>
 
 }  // namespace
 
-std::vector<RuleCase> operatorCases() {
+std::vector<RuleCase> operatorCases(Edition edition) {
   std::vector<RuleCase> cases;
-  addPairs(kErrors, CheckKind::ErrorIf, cases);
-  addPairs(kLevelChecks, CheckKind::LevelCheck, cases);
-  addPairs(kRequires, CheckKind::Require, cases);
+  addPairs(kErrors, CheckKind::ErrorIf, edition, cases);
+  addPairs(kLevelChecks, CheckKind::LevelCheck, edition, cases);
+  addPairs(kRequires, CheckKind::Require, edition, cases);
   return cases;
 }
 

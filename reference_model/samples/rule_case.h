@@ -22,16 +22,16 @@ struct RuleCase {
 /// The id of an operator's rule.
 std::string idOf(Op op, std::string_view rule);
 
-/// The operator's sample with the types of one of its rows.
+/// The operator's sample with the types of one of its rows, in the first edition that has the row.
 NodeText sampleOfRow(const OpDef& def, const TypeRow& row);
 
 /// The rules that follow from operators' signatures, by changing each sample in the same ways.
-std::vector<RuleCase> signatureCases();
+std::vector<RuleCase> signatureCases(Edition edition);
 /// The operators' own rules.
-std::vector<RuleCase> operatorCases();
+std::vector<RuleCase> operatorCases(Edition edition);
 /// The rules on structure, variables and called blocks.
-std::vector<RuleCase> graphCases();
-/// Those three lists together.
-std::vector<RuleCase> allRuleCases();
+std::vector<RuleCase> graphCases(Edition edition);
+/// Those three lists together. Every graph in them is marked as of the edition.
+std::vector<RuleCase> allRuleCases(Edition edition = Edition::Tosa10);
 
 }  // namespace assay::samples

@@ -13,11 +13,15 @@ struct Sample {
 
 // The 2D windows have one geometry, so that one edit serves them all.
 constexpr Sample kSamples[] = {
-    {"ARGMAX", "int8[N,3] -> int32[N] axis=1"},
+    {"ARGMAX ARGMIN", "int8[N,3] -> int32[N] axis=1"},
     {"AVG_POOL2D",
      "int8[N,4,5,2] int8[1]:0 int8[1]:0 -> int8[N,3,3,2] kernel=2,3 stride=1,1 pad=0*4 "
      "acc_type=int32"},
     {"MAX_POOL2D", "int8[N,4,5,2] -> int8[N,3,3,2] kernel=2,3 stride=1,1 pad=0*4"},
+    {"AVG_POOL2D_ADAPTIVE",
+     "int8[N,4,5,2] int8[1]:0 int8[1]:0 shape:2,3 shape:1,1 shape:0*4 -> int8[N,3,3,2] "
+     "acc_type=int32"},
+    {"MAX_POOL2D_ADAPTIVE", "int8[N,4,5,2] shape:2,3 shape:1,1 shape:0*4 -> int8[N,3,3,2]"},
     {"CONV2D",
      "int8[N,4,5,2] int8[2,2,3,2] int32[2] int8[1]:0 int8[1]:0 -> int32[N,3,3,2] "
      "stride=1,1 dilation=1,1 pad=0*4 acc_type=int32"},
@@ -33,6 +37,7 @@ constexpr Sample kSamples[] = {
     {"FFT2D", "fp32[N,2,4] fp32[N,2,4] -> fp32[N,2,4] fp32[N,2,4]"},
     {"RFFT2D", "fp32[N,2,4] -> fp32[N,2,3] fp32[N,2,3]"},
     {"MATMUL", "int8[N,2,3] int8[N,3,4] int8[1]:0 int8[1]:0 -> int32[N,2,4]"},
+    {"MATMUL_T", "int8[N,2,3] int8[N,4,3] int8[1]:0 int8[1]:0 -> int32[N,2,4]"},
     {"CLAMP", "fp32[N,3] -> fp32[N,3] min_val=0 max_val=6"},
     {"ERF SIGMOID TANH CEIL COS EXP FLOOR LOG RECIPROCAL RSQRT SIN", "fp32[N,3] -> fp32[N,3]"},
     {"ABS BITWISE_NOT CLZ IDENTITY", "int32[N,3] -> int32[N,3]"},
@@ -58,12 +63,20 @@ constexpr Sample kSamples[] = {
     {"TILE", "int8[N,3] shape:1,2 -> int8[N,6]"},
     {"TRANSPOSE", "int8[N,3] -> int8[3,N] perms=1,0"},
     {"GATHER", "int8[N,3,4] int32[N,2]:0 -> int8[N,2,4]"},
+    {"ROW_GATHER", "int8[N,3,4] int32[N,2]:0 int32[1]:2 -> int8[N,4,4]"},
     {"SCATTER", "int8[N,3,4] int32[N,2]:0,1,2,0 int8[N,2,4] -> int8[N,3,4]"},
     {"RESIZE", "int8[N,2,3,2] shape:2,1,2,1 shape:0,0 shape:0,0 -> int8[N,3,5,2] mode=nearest"},
     {"CAST", "fp32[N,3] -> int8[N,3]"},
     {"RESCALE", "int8[N,3] int16[1]:16384 int8[1]:14 int8[1]:0 int8[1]:0 -> int8[N,3]"},
     {"CONST", "-> int8[N,3]"},
     {"CONST_SHAPE", "-> shape:N,3"},
+    {"ADD_SHAPE SUB_SHAPE MUL_SHAPE MAX_SHAPE MIN_SHAPE MOD_SHAPE DIV_CEIL_SHAPE DIV_FLOOR_SHAPE",
+     "shape:7,3 shape:2,3 -> shape[2]"},
+    {"EXP2_SHAPE LOG2_CEIL_SHAPE LOG2_FLOOR_SHAPE", "shape:5,2 -> shape[2]"},
+    {"ASSERT_EQUAL_SHAPE", "shape:7,3 shape:7,3 ->"},
+    {"CONCAT_SHAPE", "shape:7 shape:3 -> shape[2]"},
+    {"SLICE_SHAPE", "shape:7,3,2 int32[1]:1 int32[1]:2 -> shape[2]"},
+    {"DIM", "int8[N,3] -> shape[1] axis=1"},
     {"CUSTOM", "int8[N,3] int8[N,3] -> int8[N,3] domain_name=example operator_name=SaturatingAdd"},
     {"COND_IF", "bool[] int8[N,3] -> int8[N,3] blocks=then,else"},
     {"WHILE_LOOP", "int8[N,3] -> int8[N,3] blocks=cond,body"},

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "core/shape.h"
 #include "ops/op_def.h"
@@ -27,42 +28,51 @@ TensorText& tensorAt(NodeText& node, size_t index) {
 }
 
 const Operand& operandAt(const NodeText& node, size_t index) {
-  const OpDef& def = *findOperator(node.op);
+  const OpDef& def = *findOperator(node.op, node.edition);
   return index < node.inputs.size() ? def.input(index) : def.output(index - node.inputs.size());
 }
 
-/// Adds a last dimension of 1 to the tensors of open rank, and to what describes them.
+NodeText sampleIn(Edition edition, Op op, int64_t batch = 2) {
+  NodeText node = sampleOf(op, batch);
+  node.edition = edition;
+  return node;
+}
+
+/// Adds a dimension of 1 to the tensors of open rank, and to what describes them.
 void addDimension(NodeText& node) {
+  const bool has_batch_axes = node.op == Op::Matmul || node.op == Op::MatmulT;
   for (size_t i = 0; i < tensorCount(node); ++i) {
     const Operand& operand = operandAt(node, i);
     TensorText& tensor = tensorAt(node, i);
-    if (tensor.type == DType::Shape) {
+    if (tensor.type == DType::Shape && i < node.inputs.size()) {
       const bool is_padding = operand.name == "padding";
       tensor.values.insert(tensor.values.end(), is_padding ? 2 : 1,
                            is_padding || operand.name == "start" ? 0 : 1);
       tensor.shape = {std::ssize(tensor.values)};
     } else if (operand.max_rank == kMaxRank && !(operand.is_list && operand.column == kAnyType)) {
-      tensor.shape.push_back(1);
+      tensor.shape.insert(has_batch_axes ? tensor.shape.begin() : tensor.shape.end(), 1);
     }
   }
   node.attributes.perms.push_back(std::ssize(node.attributes.perms));
 }
 
 /// The sample with its highest limited rank raised to `rank`.
-NodeText sampleOfRank(Op op, size_t rank, Level level) {
-  NodeText node = sampleOf(op);
+NodeText sampleOfRank(NodeText node, size_t rank, Level level) {
   node.options.level = level;
-  const size_t widest = op == Op::Reshape ? tensorCount(node) - 1 : 0;
+  const size_t widest = node.op == Op::Reshape ? tensorCount(node) - 1 : 0;
   while (tensorAt(node, widest).shape.size() < rank) addDimension(node);
   return node;
 }
 
-NodeText sampleWithLists(const OpDef& def, size_t length, Level level) {
-  NodeText node = edited(sampleOf(def.op), def.op == Op::Custom ? "evaluate=0" : "");
+NodeText sampleWithLists(NodeText node, size_t length, Level level) {
+  const OpDef& def = *findOperator(node.op);
+  node.evaluate = def.op != Op::Custom;
   node.options.level = level;
   node.inputs.resize(def.inputs.size() - 1 + length, TensorText(node.inputs.back()));
   if (def.op == Op::Concat) {
     node.outputs[0].shape[1] = node.inputs[0].shape[1] * static_cast<int64_t>(length);
+  } else if (def.op == Op::ConcatShape) {
+    node.outputs[0].shape = {static_cast<int64_t>(length)};
   } else {
     node.outputs.resize(length, TensorText(node.outputs.back()));
   }
@@ -90,8 +100,8 @@ NodeText forTarget(NodeText node, Features target) {
 
 class CaseMaker {
  public:
-  CaseMaker(const OpDef& def, std::vector<RuleCase>& cases)
-      : def_(def), sample_(sampleOf(def.op)), cases_(cases) {}
+  CaseMaker(const OpDef& def, Edition edition, std::vector<RuleCase>& cases)
+      : def_(def), sample_(sampleIn(edition, def.op)), cases_(cases) {}
 
   void addAll() {
     addCounts();
@@ -106,14 +116,25 @@ class CaseMaker {
           edited(sample_, "nan_mode=ignore"));
     }
     if (has("empty-tensor")) {
-      add("empty-tensor", Require, sampleOf(def_.op, 0), sampleOf(def_.op, 1));
-      add("empty-tensor", Require, sampleOf(def_.op, -1), sampleOf(def_.op, 1));
+      add("empty-tensor", Require, withBatch(0), withBatch(1));
+      // From 1.1 on, -1 stands for a dynamic dimension.
+      add("empty-tensor", Require, withBatch(isOf10() ? -1 : -2), withBatch(1));
     }
     addLimits();
     if (has("target")) addTarget();
   }
 
  private:
+  bool isOf10() const { return sample_.edition == Edition::Tosa10; }
+  NodeText withBatch(int64_t batch) const { return sampleIn(sample_.edition, def_.op, batch); }
+
+  /// A type that the operand cannot have beside the sample's other tensors.
+  DType wrongTypeOf(const Operand& operand) const {
+    if (isOf10()) return DType::Int64;
+    const bool takes_all = operand.column == kAnyType || def_.op == Op::Const;
+    return takes_all ? DType::Unknown : DType::Int48;
+  }
+
   bool has(std::string_view name) const {
     return std::ranges::count(rulesOf(def_), name, &Rule::name) > 0;
   }
@@ -144,11 +165,12 @@ class CaseMaker {
       NodeText node = sample_;
       tensorAt(node, index).type = type;
       tensorAt(node, index).shape = shape;
+      node.evaluate = type != DType::Unknown;
       add(name, ErrorIf, node, sample_);
     };
     const DType type = tensorAt(sample_, index).type;
     const Shape& shape = tensorAt(sample_, index).shape;
-    add_with("types", DType::Int64, shape);
+    add_with("types", wrongTypeOf(operand), shape);
     if (operand.min_rank > 0) add_with("rank", type, Shape(operand.min_rank - 1, 1));
     if (operand.max_rank != kMaxRank) add_with("rank", type, Shape(operand.max_rank + 1, 1));
     if (operand.is_single) add_with("single-element", type, {2});
@@ -164,27 +186,32 @@ class CaseMaker {
   void addLimits() {
     for (const auto& [level, rank, length] : kLevels) {
       if (has("rank-limit")) {
-        add("rank-limit", LevelCheck, sampleOfRank(def_.op, rank + 1, level),
-            sampleOfRank(def_.op, rank, level));
+        add("rank-limit", LevelCheck, sampleOfRank(sample_, rank + 1, level),
+            sampleOfRank(sample_, rank, level));
       }
       if (has("list-limit")) {
-        add("list-limit", LevelCheck, sampleWithLists(def_, length + 1, level),
-            sampleWithLists(def_, length, level));
+        // MAX_SHAPE_LEN is a quarter of the limit on lists.
+        const size_t longest = def_.op == Op::ConcatShape ? length / 4 : length;
+        add("list-limit", LevelCheck, sampleWithLists(sample_, length + 1, level),
+            sampleWithLists(sample_, longest, level));
       }
     }
     if (has("size-limit")) {
       const int64_t batch = largestBatch(def_.op);
-      const NodeText too_large = edited(sampleOf(def_.op, batch + 1), "evaluate=0");
-      add("size-limit", LevelCheck, too_large, edited(sampleOf(def_.op, batch), "evaluate=0"));
+      const NodeText too_large = edited(withBatch(batch + 1), "evaluate=0");
+      add("size-limit", LevelCheck, too_large, edited(withBatch(batch), "evaluate=0"));
       add("size-limit", LevelCheck, too_large, edited(too_large, "level=none"));
     }
   }
 
-  /// Each type row on a target with just what it needs, and on those that lack one part of that.
+  /// One row for each set of needs: on a target with just those, and on those that lack one part.
   void addTarget() {
+    std::set<Features> seen;
     for (size_t i = 0; i < std::max<size_t>(def_.rows.size(), 1); ++i) {
-      const NodeText node = def_.rows.empty() ? sample_ : sampleOfRow(def_, def_.rows[i]);
       const Features needs = def_.needs | (def_.rows.empty() ? 0 : def_.rows[i].needs);
+      if (!seen.insert(needs).second) continue;
+      NodeText node = def_.rows.empty() ? sample_ : sampleOfRow(def_, def_.rows[i]);
+      node.edition = sample_.edition;
       const bool takes_any_profile = (needs & kAnyProfile) == kAnyProfile;
       for (Features part = 1; part <= needs; part <<= 1) {
         if ((needs & part) == 0 || (takes_any_profile && (part & kAnyProfile) != 0)) continue;
@@ -196,8 +223,8 @@ class CaseMaker {
         continue;
       NodeText node = sample_;
       node.inputs[i].is_dynamic = true;
-      add("target", ErrorIf, forTarget(node, kAnyProfile),
-          forTarget(node, kAnyProfile | kExtDynamic));
+      add("target", ErrorIf, forTarget(node, kAllFeatures & ~kExtDynamic),
+          forTarget(node, kAllFeatures));
     }
   }
 
@@ -209,14 +236,14 @@ class CaseMaker {
 }  // namespace
 
 NodeText sampleOfRow(const OpDef& def, const TypeRow& row) {
-  NodeText node = sampleOf(def.op);
+  NodeText node = sampleIn(std::max(row.since, editionOf(def.op)), def.op);
   for (size_t i = 0; i < tensorCount(node); ++i) {
     const Operand& operand = operandAt(node, i);
     TensorText& tensor = tensorAt(node, i);
     if (tensor.is_variable) {
       tensor.type = row.types[0];
     } else if (operand.fixed_type == DType::Unknown && operand.column != kAnyType) {
-      tensor.type = row.types[operand.column];
+      tensor.type = operand.typeIn(row);
     }
   }
   if (def.accumulator_column != kAnyType)
@@ -228,16 +255,16 @@ NodeText sampleOfRow(const OpDef& def, const TypeRow& row) {
 
 std::string idOf(Op op, std::string_view rule) { return ruleId(nameOf(op), {.name = rule}); }
 
-std::vector<RuleCase> signatureCases() {
+std::vector<RuleCase> signatureCases(Edition edition) {
   std::vector<RuleCase> cases;
-  for (const OpDef& def : allOperators()) CaseMaker(def, cases).addAll();
+  for (const OpDef& def : allOperators(edition)) CaseMaker(def, edition, cases).addAll();
   return cases;
 }
 
-std::vector<RuleCase> allRuleCases() {
-  std::vector<RuleCase> all = signatureCases();
+std::vector<RuleCase> allRuleCases(Edition edition) {
+  std::vector<RuleCase> all = signatureCases(edition);
   for (const auto make : {operatorCases, graphCases})
-    std::ranges::move(make(), std::back_inserter(all));
+    std::ranges::move(make(edition), std::back_inserter(all));
   return all;
 }
 

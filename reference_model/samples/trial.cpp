@@ -14,8 +14,11 @@ namespace {
 Tensor valueOf(const TensorText& text) {
   const std::vector<double> values = text.elements();
   if (isFloat(text.type)) return tensorOfReals(text.type, text.shape, values);
-  return tensorOfIntegers(text.type, text.shape,
-                          std::vector<int64_t>(values.begin(), values.end()));
+  std::vector<int64_t> integers(values.size());
+  std::ranges::transform(values, integers.begin(), [](double value) {
+    return value >= 0x1p63 ? INT64_MAX : static_cast<int64_t>(std::max(value, -0x1p63));
+  });
+  return tensorOfIntegers(text.type, text.shape, integers);
 }
 
 std::vector<Block> calledBlocksOf(const NodeText& node) {
@@ -69,6 +72,7 @@ Trial::Trial(const NodeText& node) : options(node.options), evaluate(node.evalua
   }
   block.add(built);
   graph = block.graph(calledBlocksOf(node));
+  graph.version = versionOf(node.edition);
 }
 
 TensorDecl& Trial::tensor(std::string_view name) {

@@ -151,18 +151,13 @@ TEST_CASE("graph file: foreign files and other versions are named") {
   CHECK(parse("\xEF\xBB\xBF\r\n" + jsonGraph(tensor)).blocks.size() == 1);
 }
 
-TEST_CASE(
-    "graph file: what only the 1.1 draft has is an ERROR in 1.0, and gets no verdict in 1.1") {
-  for (const auto& entry : {std::pair{"INT8", "DIM"}, {"INT64", "CONST"}}) {
-    const std::string file =
-        jsonGraph(std::string(R"("type": ")") + entry.first + '"', entry.second);
-    const Graph as_1_0 = parse(file);
-    SubgraphTraverser traverser(as_1_0);
-    CHECK(traverser.validateGraph() == GraphStatus::Error);
-    CHECK(contains(describe(traverser.diagnostics()), "1.1 draft allows"));
-    CHECK(contains(refusalOf([&] { SubgraphTraverser(parse(file, "1.1")).validateGraph(); }),
-                   "1.1 draft"));
-  }
+TEST_CASE("graph file: the mark, or the version that is asked for, decides what is legal") {
+  const std::string file = jsonGraph(R"("type": "INT64", "data": [1, 0, 0, 0, 0, 0, 0, 0])");
+  const Graph as_1_0 = parse(file);
+  SubgraphTraverser traverser(as_1_0);
+  CHECK(traverser.validateGraph() == GraphStatus::Error);
+  CHECK(contains(describe(traverser.diagnostics()), "1.1 draft allows"));
+  CHECK(SubgraphTraverser(parse(file, "1.1")).validateGraph() == GraphStatus::Valid);
 }
 
 }  // namespace assay

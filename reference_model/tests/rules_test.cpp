@@ -10,16 +10,11 @@
 namespace assay::test {
 namespace {
 
-const std::vector<RuleCase>& allCases() {
-  static const std::vector<RuleCase> kCases = allRuleCases();
-  return kCases;
-}
-
 /// An id that stood for two rules of one operator would be here twice.
-std::multiset<std::string> listedIds() {
+std::multiset<std::string> listedIds(Edition edition) {
   std::multiset<std::string> ids;
-  for (const Rule* rule : graphRules()) ids.insert(ruleId(kGraphScope, *rule));
-  for (const OpDef& def : allOperators()) {
+  for (const Rule* rule : graphRules(edition)) ids.insert(ruleId(kGraphScope, *rule));
+  for (const OpDef& def : allOperators(edition)) {
     for (const Rule* rule : rulesOf(def)) ids.insert(ruleId(nameOf(def.op), *rule));
   }
   return ids;
@@ -37,27 +32,27 @@ std::string faultOfTrip(const RuleCase& c, const Outcome& outcome,
   return outcome.status == statusOf(c.kind) ? "" : "the verdict is another";
 }
 
-TEST_CASE("every listed rule has an id of its own, and a case") {
-  std::set<std::string> covered;
-  for (const RuleCase& c : allCases()) covered.insert(c.rule);
-  const std::multiset<std::string> listed = listedIds();
-  for (const std::string& id : listed) {
-    CAPTURE(id);
-    CHECK(listed.count(id) == 1);
-    CHECK(covered.contains(id));
-  }
+void checkCase(const RuleCase& c, KernelSet kernels, const std::multiset<std::string>& listed) {
+  const Outcome tripped = run(c.trip, kernels);
+  CHECK_MESSAGE(faultOfTrip(c, tripped, listed) == "", describe(tripped.diagnostics));
+  CHECK(describe(run(c.inside, kernels).diagnostics) == "");
 }
 
-TEST_CASE("each case trips its rule, and is VALID just inside it") {
-  const std::multiset<std::string> listed = listedIds();
-  std::map<std::string, int> cases_so_far;
-  for (const RuleCase& c : allCases()) {
-    INFO(c.rule, ", case ", cases_so_far[c.rule]);
-    ++cases_so_far[c.rule];
-    for (const KernelSet kernels : {KernelSet::Plain, KernelSet::Auto}) {
-      const Outcome tripped = run(c.trip, kernels);
-      CHECK_MESSAGE(faultOfTrip(c, tripped, listed) == "", describe(tripped.diagnostics));
-      CHECK(describe(run(c.inside, kernels).diagnostics) == "");
+TEST_CASE("every listed rule has an id of its own, a case that trips it, and one just inside it") {
+  for (const Edition edition : kEditions) {
+    const std::multiset<std::string> listed = listedIds(edition);
+    std::map<std::string, int> cases_so_far;
+    for (const RuleCase& c : allRuleCases(edition)) {
+      INFO("TOSA ", nameOf(edition), ", ", c.rule, ", case ", cases_so_far[c.rule]);
+      ++cases_so_far[c.rule];
+      checkCase(c, KernelSet::Auto, listed);
+      // The other checks are made before any kernel is chosen.
+      if (c.kind == CheckKind::Require) checkCase(c, KernelSet::Plain, listed);
+    }
+    for (const std::string& id : listed) {
+      CAPTURE(id);
+      CHECK(listed.count(id) == 1);
+      CHECK(cases_so_far.contains(id));
     }
   }
 }

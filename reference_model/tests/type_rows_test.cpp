@@ -6,18 +6,18 @@
 namespace assay::test {
 namespace {
 
-TEST_CASE("the operators, rows and extensions are as many as in the specification") {
+TEST_CASE("the operators, rows and extensions are as many as in specification 1.0") {
   size_t rows = 0;
   std::map<std::string, int> rows_with;
-  for (const OpDef& def : allOperators()) {
-    CHECK(findOperator(def.op) == &def);
+  for (const OpDef& def : allOperators(Edition::Tosa10)) {
+    CHECK(findOperator(def.op, Edition::Tosa10) == &def);
     // The specification gives one row to an operator that has no choice of types.
     for (size_t i = 0; i < std::max<size_t>(def.rows.size(), 1); ++i, ++rows) {
       const Features needs = def.rows.empty() ? def.needs : def.rows[i].needs;
       for (const std::string& name : featureNames(needs & ~kAnyProfile)) ++rows_with[name];
     }
   }
-  CHECK(allOperators().size() == 75);
+  CHECK(allOperators(Edition::Tosa10).size() == 75);
   CHECK(rows == 389);
   const std::map<std::string, int> expected{
       {"EXT-BF16", 60},    {"EXT-CONTROLFLOW", 2}, {"EXT-FFT", 2},  {"EXT-FP8E4M3", 25},

@@ -24,8 +24,12 @@ TestDescriptor bareDescriptor(const Path& graph) {
 }
 
 Graph graphFor(const AnalysisRequest& request, const TestDescriptor& descriptor) {
-  if (request.graph != nullptr) return *request.graph;
-  return readGraph(descriptor.graphPath(), request.model.tosa_version);
+  if (request.graph == nullptr && !request.inputs) return readTestGraph(descriptor, request.model);
+  const Graph graph = request.graph != nullptr
+                          ? *request.graph
+                          : readGraph(descriptor.graphPath(), request.model.tosa_version);
+  return hasDynamicShapes(graph) && request.inputs ? resolveShapes(graph, shapesOf(*request.inputs))
+                                                   : graph;
 }
 
 std::vector<Tensor> inputsFor(const AnalysisRequest& request, const TestDescriptor& descriptor,

@@ -10,7 +10,6 @@
 #include "core/elements.h"
 #include "core/shape.h"
 #include "core/text.h"
-#include "io/graph_file.h"
 #include "runtime/tensor_dump.h"
 #include "runtime/test_case.h"
 #include "runtime/test_locator.h"
@@ -56,7 +55,7 @@ void requireIndex(int64_t index, int64_t count, std::string_view what, const std
 Simulation::Simulation(const Path& test)
     : test_(test),
       descriptor_(locateTest(test)),
-      graph_(readGraph(descriptor_.graphPath())),
+      graph_(readTestGraph(descriptor_, {})),
       model_(graph_) {
   if (withFileName(descriptor_.graphPath(), [&] { return model_.validateGraph(); }) ==
       GraphStatus::Valid) {

@@ -11,7 +11,8 @@ namespace {
 /// Whether some checks of the graph concern more than one node, so that only the model makes them.
 bool needsWholeEvaluation(const SubgraphTraverser& model) {
   return model.allTraversers().size() > 1 ||
-         std::ranges::any_of(model.block().tensors, &TensorDecl::is_variable);
+         std::ranges::any_of(model.block().tensors, &TensorDecl::is_variable) ||
+         std::ranges::any_of(model.facts(), &NodeFacts::is_unresolved);
 }
 
 }  // namespace

@@ -18,7 +18,8 @@ struct DeclaredNode {
 /// envelopes. With exact operands of integer types, that costs one evaluation.
 class EnvelopeEvaluator {
  public:
-  explicit EnvelopeEvaluator(const Options& options = {}) : kernels_(options) {}
+  explicit EnvelopeEvaluator(const Options& options = {}, Edition edition = Edition::Tosa10)
+      : kernels_(options, edition) {}
 
   /// One envelope for each result. They are open if the operands make the node UNPREDICTABLE or put
   /// it in error.

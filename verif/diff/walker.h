@@ -21,7 +21,7 @@ class Walker {
       : model_(model),
         device_(device),
         options_(options),
-        evaluator_(options.model),
+        evaluator_(options.model, model.edition()),
         inspector_(model, device, options, evaluator_) {}
 
   std::vector<TensorFinding> walk(std::span<const Tensor> inputs,

@@ -4,7 +4,6 @@
 
 #include "core/text.h"
 #include "dump/dump_writer.h"
-#include "io/graph_file.h"
 #include "runtime/subgraph_traverser.h"
 #include "runtime/tensor_dump.h"
 #include "runtime/test_case.h"
@@ -82,7 +81,7 @@ class Exporter : public Observer {
 
 ExportResult exportTensors(const ExportOptions& options) {
   const TestDescriptor descriptor = locateTest(options.test);
-  const Graph graph = readGraph(descriptor.graphPath(), options.model.tosa_version);
+  const Graph graph = readTestGraph(descriptor, options.model);
   SubgraphTraverser traverser(graph, options.model);
   if (traverser.validateGraph() != GraphStatus::Valid) {
     return {traverser.status(), traverser.diagnostics()};

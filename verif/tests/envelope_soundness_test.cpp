@@ -331,7 +331,7 @@ TEST_CASE("no legal result of any operator lies outside its envelope") {
 TEST_CASE("every operator that intervals are carried through is among those cases") {
   std::set<Op> covered{Op::VariableRead, Op::VariableWrite};
   for (const Case& test : allCases()) covered.insert(test.op);
-  for (const OpDef& def : allOperators()) {
+  for (const OpDef& def : allOperators(Edition::Tosa10)) {
     INFO(nameOf(def.op));
     CHECK(covered.contains(def.op) == (familyOf(def.op) != OpFamily::Opaque));
   }

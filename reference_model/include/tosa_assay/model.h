@@ -17,7 +17,10 @@ namespace assay {
 struct TensorInfo {
   std::string name;
   DType type;
+  /// In a graph of TOSA 1.1, -1 is a dimension that each run's inputs decide.
   Shape shape;
+  /// They decide the rank too, and `shape` is empty.
+  bool unranked = false;
 };
 
 struct RunResult {
@@ -46,7 +49,7 @@ class Model {
   /// The failures that need no inputs to be found.
   const std::vector<Diagnostic>& staticDiagnostics() const;
 
-  /// The inputs come in the order of inputs(), with exactly those types and shapes.
+  /// The inputs come in the order of inputs(), with those types and in shapes that fit.
   RunResult run(std::span<const Tensor> inputs);
 
  private:

@@ -17,5 +17,7 @@ struct ValueCase {
 std::vector<ValueCase> elementwiseValueCases();
 /// Windows, sums, and the operators that move elements.
 std::vector<ValueCase> tensorValueCases();
+/// The operators and types that 1.1 adds, but for the MX formats.
+std::vector<ValueCase> draftValueCases();
 
 }  // namespace assay::test
