@@ -8,6 +8,7 @@
 #include "analysis/reproducer.h"
 #include "analysis/suspects.h"
 #include "cause/minimal_case.h"
+#include "core/text.h"
 #include "io/tensor_file_name.h"
 #include "runtime/test_case.h"
 
@@ -35,6 +36,20 @@ TensorFinding nameAndOperatorOf(const Origin& origin) {
   const bool is_nested = origin.key.find('/') != std::string::npos;
   return {.name = is_nested ? origin.key : origin.declared().name,
           .op = producer == kNone ? "" : std::string(nameOf(block.node(producer).op))};
+}
+
+/// A run lists a constant only if it gives its value.
+TensorFinding unseenConstant(const LinkedBlock& block, TensorId id, const std::string& key) {
+  const TensorDecl& declared = block.tensor(id);
+  const NodeId producer = block.tensors[id].producer;
+  return {.name = declared.name,
+          .key = key,
+          .type = declared.type,
+          .shape = declared.shape,
+          .block = block.block->name,
+          .node = producer,
+          .op = std::string(producer == kNone ? "INPUT" : nameOf(block.node(producer).op)),
+          .is_output = block.tensors[id].is_output};
 }
 
 double observedShare(const std::vector<TensorFinding>& tensors) {
@@ -106,10 +121,12 @@ Path Analysis::nextReproducer(const std::string& key) const {
          fmt::format("{}-{:.{}}", seen_.size(), sanitizedName(key), kLongestFolderName);
 }
 
-void Analysis::addFailure(const std::string& key, OriginFinding failure, const CutTest& test) {
-  const auto tensor = std::ranges::find(findings_.tensors, key, &TensorFinding::key);
-  // Only constants and unused variables are not listed.
-  if (tensor == findings_.tensors.end()) throw CannotRun(failure.cause.description);
+void Analysis::addFailure(const std::string& key, TensorId id, OriginFinding failure,
+                          const CutTest& test) {
+  auto tensor = std::ranges::find(findings_.tensors, key, &TensorFinding::key);
+  if (tensor == findings_.tensors.end()) {
+    tensor = findings_.tensors.insert(tensor, unseenConstant(model_.linked(), id, key));
+  }
   if (seen_.contains(key)) return;
   tensor->state = TensorState::Origin;
   TensorFinding alone = *tensor;
@@ -191,6 +208,31 @@ Findings Analysis::finish() {
   findings_.observed_share = observedShare(findings_.tensors);
   findings_.dump_next = tensorsToDumpNext(findings_);
   return std::move(findings_);
+}
+
+bool judgesAnyResult(const std::vector<TensorFinding>& tensors) {
+  return std::ranges::any_of(tensors, [](const TensorFinding& tensor) {
+    return tensor.state == TensorState::Origin ||
+           (tensor.coverage > 0 && (tensor.isResult() || tensor.is_output));
+  });
+}
+
+void refuseIfFarOff(const Findings& findings) {
+  constexpr double kLeastPlausibleSqnr = 3;
+  if (!findings.origins.empty()) return;
+  const auto is_hidden = [&](int input) {
+    return findings.tensors[input].isResult() && findings.tensors[input].coverage < 1;
+  };
+  for (const TensorFinding& tensor : findings.tensors) {
+    if (tensor.state != TensorState::Undecidable || !isFloat(tensor.type)) continue;
+    if (tensor.local->sqnr > kLeastPlausibleSqnr || std::ranges::none_of(tensor.inputs, is_hidden))
+      continue;
+    throw CannotRun(fmt::format(
+        "{} is far from the reference (SQNR {:.1f} dB), but the error bound carried to it is too "
+        "wide to prove it wrong. Set a limit with --allow{}",
+        quote(tensor.name), tensor.local->sqnr,
+        findings.dump_next.empty() ? "" : ", or dump next: " + quoteList(findings.dump_next)));
+  }
 }
 
 }  // namespace assay

@@ -34,9 +34,9 @@ class Analysis {
 
   /// Returns the run's own result. Once a test is not VALID, there is no use in adding more.
   DiffResult add(std::span<const Tensor> inputs, const DeviceRun& run, DumpFinding source);
-  /// Makes a tensor that the runs have listed an origin, although no values show it. Failures with
+  /// Makes a tensor of the entry block an origin, although no values show it. Failures with
   /// one cause at one kind of operator are one bug. `test` becomes its reproducer.
-  void addFailure(const std::string& key, OriginFinding failure, const CutTest& test);
+  void addFailure(const std::string& key, TensorId id, OriginFinding failure, const CutTest& test);
   /// The reproducers appear now, if the test is VALID.
   Findings finish();
 
@@ -65,5 +65,13 @@ class Analysis {
   std::unordered_map<std::string, int> times_observed_;
   std::unordered_map<std::string, Seen> seen_;
 };
+
+/// Whether a run showed more than right inputs and constants, without which a match means nothing.
+bool judgesAnyResult(const std::vector<TensorFinding>& tensors);
+
+/// A float that ends a span, and has as much noise as signal, is all but certainly wrong. If its
+/// bound is too wide to prove that, the device is not blamed, but neither does it pass: unless
+/// there is an origin, this throws a CannotRun.
+void refuseIfFarOff(const Findings& findings);
 
 }  // namespace assay

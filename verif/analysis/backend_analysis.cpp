@@ -28,7 +28,7 @@ class BackendAnalysis {
       : request_(request),
         backend_(backend),
         descriptor_(descriptorOf(request)),
-        graph_(graphFor(request, descriptor_)),
+        graph_(withFinalReads(graphFor(request, descriptor_))),
         model_(graph_, request.model),
         options_(optionsFor(request, descriptor_)),
         analysis_(model_, options_),
@@ -52,6 +52,7 @@ class BackendAnalysis {
     // Each run stood for a dump. Runs of other cuts are no repeats, and nothing is left to dump.
     findings.dumps.clear();
     findings.dump_next.clear();
+    refuseIfFarOff(findings);
     for (OriginFinding& origin : findings.origins) {
       origin.dump = 0;
       origin.repeatability = {};
@@ -150,7 +151,7 @@ class BackendAnalysis {
     for (const auto& [key, fault] : faults_) {
       const Observation& shown = *fault.observation;
       if (!shown.failure) continue;
-      analysis_.addFailure(key, describeFailure(*shown.failure),
+      analysis_.addFailure(key, fault.tensor, describeFailure(*shown.failure),
                            cutter.testOf(shown.cut, *shown.feed));
     }
   }

@@ -17,24 +17,6 @@ namespace {
 /// A wrong layout shows in the first tensors that it touches, unless they are faulty as well.
 constexpr int kOriginsTriedForMisreading = 4;
 
-/// A float that ends a span, and has as much noise as signal, is all but certainly wrong. If its
-/// bound is too wide to prove that, the device is not blamed, but neither does it pass.
-void refuseIfFarOff(const Findings& findings) {
-  constexpr double kLeastPlausibleSqnr = 3;
-  const auto is_hidden = [&](int input) {
-    return findings.tensors[input].isResult() && findings.tensors[input].coverage < 1;
-  };
-  for (const TensorFinding& tensor : findings.tensors) {
-    if (tensor.state != TensorState::Undecidable || !isFloat(tensor.type)) continue;
-    if (tensor.local->sqnr > kLeastPlausibleSqnr || std::ranges::none_of(tensor.inputs, is_hidden))
-      continue;
-    throw CannotRun(fmt::format(
-        "{} is far from the reference (SQNR {:.1f} dB), but the error bound carried to it is too "
-        "wide to prove it wrong. Set a limit with --allow, or dump next: {}",
-        quote(tensor.name), tensor.local->sqnr, quoteList(findings.dump_next)));
-  }
-}
-
 class DumpAnalysis {
  public:
   explicit DumpAnalysis(const DiffRequest& request)
@@ -59,7 +41,7 @@ class DumpAnalysis {
       addInvalidTest();
     }
     Findings findings = analysis_.finish();
-    if (findings.origins.empty()) refuseIfFarOff(findings);
+    refuseIfFarOff(findings);
     findings.test = request_.test.native();
     findings.advice.insert(findings.advice.end(), advice_.begin(), advice_.end());
     for (TensorFinding& tensor : findings.tensors) {
@@ -109,11 +91,7 @@ class DumpAnalysis {
   }
 
   static void requireObservedResult(const Dump& dump, const std::vector<TensorFinding>& tensors) {
-    const auto says_something = [](const TensorFinding& tensor) {
-      return tensor.state == TensorState::Origin ||
-             (tensor.coverage > 0 && (tensor.isResult() || tensor.is_output));
-    };
-    if (std::ranges::any_of(tensors, says_something)) return;
+    if (judgesAnyResult(tensors)) return;
     refuseFile(dump.path(),
                "the dump holds no result of any operator that the test runs, so there is nothing "
                "to judge");

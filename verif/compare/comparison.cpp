@@ -31,6 +31,7 @@ class Comparer {
     if (!wrong.empty()) isolateOnOwnOperands(in_graph, wrong);
     searchGraph(in_graph, differs, wrong);
     keepUnexplained(in_graph, wrong);
+    if (result_.faults.empty() && failure_of_all_) add(traceFailure(bench_, *failure_of_all_));
     if (result_.faults.empty()) add(findDrift(bench_, in_graph));
     return std::move(result_);
   }
@@ -67,20 +68,25 @@ class Comparer {
   Observation runIsolated(const Operators& operators,
                           const std::shared_ptr<const TensorValues>& feed) {
     const Cut all = cutter_.isolated(operators);
-    std::optional<BackendFailure> failure;
+    Observation together;
     if (mode_ == CompareMode::Graph) {
-      Observation together = std::move(bench_.run({&all, 1}, feed).front());
+      together = std::move(bench_.run({&all, 1}, feed).front());
       if (!together.failure) return together;
-      failure = together.failure;
     }
     const std::vector<Observation> finished = runEachAlone(operators, feed);
-    if (failure && finished.size() == operators.size()) {
-      result_.advice.push_back(fmt::format(
-          "Each operator was run alone, because with all in one graph {}.", failure->message));
-    }
+    if (together.failure && finished.size() == operators.size()) noteFailureOfAll(together);
     Operators ran;
     for (const Observation& alone : finished) ran.push_back(alone.cut.operators.front());
     return bench_.join(cutter_.isolated(ran), finished);
+  }
+
+  /// A backend may refuse a graph of so many inputs, or be slow on it, but not crash.
+  void noteFailureOfAll(const Observation& together) {
+    using Kind = BackendFailure::Kind;
+    const BackendFailure& failure = *together.failure;
+    result_.advice.push_back(fmt::format(
+        "Each operator was run alone, because with all in one graph {}.", failure.message));
+    if (failure.kind == Kind::Crash || failure.kind == Kind::BadOutput) failure_of_all_ = together;
   }
 
   void isolate(const Operators& operators, const std::shared_ptr<const TensorValues>& feed) {
@@ -131,7 +137,15 @@ class Comparer {
   /// A tensor after a wrong one may look wrong only because the backend gave out one value and used
   /// another. Any other that has no fault yet is unexplained.
   std::vector<TensorId> unexplained(std::vector<TensorId> wrong) const {
-    const std::set<TensorId> all(wrong.begin(), wrong.end());
+    std::set<TensorId> all(wrong.begin(), wrong.end());
+    // What is written to a variable reaches its readers unseen.
+    for (const NodeId id : cutter_.operators()) {
+      const LinkedNode& node = block_.nodes[id];
+      if (std::ranges::none_of(node.inputs, [&](TensorId input) { return all.contains(input); }))
+        continue;
+      std::ranges::copy_if(node.outputs, std::inserter(all, all.end()),
+                           [&](TensorId output) { return block_.tensor(output).is_variable; });
+    }
     std::erase_if(wrong, [&](TensorId id) {
       return blamed_.contains(id) ||
              hasOperand(id, [&](TensorId operand) { return all.contains(operand); });
@@ -188,6 +202,8 @@ class Comparer {
   CompareMode mode_;
   Comparison result_;
   std::set<TensorId> blamed_;
+  /// The run of all isolated operators, if it broke down although none does alone.
+  std::optional<Observation> failure_of_all_;
 };
 
 }  // namespace

@@ -53,6 +53,28 @@ std::map<NodeId, int> levelsOf(const LinkedBlock& block, const Operators& operat
 
 }  // namespace
 
+Graph withFinalReads(Graph graph) {
+  if (graph.blocks.empty()) return graph;
+  Block& block = graph.blocks.front();
+  std::set<std::string> used(block.outputs.begin(), block.outputs.end());
+  for (const Node& node : block.nodes) {
+    if (node.op != Op::Variable) used.insert(node.outputs.begin(), node.outputs.end());
+  }
+  std::vector<TensorDecl> variables;
+  // To read one that may never be written would make the graph UNPREDICTABLE.
+  std::ranges::copy_if(block.tensors, std::back_inserter(variables), [&](const TensorDecl& tensor) {
+    return tensor.is_variable && (tensor.value || used.contains(tensor.name));
+  });
+  for (const TensorDecl& variable : variables) {
+    std::string name = variable.name + ".final";
+    while (std::ranges::count(block.tensors, name, &TensorDecl::name) > 0) name += '_';
+    block.tensors.push_back({name, variable.type, variable.shape});
+    block.nodes.push_back({Op::Identity, {variable.name}, {name}});
+    std::ranges::replace(block.outputs, variable.name, name);
+  }
+  return graph;
+}
+
 Cutter::Cutter(const Graph& graph, const SubgraphTraverser& model)
     : graph_(graph), model_(model), is_stateful_(block().nodes.size()) {
   for (const NodeId id : block().order) {
@@ -96,7 +118,7 @@ std::vector<TensorId> Cutter::resultsOf(std::span<const NodeId> operators) const
 Cut Cutter::exposed(const Operators& operators) const {
   Cut cut{operators, resultsOf(operators)};
   if (operators != operators_) return cut;
-  // An input, a constant or a variable may be an output too.
+  // An input or a constant may be an output too.
   for (const TensorId output : block().outputs) {
     if (std::ranges::count(cut.outputs, output) == 0) cut.outputs.push_back(output);
   }

@@ -29,6 +29,11 @@ struct CutTest {
   std::vector<Tensor> inputs;
 };
 
+/// The graph with an IDENTITY at its end that reads each variable of the entry block into
+/// "NAME.final", which also takes the variable's place as an output. A backend gives out nothing
+/// else by which its last write could be judged.
+Graph withFinalReads(Graph graph);
+
 class Cutter {
  public:
   /// The traverser must have found the graph VALID. Both must outlive this.

@@ -21,6 +21,7 @@ bool isExposed(const Cutter& cutter, const Cut& cut) {
 
 /// The same kind of cut as `like`, of other operators.
 std::function<Cut(const Operators&)> cutsLike(const Cutter& cutter, const Cut& like) {
+  if (like.is_isolated) return [&cutter](const Operators& some) { return cutter.isolated(some); };
   return [&cutter, exposes = isExposed(cutter, like)](const Operators& operators) {
     return exposes ? cutter.exposed(operators) : cutter.hidden(operators);
   };
@@ -30,17 +31,6 @@ std::function<Cut(const Operators&)> cutsLike(const Cutter& cutter, const Cut& l
 TensorId lastResultOf(const Cutter& cutter, const Cut& cut) {
   const std::vector<TensorId> results = cutter.resultsOf(cut.operators);
   return results.empty() ? cut.outputs.back() : results.back();
-}
-
-BackendFault traceFailure(Bench& bench, const Observation& failed) {
-  const Cutter& cutter = bench.cutter();
-  const Probe probe{cutsLike(cutter, failed.cut), [&](const Observation& tried) {
-                      return tried.failure && tried.failure->kind == failed.failure->kind;
-                    }};
-  const std::optional<Observation> smallest = shrink(bench, failed.cut.operators, probe);
-  const Observation shown = smallest ? *smallest : shortestPrefix(bench, failed, probe);
-  return faultIn(shown, lastResultOf(cutter, shown.cut),
-                 smallest ? Evidence::Subgraph : Evidence::Graph);
 }
 
 BackendFault traceOrigin(Bench& bench, const Observation& wrong, TensorId origin) {
@@ -105,6 +95,17 @@ std::optional<BackendFault> findGrossChange(Bench& bench, Observation hidden,
 }
 
 }  // namespace
+
+BackendFault traceFailure(Bench& bench, const Observation& failed) {
+  const Cutter& cutter = bench.cutter();
+  const Probe probe{cutsLike(cutter, failed.cut), [&](const Observation& tried) {
+                      return tried.failure && tried.failure->kind == failed.failure->kind;
+                    }};
+  const std::optional<Observation> smallest = shrink(bench, failed.cut.operators, probe);
+  const Observation shown = smallest ? *smallest : shortestPrefix(bench, failed, probe);
+  return faultIn(shown, lastResultOf(cutter, shown.cut),
+                 smallest ? Evidence::Subgraph : Evidence::Graph);
+}
 
 std::optional<BackendFault> findFaultInGraph(Bench& bench, const Observation& exposed,
                                              bool is_suspect) {

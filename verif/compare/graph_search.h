@@ -8,6 +8,9 @@
 
 namespace assay {
 
+/// Lays a failed run at the fewest operators that still fail in that way.
+BackendFault traceFailure(Bench& bench, const Observation& failed);
+
 /// The first fault of some operators that each pass alone, given their run with every result
 /// exposed. It looks at that run, and then at runs in which the backend is free to fuse. With
 /// `is_suspect` it tries all of those, even if the graph's outputs give no reason to.

@@ -135,11 +135,13 @@ Submission Simulation::submit(const std::string& tensor) {
 }
 
 Findings Simulation::finish() {
-  if (device_.empty()) throw CannotRun("no element was put, so there is nothing to judge");
   const AnalysisOptions options;
   Analysis analysis(model_, options);
   analysis.add(inputs_, *this, {"the simulation"});
   Findings findings = analysis.finish();
+  if (!judgesAnyResult(findings.tensors))
+    throw CannotRun("no result of any operator was put, so there is nothing to judge");
+  refuseIfFarOff(findings);
   findings.test = test_.native();
   return findings;
 }

@@ -95,7 +95,7 @@ std::string repeatLine(const Repeatability& repeats) {
 
 std::string originDetails(const Findings& findings, const OriginFinding& origin) {
   std::string text = field("cause", printable(causeLine(origin.cause)));
-  if (!origin.cause.description.empty()) {
+  if (!origin.cause.description.empty() && !origin.backend_stderr) {
     text += field("", fmt::format("  that reproduces the dump's {}",
                                   counted(origin.dumped_elements, "element")));
   }

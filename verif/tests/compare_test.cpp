@@ -8,6 +8,7 @@
 #include "compare/random_inputs.h"
 #include "core/elements.h"
 #include "graph/builder.h"
+#include "report/terminal.h"
 #include "runtime/test_case.h"
 #include "tests/support/test_support.h"
 
@@ -284,6 +285,50 @@ TEST_CASE("compare: control flow, variables and several outputs") {
   }
   CHECK(fixture.originsInAllModes("--crash=chosen") == Names{"chosen"});
   CHECK(fixture.originsInAllModes("--reject=old") == Names{"old"});
+  CHECK(fixture.originsInAllModes("--negate=sum") == Names{"sum"});
+}
+
+TEST_CASE("compare: a write that nothing in the graph reads is judged too") {
+  for (const char* output : {"y", "state"}) {
+    BlockBuilder builder;
+    builder.input(DType::Fp32, {2, 3}, "x");
+    builder.variable(DType::Fp32, {2, 3}, filled(DType::Fp32, {2, 3}, 5), "state");
+    builder.add(Op::Add, {"x", "state"}, DType::Fp32, {2, 3}, {}, "y");
+    builder.add({Op::Identity, {"x"}, {"state"}});
+    builder.output(output);
+    Fixture fixture(builder.graph(), {smallValues(DType::Fp32)});
+    CHECK(fixture.originsInAllModes("").empty());
+    CHECK(fixture.originsInAllModes("--bump-write=state") == Names{"state.final"});
+  }
+}
+
+TEST_CASE("compare: a branch's result that is far off does not pass for want of a bound") {
+  Block branch = cancellingChain().blocks.front();
+  branch.name = "branch";
+  BlockBuilder builder;
+  const Names operands{builder.input(DType::Bool, {}), builder.input(DType::Fp32, {2, 3})};
+  builder.output(builder.add(Op::CondIf, operands, DType::Fp32, {2, 3},
+                             {.blocks = {"branch", "branch"}}, "chosen"));
+  const Fixture fixture(builder.graph({branch}),
+                        {ints(DType::Bool, {}, {1}), smallValues(DType::Fp32)});
+  CHECK(fixture.compare("").verdict == Verdict::Match);
+  CHECK(contains(refusalOf([&] { fixture.compare("--negate=chosen"); }), "far from the reference"));
+}
+
+TEST_CASE("compare: a failure on a graph of constants is a finding") {
+  BlockBuilder builder;
+  builder.output(builder.constant(smallValues(DType::Int32), "c"));
+  Fixture fixture(builder.graph(), {});
+  CHECK(fixture.originsInAllModes("--crash=c") == Names{"c"});
+  CHECK_FALSE(contains(terminalReport(fixture.last), "reproduces"));
+}
+
+TEST_CASE("compare: a crash on the graph of all isolated operators does not pass") {
+  Fixture fixture;
+  fixture.request.mode = CompareMode::Graph;
+  const Findings findings = fixture.compare("--crash-fed=t3:t4");
+  REQUIRE(findings.origins.size() == 1);
+  CHECK(findings.origins[0].subgraph == Names{"t3", "t4"});
 }
 
 TEST_CASE("compare: a command is split as a shell would, and nothing is expanded") {

@@ -74,6 +74,9 @@ TEST_CASE("cosim: after a mistake nothing passes") {
   CHECK(bench.submit("sum", {11, 12, 13}) == -1);
   CHECK(contains(tosa_assay_error(bench.handle()), "no element 3"));
   CHECK(tosa_assay_finish(Bench().handle(), "") == -1);
+  const Bench only_input;
+  CHECK(only_input.submit("x", {1, 2, 3}) == TOSA_ASSAY_CLEAN);
+  CHECK(tosa_assay_finish(only_input.handle(), "") == -1);
   CHECK(tosa_assay_submit(Bench().handle(), "sum") == -1);
   CHECK(tosa_assay_size(Bench().handle(), "Sum") == -1);
   CHECK(contains(tosa_assay_error(Bench({INT32_MAX, 0, 0}).handle()), "the test is UNPREDICTABLE"));

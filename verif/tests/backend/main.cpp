@@ -2,11 +2,14 @@
 // an operator of the graph makes.
 //
 //   --bump=NAME:N     adds N to the bits of each element, for its readers too
+//   --bump-write=NAME adds 1 to what is written to the variable NAME
 //   --misreport=NAME  adds 1 in its file only
 //   --fuse=FROM:NAME  bumps NAME if FROM is made here as well, and is no output
 //   --whole=NAME      bumps NAME if the graph has one output and at least five operators
 //   --crash=NAME, --hang=NAME, --reject=NAME, --flatten=NAME, --widen=NAME, --omit=NAME
 //   --crash-fused=FROM:NAME
+//   --crash-fed=FROM:NAME  crashes if both are made in a graph of isolated operators
+//   --negate=NAME     flips the sign of each float in its file
 //   --orphan=FILE     leaves a process behind in a session of its own, and lists its number there
 #include <unistd.h>
 
@@ -77,6 +80,11 @@ class FaultyRun : public Observer {
     return id != kNone && model_.linked().tensors[id].producer != kNone;
   }
 
+  bool hasStandIn() const {
+    return std::ranges::any_of(model_.block().inputs,
+                               [](const std::string& name) { return name.starts_with("fed_"); });
+  }
+
   bool has(const std::string& flag, const std::string& name) const {
     return makes(name) && std::ranges::any_of(flags_, [&](const auto& entry) {
              return entry.first == flag && entry.second == name;
@@ -89,6 +97,7 @@ class FaultyRun : public Observer {
     const std::string first = value.substr(0, value.find(':'));
     const std::string second = value.substr(value.find(':') + 1);
     if (flag == "--orphan") leaveOrphan(value);
+    if (flag == "--bump-write") bumps_[first] = 1;
     if (!makes(first)) return true;
     const bool is_fused = makes(second) && std::ranges::count(block.outputs, first) == 0;
     const auto operators =
@@ -99,6 +108,7 @@ class FaultyRun : public Observer {
     if (flag == "--whole" && block.outputs.size() == 1 && operators >= 5) bumps_[first] = 0;
     std::cerr << flag << " meets " << first << "\n";
     if (flag == "--crash" || (flag == "--crash-fused" && is_fused)) std::raise(SIGKILL);
+    if (flag == "--crash-fed" && makes(second) && hasStandIn()) std::raise(SIGKILL);
     if (flag == "--hang") sleep(60);
     return flag != "--reject";
   }
@@ -110,6 +120,7 @@ class FaultyRun : public Observer {
       const std::string& name = model_.block().outputs[k];
       Tensor value = model_.outputs()[k];
       if (has("--misreport", name)) value = bumped(value, 1);
+      if (has("--negate", name)) value = bumped(value, int64_t{1} << (bitWidth(value.type()) - 1));
       if (has("--flatten", name)) value = value.reshaped({value.size()});
       if (has("--widen", name)) {
         value = tensorOfIntegers(DType::Int48, value.shape(), integersOf(value));
