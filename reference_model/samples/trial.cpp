@@ -11,16 +11,6 @@
 namespace assay::samples {
 namespace {
 
-Tensor valueOf(const TensorText& text) {
-  const std::vector<double> values = text.elements();
-  if (isFloat(text.type)) return tensorOfReals(text.type, text.shape, values);
-  std::vector<int64_t> integers(values.size());
-  std::ranges::transform(values, integers.begin(), [](double value) {
-    return value >= 0x1p63 ? INT64_MAX : static_cast<int64_t>(std::max(value, -0x1p63));
-  });
-  return tensorOfIntegers(text.type, text.shape, integers);
-}
-
 std::vector<Block> calledBlocksOf(const NodeText& node) {
   const bool is_loop = node.op == Op::WhileLoop;
   std::vector<Block> blocks;
@@ -38,6 +28,16 @@ std::vector<Block> calledBlocksOf(const NodeText& node) {
 }
 
 }  // namespace
+
+Tensor valueOf(const TensorText& text) {
+  const std::vector<double> values = text.elements();
+  if (isFloat(text.type)) return tensorOfReals(text.type, text.shape, values);
+  std::vector<int64_t> integers(values.size());
+  std::ranges::transform(values, integers.begin(), [](double value) {
+    return value >= 0x1p63 ? INT64_MAX : static_cast<int64_t>(std::max(value, -0x1p63));
+  });
+  return tensorOfIntegers(text.type, text.shape, integers);
+}
 
 Trial::Trial(const NodeText& node) : options(node.options), evaluate(node.evaluate) {
   const OpDef& def = *findOperator(node.op);
@@ -93,7 +93,7 @@ Outcome judge(const Trial& trial) {
                           : trial.graph;
   Options options = trial.options;
   options.threads = 1;
-  options.max_memory = int64_t{1} << 30;
+  if (options.max_memory == 0) options.max_memory = int64_t{1} << 30;
   SubgraphTraverser traverser(graph, options);
   const GraphStatus status =
       trial.evaluate ? traverser.evaluateAll(trial.inputs) : traverser.validateGraph();

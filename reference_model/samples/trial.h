@@ -8,16 +8,20 @@
 
 namespace assay::samples {
 
+Tensor valueOf(const TensorText& text);
+
 /// A graph with all that it takes to judge it.
 struct Trial {
   /// The graph of one node, which comes last. Its operands are named in0, in1 and so on, and its
   /// results out0 and on. The blocks of control flow pass their inputs on, and a loop never turns.
   Trial(const NodeText& node);
+  Trial(Graph whole, std::vector<Tensor> values)
+      : graph(std::move(whole)), inputs(std::move(values)) {}
 
   Graph graph;
   std::vector<Tensor> inputs;
   Options options;
-  bool evaluate;
+  bool evaluate = true;
 
   Block& main() { return graph.blocks.front(); }
   TensorDecl& tensor(std::string_view name);

@@ -14,10 +14,6 @@ using DType::Bool, DType::Int4, DType::Int8, DType::Int16, DType::Int32, DType::
 using DType::Fp16, DType::Bf16, DType::Fp32;
 using Value = RandomGraph::Value;
 
-int64_t RandomGraph::between(int64_t lowest, int64_t highest) {
-  return lowest + static_cast<int64_t>(engine_() % static_cast<uint64_t>(highest - lowest + 1));
-}
-
 int64_t RandomGraph::channels() {
   if (oneIn(25)) return between(250, 300);
   return oneIn(4) ? 8 * between(1, 10) : between(1, pick({4, 20, 70}));

@@ -1,14 +1,12 @@
 // Random graphs that break no static rule, with inputs that include the extremes of each type.
 #pragma once
 
-#include <initializer_list>
-#include <random>
-
 #include "graph/builder.h"
+#include "samples/random.h"
 
 namespace assay::test {
 
-class RandomGraph {
+class RandomGraph : public samples::Random {
  public:
   struct Value {
     std::string name;
@@ -16,15 +14,8 @@ class RandomGraph {
     Shape shape;
   };
 
-  explicit RandomGraph(uint64_t seed) : engine_(seed) {}
+  explicit RandomGraph(uint64_t seed) : Random(seed) {}
 
-  /// The same numbers on every platform, unlike the standard distributions'.
-  int64_t between(int64_t lowest, int64_t highest);
-  bool oneIn(int64_t n) { return between(1, n) == 1; }
-  template <class T>
-  T pick(std::initializer_list<T> choices) {
-    return choices.begin()[between(0, std::ssize(choices) - 1)];
-  }
   /// Mostly a few, sometimes several vectors' worth, and seldom more than a tile's row.
   int64_t channels();
   Shape shape();
@@ -58,7 +49,6 @@ class RandomGraph {
   Value integerOperator(const Value& x);
   Value booleanOperator(const Value& x);
 
-  std::mt19937_64 engine_;
   BlockBuilder builder_;
   std::vector<Tensor> inputs_;
   std::vector<Value> results_;
