@@ -22,16 +22,6 @@ namespace fs = std::filesystem;
 constexpr const char* kLibraryInPackages =
     "tosa_tools/tosa_reference_model/libtosa_reference_generate_lib.so";
 
-std::vector<Path> foldersIn(const char* variable) {
-  const char* value = std::getenv(variable);
-  std::istringstream list(value == nullptr ? "" : value);
-  std::vector<Path> folders;
-  for (std::string folder; std::getline(list, folder, ':');) {
-    if (!folder.empty()) folders.emplace_back(folder);
-  }
-  return folders;
-}
-
 /// Such as PREFIX/lib/python3.11/site-packages.
 void addPackageFolders(const Path& prefix, std::vector<Path>& folders) {
   glob_t found{};
@@ -40,9 +30,6 @@ void addPackageFolders(const Path& prefix, std::vector<Path>& folders) {
   }
   globfree(&found);
 }
-
-/// The file in which the scales of a block-scaled tensor lie.
-Path scaleFileOf(Path file) { return file.replace_filename(file.stem().native() + "_scale.npy"); }
 
 class Generator {
  public:
@@ -100,6 +87,16 @@ void addGeneratedInputs(OutputFiles& files, const CaseFolder& test, const Path& 
 
 }  // namespace
 
+std::vector<Path> foldersIn(const char* variable) {
+  const char* value = std::getenv(variable);
+  std::istringstream list(value == nullptr ? "" : value);
+  std::vector<Path> folders;
+  for (std::string folder; std::getline(list, folder, ':');) {
+    if (!folder.empty()) folders.emplace_back(folder);
+  }
+  return folders;
+}
+
 Path findGeneratorLibrary() {
   std::error_code error;
   // Installed by pip, this program lies in a package beside Arm's.
@@ -121,9 +118,13 @@ Path placeInside(const Path& limit, const Path& folder, const Path& file) {
   throw CannotRun(fmt::format("{} leads out of the case's folder", quote(file.native())));
 }
 
+bool needsStaging(const CaseFolder& test) {
+  return !test.data_gen.empty() || !test.descriptor().variables.files.empty();
+}
+
 CaseFolder stageCase(CaseFolder test, const Path& scratch, const Path& generator_library) {
   TestDescriptor& descriptor = test.settings.descriptor;
-  if (test.data_gen.empty() && descriptor.variables.files.empty()) return test;
+  if (!needsStaging(test)) return test;
   // The copy keeps its name, by which a backend may know it. Inputs may lie one folder up.
   const Path stage = scratch / fs::weakly_canonical(test.folder).filename();
   OutputFiles files;

@@ -6,10 +6,15 @@
 
 namespace assay {
 
+/// The entries of an environment variable such as PATH.
+std::vector<Path> foldersIn(const char* variable);
+
 /// Where the package tosa-tools has Arm's generator library. It is looked for beside this program,
 /// under $PYTHONPATH, and in the Python installations of $VIRTUAL_ENV and $PATH. Empty if not
 /// found.
 Path findGeneratorLibrary();
+
+bool needsStaging(const CaseFolder& test);
 
 /// The case with a descriptor whose files all exist, and whose variable files may be overwritten.
 /// If the case itself is not like that, it is copied into the empty folder `scratch`. Inputs that
