@@ -2,8 +2,13 @@
 
 find_program(ASSAY_CCACHE ccache)
 if(ASSAY_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${ASSAY_CCACHE})
+  # Without this setting, ccache passes over every file that uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${ASSAY_CCACHE})
 endif()
+
+# The same objects go into the programs, the co-simulation library and the Python module.
+add_compile_options(-fPIC)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 # A fused multiply-add rounds once where the specification rounds twice, and only some hosts have it.
 add_compile_options(-ffp-contract=off -fno-math-errno)
@@ -16,6 +21,34 @@ if(ASSAY_SANITIZE)
   add_link_options(-fsanitize=${ASSAY_SANITIZE})
 endif()
 
+# Reading the standard library is a third of the build, so it is precompiled: once with the build's
+# optimisation and once without. Only GCC reads the headers anew when a file's flags differ.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_compile_options(-Wno-error=invalid-pch)
+  file(CONFIGURE OUTPUT generated/empty.cpp CONTENT "")
+  foreach(holder assay_headers assay_headers_unoptimised)
+    add_library(${holder} OBJECT ${PROJECT_BINARY_DIR}/generated/empty.cpp)
+    target_link_libraries(${holder} PRIVATE thirdparty::fmt)
+    target_precompile_headers(${holder} PRIVATE <algorithm> <array> <cmath> <cstring> <filesystem>
+      <functional> <map> <memory> <optional> <set> <span> <string> <unordered_map> <vector>
+      <fmt/format.h>)
+  endforeach()
+  target_compile_options(assay_headers_unoptimised PRIVATE -O0)
+endif()
+
+# Every target of C++ files calls this. UNOPTIMISED is for code that takes longer to optimise than
+# to run, as tests do.
+function(assay_compile_settings target)
+  set(holder assay_headers)
+  if(UNOPTIMISED IN_LIST ARGN)
+    target_compile_options(${target} PRIVATE -O0)
+    set(holder assay_headers_unoptimised)
+  endif()
+  if(TARGET ${holder})
+    target_precompile_headers(${target} REUSE_FROM ${holder})
+  endif()
+endfunction()
+
 # Makes the static library assay_<folder> from the .cpp files of a folder, less its main.cpp.
 function(assay_add_library folder)
   cmake_parse_arguments(ARG "" "NAME" "PUBLIC;PRIVATE" ${ARGN})
@@ -25,6 +58,7 @@ function(assay_add_library folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(${ARG_NAME} STATIC ${sources})
+  assay_compile_settings(${ARG_NAME} ${ARG_UNPARSED_ARGUMENTS})
   target_include_directories(${ARG_NAME} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(${ARG_NAME} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
@@ -33,10 +67,11 @@ endfunction()
 function(assay_add_tests name)
   file(GLOB sources CONFIGURE_DEPENDS tests/*_test.cpp)
   add_executable(${name} ${sources})
-  # Tests take longer to optimise than to run.
-  target_compile_options(${name} PRIVATE -O0)
+  assay_compile_settings(${name} UNOPTIMISED)
   target_link_libraries(${name} PRIVATE assay_test_support ${ARGN})
-  add_test(NAME ${name} COMMAND ${name})
+  # With each case's time in the output, a test that hangs can be told from the log.
+  add_test(NAME ${name} COMMAND ${name} --duration)
+  set_tests_properties(${name} PROPERTIES TIMEOUT $<IF:$<BOOL:${ASSAY_SANITIZE}>,3600,600>)
 endfunction()
 
 # Makes the libFuzzer program <name>_fuzzer of each tests/fuzz/<name>_fuzzer.cpp, linked with the
@@ -50,7 +85,7 @@ function(assay_add_fuzzers)
       target_link_options(${name} PRIVATE -fsanitize=fuzzer)
     else()
       add_library(${name} OBJECT ${source})
-      target_compile_options(${name} PRIVATE -O0)
+      assay_compile_settings(${name} UNOPTIMISED)
     endif()
     target_link_libraries(${name} PRIVATE ${ARGN})
   endforeach()

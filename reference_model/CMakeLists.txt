@@ -23,8 +23,10 @@ assay_add_library(fast PUBLIC assay_ops PRIVATE thirdparty::eigen thirdparty::sl
 if(ASSAY_SANITIZE)
   # Without inlining, the files of each instruction set would share functions with the rest.
   target_compile_options(assay_fast PRIVATE -O1)
+  set_property(TARGET assay_fast PROPERTY DISABLE_PRECOMPILE_HEADERS ON)
 endif()
 # Only these files may use more than the base instruction set: see fast/simd/vector.h.
+set_property(SOURCE fast/avx2.cpp fast/avx512.cpp fast/neon.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_property(SOURCE fast/avx2.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mf16c)
   set_property(SOURCE fast/avx512.cpp PROPERTY COMPILE_OPTIONS
@@ -35,22 +37,19 @@ endif()
 
 assay_add_library(runtime PUBLIC assay_io assay_fast PRIVATE thirdparty::json)
 
-assay_add_library(samples PUBLIC assay_runtime)
+assay_add_library(samples UNOPTIMISED PUBLIC assay_runtime)
 # Its tables take far longer to optimise than to run.
-target_compile_options(assay_samples PRIVATE -O0)
 
 assay_add_library(cli NAME assay_model_cli PUBLIC assay_runtime PRIVATE thirdparty::cli11)
 add_executable(tosa_reference_model cli/main.cpp)
 target_link_libraries(tosa_reference_model PRIVATE assay_model_cli)
 
 if(ASSAY_BUILD_TESTS)
-  assay_add_library(tests/support NAME assay_test_support PUBLIC assay_runtime thirdparty::doctest)
-  target_compile_options(assay_test_support PRIVATE -O0)
+  assay_add_library(tests/support UNOPTIMISED NAME assay_test_support PUBLIC assay_runtime thirdparty::doctest)
   add_dependencies(assay_test_support example_custom_op)
   target_compile_definitions(assay_test_support PRIVATE
     ASSAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" ASSAY_EXAMPLE_CUSTOM_OP="$<TARGET_FILE:example_custom_op>")
-  assay_add_library(tests/cases NAME assay_test_cases PUBLIC assay_samples assay_test_support)
-  target_compile_options(assay_test_cases PRIVATE -O0)
+  assay_add_library(tests/cases UNOPTIMISED NAME assay_test_cases PUBLIC assay_samples assay_test_support)
   assay_add_tests(model_tests assay_model_cli assay_test_cases)
   add_test(NAME kernels_share_no_code
            COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:assay_fast>"
@@ -68,7 +67,7 @@ if(ASSAY_BUILD_TESTS)
 
   file(GLOB doc_sources CONFIGURE_DEPENDS tests/docs/*.cpp)
   add_executable(generate_docs ${doc_sources})
-  target_compile_options(generate_docs PRIVATE -O0)
+  assay_compile_settings(generate_docs UNOPTIMISED)
   target_link_libraries(generate_docs PRIVATE assay_runtime)
   add_custom_target(docs COMMAND generate_docs ${PROJECT_SOURCE_DIR}/docs)
   add_test(NAME generated_docs COMMAND generate_docs ${PROJECT_SOURCE_DIR}/docs --check)

@@ -7,6 +7,7 @@ everything included. The clone's path is left out of it, so that clones share re
 import functools
 import hashlib
 import json
+import re
 import shlex
 import subprocess
 from collections.abc import Sequence
@@ -18,11 +19,13 @@ from tooling.environment import ROOT, cache_folder
 
 BUILD = ROOT / "build"
 # The commands are the build compiler's. Its warnings are its own business.
-_TIDY = ["clang-tidy", "--quiet", f"-p={BUILD}", "--extra-arg=-w"]
+_TIDY = ["clang-tidy", "--quiet", "--extra-arg=-w"]
 # Leaves unused templates unparsed, and they are most of the standard library.
 _TIDY.append("--extra-arg=-fdelayed-template-parsing")
 # These cannot change what clang-tidy finds, so builds that differ in them share results.
 _IRRELEVANT_FLAGS = ("-Werror", "-fPIC", "-fPIE", "-fvisibility")
+# Clang cannot read GCC's, and without it an include that is missing gets noticed.
+_PRECOMPILED_HEADER = re.compile(r' -Winvalid-pch -include (\S+|"[^"]+")(?= )')
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ def check(files: Sequence[Path], jobs: int) -> bool:
 def _read_units() -> dict[Path, Unit]:
     units = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        words = shlex.split(entry["command"])
+        words = shlex.split(_PRECOMPILED_HEADER.sub("", entry["command"]))
         output = words.index("-o")
         source = Path(entry["file"]).resolve()
         units[source] = Unit(source, (*words[:output], *words[output + 2 :]))
@@ -72,7 +75,9 @@ def _check_unit(unit: Unit) -> bool:
     passed = cache_folder() / "tidy" / _key(unit, unit.inputs) if unit.inputs else None
     if passed and passed.exists():
         return True
-    done = subprocess.run([*_TIDY, unit.source], capture_output=True, text=True, check=False)
+    flags = unit.command[1 : unit.command.index("-c")]
+    command = [*_TIDY, str(unit.source), "--", *flags]
+    done = subprocess.run(command, cwd=BUILD, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         print(done.stdout or done.stderr, end="", flush=True)
         return False
