@@ -20,9 +20,3 @@ run_steps() {
     echo "==> $step passed in $((SECONDS - start)) s"
   done
 }
-
-# Builds a preset other than `release`, and runs its tests.
-test_preset() {
-  scripts/build "$1"
-  ctest --test-dir "build-$1" --output-on-failure --no-tests=error --parallel "$(nproc)"
-}
