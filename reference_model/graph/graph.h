@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,10 @@
 #include "tosa_assay/tensor.h"
 
 namespace assay {
+
+// See origin.h.
+struct NodeOrigin;
+struct TensorOrigin;
 
 /// From 1.1 on, a dimension that follows from the inputs of a run.
 inline constexpr int64_t kDynamicDim = -1;
@@ -31,6 +36,9 @@ struct TensorDecl {
   bool is_variable = false;
   /// Declarations with the same variable name are one variable. By default it is `name`.
   std::string variable_name;
+
+  /// Null unless a file older than 1.0 declares the tensor.
+  std::shared_ptr<const TensorOrigin> origin;
 };
 
 struct Node {
@@ -40,6 +48,8 @@ struct Node {
   Attributes attributes;
   /// Where the node came from, in the words of the compiler that wrote it.
   std::string location;
+  /// Null unless the node was upgraded from a file older than 1.0.
+  std::shared_ptr<const NodeOrigin> origin;
 };
 
 /// Tensor names are local to a block.
@@ -60,13 +70,17 @@ struct Version {
 };
 
 struct Graph {
+  /// That of the file. If it is below 1.0, the nodes are nevertheless those of 1.0.
   Version version;
   /// The first is the entry block.
   std::vector<Block> blocks;
+  /// For the user, if the file has no version mark: what was assumed, and why.
+  std::string version_note;
 };
 
 /// Such as "1.0.0" or "1.1.0 draft".
 std::string formatVersion(const Version& version);
+inline bool isBefore10(const Version& version) { return version.major == 0; }
 Edition editionOf(const Version& version);
 /// The mark of a file of that edition.
 Version versionOf(Edition edition);

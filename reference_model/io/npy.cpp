@@ -86,14 +86,6 @@ Tensor viewCodes(const NpyArray& array, DType type) {
                               std::to_integer<int>(*wide), nameOf(type)));
 }
 
-std::string typeMark(DType storage) {
-  if (storage == DType::Bool) return "|b1";
-  if (storage == DType::Fp8E5M2 || storage == DType::MxInt8 || isBelowByte(storage)) return "|u1";
-  const size_t size = storageBytes(storage);
-  if (isForeignFloat(storage)) return fmt::format("<V{}", size);
-  return fmt::format("{}{}{}", size == 1 ? '|' : '<', isFloat(storage) ? 'f' : 'i', size);
-}
-
 Shape withoutOnes(Shape shape) {
   std::erase(shape, 1);
   return shape;
@@ -201,12 +193,17 @@ Tensor readNpy(const Path& path, DType type, const Shape& shape, DType storage) 
   });
 }
 
-std::string npyHeader(const Tensor& tensor) {
-  std::string dims;
-  for (const int64_t dim : tensor.shape()) dims += (dims.empty() ? "" : ", ") + std::to_string(dim);
-  if (tensor.rank() == 1) dims += ',';
+std::string npyTypeMark(DType storage) {
+  if (storage == DType::Bool) return "|b1";
+  if (storage == DType::Fp8E5M2 || storage == DType::MxInt8 || isBelowByte(storage)) return "|u1";
+  const size_t size = storageBytes(storage);
+  if (isForeignFloat(storage)) return fmt::format("<V{}", size);
+  return fmt::format("{}{}{}", size == 1 ? '|' : '<', isFloat(storage) ? 'f' : 'i', size);
+}
+
+std::string npyHeader(std::string_view type_mark, std::string_view dimensions) {
   std::string text = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}",
-                                 typeMark(tensor.storage()), dims);
+                                 type_mark, dimensions);
   // Arm's tools read no header longer than 128 bytes, and older ones no other length.
   constexpr int64_t kPrefix = 10;
   constexpr int64_t kBlock = 128;
@@ -215,6 +212,13 @@ std::string npyHeader(const Tensor& tensor) {
   const std::string version_and_length{1, 0, static_cast<char>(length),
                                        static_cast<char>(length >> 8)};
   return "\x93NUMPY" + version_and_length + text + '\n';
+}
+
+std::string npyHeader(const Tensor& tensor) {
+  std::string dims;
+  for (const int64_t dim : tensor.shape()) dims += (dims.empty() ? "" : ", ") + std::to_string(dim);
+  if (tensor.rank() == 1) dims += ',';
+  return npyHeader(npyTypeMark(tensor.storage()), dims);
 }
 
 void addNpy(OutputFiles& files, const Path& path, const Tensor& tensor) {

@@ -47,6 +47,10 @@ Path scaleFileOf(const Path& values);
 /// With a `storage` of Fp64, an array of fp64 is taken too, and keeps its precision.
 Tensor readNpy(const Path& path, DType type, const Shape& shape, DType storage = DType::Unknown);
 
+/// Such as "<i4": the one that Arm's tools expect.
+std::string npyTypeMark(DType storage);
+/// What precedes the data in a .npy file, given the text between the shape's parentheses.
+std::string npyHeader(std::string_view type_mark, std::string_view dimensions);
 /// What precedes the tensor's bytes in a .npy file, with the type marks that Arm's tools expect.
 std::string npyHeader(const Tensor& tensor);
 /// Packs fp6 and fp4, if their rows fill whole bytes.

@@ -21,8 +21,14 @@ struct LevelLimits {
   int64_t max_shape_length;
 };
 
+/// The level that Level::Default stands for, or any other as it is.
+constexpr Level effectiveLevel(Level level, bool is_before_1_0) {
+  if (level != Level::Default) return level;
+  return is_before_1_0 ? Level::None : Level::EightK;
+}
+
 constexpr LevelLimits limitsOf(Level level) {
-  if (level == Level::EightK) return {"8K", 6, 8192, 8192, 256, INT32_MAX, 6, 64, 16};
+  if (level != Level::None) return {"8K", 6, 8192, 8192, 256, INT32_MAX, 6, 64, 16};
   return {"NONE", 32, INT32_MAX, INT32_MAX, 2048, INT64_MAX, 256, 256, 64};
 }
 

@@ -35,8 +35,9 @@ NodeFacts Engine::checkWithValues(const Node& node, std::span<const Tensor* cons
                    .is_variable = node.op == Op::VariableRead};
     known.push_back({&declared[i], inputs[i]});
   }
-  OpCheck check(node, std::move(known), {outputs.begin(), outputs.end()}, options.level,
-                environment.edition, diagnostics);
+  OpCheck check(node, std::move(known), {outputs.begin(), outputs.end()},
+                effectiveLevel(options.level, node.origin != nullptr), environment.edition,
+                diagnostics);
   NodeFacts facts = validateNode(*findOperator(node.op, environment.edition), check, kAllFeatures);
   if (facts.can_run && facts.has_empty_tensor) {
     reportEmptyTensor(check);

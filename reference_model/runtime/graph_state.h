@@ -18,7 +18,10 @@ struct GraphState {
   GraphState(const Graph& whole, const Options& options)
       : graph(whole),
         target(parseTarget(options.profiles, options.extensions)),
-        engine(options, editionOf(whole.version)) {}
+        engine(options, editionOf(whole.version)) {
+    engine.options.level = engine.environment.level =
+        effectiveLevel(options.level, isBefore10(whole.version));
+  }
 
   Edition edition() const { return engine.environment.edition; }
 

@@ -14,6 +14,7 @@ namespace assay {
 
 struct GraphSummary {
   Version version;
+  std::string version_note;
   std::vector<TensorDecl> inputs;
   std::vector<TensorDecl> outputs;
   std::vector<TensorDecl> variables;

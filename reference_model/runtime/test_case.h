@@ -19,6 +19,10 @@ void requirePaired(const TestDescriptor& descriptor, const TensorFiles& lists,
 /// hold the fp64 values that an earlier run left there.
 Tensor loadTensor(const Path& path, const TensorDecl& tensor, Mode mode = Mode::Normal);
 
+/// Adds the .npy file of a tensor's value, in the conventions of its graph's version.
+void addTensorFile(OutputFiles& files, const Path& path, const Tensor& value,
+                   const TensorDecl& tensor);
+
 /// Reads the input files that a descriptor lists, in the order of the entry block's inputs.
 /// Throws a CannotRun if the lists do not match the graph, or a file does not match its tensor.
 std::vector<Tensor> loadInputs(const TestDescriptor& descriptor, const Graph& graph);

@@ -21,6 +21,8 @@ struct TensorInfo {
   Shape shape;
   /// They decide the rank too, and `shape` is empty.
   bool unranked = false;
+  /// A graph older than TOSA 1.0 declares it as UINT8 or UINT16, whose bits `type` holds.
+  bool is_unsigned = false;
 };
 
 struct RunResult {

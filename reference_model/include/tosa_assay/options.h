@@ -8,7 +8,11 @@
 #pragma GCC visibility push(default)
 namespace assay {
 
-enum class Level : uint8_t { None, EightK };
+enum class Level : uint8_t {
+  None,
+  EightK,
+  Default,  ///< EightK, but None for a graph older than TOSA 1.0, as in Arm's models.
+};
 
 /// Which kernels evaluate operators. Every choice gives the same bits and the same status.
 enum class KernelSet : uint8_t { Auto, Plain, Avx2, Avx512, Neon };
@@ -21,7 +25,7 @@ enum class Mode : uint8_t {
 
 /// How to judge and evaluate a graph.
 struct Options {
-  Level level = Level::EightK;
+  Level level = Level::Default;
   Mode mode = Mode::Normal;
   KernelSet kernels = KernelSet::Auto;
   /// 0 stands for the number of cores that the process may use.
