@@ -63,6 +63,7 @@ OpDef searchOperator(Op op) {
   for (const DType index : {Int32, Int64}) {
     for (const TypeRow& row : fp8Rows() + floatRows()) rows.push_back({{row.types[0], index}});
   }
+  for (TypeRow& row : rows) row.needs |= op == Op::Argmin ? kExtArgmin : 0;
   return {
       .op = op,
       .inputs = {anyRank("input", 0, 1)},

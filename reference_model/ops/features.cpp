@@ -17,7 +17,7 @@ constexpr auto kNames = std::to_array<std::string_view>(
      "EXT-FP8E4M3",    "EXT-FP8E5M2",     "EXT-FFT",          "EXT-VARIABLE",   "EXT-CONTROLFLOW",
      "EXT-DYNAMIC",    "EXT-DOUBLEROUND", "EXT-INEXACTROUND", "EXT-INT64",      "EXT-SHAPE",
      "EXT-MX-COMMON",  "EXT-MX-FP4E2M1",  "EXT-MX-FP6E2M3",   "EXT-MX-FP6E3M2", "EXT-MX-FP8E4M3",
-     "EXT-MX-FP8E5M2", "EXT-MX-INT8",     "EXT-MXFP-CONV"});
+     "EXT-MX-FP8E5M2", "EXT-MX-INT8",     "EXT-MXFP-CONV",    "EXT-ARGMIN"});
 
 /// In upper case, without separators and without the prefix.
 std::string bareName(std::string_view name) {

@@ -34,10 +34,11 @@ inline constexpr Features kExtMxFp8E4M3 = 1U << 19;
 inline constexpr Features kExtMxFp8E5M2 = 1U << 20;
 inline constexpr Features kExtMxInt8 = 1U << 21;
 inline constexpr Features kExtMxfpConv = 1U << 22;
+inline constexpr Features kExtArgmin = 1U << 23;
 
 /// As something that an operator needs, both profiles together mean either one.
 inline constexpr Features kAnyProfile = kProInt | kProFp;
-inline constexpr Features kAllFeatures = (kExtMxfpConv << 1) - 1;
+inline constexpr Features kAllFeatures = (kExtArgmin << 1) - 1;
 
 /// Such as {"PRO-INT", "EXT-INT16"}.
 std::vector<std::string> featureNames(Features features);
