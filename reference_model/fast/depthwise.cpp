@@ -59,6 +59,7 @@ class Depthwise : public Producer {
 }  // namespace
 
 std::unique_ptr<Producer> makeDepthwise(const NodeView& node) {
+  if (laneOf(node.mode(), node.input(0).type) == DType::Unknown) return nullptr;
   const Shape& weights = node.input(1).shape;
   const auto sum = ProductSum::of(node, weights[0] * weights[1]);
   // The input is repeated for each multiple, which long strides could make larger than all else.

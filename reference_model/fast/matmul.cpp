@@ -1,3 +1,4 @@
+#include "core/shape.h"
 #include "fast/matrix_product.h"
 #include "fast/producer.h"
 
@@ -6,8 +7,8 @@ namespace {
 
 class Matmul : public Producer {
  public:
-  Matmul(const ProductSum& sum, const Kernels& kernels, int64_t columns)
-      : sum_(sum), format_(sum, kernels), columns_(columns) {}
+  Matmul(const ProductSum& sum, const Kernels& kernels, int64_t columns, bool is_transposed)
+      : sum_(sum), format_(sum, kernels), columns_(columns), is_transposed_(is_transposed) {}
 
   int64_t width() const override { return columns_; }
   Value begin(ProgramBuilder& builder) const override { return sum_.begin(builder); }
@@ -16,7 +17,7 @@ class Matmul : public Producer {
                Workspace& workspace) const override {
     const Tensor& a = *inputs[0];
     const Tensor& b = *inputs[1];
-    const int64_t depth = a.dim(2);
+    const int64_t depth = a.shape().back();
     const MatrixProduct product{
         .input = format_.lane == DType::Int32
                      ? workspace.copyOf(a, format_.element, format_.input_offset)
@@ -24,9 +25,9 @@ class Matmul : public Producer {
         .row_grid = {{{a.size() / depth, depth * sizeOf(format_.element)}, {1, 0}, {1, 0}, {1, 0}}},
         .segments = {0},
         .segment_length = depth,
-        .weights = columnsOf(b, workspace),
+        .weights = is_transposed_ ? b.data<std::byte>() : columnsOf(b, depth, workspace),
         .weight_type = b.storage(),
-        .batches = a.dim(0),
+        .batches = b.size() / (depth * columns_),
         .columns = columns_,
         .bias = sum_.bias(inputs, workspace)};
     const int64_t cycles =
@@ -36,9 +37,8 @@ class Matmul : public Producer {
 
  private:
   /// Each matrix transposed, which is how a convolution has its weights.
-  const std::byte* columnsOf(const Tensor& b, Workspace& workspace) const {
+  const std::byte* columnsOf(const Tensor& b, int64_t depth, Workspace& workspace) const {
     const int64_t size = sizeOf(b.storage());
-    const int64_t depth = b.dim(1);
     std::byte* columns = workspace.allocate(b.size() * size);
     for (int64_t at = 0; at < b.size() * size; at += depth * columns_ * size) {
       workspace.kernels.transpose(size)(
@@ -50,14 +50,24 @@ class Matmul : public Producer {
   ProductSum sum_;
   DotFormat format_;
   int64_t columns_;
+  bool is_transposed_;
 };
+
+int64_t matricesIn(const Shape& shape) {
+  return elementCount(std::span(shape).first(shape.size() - 2));
+}
 
 }  // namespace
 
 std::unique_ptr<Producer> makeMatmul(const NodeView& node, const Kernels& kernels) {
-  const auto sum = ProductSum::of(node, node.input(0).shape[2]);
-  if (!sum) return nullptr;
-  return std::make_unique<Matmul>(*sum, kernels, node.output().shape[2]);
+  const auto sum = ProductSum::of(node, node.input(0).shape.back());
+  // Of all that can be broadcast, the kernel takes one matrix of B for the whole of A.
+  const int64_t matrices = matricesIn(node.output().shape);
+  const int64_t of_b = matricesIn(node.input(1).shape);
+  if (!sum || matricesIn(node.input(0).shape) != matrices || (of_b != matrices && of_b != 1))
+    return nullptr;
+  return std::make_unique<Matmul>(*sum, kernels, node.output().shape.back(),
+                                  node.op() == Op::MatmulT);
 }
 
 }  // namespace assay::fast

@@ -171,6 +171,7 @@ DotFormat::DotFormat(const ProductSum& sum, const Kernels& kernels)
       element(lane),
       input_offset(sum.inputZeroPoint()),
       weight_offset(sum.weightZeroPoint()) {
+  if (lane == DType::Fp32 && sum.isInBlocks()) form = DotForm::Fp32Blocks;
   if (lane != DType::Int32) return;
   // Weights less a zero point need nine bits.
   const bool in_bytes = weight_offset == 0 && kernels.dots(DotForm::Int8Quads) != nullptr;

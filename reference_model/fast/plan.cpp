@@ -18,8 +18,11 @@ std::unique_ptr<Producer> makeProducer(const NodeView& node, const Kernels& kern
   switch (node.op()) {
     case Op::Conv2d:
     case Op::Conv3d:
-    case Op::TransposeConv2d: return makeConvolution(node, kernels);
-    case Op::Matmul: return makeMatmul(node, kernels);
+    case Op::TransposeConv2d: return withDecoding(node, makeConvolution(node, kernels));
+    case Op::Matmul:
+    case Op::MatmulT: return withDecoding(node, makeMatmul(node, kernels));
+    case Op::Conv2dBlockScaled:
+    case Op::MatmulTBlockScaled: return makeBlockScaledProduct(node, kernels);
     case Op::DepthwiseConv2d: return makeDepthwise(node);
     case Op::Resize: return makeResize(node);
     case Op::AvgPool2d:
@@ -145,6 +148,11 @@ Overlay::~Overlay() = default;
 
 std::vector<Step> Overlay::plan(const PlanRequest& request) {
   return fast::Planner(request, machine_).plan();
+}
+
+bool isTunedForDraft(Op op) {
+  return op == Op::Conv2d || op == Op::Conv3d || op == Op::TransposeConv2d || op == Op::Matmul ||
+         op == Op::MatmulT || op == Op::Conv2dBlockScaled || op == Op::MatmulTBlockScaled;
 }
 
 std::vector<KernelSet> availableKernelSets() {

@@ -68,6 +68,9 @@ class Overlay {
   std::shared_ptr<fast::Machine> machine_;
 };
 
+/// Whether tuned kernels know the types and ranks that 1.1 adds to the operator.
+bool isTunedForDraft(Op op);
+
 /// The kernel sets that this processor can run, Plain first.
 std::vector<KernelSet> availableKernelSets();
 

@@ -26,6 +26,9 @@ std::unique_ptr<Producer> makeDepthwise(const NodeView& node);
 std::unique_ptr<Producer> makePool(const NodeView& node);
 std::unique_ptr<Producer> makeReduction(const NodeView& node);
 std::unique_ptr<Producer> makeResize(const NodeView& node);
+std::unique_ptr<Producer> makeBlockScaledProduct(const NodeView& node, const Kernels& kernels);
+/// What a convolution's or a matrix product's producer needs for fp8 and block-scaled operands.
+std::unique_ptr<Producer> withDecoding(const NodeView& node, std::unique_ptr<Producer> sums);
 /// For Mode::Bounds, given the node's own producer.
 std::unique_ptr<Producer> makeBound(const NodeView& node, std::unique_ptr<Producer> sums);
 

@@ -29,19 +29,19 @@ IntegerRange extremesOf(const Tensor& tensor) {
 
 std::optional<ProductSum> ProductSum::of(const NodeView& node, int64_t terms) {
   const size_t zero_points = node.inputIds().size() - 2;
-  const bool is_matmul = node.op() == Op::Matmul;
+  const bool is_matmul = node.op() == Op::Matmul || node.op() == Op::MatmulT;
   const TensorDecl& output = node.output();
-  if (!node.hasConstantsFrom(zero_points) ||
-      laneOf(node.mode(), node.input(0).type) == DType::Unknown)
-    return {};
+  if (!node.hasConstantsFrom(zero_points)) return {};
   // Kernels hold all terms of a vector's worth of sums, however few sums there are.
   if (terms > kMostTerms) return {};
-  // An fp16 accumulator rounds after every step.
+  // An fp16 or bf16 accumulator rounds after every step.
   const DType accumulator = is_matmul ? output.type : node.attributes().acc_type;
-  if (accumulator == DType::Fp16 && node.mode() == Mode::Normal) return {};
+  if ((accumulator == DType::Fp16 || accumulator == DType::Bf16) && node.mode() == Mode::Normal)
+    return {};
 
   ProductSum sum;
   sum.lane_ = laneOf(node.mode(), output.type);
+  sum.is_in_blocks_ = node.attributes().block_size == kBlockSize;
   sum.output_ = output.type;
   sum.channels_ = output.shape.back();
   if (!is_matmul) {

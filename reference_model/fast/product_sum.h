@@ -15,6 +15,8 @@ class ProductSum {
 
   /// Int48 sums are exact in Fp64 lanes.
   DType lane() const { return lane_; }
+  /// Whether each block of terms is summed on its own.
+  bool isInBlocks() const { return is_in_blocks_; }
   int32_t inputZeroPoint() const { return input_zero_point_; }
   int32_t weightZeroPoint() const { return weight_zero_point_; }
 
@@ -32,6 +34,7 @@ class ProductSum {
 
   DType lane_ = DType::Unknown;
   DType output_ = DType::Unknown;
+  bool is_in_blocks_ = false;
   int32_t input_zero_point_ = 0;
   int32_t weight_zero_point_ = 0;
   int64_t channels_ = 0;

@@ -1,6 +1,9 @@
+// CAST, and the two casts that have the scales as a tensor of their own.
 #include <cmath>
 
 #include "core/elements.h"
+#include "ops/block_scales.h"
+#include "ops/common_checks.h"
 #include "ops/elementwise.h"
 #include "ops/elementwise_def.h"
 #include "ops/type_names.h"
@@ -11,10 +14,28 @@ namespace {
 using namespace type_names;
 
 constexpr Rule kNan{"nan", CheckKind::Require, "{input} has no value as {type}"};
+constexpr Rule kUnsigned{
+    "input-unsigned", CheckKind::ErrorIf,
+    "input_unsigned is set for {type}, but only TOSA 1.1 has it, and only for integers"};
+
+std::vector<Shape> check(OpCheck& check) {
+  const DType type = check.input(0).type;
+  const bool can_be_unsigned = check.edition() != Edition::Tosa10 && !isFloat(type) && type != Bool;
+  check.failIf(check.attributes().input_unsigned && !can_be_unsigned, kUnsigned, type);
+  return checkSameShape(check);
+}
 
 void evaluate(OpContext& context) {
   const DType type = context.declaredOutput().type;
-  // Storing does all that the other casts need: it tests for zero, truncates, or rounds to nearest.
+  // No cast from Int64 widens, so its sign never matters.
+  if (context.attributes().input_unsigned && context.input(0).type() != Int64) {
+    const int bits = bitWidth(context.input(0).type());
+    return forEachChunk<int64_t>(context, 1, [&](IntegerChunk& c) {
+      c.result = c.a.unaryExpr([&](int64_t value) { return zeroExtend(value, bits); });
+    });
+  }
+  // Storing does all that the other casts need: it tests for zero, truncates, rounds to nearest, or
+  // finds each block's scale.
   if (!hasFloatInput(context) || isFloat(type))
     return convertElements(context.input(0), context.output());
 
@@ -25,12 +46,38 @@ void evaluate(OpContext& context) {
     return std::isnan(value) ? 0 : static_cast<int64_t>(std::nearbyint(clipped));
   };
   forEachChunk<double, int64_t>(context, 1, [&](Chunk<double, int64_t>& c) {
+    if (type == Bool) {
+      c.result = (c.a != 0).cast<int64_t>();
+      return;
+    }
     c.require(!c.a.isNaN(), kNan, c.a, type);
     c.result = c.a.unaryExpr(saturate);
   });
 }
 
+/// The bound of a cast from scaled values is each one's scale.
+void giveScales(OpContext& context, const Tensor& scales) {
+  Tensor& output = context.output();
+  for (int64_t block = 0; block < scales.size(); ++block) {
+    std::fill_n(output.mutableData<double>() + block * kBlockSize, kBlockSize,
+                realAt(scales, block));
+  }
+}
+
+void bound(OpContext& context) {
+  if (isBlockScaled(context.input(0).type())) return giveScales(context, context.input(0).scales());
+  evaluate(context);
+}
+
+/// It applies to the values, under the scale that a device chose.
+Accuracy accuracyToBlocks(const OpContext& context) {
+  const bool is_e4m3 = valueTypeOf(context.declaredOutput().type) == Fp8E4M3;
+  return {.kind = Accuracy::Kind::Ulp, .ulp = is_e4m3 ? 2.0 : 1.0};
+}
+
 Accuracy accuracy(const OpContext& context) {
+  if (isBlockScaled(context.input(0).type())) return {.kind = Accuracy::Kind::FromBlock};
+  if (isBlockScaled(context.declaredOutput().type)) return accuracyToBlocks(context);
   Accuracy rule = withinHalfUlp(context);
   // Between floats, rounding toward zero is allowed too.
   if (rule.kind == Accuracy::Kind::Ulp && hasFloatInput(context)) rule.ulp_lower = 1;
@@ -41,6 +88,69 @@ std::vector<TypeRow> castsFrom(DType from, std::initializer_list<DType> targets)
   std::vector<TypeRow> rows;
   for (const DType to : targets) rows.push_back(TypeRow({from, to}));
   return rows;
+}
+
+std::vector<TypeRow> draftCasts() {
+  std::vector<TypeRow> rows = castsFrom(Bool, {Int64, Fp32}) + castsFrom(Int32, {Int64}) +
+                              castsFrom(Int64, {Bool, Int32}) + castsFrom(Fp32, {Bool});
+  for (const DType scaled : kBlockScaledTypes) {
+    for (const DType plain : {Fp8E4M3, Fp8E5M2, Fp16, Bf16, Fp32})
+      rows.insert(rows.end(), {TypeRow({plain, scaled}), TypeRow({scaled, plain})});
+  }
+  return draftRows(rows);
+}
+
+OpDef separateScalesCast(Op op) {
+  OpDef def{.op = op,
+            .inputs = {anyRank("input_data", 0, 1)},
+            .outputs = {anyRank("output_data", 1, 1)},
+            .limits_operand_rank = true,
+            .attributes = {"block_size"},
+            .rules = {&kBlockSizeRule, &kWholeBlocksRule}};
+  for (const DType plain : {Bf16, Fp32}) {
+    for (const DType scaled : kBlockScaledTypes) {
+      std::vector columns{plain, valueTypeOf(scaled)};
+      if (op == Op::CastFromBlockScaled) std::ranges::reverse(columns);
+      def.rows.push_back(scaledValuesRow(columns));
+    }
+  }
+  return def;
+}
+
+OpDef castToBlockScaled() {
+  OpDef def = separateScalesCast(Op::CastToBlockScaled);
+  def.outputs.push_back(scalesOf(def.outputs[0], "output_scale"));
+  def.check = [](OpCheck& check) {
+    checkBlockSize(check);
+    if (!checkWholeBlocks(check, "input_data", check.input(0).shape)) return std::vector<Shape>();
+    return withScaleShapes(check, checkSameShape(check));
+  };
+  def.evaluate = [](OpContext& context) {
+    const DType type = blockScaledOf(context.declaredOutput().type);
+    Tensor joined = Tensor::zeros(type, storageIn(context.mode(), type), context.input(0).shape());
+    convertElements(context.input(0), joined);
+    context.setOutput(0, joined.values());
+    context.setOutput(1, joined.scales());
+  };
+  def.accuracy = accuracyToBlocks;
+  return def;
+}
+
+OpDef castFromBlockScaled() {
+  OpDef def = separateScalesCast(Op::CastFromBlockScaled);
+  def.inputs.push_back(scalesOf(def.inputs[0], "input_scale"));
+  def.rules.push_back(&kScaleShapeRule);
+  def.check = [](OpCheck& check) {
+    checkBlockSize(check);
+    checkScales(check, 0);
+    return checkSameShape(check);
+  };
+  def.evaluate = [](OpContext& context) {
+    convertElements(Tensor::blockScaled(context.input(0), context.input(1)), context.output());
+  };
+  def.bound = [](OpContext& context) { giveScales(context, context.input(1)); };
+  def.accuracy = [](const OpContext&) { return Accuracy{.kind = Accuracy::Kind::FromBlock}; };
+  return def;
 }
 
 }  // namespace
@@ -55,11 +165,13 @@ std::vector<OpDef> defineCast() {
                     castsFrom(Fp16, {Int8, Int16, Int32, Fp8E4M3, Fp8E5M2, Fp32}) +
                     castsFrom(Bf16, {Int8, Int16, Int32, Fp8E4M3, Fp8E5M2, Fp32}) +
                     castsFrom(Fp32, {Int8, Int16, Int32, Fp8E4M3, Fp8E5M2, Fp16, Bf16});
-  OpDef def = unaryOperator(Op::Cast, rows, evaluate, {&kNan});
+  OpDef def = unaryOperator(Op::Cast, rows + draftCasts(), evaluate, {&kNan, &kUnsigned});
   def.inputs = {anyRank("input")};
   def.outputs = {anyRank("output", 1)};
+  def.check = check;
+  def.bound = bound;
   def.accuracy = accuracy;
-  return {def};
+  return {def, castToBlockScaled(), castFromBlockScaled()};
 }
 
 }  // namespace assay

@@ -7,7 +7,7 @@ namespace assay {
 namespace {
 
 std::string_view operandName(const OpCheck& check, size_t index) {
-  return findOperator(check.op(), check.edition())->input(index).name;
+  return findOperator(check.op(), check.edition())->formFor(check.outputCount()).input(index).name;
 }
 
 }  // namespace

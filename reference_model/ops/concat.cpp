@@ -1,3 +1,4 @@
+#include "ops/block_scales.h"
 #include "ops/common_checks.h"
 #include "ops/data_movement.h"
 #include "ops/op_context.h"
@@ -48,7 +49,7 @@ std::vector<OpDef> defineConcat() {
       .inputs = {listOf(anyRank("input1", 0, 1))},
       .outputs = {anyRank("output", 0, 1)},
       .rows = rowsOf({DType::Bool, DType::Int8, DType::Int32}) + rowsOf({DType::Int16}, kExtInt16) +
-              rowsOf({DType::Int64}) + fp8Rows() + floatRows(),
+              rowsOf({DType::Int64}) + fp8Rows() + floatRows() + blockScaledRows(),
       .attributes = {"axis"},
       .rules = {&kNoInput, &kAxisRule, &kInputShape},
       .check = check,

@@ -18,9 +18,6 @@ using namespace type_names;
 
 enum Input : uint8_t { kInput, kWeight, kBias, kInputZp, kWeightZp };
 
-constexpr Rule kBiasLength{"bias-length", CheckKind::ErrorIf,
-                           "the bias has {found} entries, but needs 1 or the output's {channels}"};
-
 std::vector<Shape> check(OpCheck& check) {
   const Shape& weight = check.input(kWeight).shape;
   const bool is_depthwise = check.op() == Op::DepthwiseConv2d;
@@ -30,8 +27,7 @@ std::vector<Shape> check(OpCheck& check) {
   checkDimension(check, "the number of input channels", kInput, last, kWeight,
                  is_depthwise ? 2 : last);
   const int64_t channels = is_depthwise ? weight[2] * weight[3] : weight[0];
-  const int64_t biases = check.input(kBias).shape[0];
-  check.failIf(biases != channels && biases != 1, kBiasLength, biases, channels);
+  checkBiasLength(check, kBias, channels);
   return checkWindow(check, channels);
 }
 
@@ -175,7 +171,7 @@ std::vector<TypeRow> rowsFor(Op op) {
 OpDef convolution(Op op, int rank, std::vector<std::string_view> attributes) {
   attributes.insert(attributes.end(), {"acc_type", "local_bound"});
   std::vector<const Rule*> rules = windowRules(op);
-  rules.insert(rules.end(), {&kZeroPointRule, &kDimensionRule, &kBiasLength, &kSumOverflowRule,
+  rules.insert(rules.end(), {&kZeroPointRule, &kDimensionRule, &kBiasLengthRule, &kSumOverflowRule,
                              &kBiasOverflowRule});
   return {
       .op = op,

@@ -4,6 +4,7 @@
 // VARIABLE_WRITE are thus an IDENTITY from or to one, and VARIABLE only names it as its result.
 #include "core/elements.h"
 #include "core/shape.h"
+#include "ops/block_scales.h"
 #include "ops/common_checks.h"
 #include "ops/elementwise_def.h"
 #include "ops/op_context.h"
@@ -73,12 +74,14 @@ OpDef variableOperator(Op op, std::vector<Operand> inputs, Operand output) {
 
 std::vector<OpDef> defineDataNodes() {
   const auto rows = rowsOf({DType::Bool, DType::Int8, DType::Int16, DType::Int32}, kAnyProfile) +
-                    rowsOf({DType::Int4, DType::Int48, DType::Int64}) + fp8Rows() + floatRows();
+                    rowsOf({DType::Int4, DType::Int48, DType::Int64}) + fp8Rows() + floatRows() +
+                    blockScaledRows();
   return {
       {
           .op = Op::Const,
           .outputs = {anyRank("output")},
-          .rows = rows,
+          .rows = rows + rowsOf({DType::Fp8UE8M0, DType::Fp6E3M2, DType::Fp6E2M3, DType::Fp4E2M1,
+                                 DType::MxInt8}),
           .rules = {&kDataLength},
           .check = checkConstant,
           .evaluate = giveConstant,

@@ -43,13 +43,14 @@ void useLargestMagnitude(OpContext& context, std::initializer_list<size_t> indic
 
 bool hasBoundOperands(Op op) {
   return op == Op::Conv2d || op == Op::Conv3d || op == Op::DepthwiseConv2d ||
-         op == Op::TransposeConv2d || op == Op::Matmul || op == Op::AvgPool2d;
+         op == Op::TransposeConv2d || op == Op::Matmul || op == Op::MatmulT || op == Op::AvgPool2d;
 }
 
 void useBoundOperands(OpContext& context) {
   // The last two operands are zero points.
   for (size_t index = 0; index < context.inputCount() - 2; ++index) useMagnitudes(context, index);
-  const bool is_convolution = context.op() != Op::Matmul && context.op() != Op::AvgPool2d;
+  const bool is_convolution =
+      context.op() != Op::Matmul && context.op() != Op::MatmulT && context.op() != Op::AvgPool2d;
   if (is_convolution && !context.attributes().local_bound) useLargestMagnitude(context, {0});
 }
 

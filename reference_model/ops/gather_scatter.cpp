@@ -1,8 +1,9 @@
-// GATHER, ROW_GATHER and SCATTER. Their REQUIREs count elements of the indices.
+// GATHER, the two ROW_GATHERs and SCATTER. Their REQUIREs count elements of the indices.
 #include <algorithm>
 #include <cstring>
 
 #include "core/elements.h"
+#include "ops/block_scales.h"
 #include "ops/common_checks.h"
 #include "ops/op_context.h"
 #include "ops/op_def.h"
@@ -20,14 +21,20 @@ constexpr Rule kIndexRepeat{"index-repeat", CheckKind::Require,
 constexpr Rule kRowCount{"row-count", CheckKind::ErrorIf,
                          "row_count is {row_count}, but must be at least 1"};
 
+/// The indices follow the values, and any scales that those have.
+template <class Node>
+size_t indicesOf(const Node& node) {
+  return node.outputCount();
+}
+
 /// Calls `visit` with the position of each index in range, and the row of [N, K] that it selects.
 /// In range is an index from which there are `row_count` rows.
 template <class Visit>
 void forEachIndex(OpContext& context, int64_t row_count, Visit visit) {
-  const Tensor& indices = context.input(1);
+  const Tensor& indices = context.input(indicesOf(context));
   const int64_t rows = context.input(0).dim(1);
   const int64_t highest = rows - row_count;
-  context.countElementsOfInput(1);
+  context.countElementsOfInput(indicesOf(context));
   for (int64_t position = 0; position < indices.size(); ++position) {
     const int64_t index = indices.type() == Int32 ? indices.data<int32_t>()[position]
                                                   : indices.data<int64_t>()[position];
@@ -44,14 +51,14 @@ void copyRows(const Tensor& from, int64_t from_row, Tensor& to, int64_t to_row, 
 }
 
 std::vector<Shape> checkGather(OpCheck& check) {
-  checkDimension(check, "N", 0, 0, 1, 0);
+  checkDimension(check, "N", 0, 0, indicesOf(check), 0);
   const Shape& values = check.input(0).shape;
-  return {{values[0], check.input(1).shape[1], values[2]}};
+  return {{values[0], check.input(indicesOf(check)).shape[1], values[2]}};
 }
 
 std::vector<Shape> checkRowGather(OpCheck& check) {
   std::vector<Shape> shapes = checkGather(check);
-  const Tensor* operand = check.value(2);
+  const Tensor* operand = check.value(indicesOf(check) + 1);
   if (operand == nullptr) return {};
   const int64_t row_count = integerAt(*operand, 0);
   if (check.failIf(row_count < 1, kRowCount, row_count)) return {};
@@ -60,11 +67,13 @@ std::vector<Shape> checkRowGather(OpCheck& check) {
 }
 
 void gather(OpContext& context) {
-  const int64_t row_count = context.op() == Op::RowGather ? integerAt(context.input(2), 0) : 1;
-  Tensor& output = context.output();
-  std::memset(output.mutableData<std::byte>(), 0, output.bytes().size());
+  const int64_t row_count =
+      context.op() == Op::Gather ? 1 : integerAt(context.input(indicesOf(context) + 1), 0);
+  for (size_t i = 0; i < context.outputCount(); ++i)
+    std::ranges::fill(context.output(i).mutableBytes(), std::byte{0});
   forEachIndex(context, row_count, [&](int64_t position, int64_t row) {
-    copyRows(context.input(0), row, output, position * row_count, row_count);
+    for (size_t i = 0; i < context.outputCount(); ++i)
+      copyRows(context.input(i), row, context.output(i), position * row_count, row_count);
   });
 }
 
@@ -93,8 +102,9 @@ void scatter(OpContext& context) {
 std::vector<TypeRow> indexedRows(Op op) {
   std::vector<TypeRow> rows;
   for (const DType index : {Int32, Int64}) {
-    for (const TypeRow& plain : dataMovementRows()) {
+    for (const TypeRow& plain : dataMovementRows() + blockScaledRows()) {
       const DType type = plain.types[0];
+      if (isBlockScaled(type) && op == Op::RowGatherBlockScaled) continue;
       if (type == Int64 && index == Int32 && op != Op::RowGather) continue;
       // ROW_GATHER's extensions are deduced from its types.
       const Features deduced = type == Int16 && op == Op::RowGather ? kExtInt16 : 0;
@@ -106,6 +116,25 @@ std::vector<TypeRow> indexedRows(Op op) {
   return rows;
 }
 
+OpDef rowGatherBlockScaled(OpDef def) {
+  def.op = Op::RowGatherBlockScaled;
+  def.rows = indexedRows(def.op);
+  def.attributes = {"block_size"};
+  def.rules.insert(def.rules.end(), {&kBlockSizeRule, &kWholeBlocksRule, &kScaleShapeRule});
+  def.check = [](OpCheck& check) {
+    checkBlockSize(check, check.outputCount() == 2);
+    if (check.outputCount() == 2) checkScales(check, 0);
+    return withScaleShapes(check, checkRowGather(check));
+  };
+  std::vector<TypeRow> rows;
+  for (const DType index : {Int32, Int64}) {
+    for (const DType type : kBlockScaledTypes)
+      rows.push_back(scaledValuesRow({valueTypeOf(type), index}));
+  }
+  addScaledForm(def, rows);
+  return def;
+}
+
 void keepIntegersToTheirProfile(OpDef& def) {
   for (TypeRow& row : def.rows) row = TypeRow(row.types);
 }
@@ -114,6 +143,15 @@ void keepIntegersToTheirProfile(OpDef& def) {
 
 std::vector<OpDef> defineGatherScatter() {
   constexpr Operand kIndices = ofRank("indices", 1, 2);
+  const OpDef row_gather{
+      .op = Op::RowGather,
+      .inputs = {ofRank("values", 0, 3), kIndices, singleConstant("row_count", 0, Int32)},
+      .outputs = {ofRank("output", 0, 3)},
+      .rows = indexedRows(Op::RowGather),
+      .rules = {&kDimensionRule, &kRowCount, &kIndexRange},
+      .check = checkRowGather,
+      .evaluate = gather,
+  };
   return {
       {
           .op = Op::Gather,
@@ -125,15 +163,8 @@ std::vector<OpDef> defineGatherScatter() {
           .evaluate = gather,
           .restrict_to_1_0 = keepIntegersToTheirProfile,
       },
-      {
-          .op = Op::RowGather,
-          .inputs = {ofRank("values", 0, 3), kIndices, singleConstant("row_count", 0, Int32)},
-          .outputs = {ofRank("output", 0, 3)},
-          .rows = indexedRows(Op::RowGather),
-          .rules = {&kDimensionRule, &kRowCount, &kIndexRange},
-          .check = checkRowGather,
-          .evaluate = gather,
-      },
+      row_gather,
+      rowGatherBlockScaled(row_gather),
       {
           .op = Op::Scatter,
           .inputs = {ofRank("values_in", 0, 3), kIndices, ofRank("input", 0, 3)},

@@ -11,7 +11,14 @@ Features extensionOf(DType type) {
     case DType::Bf16: return kExtBf16;
     case DType::Fp8E4M3: return kExtFp8E4M3;
     case DType::Fp8E5M2: return kExtFp8E5M2;
-    default: return 0;
+    case DType::Fp8UE8M0: return kExtMxCommon;
+    case DType::Fp4E2M1: return kExtMxFp4E2M1;
+    case DType::Fp6E2M3: return kExtMxFp6E2M3;
+    case DType::Fp6E3M2: return kExtMxFp6E3M2;
+    case DType::MxInt8: return kExtMxInt8;
+    case DType::Bs32Fp8E4M3: return kExtMxCommon | kExtMxFp8E4M3;
+    case DType::Bs32Fp8E5M2: return kExtMxCommon | kExtMxFp8E5M2;
+    default: return isBlockScaled(type) ? kExtMxCommon | extensionOf(valueTypeOf(type)) : 0;
   }
 }
 
@@ -22,7 +29,9 @@ Edition editionOf(Op op) { return op > Op::ConstShape ? Edition::Tosa11 : Editio
 Edition editionOf(DType type) { return type > DType::Fp8E5M2 ? Edition::Tosa11 : Edition::Tosa10; }
 
 DType Operand::typeIn(const TypeRow& row) const {
-  return fixed_type != DType::Unknown ? fixed_type : row.types[column];
+  if (fixed_type != DType::Unknown) return fixed_type;
+  // One element cannot be block-scaled, so the zero point of such a tensor is Fp32.
+  return is_single && isBlockScaled(row.types[column]) ? DType::Fp32 : row.types[column];
 }
 
 TypeRow::TypeRow(std::vector<DType> columns, Features also_needs)
@@ -62,7 +71,9 @@ std::vector<TypeRow> floatRows() { return rowsOf({DType::Fp16, DType::Bf16, DTyp
 std::vector<TypeRow> fp8Rows() { return rowsOf({DType::Fp8E4M3, DType::Fp8E5M2}); }
 
 std::vector<DType> mixedFloats() {
-  return {DType::Fp8E4M3, DType::Fp8E5M2, DType::Fp16, DType::Bf16, DType::Fp32};
+  std::vector types{DType::Fp8E4M3, DType::Fp8E5M2, DType::Fp16, DType::Bf16, DType::Fp32};
+  for (const DType type : kBlockScaledTypes) types.push_back(type);
+  return types;
 }
 
 std::vector<TypeRow> dataMovementRows() {

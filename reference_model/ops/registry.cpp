@@ -11,6 +11,7 @@ OpDefs defineArgmax();
 OpDefs defineArithmetic();
 OpDefs defineAvgPool2d();
 OpDefs defineBitwise();
+OpDefs defineBlockScaledProducts();
 OpDefs defineCast();
 OpDefs defineClamp();
 OpDefs defineComparison();
@@ -43,15 +44,38 @@ namespace {
 
 OpDefs defineAll() {
   OpDefs all;
-  for (const auto define :
-       {defineArgmax,      defineArithmetic,    defineAvgPool2d,     defineBitwise,
-        defineCast,        defineClamp,         defineComparison,    defineConcat,
-        defineControlFlow, defineConvolution,   defineCustom,        defineDataNodes,
-        defineFft,         defineGatherScatter, defineMatmul,        defineMaxPool2d,
-        defineMul,         definePad,           definePow,           defineRealFunctions,
-        defineReduce,      defineRescale,       defineReshape,       defineResize,
-        defineReverse,     defineSelect,        defineSlice,         defineTable,
-        defineTile,        defineTranspose,     defineShapeOperators}) {
+  for (const auto define : {defineArgmax,
+                            defineArithmetic,
+                            defineAvgPool2d,
+                            defineBitwise,
+                            defineCast,
+                            defineClamp,
+                            defineComparison,
+                            defineConcat,
+                            defineControlFlow,
+                            defineConvolution,
+                            defineCustom,
+                            defineDataNodes,
+                            defineFft,
+                            defineGatherScatter,
+                            defineMatmul,
+                            defineMaxPool2d,
+                            defineMul,
+                            definePad,
+                            definePow,
+                            defineRealFunctions,
+                            defineReduce,
+                            defineRescale,
+                            defineReshape,
+                            defineResize,
+                            defineReverse,
+                            defineSelect,
+                            defineSlice,
+                            defineTable,
+                            defineTile,
+                            defineTranspose,
+                            defineShapeOperators,
+                            defineBlockScaledProducts}) {
     std::ranges::move(define(), std::back_inserter(all));
   }
   std::ranges::sort(all, {}, &OpDef::op);

@@ -1,4 +1,6 @@
+// RESHAPE, and RESHAPE_BLOCK_SCALED, which may have scales as a second operand and result.
 #include "core/shape.h"
+#include "ops/block_scales.h"
 #include "ops/common_checks.h"
 #include "ops/op_context.h"
 #include "ops/op_def.h"
@@ -17,31 +19,60 @@ std::vector<Shape> check(OpCheck& check) {
     check.failIf(before != elementCount(shape), kElementCount, before, elementCount(shape));
   };
   if (!is_unresolved) check_count(output.shape);
+  const size_t operand = check.inputCount() - 1;
   const size_t rank =
-      is_unresolved && output.unranked ? check.input(1).shape[0] : output.shape.size();
-  std::optional<Shape> shape = checkedShapeOperand(check, 1, rank);
+      is_unresolved && output.unranked ? check.input(operand).shape[0] : output.shape.size();
+  std::optional<Shape> shape = checkedShapeOperand(check, operand, rank);
   if (shape && is_unresolved) check_count(*shape);
   if (!shape) return {};
   return {*shape};
 }
 
+std::vector<Shape> checkBlockScaled(OpCheck& node) {
+  const bool has_scales = node.outputCount() == 2;
+  checkBlockSize(node, has_scales);
+  std::vector<Shape> shapes = check(node);
+  if (!has_scales) return shapes;
+  checkScales(node, 0);
+  if (!shapes.empty() && !checkWholeBlocks(node, "output", shapes[0])) return {};
+  return withScaleShapes(node, shapes);
+}
+
 void evaluate(OpContext& context) {
-  context.setOutput(0, context.input(0).reshaped(context.declaredOutput().shape));
+  for (size_t i = 0; i < context.outputCount(); ++i)
+    context.setOutput(i, context.input(i).reshaped(context.declaredOutput(i).shape));
+}
+
+OpDef reshapeBlockScaled() {
+  OpDef def{
+      .op = Op::ReshapeBlockScaled,
+      .inputs = {anyRank("input"), shapeOperand("new_value_shape")},
+      .outputs = {anyRank("output")},
+      .rows = dataMovementRows(),
+      .limits_operand_rank = true,
+      .attributes = {"block_size"},
+      .rules = {&kElementCount, &kLengthRule, &kBlockSizeRule, &kWholeBlocksRule, &kScaleShapeRule},
+      .check = checkBlockScaled,
+      .evaluate = evaluate,
+  };
+  addScaledForm(def, scaledValuesRows());
+  return def;
 }
 
 }  // namespace
 
 std::vector<OpDef> defineReshape() {
   return {{
-      .op = Op::Reshape,
-      .inputs = {anyRank("input1"), shapeOperand("shape")},
-      .outputs = {anyRank("output")},
-      .rows = dataMovementRows(),
-      .limits_operand_rank = true,
-      .rules = {&kElementCount, &kLengthRule},
-      .check = check,
-      .evaluate = evaluate,
-  }};
+              .op = Op::Reshape,
+              .inputs = {anyRank("input1"), shapeOperand("shape")},
+              .outputs = {anyRank("output")},
+              .rows = dataMovementRows() + blockScaledRows(),
+              .limits_operand_rank = true,
+              .rules = {&kElementCount, &kLengthRule},
+              .check = check,
+              .evaluate = evaluate,
+          },
+          reshapeBlockScaled()};
 }
 
 }  // namespace assay

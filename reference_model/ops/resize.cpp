@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/elements.h"
+#include "ops/block_scales.h"
 #include "ops/common_checks.h"
 #include "ops/op_def.h"
 #include "ops/sums.h"
@@ -81,11 +82,12 @@ std::optional<int64_t> checkResizeAxis(OpCheck& check, const ResizeAxis& a) {
 std::vector<Shape> check(OpCheck& check) {
   const TensorDecl& input = check.input(kInput);
   const TensorDecl& output = check.output();
-  // Integers widen when they are interpolated, and only then.
+  // Integers widen when they are interpolated, and only then. Block-scaled types never are.
   const ResizeMode mode = check.attributes().mode;
+  const bool takes_any_mode = isFloat(input.type) && !isBlockScaled(input.type);
   const ResizeMode integer_mode =
       input.type == output.type ? ResizeMode::Nearest : ResizeMode::Bilinear;
-  check.failIf(isFloat(input.type) ? mode == ResizeMode::Unknown : mode != integer_mode, kMode,
+  check.failIf(takes_any_mode ? mode == ResizeMode::Unknown : mode != integer_mode, kMode,
                nameOf(mode), input.type, output.type);
   for (const size_t axis : {1U, 2U}) {
     check.failIf(std::max(input.shape[axis], output.shape[axis]) >= 16384, kImageSize,
@@ -100,6 +102,19 @@ std::vector<Shape> check(OpCheck& check) {
   const auto width = checkResizeAxis(check, {1, input.shape, *scale, *offset, *border});
   if (!height || !width) return {};
   return {{input.shape[0], *height, *width, input.shape[3]}};
+}
+
+/// Keeps the scales, which storing the elements as reals would choose anew.
+void copyPixel(const Tensor& from, int64_t from_pixel, Tensor& to, int64_t to_pixel) {
+  const size_t size = from.dim(3) * storageBytes(from.storage());
+  std::ranges::copy(from.bytes().subspan(from_pixel * size, size),
+                    to.mutableData<std::byte>() + to_pixel * size);
+}
+
+std::vector<TypeRow> scaledRows() {
+  std::vector<TypeRow> rows = blockScaledRows();
+  for (TypeRow& row : rows) row.types.push_back(row.types[0]);
+  return rows;
 }
 
 /// Floats are interpolated as doubles and rounded once, which is well within their bound.
@@ -121,6 +136,11 @@ void evaluate(OpContext& context) {
     const int64_t batch = pixel / (shape[1] * shape[2]);
     const ResizeSample y = sampleAt(y_axis, pixel / shape[2] % shape[1], is_float);
     const ResizeSample x = sampleAt(x_axis, pixel % shape[2], is_float);
+    if (isBlockScaled(input.type())) {
+      copyPixel(input, (batch * y_axis.input + y.nearest) * x_axis.input + x.nearest,
+                context.output(), pixel);
+      continue;
+    }
     const auto read = [&](int64_t iy, int64_t ix) {
       const int64_t input_pixel = (batch * y_axis.input + iy) * x_axis.input + ix;
       return Eigen::ArrayXd::Map(row.load(input, input_pixel * channels), channels);
@@ -186,7 +206,7 @@ std::vector<OpDef> defineResize() {
                                    {{Fp16, Fp16}},
                                    {{Bf16, Bf16}},
                                    {{Fp32, Fp32}}} +
-              draftRows({{{Fp8E4M3, Fp8E4M3}}, {{Fp8E5M2, Fp8E5M2}}}),
+              draftRows({{{Fp8E4M3, Fp8E4M3}}, {{Fp8E5M2, Fp8E5M2}}}) + scaledRows(),
       .attributes = {"mode"},
       .rules = {&kScaleLimit, &kMode, &kImageSize, &kLengthRule, &kScaleSign, &kNumerator,
                 &kDownscale, &kOffsetRange, &kBorderRange, &kRemainder},

@@ -1,3 +1,4 @@
+#include "ops/block_scales.h"
 #include "ops/common_checks.h"
 #include "ops/data_movement.h"
 #include "ops/op_context.h"
@@ -27,7 +28,7 @@ std::vector<OpDef> defineReverse() {
       .op = Op::Reverse,
       .inputs = {anyRank("input1", 0, 1)},
       .outputs = {anyRank("output", 0, 1)},
-      .rows = dataMovementRows(),
+      .rows = dataMovementRows() + blockScaledRows(),
       .limits_operand_rank = true,
       .attributes = {"axis"},
       .rules = {&kAxisRule},

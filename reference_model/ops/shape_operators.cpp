@@ -3,6 +3,7 @@
 
 #include "core/arithmetic.h"
 #include "core/elements.h"
+#include "ops/block_scales.h"
 #include "ops/common_checks.h"
 #include "ops/op_context.h"
 #include "ops/op_def.h"
@@ -196,7 +197,7 @@ OpDef concatenation() {
 /// Its kernel reads no element.
 OpDef dimension() {
   std::vector<TypeRow> rows =
-      dataMovementRows() +
+      dataMovementRows() + blockScaledRows() +
       rowsOf({DType::Fp6E3M2, DType::Fp6E2M3, DType::Fp4E2M1, DType::MxInt8, DType::Fp8UE8M0});
   for (TypeRow& row : rows) row.needs |= kExtShape;
   return {

@@ -1,5 +1,6 @@
 #include "core/arithmetic.h"
 #include "core/elements.h"
+#include "ops/block_scales.h"
 #include "ops/common_checks.h"
 #include "ops/data_movement.h"
 #include "ops/op_context.h"
@@ -15,6 +16,9 @@ constexpr Rule kSize{"size", CheckKind::ErrorIf,
 constexpr Rule kOutside{
     "outside-input", CheckKind::ErrorIf,
     "along axis {axis}, start {start} plus size {size} passes the input's {length}"};
+constexpr Rule kBlockStart{
+    "block-start", CheckKind::ErrorIf,
+    "along the last axis the start is {start}, which lies inside a block of 32", Edition::Tosa11};
 
 std::vector<Shape> check(OpCheck& check) {
   const Shape& input = check.input(0).shape;
@@ -29,6 +33,8 @@ std::vector<Shape> check(OpCheck& check) {
     check.failIf(saturatingAdd(start, size) > input[axis], kOutside, axis, start, size,
                  input[axis]);
   }
+  if (check.edition() != Edition::Tosa10 && isBlockScaled(check.input(0).type))
+    check.failIf(starts->back() % kBlockSize != 0, kBlockStart, starts->back());
   return {*sizes};
 }
 
@@ -48,8 +54,8 @@ std::vector<OpDef> defineSlice() {
       .op = Op::Slice,
       .inputs = {anyRank("input1", 0, 1), shapeOperand("start"), shapeOperand("size")},
       .outputs = {anyRank("output", 0, 1)},
-      .rows = dataMovementRows(),
-      .rules = {&kLengthRule, &kStart, &kSize, &kOutside},
+      .rows = dataMovementRows() + blockScaledRows(),
+      .rules = {&kLengthRule, &kStart, &kSize, &kOutside, &kBlockStart},
       .check = check,
       .evaluate = evaluate,
   }};

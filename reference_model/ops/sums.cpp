@@ -25,7 +25,10 @@ Sums::Sums(OpContext& context, DType accumulator, int64_t width)
       type_(storageIn(context.mode(), accumulator)),
       storage_(context.scratch(DType::Fp64, {width})),
       sums_(storage_.mutableData<double>(), width),
-      integers_(isFloat(type_) ? Tensor() : context.scratch(DType::Int64, {width})) {}
+      integers_(isFloat(type_) ? Tensor() : context.scratch(DType::Int64, {width})) {
+  if (context.attributes().block_size == kBlockSize && type_ == DType::Fp32)
+    block_sums_.setZero(width);
+}
 
 void Sums::start(int64_t first_element) {
   context_.environment().checkpoint();
@@ -38,7 +41,12 @@ void Sums::start(int64_t first_element) {
 template <class Terms>
 void Sums::accumulate(const Terms& terms) {
   ++term_count_;
-  if (type_ == DType::Fp32) {
+  if (block_sums_.size() > 0) {
+    block_sums_ = roundedToFp32(block_sums_ + roundedToFp32(terms));
+    if (term_count_ % kBlockSize != 0) return;
+    sums_ = roundedToFp32(sums_ + block_sums_);
+    block_sums_.setZero();
+  } else if (type_ == DType::Fp32) {
     sums_ = roundedToFp32(sums_ + roundedToFp32(terms));
   } else if (type_ == DType::Fp16) {
     if (rounds_products_) {

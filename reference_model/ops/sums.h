@@ -53,6 +53,8 @@ class Sums {
   Tensor storage_;
   Reals sums_;
   Tensor integers_;
+  /// The sums of the current block's terms, if the node's block_size has them summed apart.
+  Eigen::ArrayXd block_sums_;
   /// So that an element that overflows again is counted once.
   std::vector<bool> has_overflowed_;
   int64_t first_element_ = 0;

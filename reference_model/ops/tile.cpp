@@ -1,4 +1,5 @@
 #include "core/arithmetic.h"
+#include "ops/block_scales.h"
 #include "ops/common_checks.h"
 #include "ops/data_movement.h"
 #include "ops/op_context.h"
@@ -38,7 +39,7 @@ std::vector<OpDef> defineTile() {
       .op = Op::Tile,
       .inputs = {anyRank("input1", 0, 1), shapeOperand("multiples")},
       .outputs = {anyRank("output", 0, 1)},
-      .rows = dataMovementRows(),
+      .rows = dataMovementRows() + blockScaledRows(),
       .rules = {&kLengthRule},
       .check = check,
       .evaluate = evaluate,

@@ -1,3 +1,4 @@
+#include "ops/block_scales.h"
 #include "ops/common_checks.h"
 #include "ops/data_movement.h"
 #include "ops/op_context.h"
@@ -10,6 +11,9 @@ constexpr Rule kPermsRange{"perms-range", CheckKind::ErrorIf,
                            "perms {perms} names axis {axis}, but the input has rank {rank}"};
 constexpr Rule kPermsRepeat{"perms-repeat", CheckKind::ErrorIf,
                             "perms {perms} names axis {axis} twice"};
+constexpr Rule kBlockAxis{"block-axis", CheckKind::ErrorIf,
+                          "perms {perms} moves the last axis, which the scales' blocks run along",
+                          Edition::Tosa11};
 
 Shape permuted(const Shape& values, const std::vector<int64_t>& perms) {
   Shape result;
@@ -30,6 +34,8 @@ std::vector<Shape> check(OpCheck& check) {
     }
     is_used[axis] = true;
   }
+  if (check.edition() != Edition::Tosa10 && isBlockScaled(check.input(0).type))
+    check.failIf(perms.back() != std::ssize(input) - 1, kBlockAxis, perms);
   return {permuted(input, perms)};
 }
 
@@ -46,9 +52,9 @@ std::vector<OpDef> defineTranspose() {
       .op = Op::Transpose,
       .inputs = {anyRank("input1", 0, 1)},
       .outputs = {anyRank("output", 0, 1)},
-      .rows = dataMovementRows(),
+      .rows = dataMovementRows() + blockScaledRows(),
       .attributes = {"perms"},
-      .rules = {&kLengthRule, &kPermsRange, &kPermsRepeat},
+      .rules = {&kLengthRule, &kPermsRange, &kPermsRepeat, &kBlockAxis},
       .check = check,
       .evaluate = evaluate,
   }};

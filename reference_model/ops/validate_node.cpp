@@ -7,6 +7,7 @@
 #include "core/arithmetic.h"
 #include "core/shape.h"
 #include "core/text.h"
+#include "ops/block_scales.h"
 
 namespace assay {
 namespace {
@@ -44,7 +45,9 @@ bool hasList(const std::vector<Operand>& operands) {
 
 template <class Predicate>
 bool anyOperand(const OpDef& def, Predicate predicate) {
-  return std::ranges::any_of(def.inputs, predicate) || std::ranges::any_of(def.outputs, predicate);
+  return std::ranges::any_of(def.inputs, predicate) ||
+         std::ranges::any_of(def.outputs, predicate) ||
+         (def.scaled_form && anyOperand(*def.scaled_form, predicate));
 }
 
 bool hasNanMode(const OpDef& def) {
@@ -158,6 +161,20 @@ bool checkRanks(const OpDef& def, OpCheck& check) {
   return reliable;
 }
 
+bool hasBlockScaledRow(const OpDef& def) {
+  return std::ranges::any_of(
+      def.rows, [](const TypeRow& row) { return std::ranges::any_of(row.types, isBlockScaled); });
+}
+
+void checkBlocks(const OpDef& def, OpCheck& check) {
+  bool holds = !check.inError();
+  forEachTensor(def, check, [&](const Operand& operand, const TensorDecl& tensor) {
+    if (operand.column == kAnyType || !isBlockScaled(tensor.type) || check.isUnresolved(tensor))
+      return;
+    holds = holds && checkWholeBlocks(check, operand.name, tensor.shape);
+  });
+}
+
 bool hasLimitedRank(const Operand& operand) {
   return operand.max_rank == kMaxRank && operand.column != kAnyType;
 }
@@ -192,8 +209,8 @@ bool checkSizes(const OpDef& def, OpCheck& check) {
   forEachTensor(def, check, [&](const Operand&, const TensorDecl& tensor) {
     if (tensor.type == DType::Shape) return;
     const LevelLimits& limits = check.limits();
-    const int64_t bytes =
-        saturatingMultiply(elementCount(tensor.shape), ceilDivide(bitWidth(tensor.type), 8));
+    const int64_t bytes = saturatingMultiply(elementCount(tensor.shape),
+                                             ceilDivide(bitWidth(valueTypeOf(tensor.type)), 8));
     fits = fits && !check.failIf(bytes > limits.max_size || bytes == INT64_MAX, kSizeLimit,
                                  tensor.name, bytes, limits.name, limits.max_size);
   });
@@ -262,7 +279,8 @@ bool needsDraft(const OpCheck& check) {
 
 }  // namespace
 
-NodeFacts validateNode(const OpDef& def, OpCheck& check, Features target) {
+NodeFacts validateNode(const OpDef& any_form, OpCheck& check, Features target) {
+  const OpDef& def = any_form.formFor(check.outputCount());
   const bool inputs_fit = checkCount(check, kInputCount, def.inputs, check.inputCount());
   const bool outputs_fit = checkCount(check, kOutputCount, def.outputs, check.outputCount());
   if (!inputs_fit || !outputs_fit) return {};
@@ -276,6 +294,7 @@ NodeFacts validateNode(const OpDef& def, OpCheck& check, Features target) {
   const NanMode nan_mode = check.attributes().nan_mode;
   check.failIf(nan_mode == NanMode::Unknown && hasNanMode(def), kNanMode, nameOf(nan_mode));
   checkTypes(def, check);
+  checkBlocks(def, check);
   if (def.check_level != nullptr) def.check_level(check);
   bool is_unresolved = false;
   forEachTensor(def, check,
@@ -308,7 +327,7 @@ std::vector<Diagnostic> failuresIn(Edition edition, const OpCheck& check) {
 
 void reportEmptyTensor(OpCheck& check) {
   bool reported = false;
-  forEachTensor(*findOperator(check.op(), check.edition()), check,
+  forEachTensor(findOperator(check.op(), check.edition())->formFor(check.outputCount()), check,
                 [&](const Operand&, const TensorDecl& tensor) {
                   reported = reported ||
                              check.failIf(isEmpty(tensor), kEmptyTensor, tensor.name, tensor.shape);
@@ -334,6 +353,7 @@ std::vector<const Rule*> rulesOf(const OpDef& def) {
       {&kTypes, true},
       {&kRank, any([](const Operand& o) { return o.min_rank > 0 || o.max_rank != kMaxRank; })},
       {&kSingle, any([](const Operand& o) { return o.is_single; })},
+      {&kWholeBlocksRule, hasBlockScaledRow(def)},
       {&kOutputShape, infers_shapes},
       {&kRankLimit, any(hasLimitedRank)},
       {&kListLimit, any([](const Operand& o) { return o.is_list; })},

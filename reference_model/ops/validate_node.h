@@ -26,7 +26,7 @@ struct NodeFacts {
 };
 
 /// Appends to the check's diagnostics everything that the node fails, at the given target.
-NodeFacts validateNode(const OpDef& def, OpCheck& check, Features target);
+NodeFacts validateNode(const OpDef& any_form, OpCheck& check, Features target);
 
 /// What the node would fail by the rules of another edition that has its operator.
 std::vector<Diagnostic> failuresIn(Edition edition, const OpCheck& check);

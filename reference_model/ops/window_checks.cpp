@@ -142,6 +142,11 @@ bool checkSpatialAxis(OpCheck& check, const Attributes& a, size_t axis, int64_t 
 
 }  // namespace
 
+void checkBiasLength(OpCheck& check, size_t index, int64_t channels) {
+  const int64_t biases = check.input(index).shape[0];
+  check.failIf(biases != channels && biases != 1, kBiasLengthRule, biases, channels);
+}
+
 std::vector<const Rule*> windowRules(Op op) {
   std::vector<const Rule*> rules{&kKernelLimit, &kStrideLimit, &kPadLimit, &kLengthRule, &kStride};
   if (isPool(op)) rules.insert(rules.end(), {&kKernel, &kPadOverKernel});

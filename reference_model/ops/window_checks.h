@@ -6,6 +6,11 @@
 
 namespace assay {
 
+inline constexpr Rule kBiasLengthRule{
+    "bias-length", CheckKind::ErrorIf,
+    "the bias has {found} entries, but needs 1 or the output's {channels}"};
+void checkBiasLength(OpCheck& check, size_t index, int64_t channels);
+
 /// The rules of the two checks below that apply to the operator.
 std::vector<const Rule*> windowRules(Op op);
 

@@ -95,8 +95,9 @@ NodeResult NodeEvaluator::evaluate(const Node& node, std::span<const Tensor> inp
   NodeResult result;
   const NodeFacts facts =
       state_->checkWithValues(node, operand_pointers, declared, result.diagnostics);
+  const bool is_tunable = !facts.is_draft || isTunedForDraft(node.op);
   if (facts.can_run &&
-      (facts.is_draft || !state_->evaluateTuned(node, operands, outputs, result.outputs))) {
+      (!is_tunable || !state_->evaluateTuned(node, operands, outputs, result.outputs))) {
     result.outputs = state_->evaluatePlain(node, operand_pointers, declared, result.diagnostics);
   }
   result.outputs.resize(outputs.size());

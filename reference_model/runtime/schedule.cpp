@@ -15,9 +15,9 @@ bool touches(const LinkedNode& node, Predicate predicate) {
 
 bool isTunable(const Schedule& schedule, const LinkedBlock& block, NodeId id,
                const NodeFacts& facts) {
-  if (!facts.can_run || facts.needs_recheck || facts.has_empty_tensor || facts.is_draft)
-    return false;
-  const OpDef& def = *findOperator(block.node(id).op);
+  if (!facts.can_run || facts.needs_recheck || facts.has_empty_tensor) return false;
+  if (facts.is_draft && !isTunedForDraft(block.node(id).op)) return false;
+  const OpDef& def = findOperator(block.node(id).op)->formFor(block.nodes[id].outputs.size());
   const std::vector<TensorId>& inputs = block.nodes[id].inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
     // The checks have seen this constant's value, but the observer may replace it.

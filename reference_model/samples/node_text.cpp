@@ -28,7 +28,11 @@ void editTensor(TensorText& tensor, std::string_view text, int64_t batch) {
     text.remove_prefix(1);
   }
   const std::string_view type = text.substr(0, text.find_first_of("[:"));
-  if (!type.empty()) tensor.type = dtypeNamed(type).value();
+  if (type.starts_with("bs_")) {
+    tensor.type = blockScaledOf(dtypeNamed(type.substr(3)).value());
+  } else if (!type.empty()) {
+    tensor.type = dtypeNamed(type).value();
+  }
   if (const size_t colon = text.find(':'); colon != std::string_view::npos) {
     tensor.values = parseList<double>(text.substr(colon + 1), batch);
     if (tensor.type == DType::Shape) tensor.shape = {std::ssize(tensor.values)};

@@ -4,7 +4,8 @@
 //
 // A tensor is `type[dimensions]:values`, and a shape operand `shape:values`. The last value repeats
 // to the end, `7*3` is 7,7,7, and without values all are 1. A leading @ makes it a variable. A
-// leading ~ makes a graph input of what would be a constant, such as a zero point.
+// leading ~ makes a graph input of what would be a constant, such as a zero point. A
+// block-scaled type is written as `bs_fp4e2m1`, and its values are those after scaling.
 //
 // `key=value` sets an attribute, the shape operand of that name, `version`, `level`, `profiles` or
 // `extensions`; `evaluate=0` stops after validation. An integer past 64 bits is clipped.
@@ -49,6 +50,9 @@ NodeText edited(NodeText node, std::string_view edits);
 
 /// A small valid node of the operator, in which some tensor grows with `batch`.
 NodeText sampleOf(Op op, int64_t batch = 2);
+
+/// One for the block-scaled rows of an operator, or for its scaled form.
+NodeText scaledSampleOf(Op op);
 
 /// The parts between separators, less the empty ones.
 std::vector<std::string> partsOf(std::string_view text, char separator = ' ');

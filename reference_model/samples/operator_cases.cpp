@@ -10,15 +10,18 @@ struct Pair {
   std::string_view rule;
   std::string_view trip;
   std::string_view inside;
+  /// Starts from the sample for scales.
+  bool is_scaled = false;
 };
 
 constexpr std::string_view kPools = "AVG_POOL2D MAX_POOL2D AVG_POOL2D_ADAPTIVE MAX_POOL2D_ADAPTIVE";
-constexpr std::string_view kDilated = "CONV2D DEPTHWISE_CONV2D";
+constexpr std::string_view kDilated = "CONV2D DEPTHWISE_CONV2D CONV2D_BLOCK_SCALED";
 constexpr std::string_view kWindows =
-    "AVG_POOL2D MAX_POOL2D AVG_POOL2D_ADAPTIVE MAX_POOL2D_ADAPTIVE CONV2D DEPTHWISE_CONV2D";
+    "AVG_POOL2D MAX_POOL2D AVG_POOL2D_ADAPTIVE MAX_POOL2D_ADAPTIVE CONV2D DEPTHWISE_CONV2D "
+    "CONV2D_BLOCK_SCALED";
 constexpr std::string_view kAllWindows =
     "AVG_POOL2D MAX_POOL2D AVG_POOL2D_ADAPTIVE MAX_POOL2D_ADAPTIVE CONV2D DEPTHWISE_CONV2D "
-    "TRANSPOSE_CONV2D";
+    "TRANSPOSE_CONV2D CONV2D_BLOCK_SCALED";
 constexpr std::string_view kConvolutions = "CONV2D CONV3D DEPTHWISE_CONV2D TRANSPOSE_CONV2D";
 constexpr std::string_view kShifts =
     "ARITHMETIC_RIGHT_SHIFT LOGICAL_LEFT_SHIFT LOGICAL_RIGHT_SHIFT";
@@ -30,6 +33,9 @@ constexpr std::string_view kAlongAxis =
     "ARGMAX ARGMIN DIM REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN REDUCE_PRODUCT REDUCE_SUM "
     "CONCAT REVERSE";
 
+constexpr std::string_view kSeparateScales =
+    "CAST_TO_BLOCK_SCALED CAST_FROM_BLOCK_SCALED MATMUL_T_BLOCK_SCALED CONV2D_BLOCK_SCALED";
+constexpr std::string_view kOptionalScales = "RESHAPE_BLOCK_SCALED ROW_GATHER_BLOCK_SCALED";
 constexpr std::string_view kShapeDivisions = "MOD_SHAPE DIV_CEIL_SHAPE DIV_FLOOR_SHAPE";
 constexpr std::string_view kBinaryShapes =
     "ADD_SHAPE SUB_SHAPE MUL_SHAPE MAX_SHAPE MIN_SHAPE MOD_SHAPE DIV_CEIL_SHAPE DIV_FLOOR_SHAPE";
@@ -115,8 +121,8 @@ constexpr Pair kErrors[] = {
     {"TRANSPOSE", "perms-range", "perms=2,0", "perms=1,0"},
     {"TRANSPOSE", "perms-range", "perms=1,-1", "perms=1,0"},
     {"TRANSPOSE", "perms-repeat", "perms=1,1 out0=[3,3] in0=[3,3]", "perms=0,1"},
-    {"ROW_GATHER", "row-count", "in2=:0 out0=[2,0,4]", "in2=:1 out0=[2,2,4]"},
-    {"GATHER ROW_GATHER", "dimension", "in1=[1,2]", "in1=[2,2]"},
+    {"ROW_GATHER ROW_GATHER_BLOCK_SCALED", "row-count", "in2=:0 out0=[2,0,4]", "in2=:1 out0=[2,2,4]"},
+    {"GATHER ROW_GATHER ROW_GATHER_BLOCK_SCALED", "dimension", "in1=[1,2]", "in1=[2,2]"},
     {"SCATTER", "dimension", "in1=[1,2]", "in1=[2,2]"},
     {"SCATTER", "dimension", "in2=[1,2,4]", "in2=[2,2,4]"},
     {"SCATTER", "dimension", "in2=[2,1,4]", "in1=[2,1]"},
@@ -170,6 +176,42 @@ constexpr Pair kErrors[] = {
     {"SLICE_SHAPE", "range", "in1=~:-1", "in1=:0"},
     {"SLICE_SHAPE", "range", "in2=:0 out0=[0]", "in2=:1 out0=[1]"},
 
+    {"CAST", "input-unsigned", "version=1.0 in0=int16 input_unsigned=1", "input_unsigned=0"},
+    {"CAST", "input-unsigned", "version=1.1 input_unsigned=1", "in0=int32"},
+    {"CAST", "input-unsigned", "version=1.1 in0=bool input_unsigned=1", "in0=int16"},
+    {"CAST", "whole-blocks", "in0=[] out0=bs_mxint8[]", "in0=[32] out0=[32]", true},
+    {"SLICE", "block-start", "in0=bs_mxint8 out0=bs_mxint8 in1=:0,16", "in1=:0,64", true},
+    {"TRANSPOSE", "block-axis", "in0=bs_mxint8[2,32,32] out0=bs_mxint8[2,32,32] perms=0,2,1", "perms=0,1,2", true},
+    {"RESIZE", "mode", "in0=bs_mxint8 out0=bs_mxint8 mode=bilinear", "mode=nearest", true},
+    {"CONV2D CONV3D TRANSPOSE_CONV2D", "zero-point", "in0=bs_mxint8 in3=:1 acc_type=fp32", "in3=:0", true},
+    {kSeparateScales, "block-size", "block_size=1", "block_size=32"},
+    {kSeparateScales, "block-size", "block_size=0", "block_size=32"},
+    {kOptionalScales, "block-size", "block_size=32", "block_size=1"},
+    {kOptionalScales, "block-size", "block_size=1", "block_size=32", true},
+    {kOptionalScales, "types", "in1=fp8e4m3", "in1=fp8ue8m0", true},
+    {kOptionalScales, "types", "in0=fp16 out0=fp16", "in0=fp8e5m2 out0=fp8e5m2", true},
+    {kOptionalScales, "types", "in0=mxint8 out0=mxint8", "in0=fp8e5m2 out0=fp8e5m2"},
+    {"CAST_TO_BLOCK_SCALED", "whole-blocks", "in0=[2,65] out0=[2,65]", "in0=[2,64] out0=[2,64]"},
+    {"CAST_FROM_BLOCK_SCALED", "whole-blocks", "in0=[2,65] out0=[2,65]", "in0=[2,64] out0=[2,64]"},
+    {"CAST_FROM_BLOCK_SCALED", "scale-shape", "in1=[2,1]", "in0=[2,32] out0=[2,32]"},
+    {"CAST_FROM_BLOCK_SCALED", "scale-shape", "in1=[4]", "in1=[2,2]"},
+    {"MATMUL_T_BLOCK_SCALED", "whole-blocks", "in0=[2,2,48] in2=[2,3,48]", "in0=[2,2,32] in2=[2,3,32]"},
+    {"MATMUL_T_BLOCK_SCALED", "scale-shape", "in3=[1,3,1]", "in2=[1,3,32]"},
+    {"MATMUL_T_BLOCK_SCALED", "dimension", "in0=[2,2,64] in1=[2,2,2]", "in2=[2,3,64] in3=[2,3,2]"},
+    {"MATMUL_T_BLOCK_SCALED", "batch", "in0=[1,2,32] in1=[1,2,1] out0=[1,2,3]", "in2=[1,3,32] in3=[1,3,1]"},
+    {"CONV2D_BLOCK_SCALED", "whole-blocks", "in0=[2,4,5,48] in2=[2,2,3,48]", "in0=[2,4,5,32] in2=[2,2,3,32]"},
+    {"CONV2D_BLOCK_SCALED", "scale-shape", "in1=[2,4,1,1]", "in1=[2,4,5,1]"},
+    {"CONV2D_BLOCK_SCALED", "dimension", "in0=[2,4,5,64] in1=[2,4,5,2]", "in2=[2,2,3,64] in3=[2,2,3,2]"},
+    {"CONV2D_BLOCK_SCALED", "bias-length", "in4=[3]", "in4=[1]"},
+    {"RESHAPE_BLOCK_SCALED", "element-count", "in0=[2,5]", "in0=[3,4]"},
+    {"RESHAPE_BLOCK_SCALED", "length", "in1=:2,6", "out0=[2,6]"},
+    {"RESHAPE_BLOCK_SCALED", "whole-blocks", "in2=:2,4,16 out0=[2,4,16]", "in2=:2,2,32 out0=[2,2,32]", true},
+    {"RESHAPE_BLOCK_SCALED", "scale-shape", "in1=[4,1]", "in0=[4,32]", true},
+    {"RESHAPE_BLOCK_SCALED", "output-shape", "out1=[2,1,2]", "out1=[2,2,1]", true},
+    {"ROW_GATHER_BLOCK_SCALED", "whole-blocks", "in0=[2,3,33] out0=[2,4,33]", "in0=[2,3,32] out0=[2,4,32]", true},
+    {"ROW_GATHER_BLOCK_SCALED", "scale-shape", "in1=[2,2,1]", "in0=[2,2,32]", true},
+    {"ROW_GATHER_BLOCK_SCALED", "output-shape", "out1=[2,2,1]", "out1=[2,4,1]", true},
+
     {"CUSTOM", "rejected", "in1=[3,2]", "in1=[2,3]"},
     {"COND_IF", "condition", "in0=[2]", "in0=[1,1]"},
     {"WHILE_LOOP", "carried-values", "out0=[3,2]", "out0=[2,3]"},
@@ -181,9 +223,10 @@ constexpr Pair kLevelChecks[] = {
     {kPools, "kernel-limit", "in0=[1,1,1,2] out0=[1,1,1,2] kernel=1,8193 pad=0*3,8192", "level=none"},
     // A pad of 8192 would need a kernel past the limit.
     {kPools, "pad-limit", "in0=[1,1,1,2] out0=[1,1,1,2] kernel=8194,1 pad=8193,0*3", "kernel=8192,1 pad=8191,0*3"},
-    {kWindows, "stride-limit", "in0=[2,2,5,2] out0=[2,1,3,2] stride=8193,1", "stride=8192,1"},
+    {kPools, "stride-limit", "in0=[2,2,5,2] out0=[2,1,3,2] stride=8193,1", "stride=8192,1"},
+    {kDilated, "stride-limit", "out0=[2,2,3,2] stride=8193,1 pad=8191,0*3", "stride=8192,1 pad=8190,0*3"},
     {kDilated, "kernel-limit", "dilation=4097,1 pad=4096,0*3", "dilation=4096,1 pad=4095,0*3"},
-    {kDilated, "pad-limit", "in0=[2,1,5,2] out0=[2,2,3,2] stride=8192,1 pad=8193,0*3", "pad=8192,1,0,0"},
+    {kDilated, "pad-limit", "out0=[2,3,3,2] stride=4098,1 pad=8193,1,0,0", "pad=8192,2,0,0"},
     {"CONV3D", "kernel-limit", "dilation=4097,1,1 pad=4096,0*5", "dilation=4096,1,1 pad=4095,0*5"},
     {"CONV3D", "stride-limit", "in0=[2,2,4,5,2] out0=[2,1,3,3,2] stride=8193,1,1", "stride=8192,1,1"},
     {"CONV3D", "pad-limit", "in0=[2,1,4,5,2] stride=8192,1,1 pad=0,8193,0*4", "pad=1,8192,0*4"},
@@ -244,7 +287,8 @@ constexpr Pair kRequires[] = {
     {"GATHER SCATTER", "index-range", "in1=:0,3,0,1", "in1=:0,2,0,1"},
     {"GATHER SCATTER", "index-range", "in1=:1,2,-1,1", "in1=:1,2,0,1"},
     {"GATHER SCATTER", "index-range", "version=1.1 in1=int64:0,4294967297,0,1", "in1=:0,1,0,1"},
-    {"ROW_GATHER", "index-range", "in1=:0,2", "in1=:0,1"},
+    {"ROW_GATHER ROW_GATHER_BLOCK_SCALED", "index-range", "in1=:0,2", "in1=:0,1"},
+    {"ROW_GATHER_BLOCK_SCALED", "index-range", "in2=:0,2", "in2=:0,1", true},
     {"ROW_GATHER", "index-range", "in1=int64:1e19", "in1=:1"},
     {"SCATTER", "index-repeat", "in1=:0,1,2,2", "in1=:0,1,1,0"},
 
@@ -298,7 +342,7 @@ void addPairs(std::span<const Pair> pairs, CheckKind kind, Edition edition,
   for (const Pair& pair : pairs) {
     for (const std::string& name : partsOf(pair.operators)) {
       const Op op = opNamed(name).value();
-      NodeText trip = sampleOf(op);
+      NodeText trip = pair.is_scaled ? scaledSampleOf(op) : sampleOf(op);
       trip.edition = std::max(trip.edition, edition);
       trip = edited(trip, pair.trip);
       if (trip.edition != edition) continue;

@@ -23,6 +23,7 @@ struct RuleCase {
 std::string idOf(Op op, std::string_view rule);
 
 /// The operator's sample with the types of one of its rows, in the first edition that has the row.
+/// `def` may be an operator's scaled form.
 NodeText sampleOfRow(const OpDef& def, const TypeRow& row);
 
 /// The rules that follow from operators' signatures, by changing each sample in the same ways.

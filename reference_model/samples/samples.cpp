@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 #include <stdexcept>
 
 #include "samples/node_text.h"
@@ -38,6 +39,16 @@ constexpr Sample kSamples[] = {
     {"RFFT2D", "fp32[N,2,4] -> fp32[N,2,3] fp32[N,2,3]"},
     {"MATMUL", "int8[N,2,3] int8[N,3,4] int8[1]:0 int8[1]:0 -> int32[N,2,4]"},
     {"MATMUL_T", "int8[N,2,3] int8[N,4,3] int8[1]:0 int8[1]:0 -> int32[N,2,4]"},
+    {"MATMUL_T_BLOCK_SCALED",
+     "fp4e2m1[N,2,32] fp8ue8m0[N,2,1] fp4e2m1[N,3,32] fp8ue8m0[N,3,1] -> fp32[N,2,3] "
+     "block_size=32"},
+    {"CONV2D_BLOCK_SCALED",
+     "fp4e2m1[N,4,5,32] fp8ue8m0[N,4,5,1] fp4e2m1[2,2,3,32] fp8ue8m0[2,2,3,1] fp32[2] "
+     "shape:0*4 shape:1,1 shape:1,1 -> fp32[N,3,3,2] block_size=32"},
+    {"CAST_TO_BLOCK_SCALED", "fp32[N,64] -> fp4e2m1[N,64] fp8ue8m0[N,2] block_size=32"},
+    {"CAST_FROM_BLOCK_SCALED", "fp4e2m1[N,64] fp8ue8m0[N,2] -> fp32[N,64] block_size=32"},
+    {"RESHAPE_BLOCK_SCALED", "int8[N,6] shape:N,2,3 -> int8[N,2,3] block_size=1"},
+    {"ROW_GATHER_BLOCK_SCALED", "int8[N,3,4] int32[N,2]:0 int32[1]:2 -> int8[N,4,4] block_size=1"},
     {"CLAMP", "fp32[N,3] -> fp32[N,3] min_val=0 max_val=6"},
     {"ERF SIGMOID TANH CEIL COS EXP FLOOR LOG RECIPROCAL RSQRT SIN", "fp32[N,3] -> fp32[N,3]"},
     {"ABS BITWISE_NOT CLZ IDENTITY", "int32[N,3] -> int32[N,3]"},
@@ -85,15 +96,55 @@ constexpr Sample kSamples[] = {
     {"VARIABLE_WRITE", "int8[N,3] -> @int8[N,3]"},
 };
 
-}  // namespace
+/// Shapes of whole blocks. Their types are to be replaced by those of a row.
+constexpr Sample kScaledSamples[] = {
+    {"CONV2D",
+     "fp32[N,2,1,32] fp32[2,2,1,32] fp32[2] fp32[1]:0 fp32[1]:0 -> fp32[N,1,1,2] "
+     "stride=1,1 dilation=1,1 pad=0*4"},
+    {"TRANSPOSE_CONV2D",
+     "fp32[N,1,1,32] fp32[2,2,1,32] fp32[2] fp32[1]:0 fp32[1]:0 -> fp32[N,2,1,2] stride=1,1 "
+     "pad=0*4"},
+    {"CONV3D",
+     "fp32[N,1,2,1,32] fp32[2,1,2,1,32] fp32[2] fp32[1]:0 fp32[1]:0 -> fp32[N,1,1,1,2] "
+     "stride=1*3 dilation=1*3 pad=0*6"},
+    {"MATMUL_T", "fp32[N,1,32] fp32[N,2,32] fp32[1]:0 fp32[1]:0 -> fp32[N,1,2]"},
+    {"CAST IDENTITY", "fp32[N,64] -> fp32[N,64]"},
+    {"CONST", "-> fp32[N,64]"},
+    {"DIM", "fp32[N,64] -> shape[1] axis=1"},
+    {"CONCAT", "fp32[N,32] fp32[N,64] -> fp32[N,96] axis=1"},
+    {"RESHAPE", "fp32[N,64] shape:N,2,32 -> fp32[N,2,32]"},
+    {"REVERSE", "fp32[N,64] -> fp32[N,64] axis=1"},
+    {"SLICE", "fp32[N,96] shape:0,32 shape:N,32 -> fp32[N,32]"},
+    {"TILE", "fp32[N,32] shape:1,2 -> fp32[N,64]"},
+    {"TRANSPOSE", "fp32[N,3,32] -> fp32[3,N,32] perms=1,0,2"},
+    {"GATHER", "fp32[N,3,32] int32[N,2]:0 -> fp32[N,2,32]"},
+    {"ROW_GATHER", "fp32[N,3,32] int32[N,2]:0 int32[1]:2 -> fp32[N,4,32]"},
+    {"SCATTER", "fp32[N,3,32] int32[N,2]:0,1,2,0 fp32[N,2,32] -> fp32[N,3,32]"},
+    {"RESIZE", "fp32[N,2,2,32] shape:2,1,1,1 shape:0,0 shape:0,0 -> fp32[N,3,2,32] mode=nearest"},
+    {"RESHAPE_BLOCK_SCALED",
+     "fp4e2m1[N,64] fp8ue8m0[N,2] shape:N,2,32 -> fp4e2m1[N,2,32] fp8ue8m0[N,2,1] block_size=32"},
+    {"ROW_GATHER_BLOCK_SCALED",
+     "fp4e2m1[N,3,32] fp8ue8m0[N,3,1] int32[N,2]:0 int32[1]:2 -> fp4e2m1[N,4,32] fp8ue8m0[N,4,1] "
+     "block_size=32"},
+};
 
-NodeText sampleOf(Op op, int64_t batch) {
+NodeText sampleIn(std::span<const Sample> samples, Op op, int64_t batch) {
   const std::string name(nameOf(op));
-  for (const Sample& sample : kSamples) {
+  for (const Sample& sample : samples) {
     if (std::ranges::count(partsOf(sample.operators), name) == 0) continue;
     return parseNode((name + " ").append(sample.node), batch);
   }
   throw std::logic_error("samples.cpp has no node of " + name);
+}
+
+}  // namespace
+
+NodeText sampleOf(Op op, int64_t batch) { return sampleIn(kSamples, op, batch); }
+
+NodeText scaledSampleOf(Op op) {
+  NodeText node = sampleIn(kScaledSamples, op, 2);
+  node.edition = Edition::Tosa11;
+  return node;
 }
 
 }  // namespace assay::samples

@@ -28,7 +28,7 @@ TensorText& tensorAt(NodeText& node, size_t index) {
 }
 
 const Operand& operandAt(const NodeText& node, size_t index) {
-  const OpDef& def = *findOperator(node.op, node.edition);
+  const OpDef& def = findOperator(node.op, node.edition)->formFor(node.outputs.size());
   return index < node.inputs.size() ? def.input(index) : def.output(index - node.inputs.size());
 }
 
@@ -40,7 +40,8 @@ NodeText sampleIn(Edition edition, Op op, int64_t batch = 2) {
 
 /// Adds a dimension of 1 to the tensors of open rank, and to what describes them.
 void addDimension(NodeText& node) {
-  const bool has_batch_axes = node.op == Op::Matmul || node.op == Op::MatmulT;
+  const bool keeps_last_axis =
+      node.op == Op::Matmul || node.op == Op::MatmulT || node.attributes.block_size > 1;
   for (size_t i = 0; i < tensorCount(node); ++i) {
     const Operand& operand = operandAt(node, i);
     TensorText& tensor = tensorAt(node, i);
@@ -50,7 +51,7 @@ void addDimension(NodeText& node) {
                            is_padding || operand.name == "start" ? 0 : 1);
       tensor.shape = {std::ssize(tensor.values)};
     } else if (operand.max_rank == kMaxRank && !(operand.is_list && operand.column == kAnyType)) {
-      tensor.shape.insert(has_batch_axes ? tensor.shape.begin() : tensor.shape.end(), 1);
+      tensor.shape.insert(keeps_last_axis ? tensor.shape.begin() : tensor.shape.end(), 1);
     }
   }
   node.attributes.perms.push_back(std::ssize(node.attributes.perms));
@@ -59,7 +60,8 @@ void addDimension(NodeText& node) {
 /// The sample with its highest limited rank raised to `rank`.
 NodeText sampleOfRank(NodeText node, size_t rank, Level level) {
   node.options.level = level;
-  const size_t widest = node.op == Op::Reshape ? tensorCount(node) - 1 : 0;
+  const size_t widest =
+      node.op == Op::Reshape || node.op == Op::ReshapeBlockScaled ? tensorCount(node) - 1 : 0;
   while (tensorAt(node, widest).shape.size() < rank) addDimension(node);
   return node;
 }
@@ -98,6 +100,8 @@ NodeText forTarget(NodeText node, Features target) {
   return node;
 }
 
+bool isBlockScaledRow(const TypeRow& row) { return std::ranges::any_of(row.types, isBlockScaled); }
+
 class CaseMaker {
  public:
   CaseMaker(const OpDef& def, Edition edition, std::vector<RuleCase>& cases)
@@ -122,6 +126,8 @@ class CaseMaker {
     }
     addLimits();
     if (has("target")) addTarget();
+    if (def_.scaled_form) addTargetsOfRows(*def_.scaled_form);
+    addPartialBlocks();
   }
 
  private:
@@ -155,7 +161,7 @@ class CaseMaker {
         add(name, ErrorIf, node, sample_);
       };
       if (least > 0) add_count(least - 1);
-      if (!is_list) add_count(least + 1);
+      if (!is_list) add_count(least + (of_results && def_.scaled_form ? 2 : 1));
     }
   }
 
@@ -204,13 +210,25 @@ class CaseMaker {
     }
   }
 
+  void addPartialBlocks() {
+    const auto row = std::ranges::find_if(def_.rows.rbegin(), def_.rows.rend(), isBlockScaledRow);
+    if (row == def_.rows.rend()) return;
+    const NodeText whole = sampleOfRow(def_, *row);
+    for (size_t i = 0; i < tensorCount(whole); ++i) {
+      NodeText node = whole;
+      if (!isBlockScaled(tensorAt(node, i).type)) continue;
+      tensorAt(node, i).shape.back() += kBlockSize / 2;
+      add("whole-blocks", ErrorIf, node, whole);
+    }
+  }
+
   /// One row for each set of needs: on a target with just those, and on those that lack one part.
-  void addTarget() {
+  void addTargetsOfRows(const OpDef& form) {
     std::set<Features> seen;
-    for (size_t i = 0; i < std::max<size_t>(def_.rows.size(), 1); ++i) {
-      const Features needs = def_.needs | (def_.rows.empty() ? 0 : def_.rows[i].needs);
+    for (size_t i = 0; i < std::max<size_t>(form.rows.size(), 1); ++i) {
+      const Features needs = form.needs | (form.rows.empty() ? 0 : form.rows[i].needs);
       if (!seen.insert(needs).second) continue;
-      NodeText node = def_.rows.empty() ? sample_ : sampleOfRow(def_, def_.rows[i]);
+      NodeText node = form.rows.empty() ? sample_ : sampleOfRow(form, form.rows[i]);
       node.edition = sample_.edition;
       const bool takes_any_profile = (needs & kAnyProfile) == kAnyProfile;
       for (Features part = 1; part <= needs; part <<= 1) {
@@ -218,6 +236,10 @@ class CaseMaker {
         add("target", ErrorIf, forTarget(node, kAllFeatures & ~part), forTarget(node, needs));
       }
     }
+  }
+
+  void addTarget() {
+    addTargetsOfRows(def_);
     for (size_t i = 0; i < def_.inputs.size(); ++i) {
       if (!def_.inputs[i].is_compile_time_constant || sample_.inputs[i].type == DType::Shape)
         continue;
@@ -236,7 +258,9 @@ class CaseMaker {
 }  // namespace
 
 NodeText sampleOfRow(const OpDef& def, const TypeRow& row) {
-  NodeText node = sampleIn(std::max(row.since, editionOf(def.op)), def.op);
+  const bool has_scales = isBlockScaledRow(row) || &def == findOperator(def.op)->scaled_form.get();
+  NodeText node = has_scales ? scaledSampleOf(def.op)
+                             : sampleIn(std::max(row.since, editionOf(def.op)), def.op);
   for (size_t i = 0; i < tensorCount(node); ++i) {
     const Operand& operand = operandAt(node, i);
     TensorText& tensor = tensorAt(node, i);

@@ -40,7 +40,7 @@ Tensor valueOf(const TensorText& text) {
 }
 
 Trial::Trial(const NodeText& node) : options(node.options), evaluate(node.evaluate) {
-  const OpDef& def = *findOperator(node.op);
+  const OpDef& def = findOperator(node.op)->formFor(node.outputs.size());
   BlockBuilder block;
   Node built{.op = node.op, .attributes = node.attributes};
   // A graph that is only validated may have tensors of gigabytes.

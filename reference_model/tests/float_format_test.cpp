@@ -28,7 +28,8 @@ TEST_CASE("overflow does not saturate") {
 }
 
 TEST_CASE("every narrow format rounds a double once, to nearest even") {
-  for (const DType type : {DType::Fp8E4M3, DType::Fp8E5M2, DType::Fp16, DType::Bf16}) {
+  for (const DType type : {DType::Fp4E2M1, DType::Fp6E2M3, DType::Fp6E3M2, DType::MxInt8,
+                           DType::Fp8E4M3, DType::Fp8E5M2, DType::Fp16, DType::Bf16}) {
     int wrong = 0;
     for (uint64_t bits = 0; decodeFloat(type, bits) < formatOf(type).normal_max; ++bits) {
       const double middle = (decodeFloat(type, bits) + decodeFloat(type, bits + 1)) / 2;

@@ -31,7 +31,8 @@ std::string firstMismatch(const Tensor& found, const TensorText& expected, doubl
 
 TEST_CASE("every operator gives the values that the specification does") {
   std::set<Op> covered;
-  for (const auto cases : {elementwiseValueCases, tensorValueCases, draftValueCases}) {
+  for (const auto cases :
+       {elementwiseValueCases, tensorValueCases, draftValueCases, blockScaledValueCases}) {
     for (const ValueCase& c : cases()) {
       CAPTURE(c.node);
       const NodeText node = parseNode(c.node);

@@ -2,9 +2,11 @@
 #include <algorithm>
 
 #include "core/arithmetic.h"
+#include "core/block_scaled.h"
 #include "core/elements.h"
 #include "core/shape.h"
 #include "fast/plan.h"
+#include "ops/op_def.h"
 #include "tests/support/kernel_comparison.h"
 #include "tests/support/random_graph.h"
 #include "tests/support/test_support.h"
@@ -119,6 +121,48 @@ Value addMatmul(RandomGraph& random, const Value& a, const Value& b, DType type)
                     {a.shape[0], a.shape[1], b.shape[2]});
 }
 
+DType mixedFloat(RandomGraph& random) {
+  const std::vector<DType> types = mixedFloats();
+  return types[random.between(0, std::ssize(types) - 1)];
+}
+
+/// Values and scales as two operands. The scales differ enough for the order of a sum to matter.
+std::vector<Value> valuesAndScales(RandomGraph& random, DType type, const Shape& shape) {
+  Tensor scales = Tensor::zeros(DType::Fp8UE8M0, scaleShapeOf(shape));
+  const bool has_extremes = random.oneIn(6);
+  for (int64_t i = 0; i < scales.size(); ++i) {
+    setBits(scales, i,
+            has_extremes && random.oneIn(8) ? random.pick({0, 60, 190, 254, 255})
+                                            : random.between(115, 139));
+  }
+  return {random.operand(type, shape),
+          random.oneIn(2) ? random.input(scales) : random.constant(scales)};
+}
+
+Value randomBlockScaledProduct(RandomGraph& random, Op op) {
+  const bool is_convolution = op == Op::Conv2dBlockScaled;
+  const DType type = valueTypeOf(kBlockScaledTypes[random.between(0, is_convolution ? 4 : 5)]);
+  const int64_t depth = kBlockSize * random.between(1, is_convolution ? 2 : 4);
+  const int64_t channels = random.between(1, is_convolution ? 20 : 70);
+  Geometry g = geometryOf(random, Op::Conv2d);
+  Shape weights{channels, g.attributes.kernel[0], g.attributes.kernel[1], depth};
+  if (!is_convolution) {
+    g.input = g.output = {random.between(1, 3), random.between(1, 14)};
+    weights = {random.pick<int64_t>({1, g.input[0]}), channels, depth};
+  }
+  g.input.push_back(depth);
+  g.output.push_back(channels);
+  std::vector<Value> operands = valuesAndScales(random, type, g.input);
+  std::ranges::copy(valuesAndScales(random, type, weights), std::back_inserter(operands));
+  if (is_convolution) {
+    operands.insert(
+        operands.end(),
+        {random.operand(Fp32, {channels}), random.shapeOperand(g.attributes.pad),
+         random.shapeOperand(g.attributes.stride), random.shapeOperand(g.attributes.dilation)});
+  }
+  return random.add(op, operands, Fp32, g.output, {.block_size = kBlockSize});
+}
+
 bool hasTunedKernels() { return availableKernelSets().size() > 1; }
 
 TEST_SUITE("tuned kernels" * doctest::skip(!hasTunedKernels())) {
@@ -127,6 +171,46 @@ TEST_SUITE("tuned kernels" * doctest::skip(!hasTunedKernels())) {
       compareRandom(op == Op::Conv3d ? 60 : 200, [&](RandomGraph& random) {
         return randomConvolution(random, op);
       }).checkUseOf({op}, 0.4);
+    }
+  }
+
+  TEST_CASE("convolutions of mixed and block-scaled floats") {
+    for (const Op op : {Op::Conv2d, Op::Conv3d, Op::TransposeConv2d}) {
+      compareRandom(op == Op::Conv2d ? 30 : 12, [&](RandomGraph& random) {
+        random.useDraft();
+        Types types{mixedFloat(random), mixedFloat(random), Fp32, Fp32};
+        if (types.input != Fp32 && types.weight != Fp32 && random.oneIn(3)) types.output = Fp16;
+        const Geometry geometry = geometryOf(random, op);
+        return addConvolution(random, op, geometry, types, kBlockSize, random.between(1, 20));
+      }).checkUseOf({op}, 0.1);
+    }
+  }
+
+  TEST_CASE("MATMUL_T, with batches that broadcast") {
+    compareRandom(100, [](RandomGraph& random) {
+      random.useDraft();
+      Types types{mixedFloat(random), mixedFloat(random), Fp32};
+      if (random.oneIn(5)) types = random.pick<Types>({{Int8, Int8, Int32}, {Int16, Int16, Int48}});
+      const int64_t depth = kBlockSize * random.between(1, 3);
+      const Value a =
+          random.operand(types.input, {2, random.pick({1, 3, 3}), random.between(1, 7), depth});
+      const Shape batch = random.pick<Shape>({{}, {1}, {2, 3}, {2, 3}, {3}});
+      Shape shape = batch;
+      shape.insert(shape.end(), {random.between(1, 40), depth});
+      const Value b = random.operand(types.weight, shape);
+      return random.add(Op::MatmulT, {a, b, random.zeroPoint(a.type), random.zeroPoint(b.type)},
+                        types.output,
+                        {2, std::max(a.shape[1], batch.empty() ? 1 : batch.back()), a.shape[2],
+                         shape[batch.size()]});
+    }).checkUseOf({Op::MatmulT}, 0.3);
+  }
+
+  TEST_CASE("products with separate scales, which sum each block on its own") {
+    for (const Op op : {Op::MatmulTBlockScaled, Op::Conv2dBlockScaled}) {
+      compareRandom(op == Op::Conv2dBlockScaled ? 25 : 60, [&](RandomGraph& random) {
+        random.useDraft();
+        return randomBlockScaledProduct(random, op);
+      }).checkUseOf({op}, 0.3);
     }
   }
 

@@ -26,7 +26,13 @@ TEST_CASE("the operators, rows and extensions are as many as in specification 1.
 }
 
 TEST_CASE("every row runs in every mode, and gives results of the declared type and shape") {
+  std::vector<const OpDef*> forms;
   for (const OpDef& def : allOperators()) {
+    forms.push_back(&def);
+    if (def.scaled_form) forms.push_back(def.scaled_form.get());
+  }
+  for (const OpDef* form : forms) {
+    const OpDef& def = *form;
     for (size_t row = 0; row < def.rows.size(); ++row) {
       INFO(nameOf(def.op), ", row ", row);
       NodeText node = sampleOfRow(def, def.rows[row]);

@@ -23,7 +23,8 @@ bool hasExtremesAtEnds(const Enclosure& work) {
   switch (work.node.op) {
     case Op::Rescale: return !attributes.input_unsigned && !attributes.output_unsigned;
     case Op::Cast:
-      return isFloat(work.outputs[0].type) || bitWidth(work.outputs[0].type) >= bitWidth(input);
+      return !attributes.input_unsigned &&
+             (isFloat(work.outputs[0].type) || bitWidth(work.outputs[0].type) >= bitWidth(input));
     case Op::Mul: return input != DType::Int32;  // Its product may wrap.
     case Op::Abs:
     case Op::Add:
@@ -69,7 +70,8 @@ std::vector<Tensor> pointsOf(Enclosure& work, size_t index) {
   if (!operand.lower) return {operand.value};
   if (!hasExtremesAtEnds(work)) return everyValue(operand);
   std::vector<Tensor> points{forKernels(operand.lower), forKernels(operand.upper)};
-  if (work.node.op == Op::Abs) {
+  if (work.node.op == Op::Abs ||
+      (work.node.op == Op::Cast && work.outputs[0].type == DType::Bool)) {
     Tensor nearest_zero = operand.lower.clone();
     const auto values = mutableReals(nearest_zero);
     const auto upper = viewReals(operand.upper);

@@ -19,5 +19,7 @@ std::vector<ValueCase> elementwiseValueCases();
 std::vector<ValueCase> tensorValueCases();
 /// The operators and types that 1.1 adds, but for the MX formats.
 std::vector<ValueCase> draftValueCases();
+/// Those, and the new casts.
+std::vector<ValueCase> blockScaledValueCases();
 
 }  // namespace assay::test

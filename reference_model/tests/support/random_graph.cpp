@@ -43,7 +43,8 @@ Tensor RandomGraph::elements(DType type, const Shape& shape) {
     storeElements<double>(tensor, 0, values);
     // A signalling NaN with a sign and a payload.
     const uint64_t odd_nan = encodeFloat(type, -HUGE_VAL) | 1;
-    if (extreme_one_in < INT32_MAX) setBits(tensor, between(0, tensor.size() - 1), odd_nan);
+    if (extreme_one_in < INT32_MAX && !isBlockScaled(type))
+      setBits(tensor, between(0, tensor.size() - 1), odd_nan);
     return tensor;
   }
   const int bits = bitWidth(type);
@@ -56,6 +57,12 @@ Tensor RandomGraph::elements(DType type, const Shape& shape) {
   }
   storeElements<int64_t>(tensor, 0, values);
   return tensor;
+}
+
+Graph RandomGraph::graph() const {
+  Graph graph = builder_.graph();
+  graph.version = versionOf(edition_);
+  return graph;
 }
 
 Value RandomGraph::input(const Tensor& value) {
@@ -73,6 +80,7 @@ Value RandomGraph::operand(DType type, const Shape& shape) {
 }
 
 Value RandomGraph::zeroPoint(DType type) {
+  if (isBlockScaled(type)) type = Fp32;
   return constant(type == Int8 && !oneIn(3) ? elements(type, {1}) : Tensor::zeros(type, {1}));
 }
 

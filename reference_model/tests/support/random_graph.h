@@ -35,7 +35,9 @@ class RandomGraph : public samples::Random {
 
   /// Makes `x` an output.
   void output(const Value& x) { builder_.output(x.name); }
-  Graph graph() const { return builder_.graph(); }
+  /// Marks the graph as of 1.1.
+  void useDraft() { edition_ = Edition::Tosa11; }
+  Graph graph() const;
   const std::vector<Tensor>& inputs() const { return inputs_; }
 
  private:
@@ -49,6 +51,7 @@ class RandomGraph : public samples::Random {
   Value integerOperator(const Value& x);
   Value booleanOperator(const Value& x);
 
+  Edition edition_ = Edition::Tosa10;
   BlockBuilder builder_;
   std::vector<Tensor> inputs_;
   std::vector<Value> results_;
