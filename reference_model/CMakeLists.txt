@@ -19,6 +19,10 @@ assay_embed_text(assay_io ${schema})
 
 assay_add_library(ops PUBLIC assay_graph PRIVATE thirdparty::eigen ${CMAKE_DL_LIBS})
 
+assay_add_library(legacy PUBLIC assay_io assay_ops PRIVATE thirdparty::flatbuffers)
+assay_embed_text(assay_legacy ${PROJECT_SOURCE_DIR}/schema/tosa-0.23.fbs)
+assay_embed_text(assay_legacy ${PROJECT_SOURCE_DIR}/schema/tosa-0.80.fbs)
+
 assay_add_library(fast PUBLIC assay_ops PRIVATE thirdparty::eigen thirdparty::sleef thirdparty::threads)
 if(ASSAY_SANITIZE)
   # Without inlining, the files of each instruction set would share functions with the rest.
@@ -35,7 +39,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set_property(SOURCE fast/neon.cpp PROPERTY COMPILE_OPTIONS -march=armv8.2-a+dotprod)
 endif()
 
-assay_add_library(runtime PUBLIC assay_io assay_fast PRIVATE thirdparty::json)
+assay_add_library(runtime PUBLIC assay_legacy assay_fast PRIVATE thirdparty::json)
 
 assay_add_library(samples UNOPTIMISED PUBLIC assay_runtime)
 # Its tables take far longer to optimise than to run.

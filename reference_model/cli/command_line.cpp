@@ -44,9 +44,9 @@ void addModelFlags(CLI::App& app, Options& options) {
   constexpr int kMostThreads = 1024;
   addChoice(app, "--tosa_level", options.level,
             {{"EIGHTK", Level::EightK}, {"8K", Level::EightK}, {"NONE", Level::None}},
-            "The level whose limits apply: EIGHTK (default) or NONE");
+            "The level whose limits apply: EIGHTK (default) or NONE (default before TOSA 1.0)");
   app.add_option("--tosa_version", options.tosa_version,
-                 "Judge the graph as 1.0 or 1.1, whatever the file says")
+                 "Read and judge the graph as 0.22, 0.23, 0.80, 1.0 or 1.1, whatever the file says")
       ->take_last();
   app.add_option("--profile", options.profiles,
                  "The target's profiles, such as PRO-INT; what lies outside is an ERROR")

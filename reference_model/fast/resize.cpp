@@ -1,4 +1,5 @@
 #include "ops/resize.h"
+#include "ops/stepwise.h"
 
 #include "core/elements.h"
 #include "fast/producer.h"
@@ -91,7 +92,8 @@ class Resize : public Producer {
 }  // namespace
 
 std::unique_ptr<Producer> makeResize(const NodeView& node) {
-  if (!node.hasConstantsFrom(1) || laneOf(node.mode(), node.output().type) == DType::Unknown)
+  if (roundsEachStep(node.attributes()) || !node.hasConstantsFrom(1) ||
+      laneOf(node.mode(), node.output().type) == DType::Unknown)
     return nullptr;
   return std::make_unique<Resize>(node);
 }

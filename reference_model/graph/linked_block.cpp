@@ -6,6 +6,7 @@
 #include <queue>
 
 #include "core/text.h"
+#include "graph/origin.h"
 
 namespace assay {
 namespace {
@@ -203,10 +204,12 @@ void LinkedBlock::locate(Diagnostic& diagnostic, NodeId id) const {
   diagnostic.block = block->name.substr(0, kLongestText);
   diagnostic.node = id;
   if (id == kNone) return;
-  diagnostic.op = nameOf(node(id).op);
+  const NodeOrigin* origin = node(id).origin.get();
+  if (origin != nullptr) diagnostic.node = origin->position;
+  diagnostic.op = origin != nullptr ? origin->op : nameOf(node(id).op);
   diagnostic.location = node(id).location.substr(0, kLongestText);
-  diagnostic.inputs = shortened(node(id).inputs);
-  diagnostic.outputs = shortened(node(id).outputs);
+  diagnostic.inputs = shortened(origin != nullptr ? origin->inputs : node(id).inputs);
+  diagnostic.outputs = shortened(origin != nullptr ? origin->outputs : node(id).outputs);
 }
 
 LinkedBlock linkBlock(const Block& block, std::vector<Diagnostic>& diagnostics) {

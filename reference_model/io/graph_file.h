@@ -1,4 +1,4 @@
-// Graph files: the .tosa flatbuffer, and its JSON form.
+// The two forms of a graph file: the .tosa flatbuffer, and JSON. runtime/graph_loader.h reads both.
 #pragma once
 
 #include <string>
@@ -8,14 +8,20 @@
 
 namespace assay {
 
-/// Verifies and reads a graph, binary or JSON. Its constants point into `file` where they can.
-/// Throws a CannotRun, without the file's name, if the bytes are no graph of a version that we
-/// read.
-/// A `version` such as "1.0" takes the place of the file's own mark.
-Graph parseGraph(const SharedBytes& file, const std::string& version = {});
-Graph readGraph(const Path& path, const std::string& version = {});
+bool hasTosaIdentifier(const SharedBytes& file);
+bool startsAsJson(const SharedBytes& file);
+/// For a file that is no graph, such as "it is a .npy file".
+std::string whatItIsInstead(const SharedBytes& file);
 
-/// The content of a .tosa file.
+/// The text of a graph in JSON. Throws a CannotRun if it is past the limit on size.
+std::string graphText(const SharedBytes& file);
+/// That of 1.0 and the 1.1 draft.
+const char* currentSchema();
+SharedBytes flatbufferOfJson(const std::string& text, const char* schema);
+
+/// The content of a .tosa file. A graph that was upgraded from before 1.0 is marked as 1.0.
 std::string serializeGraph(const Graph& graph);
+/// The same as JSON.
+std::string serializeGraphAsJson(const Graph& graph);
 
 }  // namespace assay

@@ -12,26 +12,10 @@
 #include "core/text.h"
 #include "io/packed_data.h"
 #include "io/wire_attributes.h"
+#include "io/wire_walker.h"
 
 namespace assay {
 namespace {
-
-template <class Entry>
-using List = flatbuffers::Vector<flatbuffers::Offset<Entry>>;
-
-/// Far above the 32 of level NONE, so that such a rank gets its verdict.
-constexpr size_t kMostDimensions = 1024;
-
-void requireKnownVersion(const Version& version) {
-  const bool is_1_0 = (version.major == 1 && version.minor == 0) ||
-                      (version.major == 0 && version.minor == 100);  // Its release candidate.
-  const bool is_1_1_draft = version.major == 1 && version.minor == 1 && version.draft;
-  if (is_1_0 || is_1_1_draft) return;
-  const std::string found = version.major < 0 || version.minor < 0
-                                ? "has no version mark, as is usual before TOSA 1.0"
-                                : "is of TOSA " + formatVersion(version);
-  throw CannotRun("the graph " + found + "; this program reads 1.0 and the 1.1 draft");
-}
 
 bool needsNewerReader(const wire::Compatibility& needs) {
   constexpr uint64_t kKnownFeatures = 0b111;
@@ -42,29 +26,14 @@ bool needsNewerReader(const wire::Compatibility& needs) {
          (reader != nullptr && std::pair(reader->_major(), reader->_minor()) > kKnownRelease);
 }
 
-/// Flatbuffers may point many times at one object, so a small file can describe a huge graph, and
-/// verifying all of it first would take as long. So each entry is verified just before it is read,
-/// and what is read counts against an allowance in proportion to the file.
-class Reader {
+class Reader : WireWalker {
  public:
-  explicit Reader(const SharedBytes& file)
-      : file_(file),
-        start_(reinterpret_cast<const uint8_t*>(file.bytes.data())),
-        // Constants may lie past the 2 GiB that a flatbuffer can span.
-        verifier_(start_, std::min<size_t>(file.bytes.size(), INT32_MAX - 1), 64, UINT32_MAX),
-        allowance_(64 * std::ssize(file.bytes) + (int64_t{16} << 20)) {}
+  Reader(const SharedBytes& file, const Version& version)
+      : WireWalker(file), graph_{.version = version} {}
 
-  Graph read(const std::optional<Version>& version) && {
-    verify(verifier_.VerifyOffset(0) != 0);
-    const auto& root = *flatbuffers::GetRoot<wire::GraphFile>(start_);
-    openTable(&root, {wire::GraphFile::VT_VERSION, wire::GraphFile::VT_REGIONS});
-    verify(root.version() != nullptr && verifier_.VerifyTable(root.version()));
-    const wire::SpecVersion& mark = *root.version();
-    graph_.version =
-        version.value_or(Version{mark._major(), mark._minor(), mark._patch(), mark._draft()});
-    requireKnownVersion(graph_.version);
-
-    openTable(&root, {wire::GraphFile::VT_COMPATIBILITY});
+  Graph read() && {
+    const auto& root = *rootAs<wire::GraphFile>();
+    openTable(&root, {wire::GraphFile::VT_REGIONS, wire::GraphFile::VT_COMPATIBILITY});
     verify(verifier_.VerifyTable(root.compatibility()));
     if (root.compatibility() != nullptr && needsNewerReader(*root.compatibility())) {
       throw CannotRun(
@@ -76,48 +45,6 @@ class Reader {
   }
 
  private:
-  static void verify(bool is_sound) {
-    if (!is_sound)
-      throw CannotRun("the graph is cut short or damaged: its flatbuffer does not verify");
-  }
-
-  void charge(size_t bytes) {
-    allowance_ -= static_cast<int64_t>(bytes);
-    if (allowance_ < 0) throw CannotRun("the graph unfolds to more than 64 times the file's size");
-  }
-
-  /// Verifies a table and the offsets in the given fields, but not what they point to.
-  void openTable(const void* entry, std::initializer_list<flatbuffers::voffset_t> fields) {
-    const auto& table = *static_cast<const flatbuffers::Table*>(entry);
-    verify(table.VerifyTableStart(verifier_));
-    for (const flatbuffers::voffset_t field : fields) verify(table.VerifyOffset(verifier_, field));
-    verifier_.EndTable();
-  }
-
-  template <class Entry, class Visit>
-  void forEach(const List<Entry>* list, Visit visit) {
-    verify(verifier_.VerifyVector(list));
-    for (flatbuffers::uoffset_t i = 0; list != nullptr && i < list->size(); ++i) {
-      const size_t slot = list->Data() - start_ + sizeof(flatbuffers::uoffset_t) * i;
-      const size_t offset = verifier_.VerifyOffset(slot);
-      // Even a reference to a misaligned entry is undefined.
-      verify(offset != 0 && verifier_.Verify<flatbuffers::uoffset_t>(slot + offset));
-      visit(*list->Get(i));
-    }
-  }
-
-  std::string readText(const flatbuffers::String* text) {
-    verify(verifier_.VerifyString(text));
-    charge(sizeof(std::string) + (text == nullptr ? 0 : text->size()));
-    return textOf(text);
-  }
-
-  std::vector<std::string> readNames(const List<flatbuffers::String>* list) {
-    std::vector<std::string> names;
-    forEach(list, [&](const flatbuffers::String& name) { names.push_back(readText(&name)); });
-    return names;
-  }
-
   /// Control flow names a region, which stands for its block of the same name or else its first.
   void readRegion(const wire::Region& region) {
     openTable(&region, {wire::Region::VT_NAME, wire::Region::VT_BLOCKS});
@@ -164,10 +91,7 @@ class Reader {
                       .unranked = entry.is_unranked(),
                       .is_variable = entry.variable(),
                       .variable_name = readText(entry.variable_name())};
-    if (tensor.shape.size() > kMostDimensions) {
-      throw CannotRun(fmt::format("tensor {} has more than {} dimensions", quote(tensor.name),
-                                  kMostDimensions));
-    }
+    requireFewDimensions(tensor.name, tensor.shape.size());
     charge(sizeof(TensorDecl) + 2 * sizeof(int64_t) * tensor.shape.size());
     // Arm's infer_shapes leaves the flag on when it fills in the shape.
     if (editionOf(graph_.version) != Edition::Tosa10 && !tensor.shape.empty())
@@ -278,17 +202,13 @@ class Reader {
     return node;
   }
 
-  const SharedBytes& file_;
-  const uint8_t* start_;
-  flatbuffers::Verifier verifier_;
-  int64_t allowance_;
   Graph graph_;
 };
 
 }  // namespace
 
-Graph readFlatbuffer(const SharedBytes& file, const std::optional<Version>& version) {
-  return Reader(file).read(version);
+Graph readFlatbuffer(const SharedBytes& file, const Version& version) {
+  return Reader(file, version).read();
 }
 
 }  // namespace assay

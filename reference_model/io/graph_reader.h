@@ -1,13 +1,11 @@
 #pragma once
 
-#include <optional>
-
 #include "graph/graph.h"
 #include "io/file.h"
 
 namespace assay {
 
-/// Reads a flatbuffer that has the identifier "TOSA". `version` replaces the file's own mark.
-Graph readFlatbuffer(const SharedBytes& file, const std::optional<Version>& version);
+/// Verifies and reads a flatbuffer of that version: 1.0 or the 1.1 draft.
+Graph readFlatbuffer(const SharedBytes& file, const Version& version);
 
 }  // namespace assay

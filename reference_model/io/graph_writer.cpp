@@ -92,7 +92,7 @@ std::string serializeGraph(const Graph& graph) {
   for (const Block& block : graph.blocks) {
     regions.push_back(writeRegion(builder, block, regions.empty() ? "main" : block.name));
   }
-  const Version& v = graph.version;
+  const Version v = isBefore10(graph.version) ? Version{} : graph.version;
   const auto version = wire::CreateSpecVersion(builder, v.major, v.minor, v.patch, v.draft);
   wire::FinishGraphFileBuffer(
       builder, wire::CreateGraphFile(builder, version, builder.CreateVector(regions)));

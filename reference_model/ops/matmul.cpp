@@ -6,6 +6,7 @@
 #include "ops/common_checks.h"
 #include "ops/dot_product_bound.h"
 #include "ops/op_def.h"
+#include "ops/stepwise.h"
 #include "ops/sums.h"
 #include "ops/type_names.h"
 
@@ -63,7 +64,7 @@ class MatrixProduct {
         b_matrix_(context, depth_ * width_),
         sums_(context, context.declaredOutput().type, width_) {
     // The specification allows the extra precision, and with it the bits are those of Arm's model.
-    sums_.keepFp16ProductsExact();
+    if (!roundsEachStep(context.attributes())) sums_.keepFp16ProductsExact();
   }
 
   /// Each index counts the matrices of its tensor.

@@ -3,9 +3,11 @@
 #include <cmath>
 
 #include "core/elements.h"
+#include "core/float_format.h"
 #include "ops/block_scales.h"
 #include "ops/common_checks.h"
 #include "ops/op_def.h"
+#include "ops/stepwise.h"
 #include "ops/sums.h"
 #include "ops/type_names.h"
 
@@ -117,6 +119,21 @@ std::vector<TypeRow> scaledRows() {
   return rows;
 }
 
+/// Adds one corner of an interpolation, with every weight, product and sum rounded to the type.
+void addRoundedCorner(DType type, const ResizeSample& y, const ResizeSample& x, int corner,
+                      const double* values, Sums& sums) {
+  const auto weight = [&](const ResizeSample& sample, int side) {
+    const double distance = roundTo(type, sample.weights[1]);
+    return side == 1 ? distance : roundTo(type, 1 - distance);
+  };
+  const double y_weight = weight(y, corner / 2);
+  const double x_weight = weight(x, corner % 2);
+  for (Eigen::Index i = 0; i < sums.values().size(); ++i) {
+    const double term = roundTo(type, roundTo(type, values[i] * y_weight) * x_weight);
+    sums.values()[i] = roundTo(type, sums.values()[i] + term);
+  }
+}
+
 /// Floats are interpolated as doubles and rounded once, which is well within their bound.
 void evaluate(OpContext& context) {
   const Tensor& input = context.input(kInput);
@@ -129,6 +146,7 @@ void evaluate(OpContext& context) {
   const ResizeAxis x_axis = axis(1);
   const int64_t channels = shape[3];
   const bool is_float = isFloat(input.type());
+  const bool is_stepwise = roundsEachStep(context.attributes()) && context.mode() == Mode::Normal;
   RealBuffer row(context, channels);
   Sums result(context, context.declaredOutput().type, channels);
 
@@ -152,8 +170,12 @@ void evaluate(OpContext& context) {
       // Starting from -0 keeps the sign of a sum of negative zeros.
       result.values().setConstant(-0.0);
       for (const int corner : {0, 1, 2, 3}) {
-        result.values() += read(y.positions[corner / 2], x.positions[corner % 2]) *
-                           y.weights[corner / 2] * x.weights[corner % 2];
+        const auto values = read(y.positions[corner / 2], x.positions[corner % 2]);
+        if (is_stepwise) {
+          addRoundedCorner(input.type(), y, x, corner, values.data(), result);
+        } else {
+          result.values() += values * y.weights[corner / 2] * x.weights[corner % 2];
+        }
       }
     }
     result.store();

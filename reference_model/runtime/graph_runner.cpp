@@ -2,6 +2,7 @@
 
 #include "core/float_environment.h"
 #include "core/text.h"
+#include "graph/origin.h"
 #include "runtime/variable_store.h"
 
 namespace assay {
@@ -14,9 +15,22 @@ std::vector<TensorInfo> describeTensors(const LinkedBlock& block,
     const TensorId id = block.find(name);
     const TensorDecl missing;
     const TensorDecl& tensor = id == kNone ? missing : block.tensor(id);
-    tensors.push_back({name, tensor.type, tensor.shape, tensor.unranked});
+    tensors.push_back(
+        {name, tensor.type, originalShape(tensor), tensor.unranked, isUnsigned(tensor)});
   }
   return tensors;
+}
+
+/// An upgrade gives a few tensors more dimensions of 1, which the graph's user is not to see.
+void reshapeEdge(std::vector<Tensor>& values, const LinkedBlock& block,
+                 const std::vector<TensorId>& ids, bool inwards) {
+  for (size_t i = 0; i < std::min(values.size(), ids.size()); ++i) {
+    if (ids[i] == kNone || !values[i]) continue;
+    const TensorDecl& tensor = block.tensor(ids[i]);
+    const Shape& from = inwards ? originalShape(tensor) : tensor.shape;
+    const Shape& to = inwards ? tensor.shape : originalShape(tensor);
+    if (from != to && values[i].shape() == from) values[i] = values[i].reshaped(to);
+  }
 }
 
 }  // namespace
@@ -57,16 +71,17 @@ RunResult GraphRunner::run(std::span<const Tensor> inputs) {
   if (resolved_ && shapesOf(inputs) != shapes_) useShapes(shapesOf(inputs));
   const VariableStore::State earlier = variables().state();
   // A variable may come to share an input's elements, which the caller is free to change later.
-  std::vector<Tensor> copies;
-  if (!earlier.empty()) {
-    for (const Tensor& input : inputs) copies.push_back(input.clone());
-    inputs = copies;
-  }
+  std::vector<Tensor> values;
+  values.reserve(inputs.size());
+  for (const Tensor& input : inputs) values.push_back(earlier.empty() ? input : input.clone());
+  const LinkedBlock& block = traverser_->linked();
+  reshapeEdge(values, block, block.inputs, true);
 
   const DefaultFloatEnvironment exact;
   try {
-    const GraphStatus status = traverser_->evaluateAll(inputs);
+    const GraphStatus status = traverser_->evaluateAll(values);
     RunResult result{status, traverser_->diagnostics(), traverser_->outputs()};
+    reshapeEdge(result.outputs, block, block.outputs, false);
     traverser_->forgetEvaluation();
     return result;
   } catch (...) {

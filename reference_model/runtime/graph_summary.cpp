@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "graph/origin.h"
 #include "io/json.h"
 #include "runtime/dynamic_shapes.h"
 #include "runtime/subgraph_traverser.h"
@@ -18,7 +19,7 @@ namespace {
 std::vector<TensorDecl> declarationsOf(const LinkedBlock& block, const std::vector<TensorId>& ids) {
   std::vector<TensorDecl> tensors;
   for (const TensorId id : ids) {
-    if (id != kNone) tensors.push_back(block.tensor(id));
+    if (id != kNone) tensors.emplace_back(block.tensor(id)).shape = originalShape(block.tensor(id));
   }
   return tensors;
 }
@@ -43,17 +44,28 @@ void addContent(GraphSummary& summary, SubgraphTraverser& entry) {
     addNeeds(summary, TypeRow({variable.declared->type}, kExtVariable).needs);
   }
   for (const SubgraphTraverser* traverser : entry.allTraversers()) {
-    for (const Node& node : traverser->block().nodes)
-      ++summary.operators[std::string(nameOf(node.op))];
+    // An old operator counts once, however many nodes have taken its place.
+    const NodeOrigin* counted = nullptr;
+    for (const Node& node : traverser->block().nodes) {
+      if (!node.origin) {
+        ++summary.operators[std::string(nameOf(node.op))];
+      } else if (std::exchange(counted, node.origin.get()) != node.origin.get()) {
+        ++summary.operators[node.origin->op];
+      }
+    }
     for (const NodeFacts& facts : traverser->facts()) addNeeds(summary, facts.needs);
   }
+}
+
+std::string typeNameOf(const TensorDecl& tensor) {
+  return fmt::format("{}{}", isUnsigned(tensor) ? "U" : "", nameOf(tensor.type));
 }
 
 std::string formatTensors(std::string_view heading, const std::vector<TensorDecl>& tensors) {
   std::string text;
   for (const TensorDecl& tensor : tensors) {
     text += fmt::format("{:<12}{} {} {}\n", text.empty() ? heading : "", quote(tensor.name),
-                        nameOf(tensor.type), formatDeclaredShape(tensor));
+                        typeNameOf(tensor), formatDeclaredShape(tensor));
   }
   return text;
 }
@@ -62,7 +74,7 @@ OrderedJson toJson(const std::vector<TensorDecl>& tensors) {
   OrderedJson list = OrderedJson::array();
   for (const TensorDecl& tensor : tensors) {
     list.push_back({{"name", tensor.name},
-                    {"type", nameOf(tensor.type)},
+                    {"type", typeNameOf(tensor)},
                     {"shape", tensor.unranked ? OrderedJson() : OrderedJson(tensor.shape)}});
   }
   return list;
@@ -71,7 +83,7 @@ OrderedJson toJson(const std::vector<TensorDecl>& tensors) {
 }  // namespace
 
 GraphSummary summarize(const Graph& graph, const Options& options) {
-  GraphSummary summary{.version = graph.version};
+  GraphSummary summary{.version = graph.version, .version_note = graph.version_note};
   const auto resolved =
       hasDynamicShapes(graph) ? std::optional(resolveShapes(graph)) : std::nullopt;
   for (const Level level : {Level::None, Level::EightK}) {
@@ -90,6 +102,7 @@ GraphSummary summarize(const Graph& graph, const Options& options) {
 
 std::string formatSummary(const GraphSummary& summary) {
   std::string text = fmt::format("version     {}\n", formatVersion(summary.version));
+  if (!summary.version_note.empty()) text += fmt::format("{:<12}{}\n", "", summary.version_note);
   text += formatTensors("inputs", summary.inputs) + formatTensors("outputs", summary.outputs) +
           formatTensors("variables", summary.variables);
   std::string_view heading = "operators";
@@ -109,6 +122,7 @@ std::string formatSummaryJson(const GraphSummary& summary) {
   return formatJson(
       {{"status", nameOf(summary.status)},
        {"tosa_version", formatVersion(summary.version)},
+       {"tosa_version_assumed", !summary.version_note.empty()},
        {"inputs", toJson(summary.inputs)},
        {"outputs", toJson(summary.outputs)},
        {"variables", toJson(summary.variables)},

@@ -20,6 +20,8 @@ class KnownValues {
   /// topological order.
   void fold(NodeId id);
   bool isFolded(TensorId id) const { return folded_.contains(id); }
+  /// Null unless the tensor is a constant or folded.
+  const Tensor* valueOf(TensorId id) const;
 
   /// The node as its checks see it. It must name no missing tensor.
   OpCheck checkOf(NodeId id, std::vector<Diagnostic>& diagnostics) const;
@@ -27,8 +29,6 @@ class KnownValues {
  private:
   /// Far more than the shapes of any file take.
   static constexpr int64_t kMostBytes = int64_t{1} << 40;
-
-  const Tensor* valueOf(TensorId id) const;
 
   const LinkedBlock& block_;
   KernelEnvironment environment_;

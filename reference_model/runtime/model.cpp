@@ -1,6 +1,6 @@
 #include "tosa_assay/model.h"
 
-#include "io/graph_file.h"
+#include "runtime/graph_loader.h"
 #include "runtime/graph_runner.h"
 
 namespace assay {

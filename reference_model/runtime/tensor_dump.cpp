@@ -6,6 +6,7 @@
 
 #include "io/npy.h"
 #include "io/tensor_file_name.h"
+#include "runtime/test_case.h"
 
 namespace assay {
 namespace {
@@ -62,7 +63,8 @@ bool TensorDumper::wants(const LinkedBlock& block, TensorId tensor) const {
 void TensorDumper::observe(const Place& place, TensorId tensor, Tensor& value) {
   if (trouble_) return;
   try {
-    addNpy(files_, folder_ / (names_.pathOf(place, tensor) + ".npy"), value);
+    addTensorFile(files_, folder_ / (names_.pathOf(place, tensor) + ".npy"), value,
+                  place.block->tensor(tensor));
   } catch (const CannotRun& trouble) {
     trouble_ = trouble;
   }

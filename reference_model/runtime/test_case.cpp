@@ -12,7 +12,9 @@
 #include "io/graph_file.h"
 #include "io/npy.h"
 #include "io/npy_header.h"
+#include "legacy/old_npy.h"
 #include "ops/op_context.h"
+#include "runtime/graph_loader.h"
 
 namespace assay {
 namespace {
@@ -119,10 +121,17 @@ Tensor loadTensor(const Path& path, const TensorDecl& tensor, Mode mode) {
   if (tensor.type != DType::Shape && elementCount(tensor.shape) == 0)
     return Tensor::zeros(tensor.type, tensor.shape);
   try {
-    return readNpy(path, tensor.type, tensor.shape, storageIn(mode, tensor.type));
+    const DType storage = storageIn(mode, tensor.type);
+    return tensor.origin ? readOldNpy(path, tensor, storage)
+                         : readNpy(path, tensor.type, tensor.shape, storage);
   } catch (const CannotRun& trouble) {
     throw CannotRun(fmt::format("{} (the file of tensor {})", trouble.what(), quote(tensor.name)));
   }
+}
+
+void addTensorFile(OutputFiles& files, const Path& path, const Tensor& value,
+                   const TensorDecl& tensor) {
+  tensor.origin ? addOldNpy(files, path, value, *tensor.origin) : addNpy(files, path, value);
 }
 
 std::vector<Tensor> loadInputs(const TestDescriptor& descriptor, const Graph& graph) {

@@ -7,13 +7,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Both descriptors and graphs can be JSON, and only a graph has regions.
+/// Both descriptors and graphs can be JSON, and only a graph has regions or blocks.
 bool isDescriptor(const Path& path) {
   if (toLower(path.extension().native()) != ".json") return false;
   const SharedBytes file = mapFile(path);
   const std::string text = withFileName(path, [&] { return decodeText(file.bytes); });
-  return text.find("\"tosa_file\"") != std::string::npos ||
-         text.find("regions") == std::string::npos;
+  const auto has = [&](std::string_view word) { return text.find(word) != std::string::npos; };
+  return has("\"tosa_file\"") || !(has("regions") || has("blocks"));
 }
 
 }  // namespace

@@ -9,9 +9,7 @@
 #include "core/elements.h"
 #include "core/progress_bar.h"
 #include "core/text.h"
-#include "io/graph_file.h"
 #include "io/json.h"
-#include "io/npy.h"
 #include "ops/op_context.h"
 #include "runtime/input_sets.h"
 #include "runtime/subgraph_traverser.h"
@@ -53,6 +51,7 @@ class TestRun {
         traverser_(graph_, settings.options) {}
 
   GraphStatus run() {
+    if (!graph_.version_note.empty()) fmt::print(log_, "note: {}\n", graph_.version_note);
     const GraphStatus static_status =
         withFileName(descriptor_.graphPath(), [&] { return traverser_.validateGraph(); });
     attachObservers();
@@ -169,19 +168,25 @@ class TestRun {
     traverser.evaluateAll(inputs);
   }
 
+  const TensorDecl& declaredOutput(size_t index) const {
+    const LinkedBlock& block = traverser_.linked();
+    return block.tensor(block.outputs[index]);
+  }
+
   void addOutputs(const InputSet& set, const std::vector<Tensor>& inputs) {
     const Path folder = settings_.output_dir / set.name;
     const auto place = [&](const std::string& file) {
       return set.name.empty() ? folder / file : folder / Path(file).filename();
     };
     for (size_t i = 0; i < output_files_.size(); ++i)
-      addNpy(files_, place(output_files_[i]), traverser_.outputs()[i]);
+      addTensorFile(files_, place(output_files_[i]), traverser_.outputs()[i], declaredOutput(i));
     for (size_t i = 0; i < listed_variables_.size(); ++i) {
       const Tensor& value = listed_variables_[i]->value;
       const std::string& file = descriptor_.variables.files[i];
       if (!value) continue;
-      addNpy(files_, set.name.empty() ? descriptor_.folder / file : place(file),
-             withStorage(value, storageIn(settings_.options.mode, value.type())));
+      addTensorFile(files_, set.name.empty() ? descriptor_.folder / file : place(file),
+                    withStorage(value, storageIn(settings_.options.mode, value.type())),
+                    *listed_variables_[i]->declared);
     }
 
     if (settings_.options.mode != Mode::Precise || !descriptor_.bounds_file_required) return;
@@ -191,7 +196,7 @@ class TestRun {
       Path path = place(output_files_[i]);
       path.replace_filename("bounds_" + path.filename().native());
       if (!bounds_->outputs()[i]) refuseFile(path, "the graph has no bounds for this output");
-      addNpy(files_, path, bounds_->outputs()[i]);
+      addTensorFile(files_, path, bounds_->outputs()[i], declaredOutput(i));
     }
   }
 
@@ -218,11 +223,14 @@ class TestRun {
 
   void finish(GraphStatus status) {
     if (!settings_.report.empty()) {
-      OrderedJson report{{"status", nameOf(status)},
-                         {"graph", descriptor_.graphPath().native()},
-                         {"tosa_version", formatVersion(graph_.version)},
-                         {"level", limitsOf(settings_.options.level).name},
-                         {"evaluated", settings_.evaluate && !settings_.validate_only}};
+      OrderedJson report{
+          {"status", nameOf(status)},
+          {"graph", descriptor_.graphPath().native()},
+          {"tosa_version", formatVersion(graph_.version)},
+          {"tosa_version_assumed", !graph_.version_note.empty()},
+          {"level",
+           limitsOf(effectiveLevel(settings_.options.level, isBefore10(graph_.version))).name},
+          {"evaluated", settings_.evaluate && !settings_.validate_only}};
       report.update(report_);
       files_.add(settings_.report, {bytesOf(formatJson(report))});
     }

@@ -8,6 +8,8 @@
 
 #include "core/shape.h"
 #include "core/text.h"
+#include "graph/origin.h"
+#include "legacy/upgrade.h"
 #include "ops/control_flow.h"
 #include "runtime/known_values.h"
 
@@ -81,7 +83,7 @@ class BlockValidator {
       if (tensor.unranked && state_.edition() == Edition::Tosa10) {
         Diagnostic diagnostic =
             graphDiagnostic(kDraftFeature, "an unknown rank for tensor " + quote(tensor.name));
-        diagnostic.message += kDraftAllows;
+        if (!tensor.origin) diagnostic.message += kDraftAllows;
         report(kNone, std::move(diagnostic));
       }
       if (tensor.type == DType::Shape && block_.tensors[id].is_input)
@@ -96,9 +98,11 @@ class BlockValidator {
     const std::vector<TypeRow>& rows = findOperator(Op::Variable)->rows;
     const auto row = std::find_if(rows.begin(), rows.end(),
                                   [&](const TypeRow& r) { return r.types[0] == tensor.type; });
-    if (row == rows.end()) {
+    const Features needs =
+        row != rows.end() ? row->needs : TypeRow({tensor.type}, kExtVariable).needs;
+    if (row == rows.end() && !isOldVariableType(tensor)) {
       report(kNone, graphDiagnostic(kVariableType, name, tensor.type));
-    } else if (const Features unmet = unmetNeeds(row->needs, state_.target)) {
+    } else if (const Features unmet = unmetNeeds(needs, state_.target)) {
       report(kNone, graphDiagnostic(kVariableTarget, name, describeNeeds(unmet)));
     }
     if (tensor.misfit_bytes > 0) {
@@ -115,6 +119,10 @@ class BlockValidator {
   NodeFacts checkNode(NodeId id) {
     const Node& node = block_.node(id);
     const LinkedNode& links = block_.nodes[id];
+    if (node.origin && node.op == Op::Unknown) {
+      for (const Diagnostic& failure : node.origin->failures) report(id, failure);
+      return {};
+    }
     const OpDef* def = findOperator(node.op, state_.edition());
     if (def == nullptr) {
       Diagnostic diagnostic =
@@ -128,7 +136,7 @@ class BlockValidator {
     std::vector<Diagnostic> diagnostics;
     OpCheck check = known_.checkOf(id, diagnostics);
     NodeFacts facts = validateNode(*def, check, state_.target);
-    if (state_.edition() == Edition::Tosa10) noteWhatDraftAllows(id, diagnostics);
+    if (state_.edition() == Edition::Tosa10 && !node.origin) noteWhatDraftAllows(id, diagnostics);
     if ((facts.can_run || facts.is_unresolved) && isControlFlow(node))
       facts.can_run &= checkCalls(node, check, diagnostics);
     if (facts.is_unresolved && !noteUnresolved(block_, links.inputs))

@@ -6,6 +6,7 @@
 #include "graph/builder.h"
 #include "io/graph_file.h"
 #include "ops/op_def.h"
+#include "runtime/graph_loader.h"
 #include "runtime/subgraph_traverser.h"
 
 namespace assay::samples {

@@ -10,6 +10,7 @@
 #include "io/graph_file.h"
 #include "io/npy.h"
 #include "io/packed_data.h"
+#include "runtime/graph_loader.h"
 #include "tests/support/test_support.h"
 
 namespace assay::test {

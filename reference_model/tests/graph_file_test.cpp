@@ -1,4 +1,5 @@
 #include "io/graph_file.h"
+#include "runtime/graph_loader.h"
 
 #include "core/elements.h"
 #include "graph/builder.h"

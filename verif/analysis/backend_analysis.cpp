@@ -58,6 +58,8 @@ class BackendAnalysis {
       origin.repeatability = {};
       addContext(faults_.at(findings.tensors[origin.tensor].key), model_.linked(), origin);
     }
+    if (!graph_.version_note.empty())
+      findings.advice.push_back("Note: " + graph_.version_note + ".");
     findings.advice.insert(findings.advice.end(), advice_.begin(), advice_.end());
     return findings;
   }

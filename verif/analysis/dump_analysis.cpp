@@ -43,6 +43,8 @@ class DumpAnalysis {
     Findings findings = analysis_.finish();
     refuseIfFarOff(findings);
     findings.test = request_.test.native();
+    if (!graph_.version_note.empty())
+      findings.advice.push_back("Note: " + graph_.version_note + ".");
     findings.advice.insert(findings.advice.end(), advice_.begin(), advice_.end());
     for (TensorFinding& tensor : findings.tensors) {
       const auto reuse = reused_by_.find(tensor.key);

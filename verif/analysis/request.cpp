@@ -1,7 +1,7 @@
 #include "analysis/request.h"
 
 #include "analysis/analysis.h"
-#include "io/graph_file.h"
+#include "runtime/graph_loader.h"
 #include "runtime/test_case.h"
 
 namespace assay {

@@ -26,6 +26,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"compare", compareCommand, "Find the faults of a backend that can be run again"},
     {"check", checkCommand, "Judge a conformance test's result, as tosa_verify does"},
     {"export", exportCommand, "Write golden tensors in a testbench's format and layout"},
+    {"convert", convertCommand, "Write a graph of any version as TOSA 1.0, binary or JSON"},
 });
 
 std::string usage() {

@@ -10,6 +10,7 @@ int diffCommand(const Arguments& arguments);
 int compareCommand(const Arguments& arguments);
 int checkCommand(const Arguments& arguments);
 int exportCommand(const Arguments& arguments);
+int convertCommand(const Arguments& arguments);
 
 /// The whole program, given the words after its name.
 int runAssay(const Arguments& arguments);

@@ -26,7 +26,8 @@ void addDumpFlags(CLI::App& app, DumpOptions& options) {
   add("lane-order", "ORDER", "low-first (default) or high-first: where a word's first element is");
   add("byte-order", "ORDER", "little (default) or big");
   add("stored-as", "TYPE", "A wider type in which elements are kept, such as int32 or fp32");
-  app.add_flag("--packed", options.packed, "int4 and fp4 take 4 bits, fp6 6 and int48 48")->group(group);
+  app.add_flag("--packed", options.packed, "int4 and fp4 take 4 bits, fp6 6 and int48 48")
+      ->group(group);
   app.add_flag("--partial", options.partial, "Accept files that end early or have gaps")
       ->group(group);
   app.add_option_function<std::string>(
@@ -62,6 +63,7 @@ int exportCommand(const Arguments& arguments) {
   options.output = output;
 
   const ExportResult result = exportTensors(options);
+  if (!result.version_note.empty()) fmt::print(stderr, "note: {}\n", result.version_note);
   if (result.status != GraphStatus::Valid) {
     fmt::print(stderr, "The test is {}, so nothing was written.\n{}", nameOf(result.status),
                describe(result.diagnostics));

@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.h"
-#include "io/graph_file.h"
+#include "runtime/graph_loader.h"
 #include "runtime/graph_summary.h"
 #include "runtime/test_locator.h"
 

@@ -84,13 +84,14 @@ ExportResult exportTensors(const ExportOptions& options) {
   const Graph graph = readTestGraph(descriptor, options.model);
   SubgraphTraverser traverser(graph, options.model);
   if (traverser.validateGraph() != GraphStatus::Valid) {
-    return {traverser.status(), traverser.diagnostics()};
+    return {traverser.status(), traverser.diagnostics(), 0, graph.version_note};
   }
   if (options.variables_from_files) loadVariables(descriptor, traverser.variables(), Mode::Normal);
   Exporter exporter(options, graph);
   traverser.setObserver(&exporter);
   const GraphStatus status = traverser.evaluateAll(loadInputs(descriptor, graph));
-  return {status, traverser.diagnostics(), status == GraphStatus::Valid ? exporter.commit() : 0};
+  return {status, traverser.diagnostics(), status == GraphStatus::Valid ? exporter.commit() : 0,
+          graph.version_note};
 }
 
 }  // namespace assay

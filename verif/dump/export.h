@@ -32,6 +32,8 @@ struct ExportResult {
   std::vector<Diagnostic> diagnostics;
   /// 0 unless the test is VALID.
   int64_t tensors_written = 0;
+  /// The graph's.
+  std::string version_note;
 };
 
 ExportResult exportTensors(const ExportOptions& options);

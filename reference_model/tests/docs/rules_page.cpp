@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "legacy/old_operators.h"
 #include "runtime/validation.h"
 #include "tests/docs/pages.h"
 
@@ -82,6 +83,17 @@ std::string ownSections(const std::vector<Entry>& entries) {
   return text;
 }
 
+std::string oldSection() {
+  std::string text =
+      "\n## Rules of files older than 1.0\n\nThese are checked before an operator is "
+      "[upgraded](versions.md#022-023-and-080), and the rules above afterwards.\nThe id starts "
+      "with "
+      "the old operator, such as `fully_connected`, and for the last rule with `graph`.\n";
+  text += kTableHead;
+  for (const Rule* rule : oldRules()) text += cellsOf(*rule) + "\n";
+  return text + cellsOf(kOldOperatorRule) + "\n";
+}
+
 }  // namespace
 
 std::string rulesPage() {
@@ -91,7 +103,7 @@ std::string rulesPage() {
   std::string text = fmt::format(kIntroduction, id_count);
   text.append("\n## Rules of the graph\n").append(kTableHead);
   for (const Rule* rule : graphRules()) text += cellsOf(*rule) + "\n";
-  return text + sharedSection(entries) + ownSections(entries);
+  return text + sharedSection(entries) + ownSections(entries) + oldSection();
 }
 
 }  // namespace assay::docs

@@ -6,7 +6,7 @@
 
 #include "core/elements.h"
 #include "core/shape.h"
-#include "io/graph_file.h"
+#include "runtime/graph_loader.h"
 #include "runtime/subgraph_traverser.h"
 #include "tests/fuzz/fuzz_target.h"
 
@@ -75,9 +75,12 @@ bool agree(const SubgraphTraverser& a, const SubgraphTraverser& b) {
 }
 
 void exercise(const SharedBytes& file) {
-  const Graph graph = parseGraph(file);
   // The file chooses the options and the inputs, so that it alone reproduces a fault.
   std::minstd_rand random(std::hash<std::string_view>()(file.text()));
+  // Sometimes a file is read as of another version than it says or seems to be.
+  constexpr std::array kVersions{"0.22", "0.23", "0.80", "1.0", "1.1"};
+  const Graph graph =
+      parseGraph(file, random() % 8 == 0 ? kVersions[random() % kVersions.size()] : "");
   constexpr std::array kModes{Mode::Normal, Mode::Normal, Mode::Precise, Mode::Bounds};
   Options options{.level = random() % 2 == 0 ? Level::EightK : Level::None,
                   .mode = kModes[random() % kModes.size()],

@@ -20,8 +20,8 @@
 #include <map>
 
 #include "core/elements.h"
-#include "io/graph_file.h"
 #include "io/npy.h"
+#include "runtime/graph_loader.h"
 #include "runtime/subgraph_traverser.h"
 #include "runtime/test_case.h"
 

@@ -1,0 +1,18 @@
+// Graph files of every version that we read, binary or JSON.
+#pragma once
+
+#include <string>
+
+#include "graph/graph.h"
+#include "io/file.h"
+
+namespace assay {
+
+/// Verifies and reads a graph, and upgrades one older than 1.0. Its constants point into `file`
+/// where they can. A `version` such as "1.0" takes the place of the file's own mark.
+/// Throws a CannotRun, without the file's name, if the bytes are no graph of a version that we
+/// read.
+Graph parseGraph(const SharedBytes& file, const std::string& version = {});
+Graph readGraph(const Path& path, const std::string& version = {});
+
+}  // namespace assay
