@@ -61,6 +61,7 @@ std::string attributeText(const Attributes& a, std::string_view name) {
       {"per_channel", text(a.per_channel)},
       {"input_unsigned", text(a.input_unsigned)},
       {"output_unsigned", text(a.output_unsigned)},
+      {"block_size", text(a.block_size)},
       {"operator_name", a.operator_name},
       {"domain_name", a.domain_name},
   };
@@ -71,7 +72,7 @@ std::string attributeText(const Attributes& a, std::string_view name) {
 /// The node's attributes, and then its zero points, scales and shapes.
 std::vector<NamedText> settingsOf(const LinkedBlock& block, NodeId id) {
   const Node& node = block.node(id);
-  const OpDef& def = *findOperator(node.op);
+  const OpDef& def = findOperator(node.op)->formFor(node.outputs.size());
   std::vector<NamedText> settings;
   for (const std::string_view name : def.attributes) {
     std::string text = attributeText(node.attributes, name);

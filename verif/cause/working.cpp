@@ -163,7 +163,8 @@ std::vector<NamedText> workingOf(const Operation& operation) {
 }
 
 std::string operandName(const Operation& operation, size_t index) {
-  const Operand& operand = findOperator(operation.op())->input(index);
+  const Operand& operand =
+      findOperator(operation.op())->formFor(operation.outputs.size()).input(index);
   return operand.is_list ? fmt::format("{}_{}", operand.name, index) : std::string(operand.name);
 }
 

@@ -24,7 +24,7 @@ Fault flushFault(int exponent) {
 
 Faults variants(const Operation& operation) {
   Faults faults;
-  if (!isFloat(operation.type()) || bitWidth(operation.type()) < 16) return faults;
+  if (!isFloat(operation.type()) || bitWidth(valueTypeOf(operation.type())) < 16) return faults;
   const bool is_half = operation.type() == DType::Fp16;
   const IntegerRange common = is_half ? IntegerRange{6, 12} : IntegerRange{8, 24};
   for (int exponent = is_half ? 13 : 40; exponent >= 4; --exponent) {
