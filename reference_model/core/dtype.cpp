@@ -66,7 +66,9 @@ int bitWidth(DType type) { return factsOf(type).bits; }
 size_t storageBytes(DType type) { return factsOf(type).bytes; }
 bool isFloat(DType type) { return factsOf(type).is_float; }
 
-bool isBlockScaled(DType type) { return std::ranges::count(kBlockScaledTypes, type) != 0; }
+bool isBlockScaled(DType type) {
+  return (type >= DType::Bs32Fp8E4M3 && type <= DType::Bs32Fp4E2M1) || type == DType::Bs32MxInt8;
+}
 
 DType valueTypeOf(DType type) {
   return isBlockScaled(type) ? static_cast<DType>(static_cast<int>(type) - kBlockScaledOffset)

@@ -154,18 +154,7 @@ std::vector<TypeRow> rowsFor(Op op) {
                                {{Fp32, Fp32, Fp32, Fp32}}};
   if (op == Op::DepthwiseConv2d)
     return rows + draftRows({{{Fp8E4M3, Fp8E4M3, Fp32, Fp32}}, {{Fp8E5M2, Fp8E5M2, Fp32, Fp32}}});
-  std::vector<TypeRow> mixed;
-  for (const DType input : mixedFloats()) {
-    for (const DType weight : mixedFloats()) {
-      for (const DType result : {Fp16, Bf16, Fp32}) {
-        for (const DType accumulator : accumulatorsOf(input, weight, result)) {
-          const TypeRow row({input, weight, result, accumulator});
-          if (std::ranges::count(rows, row.types, &TypeRow::types) == 0) mixed.push_back(row);
-        }
-      }
-    }
-  }
-  return rows + draftRows(mixed);
+  return rows;
 }
 
 OpDef convolution(Op op, int rank, std::vector<std::string_view> attributes) {
@@ -191,6 +180,24 @@ OpDef convolution(Op op, int rank, std::vector<std::string_view> attributes) {
 }
 
 }  // namespace
+
+void addMixedConvolutionRows(OpDef& def) {
+  const auto rows_of_1_0 = std::ssize(def.rows);
+  const std::vector<DType> floats = mixedFloats();
+  for (const DType input : floats) {
+    for (const DType weight : floats) {
+      for (const DType result : {Fp16, Bf16, Fp32}) {
+        for (const DType accumulator : accumulatorsOf(input, weight, result)) {
+          TypeRow row({input, weight, result, accumulator});
+          row.since = Edition::Tosa11;
+          const auto old_rows = std::span(def.rows).first(rows_of_1_0);
+          if (input != weight || std::ranges::count(old_rows, row.types, &TypeRow::types) == 0)
+            def.rows.push_back(std::move(row));
+        }
+      }
+    }
+  }
+}
 
 std::vector<OpDef> defineConvolution() {
   return {convolution(Op::Conv2d, 4, {"pad", "stride", "dilation"}),

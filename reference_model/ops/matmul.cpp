@@ -148,17 +148,6 @@ std::vector<TypeRow> matmulRows() {
                            {{Fp8E5M2, Fp8E4M3, Fp32}}});
 }
 
-std::vector<TypeRow> transposedRows() {
-  std::vector<TypeRow> rows = {{{Int8, Int8, Int32}}, {{Int16, Int16, Int48}}};
-  for (const DType a : mixedFloats()) {
-    for (const DType b : mixedFloats()) {
-      if (a != Fp32 && b != Fp32) rows.push_back({{a, b, a == Fp16 && b == Fp16 ? Fp16 : Bf16}});
-      rows.push_back({{a, b, Fp32}});
-    }
-  }
-  return rows;
-}
-
 void restrictToOneBatchAxis(OpDef& def) {
   for (Operand* matrices : {&def.inputs[kA], &def.inputs[kB], &def.outputs.front()})
     matrices->min_rank = matrices->max_rank = 3;
@@ -182,9 +171,20 @@ OpDef productOperator(Op op, std::vector<TypeRow> rows) {
 
 }  // namespace
 
+void addMixedMatmulRows(OpDef& def) {
+  const std::vector<DType> floats = mixedFloats();
+  for (const DType a : floats) {
+    for (const DType b : floats) {
+      if (a != Fp32 && b != Fp32)
+        def.rows.push_back({{a, b, a == Fp16 && b == Fp16 ? Fp16 : Bf16}});
+      def.rows.push_back({{a, b, Fp32}});
+    }
+  }
+}
+
 std::vector<OpDef> defineMatmul() {
   return {productOperator(Op::Matmul, matmulRows()),
-          productOperator(Op::MatmulT, transposedRows())};
+          productOperator(Op::MatmulT, {{{Int8, Int8, Int32}}, {{Int16, Int16, Int48}}})};
 }
 
 }  // namespace assay

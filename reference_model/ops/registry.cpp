@@ -40,6 +40,11 @@ OpDefs defineTable();
 OpDefs defineTile();
 OpDefs defineTranspose();
 
+// The rows of any two floats. They are so many that making them would slow the start of every run,
+// so only a graph of 1.1 pays for it.
+void addMixedConvolutionRows(OpDef& def);
+void addMixedMatmulRows(OpDef& def);
+
 namespace {
 
 OpDefs defineAll() {
@@ -82,6 +87,15 @@ OpDefs defineAll() {
   return all;
 }
 
+OpDefs asIn11(OpDefs all) {
+  for (OpDef& def : all) {
+    if (def.op == Op::Conv2d || def.op == Op::Conv3d || def.op == Op::TransposeConv2d)
+      addMixedConvolutionRows(def);
+    if (def.op == Op::MatmulT) addMixedMatmulRows(def);
+  }
+  return all;
+}
+
 OpDefs asIn10(OpDefs all) {
   std::erase_if(all, [](const OpDef& def) { return editionOf(def.op) != Edition::Tosa10; });
   for (OpDef& def : all) {
@@ -99,7 +113,7 @@ std::span<const OpDef> allOperators(Edition edition) {
     static const OpDefs kOf10 = asIn10(defineAll());
     return kOf10;
   }
-  static const OpDefs kAll = defineAll();
+  static const OpDefs kAll = asIn11(defineAll());
   return kAll;
 }
 

@@ -57,7 +57,7 @@ std::vector<Tensor> Engine::evaluatePlain(const Node& node, std::span<const Tens
                            inModeStorage(*inputs[i], i < node.inputs.size() ? node.inputs[i] : ""));
     }
   }
-  const OpDef& def = *findOperator(node.op);
+  const OpDef& def = *findOperator(node.op, environment.edition);
   (environment.mode == Mode::Bounds && def.bound != nullptr ? def.bound : def.evaluate)(context);
   for (Diagnostic& diagnostic : context.takeDiagnostics())
     diagnostics.push_back(std::move(diagnostic));

@@ -114,7 +114,7 @@ NodeResult NodeEvaluator::evaluate(const LinkedBlock& block, NodeId id,
 
 Accuracy NodeEvaluator::accuracy(const Node& node, std::span<const Tensor> inputs,
                                  std::span<const TensorDecl> outputs) {
-  const OpDef* def = findOperator(node.op);
+  const OpDef* def = findOperator(node.op, edition());
   if (def == nullptr || def->accuracy == nullptr) return {};
   return def->accuracy(
       OpContext(node, pointersTo(inputs), pointersTo(outputs), state_->environment));

@@ -14,10 +14,11 @@ bool touches(const LinkedNode& node, Predicate predicate) {
 }
 
 bool isTunable(const Schedule& schedule, const LinkedBlock& block, NodeId id,
-               const NodeFacts& facts) {
+               const NodeFacts& facts, Edition edition) {
   if (!facts.can_run || facts.needs_recheck || facts.has_empty_tensor) return false;
   if (facts.is_draft && !isTunedForDraft(block.node(id).op)) return false;
-  const OpDef& def = findOperator(block.node(id).op)->formFor(block.nodes[id].outputs.size());
+  const OpDef& def =
+      findOperator(block.node(id).op, edition)->formFor(block.nodes[id].outputs.size());
   const std::vector<TensorId>& inputs = block.nodes[id].inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
     // The checks have seen this constant's value, but the observer may replace it.
@@ -73,7 +74,7 @@ Schedule makeSchedule(GraphState& state, const LinkedBlock& block,
       continue;
     }
     nodes.push_back(id);
-    tunable[id] = isTunable(schedule, block, id, facts[id]);
+    tunable[id] = isTunable(schedule, block, id, facts[id], state.edition());
     for (size_t i = 0; facts[id].can_run && i < outputs.size(); ++i) {
       const TensorDecl& result = block.tensor(outputs[i]);
       environment.buffers.requireRoom(

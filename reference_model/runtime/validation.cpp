@@ -95,7 +95,7 @@ class BlockValidator {
 
   void checkVariable(const TensorDecl& tensor, bool is_first_in_block) {
     const std::string& name = variableNameOf(tensor);
-    const std::vector<TypeRow>& rows = findOperator(Op::Variable)->rows;
+    const std::vector<TypeRow>& rows = findOperator(Op::Variable, state_.edition())->rows;
     const auto row = std::find_if(rows.begin(), rows.end(),
                                   [&](const TypeRow& r) { return r.types[0] == tensor.type; });
     const Features needs =
