@@ -79,7 +79,7 @@ void simplify(const SubgraphTraverser& source, bool is_old, Conversion& conversi
     if (is_old) dropUnusedConstants(block);
   }
   if (folded.empty()) return;
-  conversion.notes.push_back(fmt::format("1.0 lacks {}, which were worked out in advance",
+  conversion.notes.push_back(fmt::format("1.0 lacks {}, whose results are constants now",
                                          join(std::vector(folded.begin(), folded.end()))));
 }
 

@@ -41,6 +41,18 @@ Options inMode(Options options, Mode mode) {
   return options;
 }
 
+/// A descriptor of 0.80 has no key for it, but asks by the accuracy rules that it names.
+bool asksForBounds(const TestDescriptor& descriptor, const Version& version) {
+  if (descriptor.bounds_file_required) return true;
+  if (!isBefore10(version) || descriptor.source.empty()) return false;
+  const Json root = readJsonFile(descriptor.source);
+  const Json::json_pointer place("/meta/compliance/tensors");
+  return root.contains(place) && std::ranges::any_of(root.at(place), [](const Json& rule) {
+           const auto mode = rule.find("mode");
+           return mode != rule.end() && (*mode == "DOT_PRODUCT" || *mode == "ABS_ERROR");
+         });
+}
+
 class TestRun {
  public:
   TestRun(const TestSettings& settings, std::FILE* log)
@@ -189,7 +201,8 @@ class TestRun {
                     *listed_variables_[i]->declared);
     }
 
-    if (settings_.options.mode != Mode::Precise || !descriptor_.bounds_file_required) return;
+    if (settings_.options.mode != Mode::Precise || !asksForBounds(descriptor_, graph_.version))
+      return;
     if (!bounds_) bounds_.emplace(graph_, inMode(settings_.options, Mode::Bounds)).validateGraph();
     evaluate(*bounds_, inputs);
     for (size_t i = 0; i < output_files_.size(); ++i) {

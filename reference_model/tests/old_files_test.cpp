@@ -220,6 +220,22 @@ TEST_CASE("old files: a test of 2021 runs, and so does its conversion") {
   CHECK(contains(refusalOf([&] { too_large.run(too_large.folder.path()); }), "does not fit UINT8"));
 }
 
+TEST_CASE("old files: in precise mode, the accuracy rule of a 0.80 descriptor asks for bounds") {
+  const TemporaryFolder folder;
+  writeFile(folder / "test.json",
+            oldGraph(80, "MATMUL #FP32[1,1,1]:-3 #FP32[1,1,1]:2 -> FP32[1,1,1] | MatMul").json);
+  for (const std::string mode : {"ULP", "DOT_PRODUCT"}) {
+    writeFile(folder / "desc.json",
+              R"({"tosa_file": "test.json", "ofm_name": ["out0"], "ofm_file": ["y.npy"],
+        "meta": {"compliance": {"tensors": {"out0": {"mode": ")" +
+                  mode + R"("}}}}})");
+    CHECK(runModelCommand("model", {folder.path(), "--precise_mode=1"}) == 0);
+    CHECK(realAt(readNpy(folder / "y.npy", DType::Fp32, {1}, DType::Fp64), 0) == -6);
+    CHECK(std::filesystem::exists(folder / "bounds_y.npy") == (mode == "DOT_PRODUCT"));
+  }
+  CHECK(realAt(readNpy(folder / "bounds_y.npy", DType::Fp32, {1}, DType::Fp64), 0) == 6);
+}
+
 TEST_CASE("convert: what 1.0 cannot express is named") {
   const auto refusalFor = [](const Graph& graph) { return refusalOf([&] { convertTo10(graph); }); };
   const auto draft = [](const BlockBuilder& builder) {
