@@ -1,5 +1,6 @@
 #include "graph/subgraph.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 namespace assay {
@@ -28,6 +29,16 @@ Block cutSubgraph(const LinkedBlock& block, std::span<const NodeId> nodes,
   }
   for (const TensorId output : outputs) cut.outputs.push_back(block.tensor(output).name);
   return cut;
+}
+
+void makeShapeInputsConstant(Block& block, std::vector<Tensor>& inputs) {
+  for (size_t i = inputs.size(); i-- > 0;) {
+    if (inputs[i].type() != DType::Shape) continue;
+    std::ranges::find(block.tensors, block.inputs[i], &TensorDecl::name)->value = inputs[i];
+    block.nodes.insert(block.nodes.begin(), {.op = Op::ConstShape, .outputs = {block.inputs[i]}});
+    block.inputs.erase(block.inputs.begin() + static_cast<ptrdiff_t>(i));
+    inputs.erase(inputs.begin() + static_cast<ptrdiff_t>(i));
+  }
 }
 
 }  // namespace assay

@@ -12,4 +12,8 @@ namespace assay {
 Block cutSubgraph(const LinkedBlock& block, std::span<const NodeId> nodes,
                   std::span<const TensorId> outputs);
 
+/// A shape cannot be an input of a graph. This gives each such input of the block a CONST_SHAPE,
+/// with the value that it takes out of `inputs`.
+void makeShapeInputsConstant(Block& block, std::vector<Tensor>& inputs);
+
 }  // namespace assay

@@ -11,6 +11,7 @@
 #include "core/text.h"
 #include "io/json.h"
 #include "ops/op_context.h"
+#include "runtime/graph_loader.h"
 #include "runtime/input_sets.h"
 #include "runtime/subgraph_traverser.h"
 #include "runtime/tensor_dump.h"
@@ -59,13 +60,20 @@ class TestRun {
       : settings_(settings),
         descriptor_(settings_.descriptor),
         log_(log),
-        graph_(readTestGraph(descriptor_, settings.options)),
-        traverser_(graph_, settings.options) {}
+        graph_(readGraph(descriptor_.graphPath(), settings.options.tosa_version)) {
+    if (hasDynamicShapes(graph_)) {
+      dynamic_graph_ = std::move(graph_);
+      useShapes(settings_.input_sets.empty() ? shapesInFiles(descriptor_, *dynamic_graph_)
+                                             : InputShapes());
+    } else {
+      traverser_.emplace(graph_, settings_.options);
+    }
+  }
 
   GraphStatus run() {
     if (!graph_.version_note.empty()) fmt::print(log_, "note: {}\n", graph_.version_note);
     const GraphStatus static_status =
-        withFileName(descriptor_.graphPath(), [&] { return traverser_.validateGraph(); });
+        withFileName(descriptor_.graphPath(), [&] { return traverser_->validateGraph(); });
     attachObservers();
     if (descriptor_.source.empty()) completeBareGraph();
     GraphStatus status = static_status;
@@ -76,18 +84,39 @@ class TestRun {
       status = runInputSets();
     } else {
       if (!settings_.validate_only) status = runOn({"", descriptor_});
-      fmt::print(log_, "{}", describe(traverser_.diagnostics()));
-      report_["diagnostics"] = toJson(traverser_.diagnostics());
+      fmt::print(log_, "{}", describe(traverser_->diagnostics()));
+      report_["diagnostics"] = toJson(traverser_->diagnostics());
     }
     finish(status);
     return status;
   }
 
  private:
+  void useShapes(InputShapes shapes) {
+    bounds_.reset();
+    traverser_.reset();
+    graph_ = withFileName(descriptor_.graphPath(),
+                          [&] { return resolveShapes(*dynamic_graph_, shapes); });
+    traverser_.emplace(graph_, settings_.options);
+    shapes_ = std::move(shapes);
+  }
+
+  /// Starts again from validation if the set's dynamic inputs have other shapes than the last
+  /// one's.
+  void followShapesOf(const InputSet& set) {
+    InputShapes shapes = shapesInFiles(set.descriptor, *dynamic_graph_);
+    if (shapes == shapes_) return;
+    useShapes(std::move(shapes));
+    traverser_->validateGraph();
+    watchTraverser();
+    prepareOutputs();
+    prepareVariables();
+  }
+
   /// Without a descriptor, outputs get numbered files, and without inputs the graph is only
   /// checked, unless results were asked for.
   void completeBareGraph() {
-    const Block& block = traverser_.block();
+    const Block& block = traverser_->block();
     TensorFiles& outputs = settings_.descriptor.outputs;
     const bool names_outputs = !outputs.names.empty() || !outputs.files.empty();
     if (!names_outputs) outputs = numberedFiles(block.outputs, "output");
@@ -113,19 +142,23 @@ class TestRun {
       observers_.members.push_back(
           &text_dumper_.emplace(log_, settings_.dump_intermediates, settings_.fp_format));
     }
-    if (!observers_.members.empty()) traverser_.setObserver(&observers_);
-    if (settings_.timing) traverser_.recordTimings();
+    watchTraverser();
+  }
+
+  void watchTraverser() {
+    if (!observers_.members.empty()) traverser_->setObserver(&observers_);
+    if (settings_.timing) traverser_->recordTimings();
   }
 
   /// Everything that can be refused is looked at before any time goes into evaluating.
   void prepareOutputs() {
     if (settings_.evaluate && settings_.write_outputs)
       output_files_ = outputFileNames(descriptor_, graph_);
-    listed_variables_ = listedVariables(descriptor_, traverser_.variables());
+    listed_variables_ = listedVariables(descriptor_, traverser_->variables());
   }
 
   void prepareVariables() {
-    VariableStore& store = traverser_.variables();
+    VariableStore& store = traverser_->variables();
     first_variables_ = store.state();
     if (!settings_.variables_from_files) return;
     // If the files cannot be read the values are unknown, which is no read before a write.
@@ -141,26 +174,26 @@ class TestRun {
     const std::unordered_set<const Variable*> listed(listed_variables_.begin(),
                                                      listed_variables_.end());
     std::vector<std::string> names;
-    for (const auto& [name, variable] : traverser_.variables().state()) {
+    for (const auto& [name, variable] : traverser_->variables().state()) {
       if (!listed.contains(&variable)) names.push_back(name);
     }
-    if (names.empty() || traverser_.status() != GraphStatus::Valid) return;
+    if (names.empty() || traverser_->status() != GraphStatus::Valid) return;
     fmt::print(log_, "note: variable_name lacks {}, whose first value comes from the graph\n",
                quoteList(names));
   }
 
   GraphStatus runOn(const InputSet& set) {
-    std::vector<Tensor> inputs(traverser_.block().inputs.size());
+    std::vector<Tensor> inputs(traverser_->block().inputs.size());
     unlessVerdictStands([&] { inputs = loadInputs(set.descriptor, graph_); });
-    if (!settings_.evaluate) return traverser_.status();
+    if (!settings_.evaluate) return traverser_->status();
     unlessVerdictStands([&] {
       withFileName(descriptor_.graphPath(), [&] {
-        for (int64_t i = 0; i < settings_.repeat; ++i) evaluate(traverser_, inputs);
+        for (int64_t i = 0; i < settings_.repeat; ++i) evaluate(*traverser_, inputs);
       });
     });
-    if (traverser_.status() == GraphStatus::Valid && settings_.write_outputs)
+    if (traverser_->status() == GraphStatus::Valid && settings_.write_outputs)
       addOutputs(set, inputs);
-    return traverser_.status();
+    return traverser_->status();
   }
 
   /// Once a check has failed, trouble with files or limits no longer keeps the graph from a
@@ -170,7 +203,7 @@ class TestRun {
     try {
       action();
     } catch (const CannotRun& trouble) {
-      if (traverser_.status() == GraphStatus::Valid) throw;
+      if (traverser_->status() == GraphStatus::Valid) throw;
       fmt::print(log_, "note: not all of the graph was evaluated: {}\n", trouble.what());
     }
   }
@@ -181,7 +214,7 @@ class TestRun {
   }
 
   const TensorDecl& declaredOutput(size_t index) const {
-    const LinkedBlock& block = traverser_.linked();
+    const LinkedBlock& block = traverser_->linked();
     return block.tensor(block.outputs[index]);
   }
 
@@ -191,7 +224,7 @@ class TestRun {
       return set.name.empty() ? folder / file : folder / Path(file).filename();
     };
     for (size_t i = 0; i < output_files_.size(); ++i)
-      addTensorFile(files_, place(output_files_[i]), traverser_.outputs()[i], declaredOutput(i));
+      addTensorFile(files_, place(output_files_[i]), traverser_->outputs()[i], declaredOutput(i));
     for (size_t i = 0; i < listed_variables_.size(); ++i) {
       const Tensor& value = listed_variables_[i]->value;
       const std::string& file = descriptor_.variables.files[i];
@@ -219,15 +252,16 @@ class TestRun {
     GraphStatus worst = GraphStatus::Valid;
     report_["diagnostics"] = OrderedJson::array();
     for (const InputSet& set : sets) {
-      traverser_.forgetEvaluation();
+      if (dynamic_graph_) followShapesOf(set);
+      traverser_->forgetEvaluation();
       const GraphStatus status = runOn(set);
       worst = worseOf(worst, status);
       report_["input_sets"].push_back({{"name", set.name},
                                        {"status", nameOf(status)},
-                                       {"diagnostics", toJson(traverser_.diagnostics())}});
+                                       {"diagnostics", toJson(traverser_->diagnostics())}});
       if (status != GraphStatus::Valid) {
         progress.wipe();
-        fmt::print(log_, "input set {}:\n{}", quote(set.name), describe(traverser_.diagnostics()));
+        fmt::print(log_, "input set {}:\n{}", quote(set.name), describe(traverser_->diagnostics()));
       }
       progress.update(&set - sets.data() + 1);
     }
@@ -250,17 +284,20 @@ class TestRun {
     if (std::fflush(log_) != 0 && log_ != stderr) throw CannotRun("cannot write the log file");
     if (tensor_dumper_) tensor_dumper_->commit();
     files_.commit();
-    if (settings_.timing) fmt::print("{}", formatTimings(traverser_.timings()));
+    if (settings_.timing) fmt::print("{}", formatTimings(traverser_->timings()));
   }
 
   TestSettings settings_;
   const TestDescriptor& descriptor_;
   std::FILE* log_;
   Graph graph_;
+  /// Only for a file with dynamic shapes: its graph, and the shapes that made `graph_` of it.
+  std::optional<Graph> dynamic_graph_;
+  InputShapes shapes_;
   std::optional<TensorDumper> tensor_dumper_;
   std::optional<TextDumper> text_dumper_;
   ObserverList observers_;
-  SubgraphTraverser traverser_;
+  std::optional<SubgraphTraverser> traverser_;
   std::optional<SubgraphTraverser> bounds_;
   VariableStore::State first_variables_;
   std::vector<Variable*> listed_variables_;

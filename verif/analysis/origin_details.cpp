@@ -9,6 +9,7 @@
 #include "analysis/heat_maps.h"
 #include "core/elements.h"
 #include "core/shape.h"
+#include "judge/metrics.h"
 
 namespace assay {
 namespace {
@@ -74,7 +75,7 @@ void measureErrors(const Origin& origin, std::span<const int64_t> wrong, OriginF
     if (origin.device.stateAt(index) != ElementState::Known) continue;
     countBits(bitsAt(expected.value, index), bitsAt(device, index), finding.bits);
     const double actual = realAt(device, index);
-    const double error = actual - realAt(expected.value, index);
+    const double error = errorAt(expected.value, device, index);
     if (!std::isfinite(error)) continue;
     errors.push_back(error);
     finding.max_error = std::max(finding.max_error, std::abs(error));

@@ -39,6 +39,7 @@ Case spanCase(const Span& span) {
   }
   Case cut;
   for (const std::string& name : block.inputs) cut.inputs.push_back(value_of(name));
+  makeShapeInputsConstant(block, cut.inputs);
   cut.graph.blocks.push_back(std::move(block));
   return cut;
 }
@@ -66,7 +67,8 @@ std::string hexWithGaps(const DeviceTensor& device) {
 }  // namespace
 
 void addReproducer(OutputFiles& files, const Path& folder, const Origin& origin) {
-  const Case cut = origin.span.nodes().empty() ? storingCase(origin) : spanCase(origin.span);
+  Case cut = origin.span.nodes().empty() ? storingCase(origin) : spanCase(origin.span);
+  cut.graph.version = versionOf(origin.span.evaluator().kernels().edition());
   addTestCase(files, folder, cut.graph, cut.inputs);
   addNpy(files, folder / "expected" / "output-0.npy", origin.expected().value);
 

@@ -28,8 +28,9 @@ class Planner {
     const Op op = whole_.op();
     if (whole_.isConvolution() || whole_.isPool()) cropWindow();
     if (whole_.isElementwise() || op == Op::Identity) cropElementwise();
-    if (op == Op::Argmax || (op >= Op::ReduceAll && op <= Op::ReduceSum)) cropReduction();
-    if (op == Op::Matmul) cropMatmul();
+    if (familyOf(op) == OpFamily::Argmax || (op >= Op::ReduceAll && op <= Op::ReduceSum))
+      cropReduction();
+    if (whole_.isMatmul()) cropMatmul();
     if (op == Op::Transpose) cropTranspose();
     if (op == Op::Reshape && !hasScaledResult()) cropReshape();
     if (op == Op::Slice && !hasScaledResult()) cropSlice();
@@ -78,7 +79,7 @@ class Planner {
   void cropReduction() {
     const auto reduced = static_cast<size_t>(whole_.node.attributes.axis);
     for (size_t axis = 0; axis < rank(); ++axis) {
-      if (whole_.op() == Op::Argmax) {
+      if (familyOf(whole_.op()) == OpFamily::Argmax) {
         follow(axis, 0, axis < reduced ? axis : axis + 1);
       } else if (axis != reduced) {
         follow(axis, 0, axis);
@@ -87,10 +88,15 @@ class Planner {
   }
 
   void cropMatmul() {
-    follow(0, 0, 0);
-    follow(0, 1, 0);
-    follow(1, 0, 1);
-    follow(2, 1, 2);
+    const size_t a_rank = whole_.operand(0).shape().size();
+    const size_t b_rank = whole_.operand(1).shape().size();
+    // The axes are aligned at the last.
+    for (size_t back = 3; back <= rank(); ++back) {
+      if (back <= a_rank) follow(rank() - back, 0, a_rank - back);
+      if (back <= b_rank) follow(rank() - back, 1, b_rank - back);
+    }
+    follow(rank() - 2, 0, a_rank - 2);
+    follow(rank() - 1, 1, b_rank - (whole_.op() == Op::MatmulT ? 2 : 1));
   }
 
   void cropTranspose() {

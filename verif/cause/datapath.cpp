@@ -53,7 +53,7 @@ Datapath::Datapath(const Operation& of) : operation(&of), divide(averageOf) {
 bool Datapath::appliesTo(const Operation& operation) {
   const Op op = operation.op();
   return (op == Op::Rescale || op == Op::AvgPool2d || op == Op::Negate) &&
-         !isFloat(operation.type());
+         !isFloat(operation.type()) && operation.type() != DType::Int64;
 }
 
 Envelope Datapath::run() const {

@@ -47,7 +47,9 @@ class CaseWriter {
               i + 1 == shrunken.links.size());
     }
     builder_.output(kResultName);
-    addTestCase(files_, folder_, builder_.graph(), inputs_);
+    Graph graph = builder_.graph();
+    graph.version = versionOf(shrunken.links.back().reference.evaluator->kernels().edition());
+    addTestCase(files_, folder_, graph, inputs_);
 
     Operation last = shrunken.links.back().reference;
     last.kept = Box::whole(last.outputs[last.slot].shape);

@@ -9,6 +9,7 @@
 #include "cause/datapath.h"
 #include "core/elements.h"
 #include "core/shape.h"
+#include "judge/metrics.h"
 
 namespace assay {
 namespace {
@@ -50,7 +51,7 @@ class PatternFinder {
 
   const Shape& shape() const { return actual_.shape(); }
   bool allWrong(const Test& test) const { return std::ranges::all_of(wrong_, test); }
-  double errorAt(int64_t index) const { return realAt(actual_, index) - realAt(expected_, index); }
+  double errorAt(int64_t index) const { return assay::errorAt(expected_, actual_, index); }
 
   /// Whether all the wrong elements pass a test, and that is no accident. `tries` is the number of
   /// such tests that would have been as striking.

@@ -41,7 +41,7 @@ int64_t Operation::cost() const {
   const Shape& computed = outputs[slot].shape;
   int64_t terms = 0;
   if (isConvolution()) terms = operand(1).size() / computed.back();
-  if (op() == Op::Matmul) terms = operand(0).dim(2);
+  if (isMatmul()) terms = operand(0).shape().back();
   if (isPool()) terms = elementCount(node.attributes.kernel);
   int64_t total = kCallCost + elementCount(computed) * (terms + kElementCost);
   for (const Envelope& input : operands) total += input.value.size();

@@ -27,8 +27,10 @@ struct Operation {
   DType type() const { return result.value.type(); }
   const Shape& shape() const { return result.value.shape(); }
   bool isConvolution() const;
-  /// A convolution or MATMUL: operands 0 and 1 are the factors.
-  bool sumsProducts() const { return isConvolution() || op() == Op::Matmul; }
+  bool isMatmul() const { return op() == Op::Matmul || op() == Op::MatmulT; }
+  /// A convolution or a matrix product: operands 0 and 1 are the factors.
+  bool sumsProducts() const { return isConvolution() || isMatmul(); }
+  /// One whose window is in its attributes.
   bool isPool() const { return op() == Op::AvgPool2d || op() == Op::MaxPool2d; }
   /// Whether the operands broadcast against each other, element by element.
   bool isElementwise() const;

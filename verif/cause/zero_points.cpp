@@ -41,7 +41,7 @@ std::vector<ZeroPoint> zeroPointsOf(const Operation& operation) {
     const Datapath path(operation);
     found = {{"input_zp", 0, path.input_zp}, {"output_zp", 1, path.output_zp}};
   } else if (operation.sumsProducts() && !isFloat(operation.type())) {
-    const bool is_matmul = operation.op() == Op::Matmul;
+    const bool is_matmul = operation.isMatmul();
     const auto value = [&](size_t factor) {
       return integerAt(operation.operand(zeroPointOperand(operation, factor)), 0);
     };

@@ -25,6 +25,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"diff", diffCommand, "Find every operator at which a device's dump goes wrong"},
     {"compare", compareCommand, "Find the faults of a backend that can be run again"},
     {"check", checkCommand, "Judge a conformance test's result, as tosa_verify does"},
+    {"infer-shapes", inferShapesCommand, "Fill in a graph's dynamic shapes, as infer_shapes does"},
     {"export", exportCommand, "Write golden tensors in a testbench's format and layout"},
     {"convert", convertCommand, "Write a graph of any version as TOSA 1.0, binary or JSON"},
 });
@@ -32,7 +33,7 @@ constexpr auto kCommands = std::to_array<Command>({
 std::string usage() {
   std::string text = "Usage: tosa_assay COMMAND [ARGUMENTS]\n\n";
   for (const Command& command : kCommands)
-    text += fmt::format("  {:<9}{}\n", command.name, command.summary);
+    text += fmt::format("  {:<14}{}\n", command.name, command.summary);
   return text +
          "\ntosa_assay COMMAND --help lists a command's flags.\n"
          "tosa_assay --model-path prints where tosa_reference_model is.";

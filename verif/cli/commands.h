@@ -9,6 +9,7 @@ int inspectCommand(const Arguments& arguments);
 int diffCommand(const Arguments& arguments);
 int compareCommand(const Arguments& arguments);
 int checkCommand(const Arguments& arguments);
+int inferShapesCommand(const Arguments& arguments);
 int exportCommand(const Arguments& arguments);
 int convertCommand(const Arguments& arguments);
 

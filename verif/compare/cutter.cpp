@@ -209,6 +209,7 @@ CutTest Cutter::testOf(const Cut& cut, const TensorValues& feed) const {
   for (const std::string& name : blocks.front().inputs) {
     test.inputs.push_back(feed.at(stand_ins.contains(name) ? stand_ins[name] : block().find(name)));
   }
+  makeShapeInputsConstant(blocks.front(), test.inputs);
   return test;
 }
 

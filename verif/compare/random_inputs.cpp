@@ -6,7 +6,9 @@
 #include <random>
 
 #include "core/elements.h"
+#include "core/text.h"
 #include "runtime/variable_store.h"
+#include "tosa_assay/cannot_run.h"
 
 namespace assay {
 namespace {
@@ -67,6 +69,13 @@ bool isValidOn(SubgraphTraverser& model, std::span<const Tensor> inputs) {
 RandomInputs drawInputs(SubgraphTraverser& model, uint64_t seed, int run) {
   std::seed_seq sequence{seed, seed >> 32, static_cast<uint64_t>(run)};
   std::mt19937_64 random(sequence);
+  for (const TensorId id : model.linked().inputs) {
+    const TensorDecl& input = model.linked().tensor(id);
+    if (!isDynamic(input) || model.edition() == Edition::Tosa10) continue;
+    throw CannotRun("input " + quote(input.name) + " has the dynamic shape " +
+                    formatDeclaredShape(input) +
+                    ": give a desc.json with inputs, or run tosa_assay infer-shapes first");
+  }
   const int first = model.allTraversers().size() > 1 ? kFirstSmallRange : 0;
   for (RandomInputs inputs;; ++inputs.redraws) {
     const Range range = kRanges[first + inputs.redraws / kDrawsPerRange];

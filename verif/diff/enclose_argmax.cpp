@@ -32,6 +32,9 @@ void encloseArgmax(Enclosure& work) {
   for (int64_t i = 0; i < result.value.size(); ++i) {
     const int64_t first = i / split.inner * split.length * split.inner + i % split.inner;
     for (int64_t k = 0; k < split.length; ++k) row[k] = input.intervalAt(first + k * split.inner);
+    if (work.node.op == Op::Argmin) {
+      for (Interval& entry : row) entry = {-entry.upper, -entry.lower};
+    }
     if (std::ranges::any_of(row, [](Interval entry) { return std::isnan(entry.lower); })) {
       result.setOpen(i);
       continue;

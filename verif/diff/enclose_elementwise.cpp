@@ -25,7 +25,7 @@ bool hasExtremesAtEnds(const Enclosure& work) {
     case Op::Cast:
       return !attributes.input_unsigned &&
              (isFloat(work.outputs[0].type) || bitWidth(work.outputs[0].type) >= bitWidth(input));
-    case Op::Mul: return input != DType::Int32;  // Its product may wrap.
+    case Op::Mul: return bitWidth(input) < 32;  // Its product may wrap.
     case Op::Abs:
     case Op::Add:
     case Op::BitwiseNot:

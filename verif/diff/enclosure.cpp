@@ -50,7 +50,7 @@ std::vector<Tensor> Enclosure::runOnFloats(const Node& twin, std::span<const Ten
   std::vector<TensorDecl> float_outputs(outputs.begin(), outputs.end());
   for (TensorDecl& output : float_outputs) {
     output.type = DType::Fp32;
-    if (node.op != Op::Argmax) continue;
+    if (familyOf(node.op) != OpFamily::Argmax) continue;
     output.shape = inputs[0].shape();
     output.shape[node.attributes.axis] = 1;
   }

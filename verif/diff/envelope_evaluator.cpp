@@ -26,6 +26,16 @@ bool feelsFlushing(const Enclosure& work, std::span<const Envelope> operands) {
          work.accuracy(valuesOf(operands)).kind != Accuracy::Kind::Exact;
 }
 
+/// The ends of intervals are doubles, which hold only the smaller INT64 values exactly.
+bool exceedsDoubles(const Envelope& envelope) {
+  if (envelope.value.type() != DType::Int64) return false;
+  for (int64_t i = 0; i < envelope.value.size(); ++i) {
+    const Interval interval = envelope.intervalAt(i);
+    if (std::max(-interval.lower, interval.upper) >= 0x1p53) return true;
+  }
+  return false;
+}
+
 void encloseIntervals(Enclosure& work) {
   switch (familyOf(work.node.op)) {
     case OpFamily::Elementwise: return encloseElementwise(work);
@@ -38,6 +48,7 @@ void encloseIntervals(Enclosure& work) {
 }
 
 void encloseNode(Enclosure& work, std::span<const Envelope> operands) {
+  if (work.node.op == Op::Dim) return;  // It reads no element.
   if (work.node.op == Op::CastToBlockScaled ||
       (work.node.op == Op::Cast && isBlockScaled(work.outputs[0].type))) {
     work.operands = {asOperand(operands[0], true)};
@@ -51,7 +62,9 @@ void encloseNode(Enclosure& work, std::span<const Envelope> operands) {
   }
   const auto has_intervals = [](const Envelope& operand) { return bool{operand.lower}; };
   if (std::ranges::any_of(work.operands, has_intervals)) {
+    if (std::ranges::any_of(work.operands, exceedsDoubles)) throw LeftOpen{};
     encloseIntervals(work);
+    if (std::ranges::any_of(work.results, exceedsDoubles)) throw LeftOpen{};
   } else {
     enclosePoint(work);
   }

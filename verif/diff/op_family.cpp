@@ -1,5 +1,7 @@
 #include "diff/op_family.h"
 
+#include "ops/window.h"
+
 namespace assay {
 namespace {
 
@@ -8,19 +10,21 @@ bool isConvolution(Op op) {
          op == Op::TransposeConv2d;
 }
 
+bool isMatmul(Op op) { return op == Op::Matmul || op == Op::MatmulT; }
+
 }  // namespace
 
 OpFamily familyOf(Op op) {
-  if (isConvolution(op) || op == Op::Matmul || op == Op::ReduceProduct) {
+  if (isConvolution(op) || isMatmul(op) || op == Op::ReduceProduct) {
     return OpFamily::Multilinear;
   }
   if (op == Op::Fft2d || op == Op::Rfft2d) return OpFamily::Fourier;
-  if (op == Op::Argmax) return OpFamily::Argmax;
+  if (op == Op::Argmax || op == Op::Argmin) return OpFamily::Argmax;
   // The specification numbers its operators chapter by chapter.
   if ((op >= Op::Clamp && op <= Op::GreaterEqual) || op == Op::Cast || op == Op::Rescale) {
     return OpFamily::Elementwise;
   }
-  if ((op >= Op::ReduceAll && op <= Op::Resize) || op == Op::AvgPool2d || op == Op::MaxPool2d ||
+  if ((op >= Op::ReduceAll && op <= Op::Resize) || op == Op::RowGather || isPool(op) ||
       op == Op::Identity || op == Op::VariableRead || op == Op::VariableWrite) {
     return OpFamily::Monotone;
   }
@@ -31,11 +35,15 @@ bool isDataOperand(Op op, size_t index) {
   if (isConvolution(op)) return index < 3;
   switch (op) {
     case Op::Matmul:
+    case Op::MatmulT:
     case Op::Mul: return index < 2;
     case Op::Pad:
     case Op::Scatter: return index != 1;
     case Op::AvgPool2d:
+    case Op::AvgPool2dAdaptive:
     case Op::Gather:
+    case Op::MaxPool2dAdaptive:
+    case Op::RowGather:
     case Op::Negate:
     case Op::Rescale:
     case Op::Reshape:
@@ -50,8 +58,8 @@ bool isDataOperand(Op op, size_t index) {
 int zeroPointTarget(Op op, size_t index) {
   if (isDataOperand(op, index)) return -1;
   if (isConvolution(op)) return static_cast<int>(index) - 3;
-  if (op == Op::Matmul) return static_cast<int>(index) - 2;
-  return op == Op::AvgPool2d ? 0 : -1;
+  if (isMatmul(op)) return static_cast<int>(index) - 2;
+  return (op == Op::AvgPool2d || op == Op::AvgPool2dAdaptive) && index < 3 ? 0 : -1;
 }
 
 }  // namespace assay

@@ -16,6 +16,7 @@ enum class OpFamily : uint8_t {
   /// A sum of products that takes at most one factor from each operand.
   Multilinear,
   Fourier,
+  /// ARGMAX and ARGMIN.
   Argmax,
   /// Nothing is known: any doubt about an operand leaves every result open.
   Opaque,

@@ -32,7 +32,8 @@ void spreadByNans(Enclosure& work) {
     }
   }
   Node twin = work.node;
-  if (twin.op == Op::Argmax || twin.op == Op::ReduceAll || twin.op == Op::ReduceAny) {
+  if (familyOf(twin.op) == OpFamily::Argmax || twin.op == Op::ReduceAll ||
+      twin.op == Op::ReduceAny) {
     twin.op = Op::ReduceMax;
   }
   // A float convolution's bound reaches further than its sums: it takes in the padding, and

@@ -67,6 +67,36 @@ Compliance checkIntervals(const Accuracy& accuracy, const Tensor& result, const 
   });
 }
 
+/// With the bounds of 1.1, which are the largest partial products, REDUCE_PRODUCT may also give
+/// what an overflow or an underflow on the way would.
+Compliance checkProducts(const Accuracy& accuracy, const Tensor& result, const Reals& reals) {
+  const AccuracyRule rule(accuracy, result.type());
+  const IntervalTest test(result.type());
+  const FloatFormat format = formatOf(result.type());
+  const Accuracy of_roundings{.kind = Kind::ReduceProduct, .n = accuracy.n - 1};
+  const double growth = 1 + AccuracyRule(of_roundings, result.type()).errorBound(1, 0);
+  const double steps_lost =
+      std::ldexp(format.normal_min, -format.fraction_bits) * static_cast<double>(of_roundings.n);
+  return checkElements(result, [&](int64_t i) -> std::string {
+    const double reference = reals.reference[i];
+    const double largest = reals.bounds[i];
+    // Only a factor that is NaN makes the bound one. Any other NaN is zero times infinity.
+    if (std::isnan(reference))
+      return std::isnan(reals.result[i]) || !std::isnan(largest) ? "" : "must be NaN";
+    Interval legal{};
+    if (!rule.allowed(std::abs(reference), 0, legal)) {
+      return std::isnan(reals.result[i]) && std::isfinite(largest) ? "must not be NaN" : "";
+    }
+    legal.lower = std::min(legal.lower, std::max(legal.lower - largest * steps_lost, 0.0));
+    const double value = reference < 0 ? -reals.result[i] : reals.result[i];
+    const bool may_overflow = largest * growth > format.normal_max;
+    const bool has_overflowed = std::isnan(value) ? legal.lower <= 0 : value == HUGE_VAL;
+    if (test.accepts(legal, value) || (may_overflow && has_overflowed)) return {};
+    return fmt::format("must have a magnitude from {} to {}, and the sign of the reference {}",
+                       legal.lower, legal.upper, reference);
+  });
+}
+
 /// Only the class of each result counts: NaN, infinite or finite, and its sign.
 Compliance checkSpecialValues(const Tensor& result, const Reals& reals) {
   return checkElements(result, [&](int64_t i) -> std::string {
@@ -151,7 +181,8 @@ Compliance checkBlocks(const Accuracy& accuracy, const Tensor& result, const Ten
 
 Compliance checkCompliance(const Accuracy& accuracy, const Tensor& result, const Tensor& reference,
                            const Tensor& bounds) {
-  const bool reads_bounds = needsBounds(accuracy);
+  const bool reads_bounds =
+      needsBounds(accuracy) || (accuracy.kind == Kind::ReduceProduct && bounds);
   if (reads_bounds && !bounds) return failure("this compliance mode needs a bounds file");
   if (reference.size() != result.size() || (reads_bounds && bounds.size() != result.size())) {
     return failure("the result, the reference and the bounds differ in size");
@@ -175,6 +206,7 @@ Compliance checkCompliance(const Accuracy& accuracy, const Tensor& result, const
   const Reals reals{realsOf(result), realsOf(reference),
                     reads_bounds ? realsOf(bounds) : std::vector<double>(result.size())};
   if (accuracy.kind == Kind::DotProduct) return checkDotProducts(accuracy, result, reals);
+  if (accuracy.kind == Kind::ReduceProduct && bounds) return checkProducts(accuracy, result, reals);
   if (accuracy.kind == Kind::FpSpecial) return checkSpecialValues(result, reals);
   return checkIntervals(accuracy, result, reals);
 }

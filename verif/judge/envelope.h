@@ -38,7 +38,7 @@ Envelope openEnvelope(const Tensor& value);
 /// A copy that has `lower` and `upper`, and whose intervals and open elements may be changed.
 Envelope copyWithIntervals(const Envelope& envelope);
 
-/// A tensor of any type, stored as Fp64. That is exact for every type that operators compute in.
+/// A tensor of any type, stored as Fp64. That is exact for all but INT64 values from 2^53 on.
 Tensor copyAsReals(const Tensor& tensor);
 /// The elements of a tensor that is stored as Fp64.
 inline std::span<const double> viewReals(const Tensor& tensor) {

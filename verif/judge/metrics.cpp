@@ -2,8 +2,11 @@
 
 #include <sleef.h>
 
+#include <algorithm>
 #include <cmath>
 
+#include "core/elements.h"
+#include "core/rule.h"
 #include "judge/accuracy_rule.h"
 #include "judge/chunks.h"
 
@@ -29,11 +32,17 @@ void finish(const Sums& sums, Metrics& metrics) {
 
 }  // namespace
 
+double errorAt(const Tensor& expected, const Tensor& actual, int64_t index) {
+  if (expected.type() != DType::Int64) return realAt(actual, index) - realAt(expected, index);
+  return static_cast<double>(WideInteger{integerAt(actual, index)} - integerAt(expected, index));
+}
+
 Metrics measure(const Tensor& expected, const DeviceTensor& device) {
   if (device.states.empty() && identical(expected, device.values)) {
     return {.compared = expected.size()};
   }
   const bool is_float = isFloat(expected.type());
+  const bool is_int64 = expected.type() == DType::Int64;
   const FloatFormat format = is_float ? formatOf(expected.type()) : FloatFormat{};
   Metrics metrics;
   Sums sums;
@@ -42,9 +51,11 @@ Metrics measure(const Tensor& expected, const DeviceTensor& device) {
       if (device.stateAt(first + i) != ElementState::Known) continue;
       const double model = models[i];
       const double actual = actuals[i];
-      const double error = std::abs(actual - model);
+      const double error =
+          std::abs(is_int64 ? errorAt(expected, device.values, first + i) : actual - model);
       ++metrics.compared;
-      const bool differs = model != actual && !(std::isnan(model) && std::isnan(actual));
+      const bool differs =
+          (model != actual || error > 0) && !(std::isnan(model) && std::isnan(actual));
       metrics.different += differs;
       if (!std::isfinite(error)) {
         sums.is_spoilt = sums.is_spoilt || differs;

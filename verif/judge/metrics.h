@@ -22,6 +22,10 @@ struct Metrics {
   double sqnr = std::numeric_limits<double>::infinity();
 };
 
+/// The actual element less the expected one. Two INT64 values may differ where their doubles do
+/// not.
+double errorAt(const Tensor& expected, const Tensor& actual, int64_t index);
+
 Metrics measure(const Tensor& expected, const DeviceTensor& device);
 
 }  // namespace assay

@@ -173,8 +173,38 @@ void addIntegerCases(std::vector<Case>& cases) {
   addProductCases(cases, Int8, Int32);
 }
 
-std::vector<Case> allCases() {
+void addDraftCases(std::vector<Case>& cases) {
+  for (const DType t : {Int8, Fp16}) {
+    const DType wide = isFloat(t) ? Fp32 : Int32;
+    const Slot image{t, {1, 3, 3, 2}};
+    const Slot zp = single(t, isFloat(t) ? 0 : 3);
+    const Slot kernel = shapeOf({2, 2});
+    const Slot stride = shapeOf({1, 1});
+    const Slot pad = shapeOf({1, 0, 1, 0});
+    const Slot indices = fixed(ints(Int64, {1, 2}, {1, 0}));
+    cases.insert(
+        cases.end(),
+        {{Op::Argmin, {{t, {2, 6}}}, {Int64, {2}}, {.axis = 1}},
+         {Op::MaxPool2dAdaptive, {image, kernel, stride, pad}, image},
+         {Op::AvgPool2dAdaptive, {image, zp, zp, kernel, stride, pad}, image, {.acc_type = wide}},
+         {Op::RowGather, {{t, {1, 3, 2}}, indices, single(Int32, 2)}, {t, {1, 4, 2}}},
+         {Op::Matmul, {{t, {2, 2, 3}}, {t, {3, 2}}, zp, zp}, {wide, {2, 2, 2}}},
+         {Op::MatmulT, {{t, {2, 3}}, {t, {2, 2, 3}}, zp, zp}, {wide, {2, 2, 2}}}});
+  }
+  const Slot x{Bf16, {2, 6}};
+  cases.insert(
+      cases.end(),
+      {{Op::Add, {x, x}, x},
+       {Op::MatmulT, {x, {Fp16, {2, 6}}, single(Bf16, 0), single(Fp16, 0)}, {Bf16, {2, 2}}}});
+  addArithmeticCases(cases, Int64);
+}
+
+std::vector<Case> allCases(Edition edition) {
   std::vector<Case> cases;
+  if (edition != Edition::Tosa10) {
+    addDraftCases(cases);
+    return cases;
+  }
   for (const DType type : {Fp32, Fp16, Bf16}) addFloatCases(cases, type);
   addIntegerCases(cases);
   const Slot plane{Fp32, {2, 2, 2}};
@@ -312,10 +342,10 @@ int64_t runTrial(const Case& test, uint64_t seed, EnvelopeEvaluator& evaluator) 
   return decided;
 }
 
-TEST_CASE("no legal result of any operator lies outside its envelope") {
+void runTrials(Edition edition) {
   constexpr uint64_t kTrials = 100;
-  EnvelopeEvaluator evaluator({.threads = 1});
-  for (const Case& test : allCases()) {
+  EnvelopeEvaluator evaluator({.threads = 1}, edition);
+  for (const Case& test : allCases(edition)) {
     INFO(nameOf(test.op), " from ", nameOf(test.operands[0].type), " to ",
          nameOf(test.result.type));
     int64_t decided = 0;
@@ -328,10 +358,29 @@ TEST_CASE("no legal result of any operator lies outside its envelope") {
   }
 }
 
+TEST_CASE("no legal result of any operator lies outside its envelope") {
+  for (const Edition edition : kEditions) runTrials(edition);
+}
+
+TEST_CASE("an interval is not carried through INT64 values that a double would round") {
+  EnvelopeEvaluator evaluator({.threads = 1}, Edition::Tosa11);
+  Envelope index = copyWithIntervals({ints(Int64, {1}, {0})});
+  mutableReals(index.upper)[0] = 1;
+  const std::vector<TensorDecl> outputs{{"sum", Int64, {1}}};
+  const auto sum_with = [&](int64_t offset) {
+    const std::vector<Envelope> operands{index, {ints(Int64, {1}, {offset})}};
+    return evaluator.evaluate({{.op = Op::Add}, outputs}, operands)[0];
+  };
+  CHECK(sum_with(1000).intervalAt(0).upper == 1001);
+  CHECK(sum_with((int64_t{1} << 60) + 1).isOpen(0));
+}
+
 TEST_CASE("every operator that intervals are carried through is among those cases") {
   std::set<Op> covered{Op::VariableRead, Op::VariableWrite};
-  for (const Case& test : allCases()) covered.insert(test.op);
-  for (const OpDef& def : allOperators(Edition::Tosa10)) {
+  for (const Edition edition : kEditions) {
+    for (const Case& test : allCases(edition)) covered.insert(test.op);
+  }
+  for (const OpDef& def : allOperators()) {
     INFO(nameOf(def.op));
     CHECK(covered.contains(def.op) == (familyOf(def.op) != OpFamily::Opaque));
   }

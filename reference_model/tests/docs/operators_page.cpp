@@ -13,13 +13,14 @@ namespace {
 
 using namespace type_names;
 
+constexpr Edition kFirst = Edition::Tosa10;
 constexpr std::array kTypes{Bool,    Int4,    Int8, Int16, Int32, Int48,
                             Fp8E4M3, Fp8E5M2, Fp16, Bf16,  Fp32};
 
 constexpr std::string_view kPage = R"(# Operators and types
 
 The model runs all {} operators of TOSA 1.0, in all {} combinations of types. Any other combination
-is an ERROR under the operator's [`types` rule](rules.md).
+is an ERROR under the operator's [`types` rule](rules.md). [The 1.1 draft](#the-11-draft) adds more.
 
 The tables say what a target must have for each combination. `--profile` and `--extensions` hold a
 graph to a target, and `tosa_assay inspect` prints what a graph needs.
@@ -44,6 +45,16 @@ The type is that of the first operand that can have several. [CAST](#cast) has a
 CONST_SHAPE gives a shape. The others take tensors of any types.
 {}
 ## Operators that combine types
+{}
+## The 1.1 draft
+
+A graph of [the 1.1 draft](versions.md) has {} operators, in {} combinations. These are the ones
+that 1.0 lacks. Each line stands for every choice of one type from each of its groups, and
+"block-scaled" for all six such types. A combination needs the extension of each type in it:
+EXT-INT64, EXT-BF16, EXT-MX-FP4E2M1 and so on.
+
+The operators on shapes need EXT-SHAPE. DIM is below, and the others take no choice of types:
+{}.
 {})";
 
 std::string shortNeeds(Features needs) {
@@ -115,20 +126,26 @@ std::string combinationTable(const OpDef& def) {
 std::string castGrid() {
   std::string text = gridHead("From \\ to");
   for (const DType from : kTypes) {
-    std::vector<TypeRow> rows = findOperator(Op::Cast)->rows;
+    std::vector<TypeRow> rows = findOperator(Op::Cast, kFirst)->rows;
     std::erase_if(rows, [&](const TypeRow& row) { return row.types[0] != from; });
     if (!rows.empty()) text += gridRow(nameOf(from), rows, 1);
   }
   return text;
 }
 
-/// A section for each operator with several types to a row. Those with equal tables share one.
-std::string combinationSections() {
+/// Empty unless the operator has several types to a row.
+std::string combinations(const OpDef& def) {
+  if (def.rows.empty() || def.rows[0].types.size() == 1) return {};
+  return def.op == Op::Cast ? castGrid() : combinationTable(def);
+}
+
+/// A section for each operator that has a table. Those with equal tables share one.
+std::string sections(Edition edition, std::string (*table_of)(const OpDef&)) {
   std::vector<std::string> tables;
   std::vector<std::vector<std::string>> operators;
-  for (const OpDef& def : allOperators()) {
-    if (def.rows.empty() || def.rows[0].types.size() == 1) continue;
-    const std::string table = def.op == Op::Cast ? castGrid() : combinationTable(def);
+  for (const OpDef& def : allOperators(edition)) {
+    const std::string table = table_of(def);
+    if (table.empty()) continue;
     if (std::ranges::count(tables, table) == 0) {
       tables.push_back(table);
       operators.emplace_back();
@@ -141,21 +158,90 @@ std::string combinationSections() {
   return text;
 }
 
+/// For each column, the types that may stand there.
+using Choices = std::vector<std::vector<DType>>;
+
+/// Merges the lines that differ in one column only, until there are no more.
+std::vector<Choices> merged(std::vector<Choices> lines) {
+  for (size_t column = lines.front().size(); column-- > 0;) {
+    std::vector<Choices> fewer;
+    for (const Choices& line : lines) {
+      const auto same = std::ranges::find_if(fewer, [&](Choices other) {
+        other[column] = line[column];
+        return other == line;
+      });
+      if (same == fewer.end()) {
+        fewer.push_back(line);
+      } else {
+        std::ranges::copy(line[column], std::back_inserter((*same)[column]));
+      }
+    }
+    lines = std::move(fewer);
+  }
+  return lines;
+}
+
+std::string describeTypes(const std::vector<DType>& types) {
+  const bool has_all_scaled =
+      std::ranges::count_if(types, isBlockScaled) == std::ssize(kBlockScaledTypes);
+  std::vector<std::string> names;
+  for (const DType type : types) {
+    if (!has_all_scaled || !isBlockScaled(type)) names.emplace_back(nameOf(type));
+  }
+  if (has_all_scaled) names.emplace_back("block-scaled");
+  return join(names);
+}
+
+/// Empty if the draft adds no row to the signature.
+std::string draftTable(const OpDef& def) {
+  std::vector<Choices> lines;
+  for (const TypeRow& row : def.rows) {
+    if (std::max(row.since, editionOf(def.op)) == kFirst) continue;
+    Choices& line = lines.emplace_back();
+    for (const DType type : row.types) line.push_back({type});
+  }
+  if (lines.empty()) return {};
+  std::vector<std::string> titles{"Type"};
+  titles.resize(lines.front().size());
+  for (int column = 0; column < std::ssize(titles) && titles.size() > 1; ++column)
+    titles[column] = columnTitle(def, column);
+  std::string text = tableHead(titles);
+  for (const Choices& line : merged(lines)) {
+    std::vector<std::string> cells(line.size());
+    std::ranges::transform(line, cells.begin(), describeTypes);
+    text += tableRow(cells);
+  }
+  return text + (def.scaled_form ? draftTable(*def.scaled_form) : "");
+}
+
+size_t rowCount(Edition edition) {
+  size_t count = 0;
+  for (const OpDef& def : allOperators(edition))
+    count +=
+        std::max<size_t>(def.rows.size(), 1) + (def.scaled_form ? def.scaled_form->rows.size() : 0);
+  return count;
+}
+
 }  // namespace
 
 std::string operatorsPage() {
-  size_t row_count = 0;
   std::string grid = gridHead("Operator");
   std::string untyped = tableHead({"Operator", "Needs"});
-  for (const OpDef& def : allOperators()) {
-    row_count += std::max<size_t>(def.rows.size(), 1);
+  for (const OpDef& def : allOperators(kFirst)) {
     if (def.rows.empty()) {
       untyped += tableRow({std::string(nameOf(def.op)), shortNeeds(def.needs)});
     } else if (def.op != Op::Cast) {
       grid += gridRow(nameOf(def.op), def.rows, 0);
     }
   }
-  return fmt::format(kPage, allOperators().size(), row_count, grid, untyped, combinationSections());
+  std::vector<std::string> on_shapes;
+  for (const OpDef& def : allOperators()) {
+    if ((def.needs & kExtShape) != 0) on_shapes.emplace_back(nameOf(def.op));
+  }
+  return fmt::format(kPage, allOperators(kFirst).size(), rowCount(kFirst), grid, untyped,
+                     sections(kFirst, combinations), allOperators().size(),
+                     rowCount(kNewestEdition), join(on_shapes),
+                     sections(kNewestEdition, draftTable));
 }
 
 }  // namespace assay::docs

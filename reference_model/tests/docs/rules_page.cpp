@@ -14,7 +14,8 @@ constexpr std::string_view kIntroduction = R"(# Rules
 
 Every diagnostic names the rule that failed, by an id such as `conv2d.output-height`: the operator
 in lower case, or `graph`, and then a name from the tables below. There are {} ids. In a message,
-each word in braces stands for a value, which `--report` lists under that name.
+each word in braces stands for a value, which `--report` lists under that name. The tables
+take in [the 1.1 draft](versions.md).
 
 | Check | Finds | Verdict |
 |---|---|---|
@@ -98,11 +99,11 @@ std::string oldSection() {
 
 std::string rulesPage() {
   const std::vector<Entry> entries = operatorEntries();
-  size_t id_count = graphRules().size();
+  size_t id_count = graphRules(Edition::Tosa10).size();
   for (const Entry& entry : entries) id_count += entry.operators.size();
   std::string text = fmt::format(kIntroduction, id_count);
   text.append("\n## Rules of the graph\n").append(kTableHead);
-  for (const Rule* rule : graphRules()) text += cellsOf(*rule) + "\n";
+  for (const Rule* rule : graphRules(Edition::Tosa10)) text += cellsOf(*rule) + "\n";
   return text + sharedSection(entries) + ownSections(entries) + oldSection();
 }
 

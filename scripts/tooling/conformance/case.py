@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,8 @@ class Result:
     value: Path
     reference: Path
     bounds: Path | None
+    scales: "Result | None" = None
+    """For block-scaled values, the files of their scales."""
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,23 @@ class Case:
 
     @property
     def outputs(self) -> list[Output]:
-        files = zip(self.desc["ofm_name"], self.desc["ofm_file"], strict=True)
-        return [self._output(name, Path(file)) for name, file in files]
+        """Scales are judged with their values, even where the graph gives them separately."""
+        files = dict(zip(self.desc["ofm_name"], map(Path, self.desc["ofm_file"]), strict=True))
+        scales = {rule.get("scale_tensor_name") for rule in self.compliance.values()}
+        outputs = []
+        for name, file in files.items():
+            output = self._output(name, file)
+            if scale_name := output.compliance.get("scale_tensor_name"):
+                scale_file = files.get(scale_name, file.with_stem(f"{file.stem}_scale"))
+                scale = self._output(scale_name, scale_file)
+                output = replace(
+                    output,
+                    ours=replace(output.ours, scales=scale.ours),
+                    arms=replace(output.arms, scales=scale.arms),
+                )
+            if name not in scales:
+                outputs.append(output)
+        return outputs
 
     def _output(self, name: str, file: Path) -> Output:
         bounded = self.desc["test_requirements"]["bounds_file_required"]
@@ -118,7 +135,9 @@ class Case:
     def verify(self, program: list[str], name: str, result: Result) -> tuple[int, str]:
         """Has a program with the flags of tosa_verify judge a result: its exit code and reason."""
         flags = [f"--test_desc={self.desc_file}", f"--ofm_name={name}"]
-        flags += [f"--imp_result_file={result.value}", f"--ref_result_file={result.reference}"]
+        parts = [result, result.scales] if result.scales else [result]
+        flags.append("--imp_result_file=" + ",".join(str(part.value) for part in parts))
+        flags.append("--ref_result_file=" + ",".join(str(part.reference) for part in parts))
         if result.bounds:
             flags.append(f"--bnd_result_file={result.bounds}")
         done = _run([*program, *flags])

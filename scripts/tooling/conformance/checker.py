@@ -84,6 +84,9 @@ def _write_nudged(output: Output, file: Path, index: int | None, steps: int) -> 
     if largest is not None:
         patterns = values.view(f"<u{values.itemsize}")
         patterns[where] = _step_floats(patterns[where], largest, steps)
+    elif values.dtype.kind == "V":
+        codes = values.view(np.uint8)
+        codes[where] = (codes[where].astype(np.int64) + steps).astype(np.uint8)
     elif values.dtype == np.bool_:
         values[where] ^= steps != 0
     else:

@@ -8,14 +8,14 @@ import numpy as np
 
 from tooling import arm
 from tooling.conformance.arm_side import arm_status
-from tooling.conformance.case import Case, Output, Problem
+from tooling.conformance.case import Case, Output, Problem, Result
 
 # Two fp64 evaluations may differ by this much: 8,192 times less than one step of fp32.
 _PRECISE_TOLERANCE = 2.0**-36
 # At the very ends of fp64, far outside every TOSA type, math libraries overflow and underflow at
 # slightly different points.
 _TINY, _HUGE = 2.0**-1000, 2.0**1000
-_FLOAT_TYPES = ("FP32", "FP16", "BF16", "FP8E4M3", "FP8E5M2")
+_FLOAT_TYPES = ("FP", "BF16", "MXINT8")
 
 
 def compare(case: Case, our_status: str) -> Iterator[Problem]:
@@ -31,11 +31,9 @@ def compare(case: Case, our_status: str) -> Iterator[Problem]:
 
 def _compare_output(case: Case, output: Output) -> Iterator[Problem]:
     ours, arms = output.ours, output.arms
-    if ours.value.read_bytes() != arms.value.read_bytes():
+    if _content(ours) != _content(arms):
         if _allows_a_range(output):
-            code, reason = case.verify(
-                [str(arm.VERIFY)], output.name, replace(arms, value=ours.value)
-            )
+            code, reason = case.verify([str(arm.VERIFY)], output.name, _with_values(arms, ours))
             if code != 0:
                 yield Problem("value", f"{output.name}: against Arm's reference: {reason}")
         else:
@@ -47,12 +45,24 @@ def _compare_output(case: Case, output: Output) -> Iterator[Problem]:
     terms = arms.bounds if output.compliance["mode"] == "DOT_PRODUCT" else None
     if difference := _difference(ours.reference, arms.reference, terms):
         yield Problem("reference", f"{output.name}: {difference}")
+    scales = ours.scales and arms.scales and (ours.scales.reference, arms.scales.reference)
+    if scales and (difference := _difference(*scales)):
+        yield Problem("reference", f"{output.name}'s scales: {difference}")
     if ours.bounds and arms.bounds and (difference := _difference(ours.bounds, arms.bounds)):
         yield Problem("bounds", f"{output.name}: {difference}")
 
 
+def _content(result: Result) -> bytes:
+    return result.value.read_bytes() + (_content(result.scales) if result.scales else b"")
+
+
+def _with_values(reference: Result, values: Result) -> Result:
+    scales = reference.scales and values.scales and _with_values(reference.scales, values.scales)
+    return replace(reference, value=values.value, scales=scales)
+
+
 def _allows_a_range(output: Output) -> bool:
-    is_float = output.compliance.get("data_type") in _FLOAT_TYPES
+    is_float = output.compliance.get("data_type", "").startswith(_FLOAT_TYPES)
     return is_float or output.compliance.get("mode") == "RESCALE_INEXACT"
 
 

@@ -12,6 +12,7 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +24,10 @@ from tosa_tools.generator.tosa_verif_build_tests import parseArgs
 
 from tooling import arm
 
-VERSION = "1.0.2"
-EXTENSIONS = """bf16 controlflow doubleround dynamic fft fp8e4m3 fp8e5m2 inexactround int16 int4
+_EXTENSIONS = """bf16 controlflow doubleround dynamic fft fp8e4m3 fp8e5m2 inexactround int16 int4
     variable""".split()
+_DRAFT_EXTENSIONS = """argmin int64 shape mx-common mx-fp4e2m1 mx-fp6e2m3 mx-fp6e3m2 mx-fp8e4m3
+    mx-fp8e5m2 mx-int8 mxfp-conv""".split()
 
 # The generator has no tests of CUSTOM or of the three variable operators.
 _PLAIN_OPERATORS = """abs add argmax arithmetic_right_shift bitwise_and bitwise_not bitwise_or
@@ -36,7 +38,31 @@ _PLAIN_OPERATORS = """abs add argmax arithmetic_right_shift bitwise_and bitwise_
     select sigmoid sin slice sub table tanh tile transpose while_loop""".split()
 _OPERATORS_WITH_MANY_VARIANTS = """avg_pool2d cast conv2d conv3d depthwise_conv2d matmul max_pool2d
     rescale resize transpose_conv2d""".split()
-SHARES = dict.fromkeys(_PLAIN_OPERATORS, 1) | dict.fromkeys(_OPERATORS_WITH_MANY_VARIANTS, 3)
+_PLAIN_DRAFT_OPERATORS = """add_shape argmin assert_equal_shape avg_pool2d_adaptive
+    cast_from_block_scaled cast_to_block_scaled concat_shape conv2d_block_scaled dim div_ceil_shape
+    div_floor_shape exp2_shape log2_ceil_shape log2_floor_shape matmul_t_block_scaled
+    max_pool2d_adaptive max_shape min_shape mod_shape mul_shape reshape_block_scaled row_gather
+    row_gather_block_scaled slice_shape sub_shape""".split()
+_SHARES = dict.fromkeys(_PLAIN_OPERATORS, 1) | dict.fromkeys(_OPERATORS_WITH_MANY_VARIANTS, 3)
+
+
+@dataclass(frozen=True)
+class Target:
+    """What the generator is told for one version, and each operator's share of the tests."""
+
+    version: str
+    extensions: list[str]
+    shares: dict[str, int]
+
+
+VERSIONS = {
+    "1.0": Target("1.0.2", _EXTENSIONS, _SHARES),
+    "1.1": Target(
+        "1.1.0",
+        _EXTENSIONS + _DRAFT_EXTENSIONS,
+        _SHARES | dict.fromkeys(_PLAIN_DRAFT_OPERATORS, 1) | {"matmul_t": 3},
+    ),
+}
 
 _ERROR_FRACTION = 0.25
 _MAX_ROUNDS = 200
@@ -50,21 +76,25 @@ _STYLES = [
     ["--tensor-dim-range=1,6", "--fp-values-range=-4,4", *_EVERY_RANK],
     ["--tensor-dim-range=4,24", "--fp-values-range=-100,100"],
 ]
-_LONGER_DIMENSIONS = {"fft2d": "12,40", "rfft2d": "16,48", "matmul": "20,56", "reduce_sum": "24,44"}
+_LONGER_DIMENSIONS = {"fft2d": "12,40", "rfft2d": "16,48", "reduce_sum": "24,44"}
+_LONGER_DIMENSIONS |= dict.fromkeys(("matmul", "matmul_t", "matmul_t_block_scaled"), "20,56")
 # With random constants, the generator writes broken graphs for these and calls them valid.
 _NO_RANDOM_CONSTANTS = ("cond_if", "while_loop")
 
 
-def generate(operator: str, folder: Path, seed: int, count: int) -> None:
+def generate(operator: str, version: str, folder: Path, seed: int, count: int) -> None:
     """Writes this operator's part of `count` tests under `folder`."""
     logging.getLogger("tosa_verif_build_tests").setLevel(logging.CRITICAL)
-    share = math.ceil(count * SHARES[operator] / sum(SHARES.values()))
+    target = VERSIONS[version]
+    share = math.ceil(count * target.shares[operator] / sum(target.shares.values()))
     rng = random.Random(f"{seed} {operator}")
-    errors = _write_rounds(operator, folder, rng, "negative", int(share * _ERROR_FRACTION))
-    _write_rounds(operator, folder, rng, "positive", share - errors)
+    errors = _write_rounds(operator, target, folder, rng, "negative", int(share * _ERROR_FRACTION))
+    _write_rounds(operator, target, folder, rng, "positive", share - errors)
 
 
-def _write_rounds(operator: str, folder: Path, rng: random.Random, kind: str, wanted: int) -> int:
+def _write_rounds(
+    operator: str, target: Target, folder: Path, rng: random.Random, kind: str, wanted: int
+) -> int:
     # Listing the ERROR_IF tests is slow, and they depend little on the style.
     per_round = math.ceil(wanted / (len(_STYLES) if kind == "positive" else 2))
     written = 0
@@ -79,7 +109,7 @@ def _write_rounds(operator: str, folder: Path, rng: random.Random, kind: str, wa
             flags.append("--oversize")
         if number % 3 == 1 and operator not in _NO_RANDOM_CONSTANTS:
             flags.append("--random-const-inputs")
-        generator = _make_generator(folder / f"{kind}-{number}", flags)
+        generator = _make_generator(target, folder / f"{kind}-{number}", flags)
         tests = _balanced(_list_tests(generator, operator, kind), rng)
         for test in tests[: min(per_round, wanted - written)]:
             # The generator refuses a few of its own tests, such as a CONCAT of an empty part.
@@ -88,16 +118,16 @@ def _write_rounds(operator: str, folder: Path, rng: random.Random, kind: str, wa
     return written
 
 
-def _make_generator(folder: Path, flags: Sequence[str]) -> Any:
+def _make_generator(target: Target, folder: Path, flags: Sequence[str]) -> Any:
     arguments = parseArgs(
         [
             *("-o", str(folder), f"--generate-lib-path={arm.GENERATE_LIBRARY}"),
             *("--max-batch-size=2", "--max-resize-output-dim=64", "--num-rand-permutations=3"),
-            *("--extension", *(f"tosa-ext-{name}" for name in EXTENSIONS)),
+            *("--extension", *(f"tosa-ext-{name}" for name in target.extensions)),
             *flags,
         ]
     )
-    return TosaTestGen(arguments, Version.parse(VERSION))
+    return TosaTestGen(arguments, Version.parse(target.version))
 
 
 def _list_tests(generator: Any, operator: str, kind: str) -> list[Any]:

@@ -21,6 +21,7 @@ from tooling.conformance.runner import run_arm_runner
 @dataclass(frozen=True)
 class Options:
     folder: Path
+    version: str
     programs: Path
     seed: int
     count: int
@@ -67,7 +68,7 @@ def _prepare(operator: str, options: Options) -> list[Case]:
     folder = options.folder / operator
     if not (folder / "generated").exists():
         shutil.rmtree(folder, ignore_errors=True)
-        generate(operator, folder, options.seed, options.count)
+        generate(operator, options.version, folder, options.seed, options.count)
         (folder / "generated").touch()
     cases = find_cases(folder)
     for case in cases:

@@ -31,7 +31,7 @@ Envelope cutOff(const Envelope& envelope, const Box& box, size_t axis, int64_t s
 Fault droppedTerms(int64_t start) {
   const auto alter = [=](Operation& part) {
     const Shape shape = part.operand(1).shape();
-    const size_t axis = part.op() == Op::Matmul ? 1 : shape.size() - 1;
+    const size_t axis = shape.size() - (part.op() == Op::Matmul ? 2 : 1);
     const double nothing = realAt(part.operand(zeroPointOperand(part, 1)), 0);
     part.operands[1] = cutOff(part.operands[1], Box::whole(shape), axis, start, nothing);
   };

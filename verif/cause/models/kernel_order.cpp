@@ -33,9 +33,10 @@ Faults variants(const Operation& operation) {
   Faults faults;
   if (!operation.sumsProducts()) return faults;
   const Shape& shape = operation.operand(1).shape();
-  if (operation.op() == Op::Matmul) {
-    if (shape[1] != shape[2] || shape[1] == 1) return faults;
-    return {Fault::altering("transposes its second operand", {}, transposing(1)).rare()};
+  if (operation.isMatmul()) {
+    const size_t row = shape.size() - 2;
+    if (shape[row] != shape.back() || shape[row] == 1) return faults;
+    return {Fault::altering("transposes its second operand", {}, transposing(row)).rare()};
   }
   const size_t y = operation.op() == Op::DepthwiseConv2d ? 0 : shape.size() - 3;
   const size_t x = y + 1;

@@ -7,8 +7,9 @@
 namespace assay {
 namespace {
 
-constexpr std::array kWithNanMode{Op::Argmax,  Op::MaxPool2d, Op::Clamp,    Op::Maximum,
-                                  Op::Minimum, Op::ReduceMax, Op::ReduceMin};
+constexpr std::array kWithNanMode{Op::Argmax,    Op::Argmin,    Op::MaxPool2dAdaptive,
+                                  Op::MaxPool2d, Op::Clamp,     Op::Maximum,
+                                  Op::Minimum,   Op::ReduceMax, Op::ReduceMin};
 
 bool hasNan(const Envelope& envelope) {
   return isFloat(envelope.value.type()) &&

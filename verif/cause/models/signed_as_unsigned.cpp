@@ -36,7 +36,8 @@ Envelope unsignedOrder(Operation part) {
   for (size_t i = 0; i < part.operands.size(); ++i)
     part.setOperand(i, mapIntegers(part.operand(i), flip));
   Envelope result = part.evaluate();
-  if (part.type() == DType::Bool || part.op() == Op::Argmax) return result;
+  if (part.type() == DType::Bool || part.op() == Op::Argmax || part.op() == Op::Argmin)
+    return result;
   return part.resultOf(mapIntegers(result.value, flip));
 }
 
@@ -85,6 +86,7 @@ Faults allVariants(const Operation& operation) {
       return {Fault::alteringPart("shifts zeros in where it should copy the sign", {},
                                   [](Operation& part) { part.node.op = Op::LogicalRightShift; })};
     case Op::Argmax:
+    case Op::Argmin:
     case Op::Greater:
     case Op::GreaterEqual:
     case Op::Maximum:

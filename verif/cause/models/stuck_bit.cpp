@@ -49,7 +49,11 @@ bool reproduces(const StuckBit& stuck, const Evidence& evidence) {
   const auto is_explained = [&](int64_t index) {
     if (!stuck.strikes(index) || !evidence.isKnown(index)) return false;
     setBits(flipped, 0, bitsAt(actual, index) ^ stuck.mask());
-    return test.accepts(evidence.origin.expected().intervalAt(index), realAt(flipped, 0));
+    // A double cannot tell large INT64 values apart.
+    const Envelope& expected = evidence.origin.expected();
+    if (!isFloat(actual.type()) && !expected.lower)
+      return integerAt(flipped, 0) == integerAt(expected.value, index);
+    return test.accepts(expected.intervalAt(index), realAt(flipped, 0));
   };
   if (!std::ranges::all_of(evidence.wrong, is_explained)) return false;
   for (int64_t index = 0; index < actual.size(); ++index) {

@@ -7,7 +7,7 @@ namespace {
 Faults swapping(size_t a, size_t b) {
   const auto swap = [=](Operation& whole) {
     std::swap(whole.operands[a], whole.operands[b]);
-    if (whole.op() == Op::Matmul) std::swap(whole.operands[2], whole.operands[3]);
+    if (whole.isMatmul()) std::swap(whole.operands[2], whole.operands[3]);
   };
   return {
       Fault::altering(fmt::format("swaps its operands {} and {}", a + 1, b + 1), {}, swap).rare()};
@@ -26,6 +26,7 @@ Faults variants(const Operation& operation) {
     case Op::Select: return swapping(1, 2);
     case Op::Concat: return operation.operands.size() > 1 ? swapping(0, 1) : Faults();
     case Op::Matmul:
+    case Op::MatmulT:
       return operation.operand(0).shape() == operation.operand(1).shape() ? swapping(0, 1)
                                                                           : Faults();
     default: return {};
