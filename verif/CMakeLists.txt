@@ -13,12 +13,14 @@ file(GLOB page_files CONFIGURE_DEPENDS report/html/*)
 foreach(file ${page_files})
   assay_embed_text(assay_report ${file})
 endforeach()
+assay_add_library(suite PUBLIC assay_corpus assay_report PRIVATE thirdparty::json)
+assay_embed_text(assay_suite ${CMAKE_CURRENT_SOURCE_DIR}/suite/suite.html)
 assay_add_library(cosim PUBLIC assay_report)
 add_library(tosa_assay_cosim SHARED $<TARGET_OBJECTS:assay_cosim>)
 target_link_libraries(tosa_assay_cosim PRIVATE assay_report)
 set_property(TARGET tosa_assay_cosim PROPERTY LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-assay_add_library(cli NAME assay_verif_cli PUBLIC assay_model_cli assay_report PRIVATE thirdparty::cli11)
+assay_add_library(cli NAME assay_verif_cli PUBLIC assay_model_cli assay_suite PRIVATE thirdparty::cli11)
 add_executable(tosa_assay cli/main.cpp)
 target_link_libraries(tosa_assay PRIVATE assay_verif_cli)
 
@@ -30,6 +32,6 @@ if(ASSAY_BUILD_TESTS)
   target_link_libraries(faulty_backend PRIVATE assay_runtime)
   set_target_properties(faulty_backend PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
   add_dependencies(verif_tests faulty_backend)
-  set_source_files_properties(tests/compare_test.cpp tests/draft_graphs_test.cpp PROPERTIES
+  set_source_files_properties(tests/compare_test.cpp tests/draft_graphs_test.cpp tests/suite_test.cpp PROPERTIES
     COMPILE_DEFINITIONS ASSAY_TEST_BACKEND="$<TARGET_FILE:faulty_backend>")
 endif()

@@ -28,6 +28,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"infer-shapes", inferShapesCommand, "Fill in a graph's dynamic shapes, as infer_shapes does"},
     {"export", exportCommand, "Write golden tensors in a testbench's format and layout"},
     {"convert", convertCommand, "Write a graph of any version as TOSA 1.0, binary or JSON"},
+    {"suite", suiteCommand, "Run a folder of cases on our model, on a backend or against dumps"},
 });
 
 std::string usage() {

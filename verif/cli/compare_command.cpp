@@ -11,8 +11,6 @@
 namespace assay {
 namespace {
 
-constexpr int kMostJobs = 1024;
-
 struct BackendFlags {
   std::string backend;
   std::optional<std::string> reference;
@@ -50,10 +48,6 @@ void addComparisonFlags(CLI::App& app, CompareRequest& request) {
   app.add_option("--seed", request.seed, "The seed of random inputs")->capture_default_str();
 }
 
-void requireFromZero(const std::string& flag, double value) {
-  if (!std::isfinite(value) || value < 0) throw CannotRun(flag + " must be a number from 0 up");
-}
-
 Findings analyseWithProgress(CompareRequest request, const BackendFlags& flags) {
   requireFromZero("--timeout", flags.timeout);
   requireFromZero("--threshold", request.bench.threshold.value_or(0));
@@ -73,6 +67,10 @@ Findings analyseWithProgress(CompareRequest request, const BackendFlags& flags) 
 }
 
 }  // namespace
+
+void requireFromZero(const std::string& flag, double value) {
+  if (!std::isfinite(value) || value < 0) throw CannotRun(flag + " must be a number from 0 up");
+}
 
 int compareCommand(const Arguments& arguments) {
   CLI::App app(

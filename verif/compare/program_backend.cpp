@@ -12,16 +12,15 @@
 #include "runtime/test_case.h"
 
 namespace assay {
-namespace {
 
-/// Stricter than the reading of an input: another width or shape is the backend's mistake.
-Tensor readOutput(const Path& path, const TensorDecl& declared) {
+Tensor readBackendOutput(const Path& path, const TensorDecl& declared) {
   if (isBlockScaled(declared.type)) {
-    const Tensor values = readOutput(path, {{}, valueTypeOf(declared.type), declared.shape});
-    return Tensor::blockScaled(
-        values, withFileName(scaleFileOf(path).filename(), [&] {
-          return readOutput(scaleFileOf(path), {{}, DType::Fp8UE8M0, scaleShapeOf(declared.shape)});
-        }));
+    const Tensor values = readBackendOutput(path, {{}, valueTypeOf(declared.type), declared.shape});
+    return Tensor::blockScaled(values, withFileName(scaleFileOf(path).filename(), [&] {
+                                 return readBackendOutput(
+                                     scaleFileOf(path),
+                                     {{}, DType::Fp8UE8M0, scaleShapeOf(declared.shape)});
+                               }));
   }
   std::error_code error;
   if (!std::filesystem::is_regular_file(path, error)) throw CannotRun("no file was written");
@@ -37,16 +36,15 @@ Tensor readOutput(const Path& path, const TensorDecl& declared) {
   return toTensor(array, declared.type, declared.shape).clone();
 }
 
-}  // namespace
-
 ProgramBackend::ProgramBackend(std::string command, double timeout_seconds)
     : command_(std::move(command)),
       words_(splitCommand(command_)),
       timeout_seconds_(timeout_seconds) {}
 
-ProcessEnd ProgramBackend::runTest(const Path& descriptor,
-                                   const ScratchFolder& output_folder) const {
+ProcessEnd ProgramBackend::runTest(const Path& descriptor, const ScratchFolder& output_folder,
+                                   std::span<const std::string> flags) const {
   std::vector<std::string> words = words_;
+  words.insert(words.end(), flags.begin(), flags.end());
   words.push_back("--test_desc=" + descriptor.native());
   words.push_back("--output_dir=" + output_folder.path().native());
   return runProcess(std::move(words), timeout_seconds_, output_folder);
@@ -83,7 +81,7 @@ BackendResult ProgramBackend::run(const Graph& graph, std::span<const Tensor> in
   for (const TensorDecl* output : outputsOf(graph)) {
     try {
       result.outputs.push_back(
-          readOutput(folder.path() / names.files[result.outputs.size()], *output));
+          readBackendOutput(folder.path() / names.files[result.outputs.size()], *output));
     } catch (const CannotRun& trouble) {
       return {.failure = {{BackendFailure::Kind::BadOutput,
                            fmt::format("output {}: {}", quote(output->name), trouble.what()),

@@ -8,6 +8,10 @@
 
 namespace assay {
 
+/// Stricter than the reading of an input: another width or shape is the backend's mistake. Throws a
+/// CannotRun, which does not name the file.
+Tensor readBackendOutput(const Path& path, const TensorDecl& declared);
+
 /// Any program with the reference model's command line.
 class ProgramBackend : public Backend {
  public:
@@ -20,11 +24,12 @@ class ProgramBackend : public Backend {
   BackendResult run(const Graph& graph, std::span<const Tensor> inputs) const override;
 
   /// Runs the program on a test that is in files already.
-  ProcessEnd runTest(const Path& descriptor, const ScratchFolder& output_folder) const;
-
- private:
+  ProcessEnd runTest(const Path& descriptor, const ScratchFolder& output_folder,
+                     std::span<const std::string> flags = {}) const;
+  /// Nothing if the program exited with 0.
   std::optional<BackendFailure> failureOf(const ProcessEnd& end) const;
 
+ private:
   std::string command_;
   std::vector<std::string> words_;
   double timeout_seconds_;

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 #include <glob.h>
+#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 #include <sstream>
@@ -95,6 +96,14 @@ std::vector<Path> foldersIn(const char* variable) {
     if (!folder.empty()) folders.emplace_back(folder);
   }
   return folders;
+}
+
+Path findProgram(const std::string& name) {
+  const bool is_searched = name.find('/') == std::string::npos;
+  for (const Path& folder : is_searched ? foldersIn("PATH") : std::vector<Path>(1)) {
+    if (isFile(folder / name) && access((folder / name).c_str(), X_OK) == 0) return folder / name;
+  }
+  return {};
 }
 
 Path findGeneratorLibrary() {

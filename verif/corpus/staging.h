@@ -9,6 +9,9 @@ namespace assay {
 /// The entries of an environment variable such as PATH.
 std::vector<Path> foldersIn(const char* variable);
 
+/// The file that would be started by that name. Empty if there is none.
+Path findProgram(const std::string& name);
+
 /// Where the package tosa-tools has Arm's generator library. It is looked for beside this program,
 /// under $PYTHONPATH, and in the Python installations of $VIRTUAL_ENV and $PATH. Empty if not
 /// found.

@@ -162,6 +162,8 @@ std::string scriptSafeJson(const Data& data) {
 
 }  // namespace
 
+std::string_view pageStyle() { return kStyle; }
+
 std::string htmlReport(const Findings& findings) {
   return fmt::format(fmt::runtime(kPage), fmt::arg("verdict", nameOf(findings.verdict)),
                      fmt::arg("style", kStyle), fmt::arg("script", kScript),

@@ -14,7 +14,34 @@ namespace {
 
 using Outcome = JunitCase::Outcome;
 
-std::string escaped(std::string_view raw) {
+std::string caseXml(const JunitCase& test) {
+  const std::string start =
+      fmt::format(R"(    <testcase name="{}" classname="{}" time="{:.3f}")",
+                  escapedMarkup(test.name), escapedMarkup(test.class_name), test.seconds);
+  if (test.outcome == Outcome::Passed) return start + "/>\n";
+  constexpr std::array kElements{"", "failure", "error", "skipped"};
+  return fmt::format("{0}>\n      <{1} message=\"{2}\">{3}</{1}>\n    </testcase>\n", start,
+                     kElements[static_cast<size_t>(test.outcome)], escapedMarkup(test.message),
+                     escapedMarkup(test.details));
+}
+
+JunitCase caseOf(const Findings& findings, const TensorFinding& tensor) {
+  JunitCase test{tensor.name, tensor.op};
+  if (tensor.origin >= 0) {
+    const OriginFinding& origin = findings.origins[tensor.origin];
+    test.outcome = origin.waiver ? Outcome::Skipped : Outcome::Failed;
+    test.message = (origin.waiver ? "waived: " : "") + causeLine(origin.cause);
+    test.details = originDetails(findings, origin);
+  } else if (tensor.state == TensorState::Undecidable) {
+    test.outcome = Outcome::Skipped;
+    test.message = "undecidable: " + tensor.note;
+  }
+  return test;
+}
+
+}  // namespace
+
+std::string escapedMarkup(std::string_view raw) {
   const std::string text = validUtf8(raw);
   std::string result;
   for (size_t i = 0; i < text.size(); ++i) {
@@ -35,32 +62,6 @@ std::string escaped(std::string_view raw) {
   return result;
 }
 
-std::string caseXml(const JunitCase& test) {
-  const std::string start = fmt::format(R"(    <testcase name="{}" classname="{}" time="{:.3f}")",
-                                        escaped(test.name), escaped(test.class_name), test.seconds);
-  if (test.outcome == Outcome::Passed) return start + "/>\n";
-  constexpr std::array kElements{"", "failure", "error", "skipped"};
-  return fmt::format("{0}>\n      <{1} message=\"{2}\">{3}</{1}>\n    </testcase>\n", start,
-                     kElements[static_cast<size_t>(test.outcome)], escaped(test.message),
-                     escaped(test.details));
-}
-
-JunitCase caseOf(const Findings& findings, const TensorFinding& tensor) {
-  JunitCase test{tensor.name, tensor.op};
-  if (tensor.origin >= 0) {
-    const OriginFinding& origin = findings.origins[tensor.origin];
-    test.outcome = origin.waiver ? Outcome::Skipped : Outcome::Failed;
-    test.message = (origin.waiver ? "waived: " : "") + causeLine(origin.cause);
-    test.details = originDetails(findings, origin);
-  } else if (tensor.state == TensorState::Undecidable) {
-    test.outcome = Outcome::Skipped;
-    test.message = "undecidable: " + tensor.note;
-  }
-  return test;
-}
-
-}  // namespace
-
 std::string junitXml(const std::string& suite, const std::vector<JunitCase>& cases) {
   const auto count = [&](Outcome outcome) {
     return std::ranges::count(cases, outcome, &JunitCase::outcome);
@@ -68,7 +69,7 @@ std::string junitXml(const std::string& suite, const std::vector<JunitCase>& cas
   std::string xml = fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
       "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\">\n",
-      escaped(suite), cases.size(), count(Outcome::Failed), count(Outcome::Errored),
+      escapedMarkup(suite), cases.size(), count(Outcome::Failed), count(Outcome::Errored),
       count(Outcome::Skipped));
   for (const JunitCase& test : cases) xml += caseXml(test);
   return xml + "  </testsuite>\n</testsuites>\n";

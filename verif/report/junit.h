@@ -21,6 +21,9 @@ struct JunitCase {
   double seconds = 0;
 };
 
+/// Any bytes as text for XML or HTML, between elements or in double quotes.
+std::string escapedMarkup(std::string_view raw);
+
 std::string junitXml(const std::string& suite, const std::vector<JunitCase>& cases);
 
 /// A case for each dumped tensor. Origins fail; waived ones and undecidable tensors are skipped.

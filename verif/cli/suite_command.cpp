@@ -1,0 +1,156 @@
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <optional>
+#include <sstream>
+#include <thread>
+
+#include "cli/commands.h"
+#include "cli/dump_flags.h"
+#include "cli/findings_flags.h"
+#include "core/progress_bar.h"
+#include "core/text.h"
+#include "corpus/staging.h"
+#include "suite/summary.h"
+
+namespace assay {
+namespace {
+
+struct SuiteFlags {
+  SuiteRequest request;
+  ReportFiles reports;
+  std::optional<int> jobs;
+  std::string scheduler;
+  bool serves = false;
+};
+
+/// Shards may be counted from 1 or from 0, as N/N and 0/N are the same one.
+void setShard(SuiteRequest& request, const std::string& text) {
+  std::istringstream words(text);
+  int index = -1;
+  char slash = 0;
+  const bool is_read = words >> index >> slash >> request.shards && words.eof() && slash == '/';
+  if (!is_read || request.shards < 1 || index < 0 || index > request.shards) {
+    throw CannotRun(fmt::format("--shard is {}, but must be I/N with I from 1 to N", quote(text)));
+  }
+  request.shard = (index == 0 ? request.shards : index) - 1;
+}
+
+void addDeviceFlags(CLI::App& app, SuiteRequest& request) {
+  const CLI::Validator not_empty(
+      [](const std::string& text) { return text.empty() ? "it is empty" : ""; }, "");
+  CLI::Option* backend =
+      app.add_option("--backend", request.backend,
+                     "A program with the reference model's command line, in place of our model")
+          ->check(not_empty);
+  app.add_option("--dumps", request.dumps, "A folder with a dump for each case, in its place")
+      ->check(not_empty)
+      ->excludes(backend);
+  app.add_flag("--strict", request.is_strict,
+               "Demand the exit code of each status and the case's mentions, and allow no skip");
+  app.add_option("--allow", request.limits, "Limits in place of the specification's, as for diff")
+      ->allow_extra_args(false);
+  app.add_flag("!--no-causes", request.find_causes, "Find the failures, but not their causes");
+  app.add_option("--generator-library", request.generator_library,
+                 "Arm's library for meta.data_gen (default: that of an installed tosa-tools)")
+      ->check(CLI::ExistingFile.description(""));
+}
+
+void addRunFlags(CLI::App& app, SuiteFlags& flags) {
+  SuiteRequest& request = flags.request;
+  app.add_option("--jobs", flags.jobs, "Cases at once (default: the cores, or 1 for a backend)")
+      ->check(CLI::Range(1, kMostJobs));
+  app.add_option("--timeout", request.timeout, "Seconds that one case may take; 0 for no limit")
+      ->capture_default_str();
+  app.add_option("--filter", request.filters, "Run the cases whose path fits, such as 'conv2d/*'")
+      ->allow_extra_args(false);
+  app.add_option_function<std::string>(
+         "--shard", [&request](const std::string& text) { setShard(request, text); },
+         "Run the I-th of N equal parts")
+      ->type_name("I/N");
+  app.add_option("--journal", request.journal,
+                 "Keep each result in this file, and run only the cases that it lacks");
+  app.add_flag("--restart", request.restart, "Forget the results of an earlier run");
+  app.add_option("--scheduler", flags.scheduler,
+                 "Run the cases on the Dask cluster at this address");
+  // How a cluster's worker is started. An empty group keeps it out of the help.
+  app.add_flag("--serve", flags.serves)->group("");
+  app.add_option("--html", flags.reports.html, "Write one self-contained HTML page");
+  app.add_option("--json", flags.reports.json, "Write the results as JSON");
+  app.add_option("--junit", flags.reports.junit, "Write JUnit XML");
+}
+
+void completeRequest(SuiteFlags& flags, const Arguments& arguments) {
+  SuiteRequest& request = flags.request;
+  requireFromZero("--timeout", request.timeout);
+  const int cores = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
+  request.jobs = flags.jobs.value_or(request.backend.empty() ? cores : 1);
+  if (request.generator_library.empty()) request.generator_library = findGeneratorLibrary();
+  if (flags.scheduler.empty()) return;
+  // A backend's run may take hours, and so is a task of its own.
+  const char* python = std::getenv("TOSA_ASSAY_PYTHON");
+  request.delegate = {python == nullptr ? "python3" : python, "-m", "tosa_assay.cluster",
+                      flags.scheduler, request.backend.empty() ? "32" : "1"};
+  request.delegate.insert(request.delegate.end(), arguments.begin(), arguments.end());
+}
+
+/// Runs the cases that standard input lists, and prints a line for each.
+void serve(SuiteRequest request) {
+  endWithParent();
+  request.jobs = 1;
+  request.model.threads = std::max(request.model.threads, 1);
+  std::ostringstream list;
+  list << std::cin.rdbuf();
+  serveCases(request, parseCaseList(list.str()),
+             [](const CaseResult& result) { fmt::print("{}", formatResultLine(result)); });
+}
+
+int runAndReport(const SuiteRequest& request, const ReportFiles& reports) {
+  std::optional<ProgressBar> bar;
+  const SuiteListener listener{
+      .on_note = [](const std::string& sentence) { fmt::print(stderr, "note: {}\n", sentence); },
+      .on_result =
+          [&bar](const CaseResult& result, int64_t done, int64_t total) {
+            if (!bar) bar.emplace("cases", total);
+            if (result.outcome == Outcome::Failed || result.outcome == Outcome::Errored) {
+              bar->wipe();
+              fmt::print("{}", caseLine(result));
+              std::fflush(stdout);
+            }
+            bar->update(done);
+          }};
+  bool is_pass = false;
+  runSuite(request, listener, [&](const SuiteResults& results) {
+    bar.reset();
+    fmt::print("{}", terminalSummary(results));
+    OutputFiles files;
+    addSummaries(files, reports, results);
+    files.commit();
+    is_pass = results.isPass();
+  });
+  return is_pass ? 0 : 1;
+}
+
+}  // namespace
+
+int suiteCommand(const Arguments& arguments) {
+  CLI::App app(
+      "Runs a folder of cases on our model, on a backend or against dumps. A run that was killed "
+      "goes on where it was. Exit code: 0 all pass, 1 some fail, 3 could not run.",
+      "tosa_assay suite");
+  SuiteFlags flags;
+  app.add_option("folder", flags.request.root, "Each desc.json in or under it is a case")
+      ->required();
+  addDeviceFlags(app, flags.request);
+  addRunFlags(app, flags);
+  addModelFlags(app, flags.request.model);
+  addDumpFlags(app, flags.request.dump_options);
+  if (!parseArguments(app, arguments)) return 0;
+  completeRequest(flags, arguments);
+  if (!flags.serves) return runAndReport(flags.request, flags.reports);
+  serve(flags.request);
+  return 0;
+}
+
+}  // namespace assay

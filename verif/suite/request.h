@@ -1,0 +1,56 @@
+// What `tosa_assay suite` is asked.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compare/program_backend.h"
+#include "dump/dump_options.h"
+#include "judge/tolerance.h"
+
+namespace assay {
+
+/// The device is the backend if there is one, else the dumps if there are any, and else our model.
+struct SuiteRequest {
+  Path root;
+  /// As ProgramBackend takes it.
+  std::string backend;
+  /// Holds a dump for each case, under the case's name.
+  Path dumps;
+  DumpOptions dump_options;
+
+  /// What a case's own flags start from. Cases outside its profiles and extensions are skipped.
+  Options model;
+  /// As parseTolerance reads them.
+  std::vector<std::string> limits;
+  bool find_causes = true;
+  /// The device must give the very exit code of each status, and its messages the case's mentions.
+  bool is_strict = false;
+  /// Empty if there is none.
+  Path generator_library;
+  /// For each run of the device; 0 stands for none.
+  double timeout = ProgramBackend::kDefaultTimeout;
+  int jobs = 1;
+
+  /// Patterns of which a case's name must match one, if there are any.
+  std::vector<std::string> filters;
+  /// Of the cases in their order, every `shards`-th is run, starting at position `shard`.
+  int shard = 0;
+  int shards = 1;
+
+  /// It stays when the run has ended. Without one, a journal in the user's cache is kept until
+  /// then.
+  Path journal;
+  bool restart = false;
+  /// A program that runs the cases elsewhere, with its arguments. It does what serveCases does.
+  std::vector<std::string> delegate;
+};
+
+/// A case that is to be run.
+struct PendingCase {
+  /// Its path from the root.
+  std::string name;
+  std::string stamp;
+};
+
+}  // namespace assay

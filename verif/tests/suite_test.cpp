@@ -1,0 +1,342 @@
+#include "suite/suite.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <fstream>
+#include <map>
+
+#include "cli/commands.h"
+#include "core/elements.h"
+#include "corpus/case_folder.h"
+#include "graph/builder.h"
+#include "io/npy.h"
+#include "runtime/test_case.h"
+#include "tests/support/test_support.h"
+
+namespace assay::test {
+namespace {
+
+namespace fs = std::filesystem;
+using Names = std::vector<std::string>;
+/// By case, its cause or "passed".
+using Causes = std::map<std::string, std::string>;
+
+Tensor int32s(const std::vector<int64_t>& values) { return ints(DType::Int32, {2}, values); }
+Tensor floats(const std::vector<double>& values) { return reals(DType::Fp32, {2}, values); }
+
+void save(const Path& path, const Tensor& tensor) {
+  OutputFiles files;
+  addNpy(files, path, tensor);
+  files.commit();
+}
+
+struct Suite {
+  Suite() {
+    request.root = folder / "cases";
+    request.journal = folder / "journal";
+    request.restart = true;
+    request.model.threads = 1;
+    request.timeout = 120;
+  }
+
+  Path addCase(const std::string& name, const Graph& graph, const Tensor& x,
+               const std::string& status, const Tensor& expected) const {
+    Path path = request.root / name;
+    OutputFiles files;
+    addTestCase(files, path, graph, {&x, 1});
+    files.commit();
+    if (!status.empty()) writeFile(path / "expected/status", status + "\r\n");
+    if (expected) save(path / "expected/output-0.npy", expected);
+    return path;
+  }
+
+  /// y = x + x, whose result is declared with `length` elements.
+  Path add(const std::string& name, const Tensor& x, const std::string& status,
+           const Tensor& expected = {}, int64_t length = 2) const {
+    BlockBuilder builder;
+    builder.input(x.type(), x.shape(), "x");
+    builder.output(builder.add(Op::Add, {"x", "x"}, x.type(), {length}, {}, "y"));
+    return addCase(name, builder.graph(), x, status, expected);
+  }
+
+  void addOneOfEachStatus() const {
+    add("error", int32s({1, 2}), "ERROR", {}, 3);
+    add("unpredictable", int32s({INT32_MAX, 0}), "UNPREDICTABLE");
+    add("valid", int32s({3, -7}), "VALID", int32s({6, -14}));
+  }
+
+  Causes run(const std::string& backend = {}) {
+    request.backend = backend;
+    runSuite(request, {}, [&](const SuiteResults& results) { last = results; });
+    Causes causes;
+    for (const CaseResult& result : last.cases)
+      causes[result.name] = result.outcome == Outcome::Passed ? "passed" : result.cause;
+    return causes;
+  }
+  Causes runFaulty(const std::string& faults) { return run("'" ASSAY_TEST_BACKEND "' " + faults); }
+
+  TemporaryFolder folder;
+  SuiteRequest request;
+  SuiteResults last;
+};
+
+/// Puts keys at the start of a case's descriptor.
+void describe(const Path& folder, const std::string& keys) {
+  const std::string text(mapFile(folder / "desc.json").text());
+  writeFile(folder / "desc.json", "{" + keys + "," + text.substr(1));
+}
+
+Causes ofEachStatus(const char* error, const char* unpredictable, const char* valid) {
+  return {{"error", error}, {"unpredictable", unpredictable}, {"valid", valid}};
+}
+
+TEST_CASE("suite: cases are found at any depth, through links, and in order") {
+  const TemporaryFolder folder;
+  for (const char* file : {"b/desc.json", "a/x/desc.json", "a/x/minimal/desc.json",
+                           "c/expected/status", ".git/desc.json", "d/notes.txt"}) {
+    writeFile(folder / file, "");
+  }
+  fs::create_directory_symlink("b", folder / "link");
+  fs::create_directory_symlink("..", folder / "a/loop");
+  CHECK(findCases(folder.path()) == Names{"a/x", "a/x/minimal", "b", "c", "link"});
+  CHECK(findCases(folder / "b") == Names{"."});
+}
+
+TEST_CASE("suite: ERROR must be rejected, and UNPREDICTABLE may do anything") {
+  Suite suite;
+  suite.addOneOfEachStatus();
+  CHECK(suite.run() == ofEachStatus("passed", "passed", "passed"));
+  CHECK(suite.last.isPass());
+  CHECK(suite.runFaulty("") == ofEachStatus("passed", "passed", "passed"));
+  CHECK(suite.run("true") == ofEachStatus("not-rejected", "passed", "backend-bad-output"));
+  CHECK_FALSE(suite.last.isPass());
+  CHECK(suite.run("false") == ofEachStatus("passed", "passed", "backend-rejected"));
+  CHECK(suite.run("sh -c 'kill -9 $$'") ==
+        ofEachStatus("backend-crash", "passed", "backend-crash"));
+  CHECK(suite.run("sh -c 'exit 127'")["error"] != "passed");
+  suite.request.is_strict = true;
+  CHECK(suite.run("false") == ofEachStatus("wrong-status", "passed", "backend-rejected"));
+  CHECK(suite.run("true")["unpredictable"] == "not-rejected");
+  suite.request.is_strict = false;
+  suite.request.timeout = 0.05;
+  suite.request.jobs = 3;
+  CHECK(suite.run("sh -c 'sleep 60'") ==
+        ofEachStatus("backend-timeout", "passed", "backend-timeout"));
+}
+
+TEST_CASE("suite: a wrong result fails, and a case that the model disputes is no backend's fault") {
+  Suite suite;
+  suite.add("right", int32s({3, -7}), "VALID", int32s({6, -14}));
+  suite.add("status", int32s({3, -7}), "ERROR");
+  suite.add("value", int32s({3, -7}), "VALID", int32s({6, -15}));
+  suite.add("value-float", floats({1.5, 2}), "VALID", floats({3, 4.001}));
+  const Causes due{{"right", "passed"},
+                   {"status", kDisputedCase},
+                   {"value", kDisputedCase},
+                   {"value-float", kDisputedCase}};
+  CHECK(suite.run() == due);
+  CHECK(suite.runFaulty("") == due);
+  suite.runFaulty("--bump=y:1000");
+  CHECK(suite.last.cases[0].outcome == Outcome::Failed);
+  CHECK(suite.last.cases[0].cause != kDisputedCase);
+  CHECK(suite.last.cases[0].op == "ADD");
+}
+
+TEST_CASE("suite: floats are held to the case's own rule, or else to the operator's") {
+  Suite suite;
+  const Tensor x = floats({1.5, 2.5});
+  suite.add("bare", x, "");
+  describe(suite.add("compliance", x, ""), R"("expected_failure": false, "meta": {"compliance":
+      {"tensors": {"y": {"mode": "ULP", "data_type": "FP32", "ulp_info": {"ulp": 4}}}})"
+                                           "}");
+  // The unit in the last place of 5 is 2^-21.
+  writeFile(suite.add("tolerance", x, "VALID", floats({3, 5})) / "expected/tolerance", "5e-6\n");
+  const auto passes = [&](const char* fault) {
+    suite.runFaulty(fault);
+    return suite.last.count(Outcome::Passed);
+  };
+  CHECK(passes("") == 3);
+  CHECK(passes("--bump=y:4") == 2);
+  CHECK(passes("--bump=y:10") == 1);
+  CHECK(passes("--bump=y:11") == 0);
+  suite.request.limits = {"ulp=11"};
+  CHECK(passes("--bump=y:11") == 3);
+}
+
+TEST_CASE("suite: a rule of 0.80 that lacks its limits is not applied") {
+  const Suite suite;
+  const Path folder = suite.add("old", floats({1, 2}), "");
+  describe(folder, R"("meta": {"compliance": {"tensors": {"y": {"mode": "DOT_PRODUCT",
+      "data_type": "FP32", "dot_product_info": {"s": 0, "ks": 4}}}}})");
+  CHECK(readCase(folder).compliance.empty());
+}
+
+TEST_CASE("suite: Arm's descriptors say what is expected, and cannot say UNPREDICTABLE") {
+  Suite suite;
+  describe(suite.add("error", int32s({1, 2}), "", {}, 3), R"("expected_failure": true)");
+  describe(suite.add("unpredictable", int32s({INT32_MAX, 0}), ""), R"("expected_failure": false)");
+  describe(suite.add("valid", int32s({1, 2}), ""), R"("expected_failure": false)");
+  CHECK(suite.run() == ofEachStatus("passed", kDisputedCase, "passed"));
+  CHECK(suite.run("true") == ofEachStatus("not-rejected", "passed", "backend-bad-output"));
+}
+
+TEST_CASE("suite: a bad case stops no other") {
+  Suite suite;
+  const Tensor x = int32s({1, 2});
+  writeFile(suite.add("descriptor", x, "VALID") / "desc.json", "{");
+  writeFile(suite.add("flags", x, "VALID") / "flags", "--help");
+  writeFile(suite.add("graph", x, "ERROR") / "model.tosa", "no graph");
+  fs::remove(suite.add("input", x, "VALID") / "input-0.npy");
+  const Path lazy = suite.add("lazy", x, "VALID");
+  describe(lazy, R"("meta": {"data_gen": {"tensors": {}}})");
+  fs::remove(lazy / "input-0.npy");
+  writeFile(suite.add("refused", x, "REFUSED") / "model.tosa", "");
+  suite.add("sound", x, "VALID", int32s({2, 4}));
+  suite.add("status", x, "MAYBE");
+  const Causes due{{"descriptor", "bad-case"}, {"flags", "bad-case"},  {"graph", "bad-case"},
+                   {"input", "bad-case"},      {"lazy", kNoGenerator}, {"refused", "passed"},
+                   {"sound", "passed"},        {"status", "bad-case"}};
+  CHECK(suite.run() == due);
+  CHECK(contains(suite.last.cases[4].message, "tosa-tools"));
+  CHECK(suite.run("sh -c 'exit 2'")["input"] == "bad-case");
+  CHECK(contains(refusalOf([&] {
+                   suite.request.filters = {"sound"};
+                   suite.run(suite.folder / "no-such-program");
+                 }),
+                 "cannot start"));
+}
+
+TEST_CASE("suite: a worker that dies or hangs costs one case") {
+  const std::vector<PendingCase> cases{{"a"}, {"dies"}, {"b"}, {"hangs"}};
+  const auto run = [](const PendingCase& test) {
+    if (test.name == "dies") std::raise(SIGKILL);
+    if (test.name == "hangs") sleep(60);
+    return CaseResult{.cause = "ran"};
+  };
+  Causes causes;
+  const auto keep = [&](const CaseResult& result) { causes[result.name] += result.cause; };
+  runInWorkers(std::span(cases).first(3), 1, 0, run, keep);
+  runInWorkers(std::span(cases).last(1), 2, 0.05, run, keep);
+  CHECK(causes ==
+        Causes{{"a", "ran"}, {"b", "ran"}, {"dies", "model-crash"}, {"hangs", kModelTimeout}});
+}
+
+TEST_CASE("suite: variables are judged, and the case's own files stay as they are") {
+  Suite suite;
+  BlockBuilder builder;
+  builder.input(DType::Fp32, {2}, "x");
+  builder.variable(DType::Fp32, {2}, floats({0, 0}), "state");
+  builder.output(builder.add(Op::Add, {"x", "state"}, DType::Fp32, {2}, {}, "y"));
+  builder.add({Op::Identity, {"y"}, {"state"}});
+  const Path folder = suite.addCase("case", builder.graph(), floats({1, 2}), "VALID", {});
+  describe(folder, R"("variable_name": ["state"], "variable_file": ["state.npy"])");
+  writeFile(folder / "flags", "--initialize_variable_tensor_from_numpy 1");
+  save(folder / "state.npy", floats({10, 20}));
+  CHECK(suite.run()["case"] == "passed");
+  save(folder / "expected/state.npy", floats({11, 22}));
+  CHECK(suite.run()["case"] == "passed");
+  save(folder / "expected/state.npy", floats({11, 23}));
+  CHECK(suite.run()["case"] == kDisputedCase);
+  CHECK(identical(readNpy(folder / "state.npy", DType::Fp32, {2}), floats({10, 20})));
+}
+
+TEST_CASE("suite: dumps, by the descriptor's files or by the tensors' names") {
+  Suite suite;
+  suite.addOneOfEachStatus();
+  const Path dumps = suite.request.dumps = suite.folder / "dumps";
+  fs::create_directory(dumps);
+  CHECK(suite.run() == ofEachStatus("passed", "passed", "no-output"));
+  save(dumps / "valid/output-0.npy", int32s({6, -14}));
+  writeFile(dumps / "error/log.txt", "refused");
+  CHECK(suite.run() == ofEachStatus("passed", "passed", "passed"));
+  writeFile(dumps / "error/y.hex", "0 0 0");
+  writeFile(dumps / "valid/dump/y.hex", "00000006 fffffff2");
+  CHECK(suite.run() == ofEachStatus("not-rejected", "passed", "passed"));
+  for (const char* wrong : {"00000006 fffffff3", "00000006 xxxxxxxx", "00000006"}) {
+    writeFile(dumps / "valid/dump/y.hex", wrong);
+    CHECK(suite.run()["valid"] != "passed");
+  }
+}
+
+TEST_CASE("suite: cases outside the target are skipped") {
+  Suite suite;
+  suite.add("float", floats({1, 2}), "VALID");
+  suite.add("integer", int32s({1, 2}), "VALID");
+  suite.request.model.profiles = {"PRO-INT"};
+  CHECK(suite.run() == Causes{{"float", kOffTarget}, {"integer", "passed"}});
+  CHECK(suite.last.isPass());
+  suite.request.model.profiles = {"PRO-WRONG"};
+  CHECK(contains(refusalOf([&] { suite.run(); }), "PRO-WRONG"));
+}
+
+TEST_CASE("suite: a run that is killed goes on, and loses and repeats no result") {
+  Suite suite;
+  for (const char* name : {"a", "b", "c", "d"}) suite.add(name, int32s({1, 2}), "ERROR", {}, 3);
+  suite.request.restart = false;
+  const Path log = suite.folder / "log";
+  const Path script = suite.folder / "backend.sh";
+  writeFile(script, R"sh(name=$(basename "$(dirname "${2#*=}")"); printf $name >>"$1"
+                         if [ $name = c -a -n "$VICTIM" ]; then kill -9 $VICTIM; sleep 60; fi
+                         [ $name = a ])sh");
+  const std::string backend = "sh '" + script.native() + "' '" + log.native() + "'";
+  const pid_t victim = fork();
+  if (victim == 0) {
+    setenv("VICTIM", std::to_string(getpid()).c_str(), 1);
+    refusalOf([&] { suite.run(backend); });
+    _exit(0);
+  }
+  int status = 0;
+  waitpid(victim, &status, 0);
+  REQUIRE(WIFSIGNALED(status));
+  std::ofstream(suite.request.journal, std::ios::app) << R"({"case":"c","outc)";
+
+  const Causes due{{"a", "not-rejected"}, {"b", "passed"}, {"c", "passed"}, {"d", "passed"}};
+  CHECK(suite.run(backend) == due);
+  CHECK(suite.run(backend) == due);
+  CHECK(mapFile(log).text() == "abccd");
+  writeFile(suite.request.root / "b/expected/status", "error");
+  CHECK(suite.run(backend) == due);
+  CHECK(mapFile(log).text() == "abccdb");
+  std::ofstream(script, std::ios::app) << "\n# mended\n";
+  suite.run(backend);
+  CHECK(mapFile(log).text() == "abccdbabcd");
+
+  suite.request.journal = log;
+  CHECK(contains(refusalOf([&] { suite.run(backend); }), "no journal"));
+}
+
+TEST_CASE("suite: shards, joined journals and the summaries") {
+  const Suite suite;
+  suite.addOneOfEachStatus();
+  suite.add("<wrong> & \xFF", int32s({1, 2}), "VALID", int32s({0, 0}));
+  const auto run = [&](const std::string& journal, const Names& flags) {
+    Arguments arguments{suite.request.root, "--threads=1", "--journal", suite.folder / journal};
+    arguments.insert(arguments.end(), flags.begin(), flags.end());
+    return suiteCommand(arguments);
+  };
+  const auto text = [&](const char* file) {
+    return std::string(mapFile(suite.folder / file).text());
+  };
+  CHECK(run("1", {"--shard=1/2"}) == 1);
+  CHECK(run("2", {"--shard=2/2"}) == 0);
+  const std::string joined = text("1") + text("2");
+  CHECK(std::ranges::count(joined, '\n') == 4);
+  writeFile(suite.folder / "all", joined);
+  CHECK(run("all", {"--junit", suite.folder / "xml", "--html", suite.folder / "html", "--json",
+                    suite.folder / "json"}) == 1);
+  CHECK(text("all") == joined);
+  CHECK(contains(text("xml"), R"(tests="4" failures="1" errors="0")"));
+  CHECK(contains(text("json"), R"("cause": "disputed-case")"));
+  CHECK(contains(text("html"), "&lt;wrong&gt; &amp;"));
+  CHECK_FALSE(contains(text("html"), "<wrong>"));
+  for (const char* flag : {"--shard=3/2", "--shard=1", "--shard=1/0", "--jobs=0", "--timeout=-1",
+                           "--filter=none", "--backend=' '", "--allow=some"}) {
+    CAPTURE(flag);
+    CHECK(refusalOf([&] { run("other", {flag}); }) != "no refusal");
+  }
+}
+
+}  // namespace
+}  // namespace assay::test
