@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from tooling.benchmark.diff import DiffResult
 from tooling.benchmark.measure import Time
 from tooling.benchmark.model import ModelResult
+from tooling.benchmark.suite import SuiteResult
 
 
 def model_tables(results: Sequence[ModelResult]) -> Iterator[str]:
@@ -71,6 +72,12 @@ def diff_table(network: str, results: Sequence[DiffResult]) -> str:
     ]
     header = "Dump | Its size, MB | diff, ms | One run on Arm's model, ms | Ratio | diff's peak, MB"
     return _table(f"`tosa_assay diff` on full dumps of {network}", header, rows)
+
+
+def suite_table(result: SuiteResult) -> str:
+    rows = [[name, *_compared(time, result.arm)] for name, time in result.ours.items()]
+    title = f"`tosa_assay suite` on {result.cases} cases, with {result.jobs} jobs on each side"
+    return _table(title, "Values are judged by | Ours, ms | Arm's runner, ms | Speed-up", rows)
 
 
 def _table(title: str, header: str, rows: Sequence[Sequence[str]]) -> str:

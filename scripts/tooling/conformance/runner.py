@@ -18,10 +18,7 @@ def run_arm_runner(cases: Sequence[Case], model: Path) -> dict[Case, str]:
     with tempfile.TemporaryDirectory() as scratch:
         tests, report = Path(scratch, "tests.txt"), Path(scratch, "result.xml")
         tests.write_text("".join(f"{case.folder}\n" for case in cases))
-        command = [str(arm.RUNNER), f"--test-list={tests}", f"--xunit-file={report}"]
-        command += [f"--ref-model-path={model}", f"--verify-path={arm.VERIFY}"]
-        command += [f"--schema-path={arm.SCHEMA}", f"--flatc-path={arm.FLATC}"]
-        command += [f"--generate-lib-path={arm.GENERATE_LIBRARY}"]
+        command = arm.runner_command(model, tests, report)
         subprocess.run(command, env=arm.environment(), stdout=subprocess.DEVNULL, check=True)
         return _read_failures(report, cases)
 
