@@ -3,9 +3,11 @@
 #include "core/buffer_pool.h"
 #include "core/elements.h"
 #include "graph/builder.h"
+#include "runtime/graph_runner.h"
 #include "runtime/node_evaluator.h"
 #include "runtime/subgraph_traverser.h"
 #include "runtime/tensor_dump.h"
+#include "runtime/variable_store.h"
 #include "tests/support/test_support.h"
 #include "tosa_assay/model.h"
 
@@ -178,6 +180,26 @@ TEST_CASE("traverser: a variable carries over between evaluations") {
   traverser.evaluateAll({});
   traverser.evaluateAll({});
   CHECK(realAt(traverser.outputs()[0], 0) == 12);
+}
+
+TEST_CASE("runner: a run that is cancelled at any checkpoint leaves the variables alone") {
+  struct Cancelled {};
+  BlockBuilder b;
+  const auto state = b.variable(DType::Fp32, {1}, reals(DType::Fp32, {1}, {3}), "state");
+  const auto doubled = b.add(Op::Add, {state, state}, DType::Fp32, {1});
+  b.add({Op::Identity, {doubled}, {state}});
+  b.output(b.add(Op::Add, {state, state}, DType::Fp32, {1}));
+  int allowed = 0;
+  int passed = 0;
+  GraphRunner runner(std::make_shared<const Graph>(b.graph()), {.checkpoint = [&] {
+                       if (passed++ == allowed) throw Cancelled();
+                     }});
+  for (; allowed < 3; ++allowed, passed = 0) {
+    CHECK_THROWS_AS(runner.run({}), Cancelled);
+    CHECK(realAt(runner.variables().find("state")->value, 0) == 3);
+  }
+  allowed = -1;
+  CHECK(realAt(runner.run({}).outputs[0], 0) == 12);
 }
 
 TEST_CASE("a single node is checked and evaluated on supplied tensors") {

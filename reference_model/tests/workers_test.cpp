@@ -65,6 +65,21 @@ TEST_CASE("workers: threads leave most of a limited address space to tensors") {
   CHECK((workers.countFor(INT64_MAX) <= 16) == is_limited);
 }
 
+TEST_CASE("workers: a checkpoint that throws ends the job, once every started task is done") {
+  struct Cancelled {};
+  for (const int threads : {1, 4}) {
+    Workers workers(threads, [] { throw Cancelled(); });
+    std::atomic<int> running = 0;
+    const auto work = [&](int64_t, int) {
+      ++running;
+      std::this_thread::yield();
+      --running;
+    };
+    CHECK_THROWS_AS(workers.run(int64_t{1} << 50, threads, work), Cancelled);
+    CHECK(running == 0);
+  }
+}
+
 #if defined(__GLIBC__)
 TEST_CASE("workers: the caller does all tasks when no thread can start") {
   pthread_attr_t usual;
