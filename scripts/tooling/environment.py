@@ -11,6 +11,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 TOSA_TOOLS = "tosa-tools==2026.11.0"
 ONNX_RUNTIME = "onnxruntime==1.32.0"
+PYTEST = "pytest==9.2.0"
+EXPORTERS = ["executorch[ethos-u]==1.6.0", "timm", "transformers", "scikit-image", "onnx"]
+EXPORTERS += ["onnxscript", ONNX_RUNTIME]
 
 
 def cache_folder() -> Path:

@@ -9,6 +9,7 @@ import numpy as np
 import onnxruntime
 
 from tooling import arm
+from tooling.benchmark import python
 from tooling.benchmark.measure import BenchmarkError, Command, Time, Timer, medians, time_call
 from tooling.benchmark.networks import Network
 
@@ -53,8 +54,10 @@ def model_command(model: Path, desc: Path, output_folder: Path) -> Command:
 def _timers(network: Network, ours: Command, arms: Command, parts: set[str]) -> dict[str, Timer]:
     one_thread, two_threads = ours.plus("--threads=1"), ours.plus("--threads=2")
     timers: dict[str, Timer] = {"ours": one_thread.time, "arm": arms.time}
-    if parts & {"onnx", "threads"}:
+    if parts & {"onnx", "threads", "python"}:
         timers["ours warm"] = functools.partial(_warm_run, one_thread)
+    if "python" in parts:
+        timers["python warm"] = python.warm_timer(network, _WARM_RUNS)
     if "onnx" in parts and network.onnx:
         timers |= _onnx_timers(network.onnx)
     if "threads" in parts:

@@ -56,6 +56,22 @@ def model_tables(results: Sequence[ModelResult]) -> Iterator[str]:
             *_second_thread(r.times["two threads warm"], r.times["ours warm"]),
         ],
     )
+    yield table(
+        "A loaded model in Python, against the program's warm run",
+        "python warm",
+        "Model.run, ms | The program, ms | Speed-up",
+        pair("python warm", "ours warm"),
+    )
+
+
+def call_table(times: dict[str, Time]) -> str:
+    micro = {name: Time(1000 * time.wall, 1000 * time.cpu) for name, time in times.items()}
+    header = "ADD of 128 elements | Ours, µs | Arm, µs | Speed-up"
+    rows = [
+        [f"A {kind} graph", *_compared(micro[f"ours {kind}"], micro[f"arm {kind}"])]
+        for kind in ("repeated", "new")
+    ]
+    return _table("A call of `reference_model.run`, against Arm's module", header, rows)
 
 
 def diff_table(network: str, results: Sequence[DiffResult]) -> str:

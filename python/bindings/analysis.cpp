@@ -1,0 +1,156 @@
+// `diff` on arrays, `compare` with a Python function, and their findings.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "analysis/backend_analysis.h"
+#include "analysis/dump_analysis.h"
+#include "bindings/bindings.h"
+#include "io/graph_file.h"
+#include "report/html.h"
+#include "report/json_report.h"
+#include "report/report_files.h"
+#include "report/terminal.h"
+
+namespace assay::python {
+namespace {
+
+using HeldInputs = std::vector<const HeldTensor*>;
+
+/// Calls a tosa_assay._analysis._Backend, which must outlive it. It serves one job only.
+class PythonBackend : public Backend {
+ public:
+  explicit PythonBackend(nb::handle backend)
+      : backend_(backend), name_(nb::cast<std::string>(backend.attr("name"))) {}
+
+  std::string name() const override { return name_; }
+
+  BackendResult run(const Graph& graph, std::span<const Tensor> inputs) const override {
+    const std::string file = serializeGraph(graph);
+    std::vector<HeldTensor> copies;
+    for (const Tensor& input : inputs) copies.push_back({input.clone()});
+
+    const InsidePython inside;
+    nb::list declared;
+    for (const TensorDecl* output : outputsOf(graph)) {
+      declared.append(describeTensor(TensorInfo{output->name, output->type, output->shape}));
+    }
+    const nb::object answer =
+        backend_(nb::bytes(file.data(), file.size()), std::move(copies), declared);
+    if (nb::isinstance<BackendFailure>(answer))
+      return {.failure = nb::cast<BackendFailure>(answer)};
+    BackendResult result;
+    // The backend may use its arrays again in the next run.
+    for (const nb::handle output : answer) {
+      result.outputs.push_back(nb::cast<const HeldTensor&>(output).tensor.clone());
+    }
+    return result;
+  }
+
+ private:
+  nb::handle backend_;
+  std::string name_;
+};
+
+void setTest(AnalysisRequest& request, const HeldGraph& model,
+             const std::optional<HeldInputs>& inputs) {
+  request.graph = model.graph.get();
+  request.model = model.interruptibleOptions();
+  // It is the declared types that a device is held to.
+  request.model.mode = Mode::Normal;
+  if (inputs) request.inputs = tensorsOf(*inputs);
+}
+
+Findings diff(DiffRequest request, const HeldGraph& model, const HeldInputs& inputs) {
+  setTest(request, model, inputs);
+  const OutsidePython outside;
+  return analyseDumps(request);
+}
+
+Findings compare(CompareRequest request, const HeldGraph& model,
+                 const std::optional<HeldInputs>& inputs, nb::handle backend,
+                 nb::handle reference) {
+  setTest(request, model, inputs);
+  const PythonBackend examined(backend);
+  std::optional<PythonBackend> trusted;
+  if (!reference.is_none()) request.bench.reference = &trusted.emplace(reference);
+  const OutsidePython outside;
+  return analyseBackend(request, examined);
+}
+
+void addArray(DiffRequest& request, const nb::bytes& name, const HeldTensor& array,
+              bool may_be_bits, const std::string& type_name) {
+  const Path& dump = request.dumps.at(request.dumps.size() - 1);
+  const std::string member(viewOf(name));
+  const Tensor& tensor = array.tensor;
+  request.arrays[dump].push_back(
+      {member, openArray(dump.native() + ":" + member,
+                         {tensor.type(), may_be_bits, tensor.shape(), type_name},
+                         {std::make_shared<Tensor>(tensor), tensor.bytes()})});
+}
+
+void bindRequests(nb::module_& module) {
+  nb::class_<AnalysisRequest>(module, "Request")
+      .def_rw("test", &AnalysisRequest::test)
+      .def_rw("limits", &AnalysisRequest::limits)
+      .def_rw("waivers", &AnalysisRequest::waivers)
+      .def_rw("debug_info", &AnalysisRequest::debug_info)
+      .def_rw("find_causes", &AnalysisRequest::find_causes)
+      .def_rw("reproducers", &AnalysisRequest::reproducers);
+  nb::class_<DiffRequest, AnalysisRequest>(module, "DiffRequest")
+      .def(nb::init<>())
+      .def_rw("trust_flags", &DiffRequest::trust_flags)
+      .def("add_dump", [](DiffRequest& self, const Path& path) { self.dumps.push_back(path); })
+      .def("add_array", addArray, nb::keep_alive<1, 3>())
+      .def("set_map", [](DiffRequest& self, const Path& path) { self.dump_options.map = path; })
+      .def("set_dump_option", [](DiffRequest& self, std::string_view flag, std::string_view value) {
+        return setDumpOption(self.dump_options, flag, value);
+      });
+  nb::class_<CompareRequest, AnalysisRequest>(module, "CompareRequest")
+      .def(nb::init<>())
+      .def_rw("runs", &CompareRequest::runs)
+      .def_rw("seed", &CompareRequest::seed)
+      .def("set_mode",
+           [](CompareRequest& self, std::string_view name) { self.mode = compareModeNamed(name); })
+      .def("use_bit_rule", [](CompareRequest& self) { self.bench.uses_bit_rule = true; })
+      .def("use_threshold",
+           [](CompareRequest& self, double limit) { self.bench.threshold = limit; });
+}
+
+void bindFailure(nb::module_& module) {
+  using Kind = BackendFailure::Kind;
+  nb::enum_<Kind>(module, "FailureKind")
+      .value("CRASH", Kind::Crash)
+      .value("TIMEOUT", Kind::Timeout)
+      .value("REJECTED", Kind::Rejected)
+      .value("BAD_OUTPUT", Kind::BadOutput);
+  nb::class_<BackendFailure>(module, "BackendFailure")
+      .def(nb::init<Kind, std::string, std::string>());
+}
+
+void writeReports(const Findings& findings, const Path& html, const Path& json, const Path& junit,
+                  const Path& overlay) {
+  const OutsidePython outside;
+  OutputFiles files;
+  addReports(files, {html, json, junit, overlay}, findings);
+  files.commit();
+}
+
+}  // namespace
+
+void bindAnalysis(nb::module_& module) {
+  bindRequests(module);
+  bindFailure(module);
+  nb::class_<Findings>(module, "Findings")
+      .def("json", [](const Findings& self) { return asText(jsonReport(self)); })
+      .def("html", [](const Findings& self) { return asText(htmlReport(self)); })
+      .def("text", [](const Findings& self) { return asText(terminalReport(self)); })
+      .def("write", writeReports);
+  module.def("diff", diff, nb::arg("request"), nb::arg("model"), nb::arg("inputs").none());
+  module.def("compare", compare, nb::arg("request"), nb::arg("model"), nb::arg("inputs").none(),
+             nb::arg("backend"), nb::arg("reference").none());
+}
+
+}  // namespace assay::python

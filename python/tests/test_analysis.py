@@ -1,0 +1,172 @@
+import json
+
+import graphs
+import numpy as np
+import pytest
+from graphs import RESNET
+
+from tosa_assay import CannotRun, Model, Status, assert_matches, compare, diff, reference_model
+
+A, B = np.int32([1, 2, 3]), np.int32([10, 20, 30])
+CHAIN = Model(graphs.chain())
+
+
+def causes(findings):
+    return [(origin.tensor, origin.cause) for origin in findings.origins]
+
+
+def test_arrays_give_the_findings_of_their_files():
+    model = Model(RESNET)
+    arrays = {file.stem: np.load(file) for file in (RESNET / "dump").iterdir()}
+    findings = diff(model, model.read_inputs(), arrays)
+    assert causes(findings) == [
+        ("tosa_rescale_default_12", "padding-value"),
+        ("tosa_clamp_default_2", "stale-buffer"),
+    ]
+    assert findings.states == diff(model, model.read_inputs(), RESNET / "dump").states
+
+
+def test_a_fault_is_blamed_where_it_starts():
+    wrong = A + B + np.int32([0, 5, 0])
+    findings = diff(CHAIN, [A, B], {"sum": wrong, "out": wrong - A})
+    assert (bool(findings), findings.verdict) == (False, "mismatch")
+    assert (findings.states["sum"], findings.states["out"]) == ("origin", "inherited")
+    assert findings.origins[0].details["first_wrong"][0]["coordinates"] == [1]
+
+
+@pytest.mark.parametrize("dump", [B, [B], {"out": [10, 20, 30]}, CHAIN.run([A, B], keep=True)])
+def test_a_dump_has_many_forms(dump):
+    assert diff(graphs.chain(), [A, B], dump)
+
+
+def test_several_runs_show_a_flaky_fault():
+    assert diff(CHAIN, [A, B], [{"out": B}, {"out": B + 1}]).origins[0].details["flaky"]
+
+
+def test_the_tensors_of_a_loop_go_by_their_paths():
+    model = Model(graphs.counting())
+    dump = model.run([[0], [3]], keep=True).tensors
+    assert_matches(model, [[0], [3]], dump)
+    dump["count.body.2/next"] += 5
+    assert diff(model, [[0], [3]], dump).origins[0].operator == "ADD"
+
+
+def test_flags_are_keywords():
+    x = np.arange(24, dtype=np.int32).reshape(1, 2, 3, 4)
+    model = Model(graphs.unary("ABS", "INT32", x.shape))
+    assert diff(model, x, x.transpose(0, 3, 1, 2), layout="nchw")
+    with pytest.raises(CannotRun, match="nchw"):
+        diff(model, x, x.transpose(0, 3, 1, 2))
+    with pytest.raises(TypeError, match="layuot"):
+        diff(model, x, x, layuot="nchw")
+    reals = Model(graphs.unary("ABS", "FP32", [3]))
+    assert not diff(reals, A, np.float32(A + 0.25))
+    assert diff(reals, A, np.float32(A + 0.25), allow="abs=0.5")
+
+
+@pytest.mark.parametrize(
+    ("dump", "error"),
+    [
+        ({}, ValueError),
+        ({"nothing": B}, CannotRun),
+        ({"out": B[:2]}, CannotRun),
+        ({"out": np.float32(B)}, CannotRun),
+        ({"out": np.int32([])}, CannotRun),
+        ({"out": ["a", "b", "c"]}, TypeError),
+        ({0: B}, TypeError),
+        (None, TypeError),
+        ("/no/such/dump", CannotRun),
+    ],
+)
+def test_a_bad_dump_raises(dump, error):
+    with pytest.raises(error):
+        diff(CHAIN, [A, B], dump)
+
+
+def test_an_invalid_test_is_no_match():
+    findings = diff(CHAIN, [[2**31 - 1] * 3, B], B)
+    assert (bool(findings), findings.status) == (False, Status.UNPREDICTABLE)
+    assert findings.diagnostics[0].rule == "add.overflow"
+    broken = graphs.graph(graphs.block([], [], ["lost"], ["lost"]))
+    assert diff(broken, A, {"lost": A}).status is Status.ERROR
+
+
+def test_reports_are_saved_and_shown(tmp_path):
+    findings = diff(CHAIN, [A, B], B + 1)
+    findings.save(json=tmp_path / "f.json", html=tmp_path / "f.html")
+    assert json.loads((tmp_path / "f.json").read_text()) == findings.report
+    assert "<script" in (tmp_path / "f.html").read_text()
+    assert findings._repr_html_().startswith("<iframe sandbox")
+    assert "<script" not in findings._repr_html_()
+
+
+def test_assert_matches_fails_with_the_report():
+    assert_matches(CHAIN, [A, B], B)
+    with pytest.raises(AssertionError, match="MISMATCH"):
+        assert_matches(CHAIN, [A, B], B + 1)
+    with pytest.raises(AssertionError, match="smu"):
+        assert_matches(CHAIN, [A, B], {"out": B, "smu": A})
+    with pytest.raises(AssertionError, match="backend-crash"):
+        assert_matches(CHAIN, [A, B], lambda graph, inputs: 1 / 0)
+
+
+@pytest.mark.parametrize("mode", ["recursive", "intermediate", "graph"])
+def test_a_sound_backend_matches(mode):
+    findings = compare(RESNET, None, reference_model.run, mode=mode, seed=3)
+    assert findings.verdict == "match"
+    assert findings.report["backend"]["seed"] == 3
+
+
+def failing_at_sub(fail):
+    def backend(graph, inputs):
+        model = Model(graph)
+        result = model.run(inputs)
+        for array in inputs:
+            array[...] = 0
+        return fail(dict(result.tensors)) if "out" in result else result
+
+    return backend
+
+
+def raising(error):
+    def fail(outputs):
+        raise error
+
+    return fail
+
+
+@pytest.mark.parametrize(
+    ("fail", "cause"),
+    [
+        (lambda outputs: outputs | {"out": outputs["out"] * 7 + 3}, "unknown"),
+        (raising(RuntimeError("boom \udcff")), "backend-crash"),
+        (raising(TimeoutError()), "backend-timeout"),
+        (lambda outputs: ([], reference_model.GraphStatus.TOSA_ERROR), "backend-rejected"),
+        (lambda outputs: None, "backend-bad-output"),
+        (lambda outputs: outputs | {"out": A[:2]}, "backend-bad-output"),
+    ],
+)
+def test_the_faulty_operator_of_a_backend_is_found(fail, cause):
+    assert causes(compare(CHAIN, [A, B], failing_at_sub(fail))) == [("out", cause)]
+    assert A.tolist() == [1, 2, 3]
+
+
+def test_an_interrupt_in_the_backend_ends_the_comparison():
+    with pytest.raises(KeyboardInterrupt):
+        compare(CHAIN, [A, B], failing_at_sub(raising(KeyboardInterrupt())))
+
+
+def test_another_reference_and_another_rule():
+    off_by_one = failing_at_sub(lambda outputs: outputs | {"out": outputs["out"] + 1})
+    assert not compare(CHAIN, [A, B], off_by_one)
+    assert compare(CHAIN, [A, B], off_by_one, reference=off_by_one)
+    assert compare(CHAIN, [A, B], off_by_one, threshold=1)
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [{"runs": 0}, {"seed": -1}, {"threshold": np.nan}, {"tolerance": "x"}, {"mode": "x"}],
+)
+def test_bad_keywords_of_compare_raise(keywords):
+    with pytest.raises((ValueError, CannotRun)):
+        compare(CHAIN, [A, B], reference_model.run, **keywords)

@@ -1,0 +1,3 @@
+from tosa_assay.programs import main
+
+main()

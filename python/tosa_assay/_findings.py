@@ -1,0 +1,77 @@
+"""What `diff` and `compare` have found."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tosa_assay import _core, _html
+from tosa_assay._diagnostics import Status, diagnostics_of
+from tosa_assay._model import PathLike
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A tensor at which a fault starts."""
+
+    tensor: str
+    operator: str
+    cause: str
+    """The fault model that reproduces the device's tensor, or "unknown"."""
+    description: str
+    wrong_elements: int
+    waived: bool
+    details: Mapping[str, Any] = field(repr=False, compare=False)
+    """Its whole entry in the JSON report."""
+
+
+class Findings:
+    """True if the device matches. It prints as `tosa_assay diff` does."""
+
+    def __init__(self, findings: _core.Findings) -> None:
+        self._core = findings
+        self.report: dict[str, Any] = json.loads(findings.json())
+        """Everything, as schema/findings.schema.json describes it."""
+        self.verdict: str = self.report["verdict"]
+        """One of "match", "mismatch" and "invalid-test"."""
+        self.status = Status[self.report["status"]]
+        self.diagnostics = diagnostics_of(self.report["diagnostics"])
+        self.origins = tuple(map(_origin_of, self.report["origins"]))
+        self.states: dict[str, str] = {t["name"]: t["state"] for t in self.report["tensors"]}
+        """By tensor: clean, origin, inherited, undecidable or unobserved."""
+
+    def save(
+        self,
+        *,
+        html: PathLike = "",
+        json: PathLike = "",
+        junit: PathLike = "",
+        overlay: PathLike = "",
+    ) -> None:
+        """Writes those reports: all of them, or none."""
+        self._core.write(html, json, junit, overlay)
+
+    def __bool__(self) -> bool:
+        return self.verdict == "match"
+
+    def __repr__(self) -> str:
+        causes = "".join(f", {origin.cause} at {origin.tensor!r}" for origin in self.origins)
+        return f"<Findings {self.verdict}{causes}>"
+
+    def __str__(self) -> str:
+        return self._core.text().rstrip()
+
+    def _repr_html_(self) -> str:
+        return _html.framed(self._core.html())
+
+
+def _origin_of(entry: dict[str, Any]) -> Origin:
+    return Origin(
+        tensor=entry["tensor"],
+        operator=entry["operator"],
+        cause=entry["cause"],
+        description=entry["explanation"]["description"],
+        wrong_elements=entry["wrong_elements"],
+        waived=entry["waived"],
+        details=entry,
+    )

@@ -1,0 +1,305 @@
+"""Loading a graph once, and running it many times."""
+
+import contextlib
+import enum
+import functools
+import json
+import operator
+import os
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tosa_assay import _core, _html
+from tosa_assay._arrays import (
+    Arrays,
+    TensorInfo,
+    encode_name,
+    infos_of,
+    to_array,
+    to_tensor,
+    to_tensors,
+)
+from tosa_assay._diagnostics import Diagnostic, Status, diagnostics_of
+from tosa_assay._types import Array
+
+PathLike: TypeAlias = str | os.PathLike[str]
+_Choice = TypeVar("_Choice", bound=enum.Enum)
+_MOST_THREADS = 1024
+_LARGEST = 2**63 - 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """One run. `result[0]` is an output; `result["name"]` is an output or a tensor that was kept.
+
+    The arrays are the caller's own: none shares memory with another, an input or the model.
+    """
+
+    status: Status
+    diagnostics: tuple[Diagnostic, ...]
+    tensors: Mapping[str, Array]
+    """By name: all that were kept, in the order of evaluation, and the outputs."""
+    output_names: tuple[str, ...]
+    _explanation: str = field(default="")
+
+    @property
+    def outputs(self) -> list[Array]:
+        """In the graph's order. Raises a KeyError if one depends on an operator in error."""
+        return [self[name] for name in self.output_names]
+
+    def __getitem__(self, key: int | str) -> Array:
+        name = key if isinstance(key, str) else self.output_names[key]
+        if name in self.tensors:
+            return self.tensors[name]
+        if name in self.output_names:
+            raise KeyError(f"{name!r} has no value, as the graph is {self.status.name}")
+        raise KeyError(f"{name!r} is no output, and was not kept")
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.tensors
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter(self.outputs)
+
+    def __repr__(self) -> str:
+        return f"<Result {self.status.name}, with {len(self.tensors)} tensors>"
+
+    def __str__(self) -> str:
+        return f"the graph is {self.status.name}\n{self._explanation}".rstrip()
+
+    def _repr_html_(self) -> str:
+        rows = (
+            (name, array.dtype, array.shape, _preview(array))
+            for name, array in self.tensors.items()
+        )
+        tensors = _html.table(["Tensor", "dtype", "Shape", "Values"], rows)
+        return _html.heading(self.status.name) + _diagnostics_table(self.diagnostics) + tensors
+
+
+class InvalidGraph(Exception):
+    """The graph is ERROR or UNPREDICTABLE on these inputs. `result` says why."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__(result)
+        self.result = result
+
+
+class Model:
+    """A loaded and validated graph. Several threads may run it at once.
+
+    `source` is a graph's file or its content, as .tosa or JSON, or the desc.json or folder of a
+    test. The keywords stand for the flags of `tosa_reference_model`. A graph that is not VALID
+    loads too: `status` and `diagnostics` hold what can be found without inputs.
+    """
+
+    def __init__(
+        self,
+        source: PathLike | bytes | bytearray | memoryview,
+        *,
+        level: str | None = None,
+        precise: bool = False,
+        kernels: str = "auto",
+        threads: int = 0,
+        profiles: str | Iterable[str] = (),
+        extensions: str | Iterable[str] = (),
+        tosa_version: str | None = None,
+        custom_op_library: PathLike | None = None,
+        terminate_early: bool = False,
+        max_memory: int | None = None,
+        max_loop_iterations: int | None = None,
+    ) -> None:
+        options = _core.Options()
+        if level is not None:
+            level = "EIGHTK" if level in ("8K", "8k") else level
+            options.level = _choice(_core.Level, "level", level)
+        options.mode = _core.Mode.PRECISE if precise else _core.Mode.NORMAL
+        options.kernels = _choice(_core.KernelSet, "kernels", kernels)
+        options.threads = whole_number("threads", threads, 0, _MOST_THREADS)
+        options.profiles, options.extensions = strings(profiles), strings(extensions)
+        options.tosa_version = tosa_version or ""
+        options.custom_op_library = os.fspath(custom_op_library or "")
+        options.terminate_early = bool(terminate_early)
+        if max_memory is not None:
+            options.max_memory = whole_number("max_memory", max_memory, 1)
+        if max_loop_iterations is not None:
+            options.max_loop_iterations = whole_number(
+                "max_loop_iterations", max_loop_iterations, 0
+            )
+
+        self._test: Path | None = None
+        self.path: Path | None = None
+        """The graph's file, if it came from one."""
+        if isinstance(source, bytes | bytearray | memoryview):
+            self._core = _core.Model(bytes(source), options)
+        else:
+            self._test = Path(source).absolute()
+            self.path = _core.locate_graph(self._test)
+            self._core = _load(self.path, options)
+
+        self.inputs = infos_of(self._core.inputs())
+        self.outputs = infos_of(self._core.outputs())
+        self._output_names = tuple(output.name for output in self.outputs)
+        self._unevaluated = self._result(self._core.diagnostics(), {})
+        self.status, self.diagnostics = self._unevaluated.status, self._unevaluated.diagnostics
+        has_variables = bool(self._core.variables())
+        self._turn = threading.Lock() if has_variables else contextlib.nullcontext()
+
+    @functools.cached_property
+    def tensors(self) -> Mapping[str, TensorInfo]:
+        """All that the entry block declares, by name."""
+        return {info.name: info for info in infos_of(self._core.tensors())}
+
+    def run(
+        self, inputs: Arrays = (), *, keep: bool | str | Iterable[str] = False, check: bool = True
+    ) -> Result:
+        """Evaluates the graph. `inputs` is a dict by name, a list by position, or a single array.
+
+        `keep` names further tensors for the result, and True stands for all but the constants.
+        Unless the graph is VALID this raises InvalidGraph, or with `check=False` returns what
+        could be computed.
+        """
+        names = None if keep is True else [] if keep is False else strings(keep)
+        for name in names or ():
+            if name not in self.tensors and "/" not in name:
+                raise KeyError(f"the graph has no tensor {name!r}")
+        result = self._evaluate(inputs, names)
+        if result.status is not Status.VALID:
+            if check:
+                raise InvalidGraph(result)
+        elif missing := [name for name in names or () if name not in result]:
+            raise KeyError(f"the run reached no tensor {missing[0]!r}")
+        return result
+
+    def __call__(self, /, *inputs: ArrayLike, **named: ArrayLike) -> Any:
+        """The graph as a function: its output, or a tuple of them if it has several."""
+        by_position = dict(zip((info.name for info in self.inputs), inputs, strict=False))
+        if named and (len(inputs) > len(self.inputs) or by_position.keys() & named.keys()):
+            raise TypeError("an input is given both by position and by name")
+        outputs = self.run(by_position | named if named else inputs).outputs
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def read_inputs(self, test: PathLike | None = None) -> dict[str, Array]:
+        """Those that a desc.json lists: by default, the one that the model was loaded through."""
+        test = test or self._test
+        if test is None:
+            raise ValueError("the model came from no file, so name a desc.json")
+        tensors = zip(self.inputs, self._core.read_inputs(Path(test)), strict=True)
+        return self._arrays({info.name: tensor for info, tensor in tensors})
+
+    @property
+    def variables(self) -> dict[str, Array | None]:
+        """Copies of their values, which carry over from run to run. None before a first write."""
+        with self._turn:
+            variables = self._core.variables()
+        return {name: to_array(value) if value else None for (name, _, _), value in variables}
+
+    def reset(self, variables: Mapping[str, ArrayLike] | None = None) -> None:
+        """Gives variables those values, and the others their first values from the graph."""
+        given = variables or {}
+        with self._turn:
+            infos = infos_of([declared for declared, _ in self._core.variables()])
+            if unknown := given.keys() - {info.name for info in infos}:
+                raise KeyError(f"the graph has no variable {unknown.pop()!r}")
+            self._core.reset_variables(
+                [
+                    to_tensor(given[info.name], info) if info.name in given else None
+                    for info in infos
+                ]
+            )
+
+    def __repr__(self) -> str:
+        inputs, outputs = (
+            ", ".join(f"{info.name!r}: {info.type} {_shown(info.shape)}" for info in infos)
+            for infos in (self.inputs, self.outputs)
+        )
+        return f"<Model ({inputs}) -> ({outputs}), {self.status.name}>"
+
+    def _repr_html_(self) -> str:
+        roles = {"input": self.inputs, "output": self.outputs}
+        rows = (
+            (role, t.name, t.type, _shown(t.shape)) for role, infos in roles.items() for t in infos
+        )
+        title = _html.heading(f"{self.path.name if self.path else 'Graph'}: {self.status.name}")
+        tensors = _html.table(["", "Tensor", "Type", "Shape"], rows)
+        return title + _diagnostics_table(self.diagnostics) + tensors
+
+    def _evaluate(self, inputs: Arrays, keep: list[str] | None) -> Result:
+        if self.status is not Status.VALID and any(info.dtype is None for info in self.inputs):
+            return self._unevaluated
+        tensors = to_tensors(inputs, self.inputs, "input")
+        names = None if keep is None else [encode_name(name) for name in keep]
+        try:
+            with self._turn:
+                failures, outputs, kept = self._core.run(tensors, names)
+        except _core.CannotRun:
+            # Once a check has failed, a limit no longer keeps the graph from its verdict.
+            if self.status is Status.VALID:
+                raise
+            return self._unevaluated
+        kept.update(zip(self._output_names, outputs, strict=True))
+        return self._result(failures, self._arrays(kept))
+
+    def _arrays(self, tensors: Mapping[str, _core.Tensor]) -> dict[str, Array]:
+        arrays = {name: to_array(tensor) for name, tensor in tensors.items() if tensor}
+        for name in self._unsigned & arrays.keys():
+            arrays[name] = arrays[name].view(self.tensors[name].dtype)
+        return arrays
+
+    @functools.cached_property
+    def _unsigned(self) -> set[str]:
+        return {name for name, info in self.tensors.items() if info.type.startswith("UINT")}
+
+    def _result(self, failures: tuple[int, str, str] | None, tensors: dict[str, Array]) -> Result:
+        if failures is None:
+            return Result(Status.VALID, (), tensors, self._output_names)
+        status, report, text = failures
+        diagnostics = diagnostics_of(json.loads(report))
+        return Result(Status(status), diagnostics, tensors, self._output_names, text)
+
+
+def strings(values: str | Iterable[str]) -> list[str]:
+    listed = [values] if isinstance(values, str) else list(values)
+    if not all(isinstance(value, str) for value in listed):
+        raise TypeError(f"expected a str or several, not {values!r}")
+    return listed
+
+
+def whole_number(keyword: str, value: int, lowest: int, highest: int = _LARGEST) -> int:
+    if not lowest <= operator.index(value) <= highest:
+        raise ValueError(f"{keyword} is {value}, but must be from {lowest} to {highest}")
+    return operator.index(value)
+
+
+def _choice(choices: type[_Choice], keyword: str, word: str) -> _Choice:
+    if not isinstance(word, str) or word.upper() not in choices.__members__:
+        raise ValueError(f"{keyword} is {word!r}, but can be {', '.join(choices.__members__)}")
+    return choices[word.upper()]
+
+
+def _load(path: Path, options: _core.Options) -> _core.Model:
+    if path.exists() and not path.is_file():
+        raise _core.CannotRun(f"{path}: this is no regular file")
+    try:
+        # Read, not mapped: exporting the graph again must not change a model that is loaded.
+        return _core.Model(path.read_bytes(), options)
+    except _core.CannotRun as error:
+        raise _core.CannotRun(f"{path}: {error}") from None
+
+
+def _diagnostics_table(diagnostics: Iterable[Diagnostic]) -> str:
+    rows = ((d.status.name, d.rule, ", ".join(d.outputs), d.message) for d in diagnostics)
+    return _html.table(["Status", "Rule", "At", "Reason"], rows)
+
+
+def _shown(shape: tuple[int, ...] | None) -> str:
+    return "[...]" if shape is None else str(list(shape))
+
+
+def _preview(array: Array) -> str:
+    return np.array2string(array.reshape(-1), threshold=8, precision=5)
