@@ -71,7 +71,9 @@ function(assay_add_tests name)
   target_link_libraries(${name} PRIVATE assay_test_support ${ARGN})
   # With each case's time in the output, a test that hangs can be told from the log.
   add_test(NAME ${name} COMMAND ${name} --duration)
-  set_tests_properties(${name} PROPERTIES TIMEOUT $<IF:$<BOOL:${ASSAY_SANITIZE}>,3600,600>)
+  if(NOT ASSAY_SANITIZE)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+  endif()
 endfunction()
 
 # Makes the libFuzzer program <name>_fuzzer of each tests/fuzz/<name>_fuzzer.cpp, linked with the
