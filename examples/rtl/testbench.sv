@@ -1,5 +1,5 @@
 // Runs a CONV2D and the RESCALE after it on mac_requantise, and has tosa-assay judge the result.
-// The layer must have a batch of 1, no dilation, a weight zero point of 0 and a scale per channel.
+// The layer must have a batch of 1, no dilation and a scale per channel.
 //   +test=desc.json  +tensor=NAME (the RESCALE's result)  [+dump=FILE.hex]  [+bug]
 module testbench;
   import tosa_assay_pkg::*;
@@ -7,8 +7,8 @@ module testbench;
   localparam int MostElements = 1 << 16;
 
   logic clk = 0, forget_rounding, clear, valid;
-  logic signed [7:0] activation, weight, input_zp, output_zp, result;
-  logic signed [31:0] bias, multiplier;
+  logic signed [7:0] activation, weight, input_zp, weight_zp, output_zp, result;
+  logic signed [31:0] bias, multiplier, total;
   logic [5:0] shift;
   logic [7:0] memory[MostElements];
   mac_requantise unit (.*);
@@ -38,6 +38,7 @@ module testbench;
     tosa_fetch(test, tosa_assay_operand(test, tensor, 1), multipliers);
     tosa_fetch(test, tosa_assay_operand(test, tensor, 2), shifts);
     input_zp = 8'(tosa_assay_expected(test, tosa_assay_operand(test, convolution, 3), 0));
+    weight_zp = 8'(tosa_assay_expected(test, tosa_assay_operand(test, convolution, 4), 0));
     output_zp = 8'(tosa_assay_expected(test, tosa_assay_operand(test, tensor, 4), 0));
 
     height = dim(input_name, 1);
