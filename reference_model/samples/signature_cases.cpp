@@ -109,6 +109,7 @@ class CaseMaker {
 
   void addAll() {
     addCounts();
+    addMissingRow();
     for (size_t i = 0; i < tensorCount(sample_); ++i) addChangedTensor(i);
     if (has("attributes")) {
       NodeText bare = sample_;
@@ -162,6 +163,20 @@ class CaseMaker {
       };
       if (least > 0) add_count(least - 1);
       if (!is_list) add_count(least + (of_results && def_.scaled_form ? 2 : 1));
+    }
+  }
+
+  /// Types that agree among themselves, but that the operator does not have.
+  void addMissingRow() {
+    if (def_.rows.empty()) return;
+    TypeRow row = def_.rows.front();
+    for (const DType type : {DType::Int48, DType::Bool}) {
+      row.types.front() = type;
+      const auto starts_alike = [&](const TypeRow& other) { return other.types.front() == type; };
+      if (std::ranges::any_of(def_.rows, starts_alike)) continue;
+      NodeText node = sampleOfRow(def_, row);
+      node.edition = sample_.edition;
+      return add("types", ErrorIf, node, sample_);
     }
   }
 

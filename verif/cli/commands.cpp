@@ -29,6 +29,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"export", exportCommand, "Write golden tensors in a testbench's format and layout"},
     {"convert", convertCommand, "Write a graph of any version as TOSA 1.0, binary or JSON"},
     {"suite", suiteCommand, "Run a folder of cases on our model, on a backend or against dumps"},
+    {"generate", generateCommand, "Write conformance tests, or measure what a suite covers"},
 });
 
 std::string usage() {

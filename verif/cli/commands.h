@@ -13,6 +13,7 @@ int inferShapesCommand(const Arguments& arguments);
 int exportCommand(const Arguments& arguments);
 int convertCommand(const Arguments& arguments);
 int suiteCommand(const Arguments& arguments);
+int generateCommand(const Arguments& arguments);
 
 /// The whole program, given the words after its name.
 int runAssay(const Arguments& arguments);

@@ -145,6 +145,11 @@ CaseFolder readCase(const Path& folder, const Options& options) {
   const Json descriptor = readJsonFile(path);
   test.described_status = withFileName(path, [&] { return describedStatusOf(descriptor); });
   readComplianceEntries(descriptor, test);
+  if (const Json* tags = at(descriptor, "/tag")) {
+    for (const Json& tag : *tags) {
+      if (tag.is_string()) test.tags.push_back(tag.get<std::string>());
+    }
+  }
   test.tolerance = readToleranceFile(test.expectedFolder() / "tolerance");
 
   const auto has_file = [&](const std::string& file) { return isFile(folder / file); };

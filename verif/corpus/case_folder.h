@@ -39,6 +39,8 @@ struct CaseFolder {
   std::map<std::string, ComplianceEntry> compliance;
   /// meta.data_gen as JSON text, if some inputs have no file and must be made from it.
   std::string data_gen;
+  /// The descriptor's `tag`.
+  std::vector<std::string> tags;
   /// From expected/tolerance: the largest absolute difference from an expected float.
   std::optional<double> tolerance;
 

@@ -11,26 +11,13 @@
 #include "core/shape.h"
 #include "core/text.h"
 #include "runtime/tensor_dump.h"
+#include "runtime/tensor_recorder.h"
 #include "runtime/test_case.h"
 #include "runtime/test_locator.h"
 #include "runtime/variable_store.h"
 
 namespace assay {
 namespace {
-
-/// Keeps every tensor of the entry block.
-struct Recorder : Observer {
-  explicit Recorder(const LinkedBlock& block) : entry(block), values(block.tensors.size()) {}
-  bool wants(const LinkedBlock& block, TensorId /*tensor*/) const override {
-    return &block == &entry;
-  }
-  void observe(const Place& /*place*/, TensorId tensor, Tensor& value) override {
-    values[tensor] = value;
-  }
-
-  const LinkedBlock& entry;
-  std::vector<Tensor> values;
-};
 
 Submission explainOrigin(const Origin& origin) {
   const OriginFinding details = describeOrigin(origin);
@@ -61,12 +48,8 @@ Simulation::Simulation(const Path& test)
       GraphStatus::Valid) {
     inputs_ = loadInputs(descriptor_, graph_);
     const VariableStore::State variables = model_.variables().state();
-    Recorder recorder(model_.linked());
-    model_.setObserver(&recorder);
-    model_.evaluateAll(inputs_);
-    model_.setObserver(nullptr);
+    expected_ = recordTensors(model_, inputs_);
     model_.variables().restore(variables);
-    expected_ = std::move(recorder.values);
   }
   if (model_.status() != GraphStatus::Valid) {
     refuseFile(test, fmt::format("the test is {}, so no device can be judged by it\n{}",

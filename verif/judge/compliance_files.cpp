@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/block_scaled.h"
@@ -58,6 +60,30 @@ Accuracy parseParameters(Kind kind, const Json& info) {
   read("unsigned_data", accuracy.unsigned_data);
   if (accuracy.normal_divisor <= 0) throw CannotRun("normal_divisor must be positive");
   return accuracy;
+}
+
+/// Arm's schema allows each mode only its own keys. Null for a mode that has none.
+OrderedJson formatParameters(const Accuracy& a) {
+  switch (a.kind) {
+    case Kind::Ulp:
+      return a.ulp_lower > 0 ? OrderedJson{{"ulp", a.ulp}, {"ulp_lower", a.ulp_lower}}
+                             : OrderedJson{{"ulp", a.ulp}};
+    case Kind::AbsError:
+      return {{"lower_bound", a.lower_bound},
+              {"normal_divisor", a.normal_divisor},
+              {"base_bound", a.base_bound},
+              {"max_compare", a.max_compare},
+              {"bound_as_magnitude", a.bound_as_magnitude}};
+    case Kind::DotProduct:
+      return {{"s", a.s},
+              {"ksb", a.ksb},
+              {"abs_bound", std::llround(a.abs_bound)},
+              {"variance_error_bound", a.variance_error_bound}};
+    case Kind::ReduceProduct: return {{"n", a.n}};
+    case Kind::MaxRelative: return {{"max", a.max}, {"scale", a.scale}, {"ulp_bound", a.ulp_bound}};
+    case Kind::RescaleInexact: return {{"unsigned_data", a.unsigned_data}};
+    default: return nullptr;
+  }
 }
 
 Accuracy parseAccuracy(const Json& entry) {
@@ -140,6 +166,25 @@ ComplianceEntry parseComplianceEntry(const Json& entry) try {
   return parsed;
 } catch (const Json::exception& trouble) {
   throw CannotRun(fmt::format("meta.compliance is malformed: {}", trouble.what()));
+}
+
+void addComplianceEntry(OrderedJson& tensors, const std::string& name,
+                        const ComplianceEntry& entry) {
+  const ModeName& mode = *std::ranges::find(kModes, entry.accuracy.kind, &ModeName::kind);
+  OrderedJson json{{"mode", mode.mode},
+                   {"data_type", nameOf(valueTypeOf(entry.type))},
+                   {"shape", entry.shape.value()}};
+  if (const OrderedJson info = formatParameters(entry.accuracy); !info.is_null())
+    json[mode.info] = info;
+  if (isBlockScaled(entry.type)) {
+    json["block_size"] = kBlockSize;
+    json["scale_tensor_name"] = name + "_scale";
+    tensors[name + "_scale"] = {{"mode", "EXACT"},
+                                {"data_type", nameOf(DType::Fp8UE8M0)},
+                                {"shape", scaleShapeOf(*entry.shape)},
+                                {"block_size", kBlockSize}};
+  }
+  tensors[name] = json;
 }
 
 Compliance checkResultFiles(const ResultFiles& files) {

@@ -21,6 +21,10 @@ struct ComplianceEntry {
 
 /// Throws a CannotRun, without a file's name, if the entry is malformed or its mode is unknown.
 ComplianceEntry parseComplianceEntry(const Json& entry);
+/// The reverse: adds the output of that name to meta.compliance.tensors, with its scales if it has
+/// any.
+void addComplianceEntry(OrderedJson& tensors, const std::string& name,
+                        const ComplianceEntry& entry);
 
 struct ResultFiles {
   Path test_desc;

@@ -1,0 +1,134 @@
+// A TestCase as a folder.
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "compare/command_words.h"
+#include "core/text.h"
+#include "generate/test_case.h"
+#include "io/graph_file.h"
+#include "io/npy.h"
+#include "judge/compliance_files.h"
+#include "runtime/graph_summary.h"
+#include "runtime/test_case.h"
+
+namespace assay::generate {
+namespace {
+
+constexpr const char* kDescriptorVersion = "1.2";
+
+/// Such as "tosa-pro-int".
+std::vector<std::string> descriptorNames(Features features) {
+  std::vector<std::string> names = featureNames(features);
+  for (std::string& name : names) name = "tosa-" + toLower(name);
+  return names;
+}
+
+OrderedJson requirementsOf(const TestCase& test) {
+  const GraphSummary needs = summarize(test.graph, test.options);
+  OrderedJson json{
+      {"profiles_supported", descriptorNames(needs.profiles == 0 ? kAnyProfile : needs.profiles)},
+      {"bounds_file_required", !test.expected.empty() && test.expected.front().bounds}};
+  if (needs.extensions != 0) json["extensions_required"] = descriptorNames(needs.extensions);
+  return json;
+}
+
+std::string operatorNameOf(const TestCase& test) {
+  return std::string(test.op == Op::Unknown ? "GRAPH" : nameOf(test.op));
+}
+
+std::string describeCase(const TestCase& test, const TestDescriptor& descriptor) {
+  OrderedJson json = OrderedJson::parse(formatDescriptor(descriptor));
+  json["version"] = kDescriptorVersion;
+  json["expected_failure"] = test.status == GraphStatus::Error;
+  if (test.status == GraphStatus::Error)
+    json["expected_failure_desc"] = test.diagnostics.front().message;
+  json["tag"] = std::vector{test.tag};
+  json["test_requirements"] = requirementsOf(test);
+  OrderedJson types = OrderedJson::array();
+  OrderedJson shapes = OrderedJson::array();
+  for (size_t i = 0; i < test.expected.size(); ++i) {
+    const ExpectedOutput& output = test.expected[i];
+    types.push_back(nameOf(output.value.type()));
+    shapes.push_back(output.value.shape());
+    OrderedJson& compliance = json["meta"]["compliance"];
+    compliance["version"] = kDescriptorVersion;
+    addComplianceEntry(compliance["tensors"], descriptor.outputs.names[i],
+                       {output.accuracy, output.value.type(), output.value.shape()});
+  }
+  json["test_details"] = {
+      {"operator", operatorNameOf(test)}, {"output_types", types}, {"output_shapes", shapes}};
+  return formatJson(json);
+}
+
+/// A broken graph may list an input that has no value, or none that a file can hold.
+Tensor storableInput(const TestCase& test, size_t index) {
+  if (index >= test.inputs.size() || !test.inputs[index]) return Tensor::zeros(DType::Int32, {1});
+  const Tensor& input = test.inputs[index];
+  return input.size() == 0 ? Tensor::zeros(input.type(), {0}) : input;
+}
+
+void addExpected(OutputFiles& files, const Path& folder, const TestCase& test,
+                 const TensorFiles& outputs) {
+  double tolerance = 0;
+  for (size_t i = 0; i < test.expected.size(); ++i) {
+    const ExpectedOutput& output = test.expected[i];
+    addNpy(files, folder / outputs.files[i], output.value);
+    if (output.reference) addNpy(files, folder / "precise" / outputs.files[i], output.reference);
+    if (output.bounds)
+      addNpy(files, folder / "precise" / ("bounds_" + outputs.files[i]), output.bounds);
+    // Both the device's value and the expected one may be that far from the reference.
+    if (!test.envelopes.empty()) tolerance = std::max(tolerance, 2 * output.accuracy.max);
+  }
+  if (tolerance > 0) files.add(folder / "tolerance", {bytesOf(fmt::format("{}\n", tolerance))});
+  files.add(folder / "status", {bytesOf(nameOf(test.status)), bytesOf("\n")});
+}
+
+std::string flagsLineOf(const TestCase& test) {
+  std::vector<std::string> words = test.flags();
+  for (std::string& word : words) word = shellWord(word);
+  return join(words, " ");
+}
+
+/// What an earlier run wrote under this name must not pass for part of the new case.
+void removeEarlierCase(const Path& folder) {
+  std::vector<std::string> names{"desc.json", "expected", "flags"};
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with("input-") && name.ends_with(".npy")) names.push_back(name);
+  }
+  for (const std::string& name : names) {
+    std::filesystem::remove_all(folder / name, error);
+    if (error) refuseFile(folder / name, "cannot replace: " + error.message());
+  }
+}
+
+}  // namespace
+
+void writeCase(const Path& suite, const TestCase& test) {
+  const Path folder = suite / test.name;
+  TestDescriptor descriptor{.tosa_file = "test.tosa"};
+  if (!test.graph.blocks.empty()) {
+    descriptor.inputs = numberedFiles(test.graph.blocks.front().inputs, "input");
+    descriptor.outputs = numberedFiles(test.graph.blocks.front().outputs, "output");
+  }
+  if (!test.evaluate) descriptor.inputs = {};
+  removeEarlierCase(folder);
+  OutputFiles files;
+  files.add(folder / descriptor.tosa_file, {bytesOf(serializeGraph(test.graph))});
+  for (size_t i = 0; i < descriptor.inputs.files.size(); ++i)
+    addNpy(files, folder / descriptor.inputs.files[i], storableInput(test, i));
+  if (const std::string flags = flagsLineOf(test); !flags.empty())
+    files.add(folder / "flags", {bytesOf(flags), bytesOf("\n")});
+  addExpected(files, folder / "expected", test, descriptor.outputs);
+  files.add(folder / "desc.json", {bytesOf(describeCase(test, descriptor))});
+  files.commit();
+}
+
+std::string manifestLineOf(const TestCase& test) {
+  return fmt::format("{}\t{}\t{}\t{}\t{}\n", test.name, toLower(operatorNameOf(test)),
+                     nameOf(test.status), test.tag, test.flags().empty() ? "no" : "yes");
+}
+
+}  // namespace assay::generate

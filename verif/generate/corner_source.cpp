@@ -1,0 +1,229 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <map>
+#include <memory>
+
+#include "core/elements.h"
+#include "core/text.h"
+#include "diff/op_family.h"
+#include "generate/control_flow.h"
+#include "generate/data_sets.h"
+#include "generate/sketch.h"
+#include "generate/sources.h"
+#include "ops/window.h"
+
+namespace assay::generate {
+namespace {
+
+/// Around the widths of vector units. Neighbours in the list differ in kind.
+constexpr std::array<int64_t, 9> kChannelCounts{17, 32, 7, 33, 16, 9, 31, 8, 15};
+constexpr auto kAimNames =
+    std::to_array<std::string_view>({"spread", "limits", "special", "ties", "ladder", "borders",
+                                     "long-sums", "set", "tiny", "high-rank", "dynamic"});
+
+struct Plan {
+  Row row;
+  Aim aim;
+  int data_set = -1;
+  /// Its place among the plans of its row, and the row's among those of the operator.
+  size_t turn = 0;
+  size_t row_number = 0;
+  /// How many plans of the row before it have its aim, and how many there are in all.
+  int64_t repeat = 0;
+  int64_t repeats = 1;
+
+  std::string aimName() const {
+    std::string name(kAimNames[static_cast<size_t>(aim)]);
+    return aim == Aim::DataSet ? name + std::to_string(data_set) : name;
+  }
+};
+
+bool hasWindow(const OpDef& def) { return std::ranges::count(def.attributes, "stride") > 0; }
+
+bool isDynamicOperand(const Operand& operand) {
+  return operand.is_compile_time_constant && operand.fixed_type != DType::Shape;
+}
+
+/// The most telling first.
+std::vector<Aim> aimsOf(const Row& row, Features target) {
+  const OpDef& def = *row.def;
+  const DType type = row.types == nullptr ? DType::Bool : row.types->types.front();
+  const bool is_float = isFloat(type);
+  const bool is_number = type != DType::Bool && type != DType::Shape;
+  const bool has_recipe = recipeOf(def.op).make != nullptr;
+  const bool sums = hasDataSets(def.op);
+  const bool only_moves = (def.op >= Op::Concat && def.op <= Op::Scatter) || def.op == Op::Identity;
+  const bool computes = has_recipe && is_number && !only_moves;
+  const bool multiplies = familyOf(def.op) == OpFamily::Multilinear;
+  const std::initializer_list<std::pair<Aim, bool>> aims = {
+      {Aim::Limits, is_number && (!is_float || (computes && !sums && !multiplies))},
+      {Aim::Spread, true},
+      {Aim::Special, is_float},
+      {Aim::Ties, computes && !multiplies && !(sums && is_float)},
+      {Aim::Borders, has_recipe && (hasWindow(def) || isPool(def.op) || def.op == Op::Resize ||
+                                    def.op == Op::Matmul)},
+      {Aim::Ladder, computes},
+      {Aim::LongSums, sums && !is_float && def.op != Op::ReduceSum},
+      {Aim::DataSet, sums && is_float},
+      {Aim::Tiny, has_recipe},
+      {Aim::HighRank, has_recipe && def.input(0).max_rank == kMaxRank},
+      {Aim::Dynamic,
+       (target & kExtDynamic) != 0 && std::ranges::any_of(def.inputs, isDynamicOperand)},
+  };
+  std::vector<Aim> suited;
+  for (const auto& [aim, suits] : aims) {
+    if (suits) suited.push_back(aim);
+  }
+  return suited;
+}
+
+/// An operator with few rows still meets every channel count, and RESCALE its many attributes.
+int64_t repeatsOf(const Row& row, size_t aims) {
+  if (row.def->op == Op::Rescale) return 4;
+  if (row.def->op == Op::Custom) return 1;
+  const auto cases = static_cast<int64_t>(aims * std::max<size_t>(row.def->rows.size(), 1));
+  const int64_t least = hasDataSets(row.def->op) && !isFloat(row.types->types.front()) ? 2 : 1;
+  return std::clamp<int64_t>(ceilDivide(kChannelCounts.size(), cases), least, 3);
+}
+
+std::vector<Plan> plansOf(const Selection& selection) {
+  const Features target = parseTarget(selection.model.profiles, selection.model.extensions);
+  std::vector<Plan> plans;
+  for (const Row& row : selection.rows()) {
+    const std::vector<Aim> aims = aimsOf(row, target);
+    Plan plan{.row = row, .repeats = repeatsOf(row, aims.size())};
+    if (row.types != nullptr) plan.row_number = row.types - row.def->rows.data();
+    for (; plan.repeat < plan.repeats; ++plan.repeat) {
+      for (const Aim aim : aims) {
+        plan.aim = aim;
+        for (int set = 0; set < (aim == Aim::DataSet ? kDataSetCount : 1); ++set, ++plan.turn) {
+          plan.data_set = aim == Aim::DataSet ? set : -1;
+          plans.push_back(plan);
+        }
+      }
+    }
+  }
+  std::ranges::stable_sort(plans, {},
+                           [](const Plan& plan) { return std::pair(plan.turn, plan.row_number); });
+  return plans;
+}
+
+/// Compilers for NPUs need weights to be constant, and take other paths for constant operands.
+void makeConstant(TestCase& test, const std::string& name) {
+  Block& block = test.main();
+  const auto place = std::ranges::find(block.inputs, name) - block.inputs.begin();
+  if (place == std::ssize(block.inputs)) return;
+  test.tensor(name).value = test.inputs[place];
+  block.nodes.insert(block.nodes.begin(), {.op = Op::Const, .outputs = {name}});
+  block.inputs.erase(block.inputs.begin() + place);
+  test.inputs.erase(test.inputs.begin() + place);
+}
+
+class CornerMaker {
+ public:
+  CornerMaker(const Selection& selection, uint64_t seed, std::vector<Plan> plans)
+      : selection_(selection),
+        seed_(seed),
+        plans_(std::move(plans)),
+        evaluator_(selection.options(), selection.edition) {}
+
+  int64_t usualCount() const { return std::ssize(plans_); }
+
+  TestCase make(int64_t number) {
+    const Plan& plan = plans_[number % usualCount()];
+    const int64_t round = number / usualCount();
+    std::string name =
+        toLower(fmt::format("{0}/{0}/{1}/{2}/{3}", nameOf(plan.row.def->op), plan.row.name(),
+                            plan.aimName(), round * plan.repeats + plan.repeat));
+    std::replace(name.begin() + static_cast<int64_t>(name.find('/')) + 1, name.end(), '/', '_');
+    Random random(seed_, name);
+    TestCase test = drawUntilValid(plan, random, channelsOf(plan, round));
+    test.name = name;
+    return test;
+  }
+
+ private:
+  static int64_t channelsOf(const Plan& plan, int64_t round) {
+    const int64_t channels =
+        kChannelCounts[(plan.turn + 4 * plan.row_number + round) % kChannelCounts.size()];
+    const bool has_blocks =
+        plan.row.types != nullptr && std::ranges::any_of(plan.row.types->types, isBlockScaled);
+    return has_blocks ? kBlockSize * ceilDivide(channels, 16) : channels;
+  }
+
+  /// If the recipe has no luck, as with types that it does not know, the sample is used: with new
+  /// values, and in the end as it is.
+  TestCase drawUntilValid(const Plan& plan, Random& random, int64_t channels) {
+    constexpr int kRecipeDraws = 24;
+    constexpr int kSampleDraws = 4;
+    const OpDef& def = *plan.row.def;
+    const NodeText sample = sampleOf(plan.row);
+    for (int draw = recipeOf(def.op).make ? 0 : kRecipeDraws; draw < kRecipeDraws + kSampleDraws;
+         ++draw) {
+      Sketch sketch{sample, random, evaluator_, plan.aim, channels};
+      TestCase test = draw < kRecipeDraws ? fromRecipe(plan, sketch) : fromSample(sketch);
+      if (test.settle()) return test;
+    }
+    TestCase test = caseOf(sample, "sample");
+    if (test.settle()) return test;
+    throw CannotRun(fmt::format("no VALID case of {} {} could be made\n{}", nameOf(def.op),
+                                plan.row.name(), describe(test.diagnostics)));
+  }
+
+  TestCase fromRecipe(const Plan& plan, Sketch& sketch) const {
+    NodeText& node = sketch.node;
+    node.attributes.nan_mode = sketch.random.pick({NanMode::Propagate, NanMode::Ignore});
+    recipeOf(node.op).make(sketch);
+    if (plan.aim == Aim::DataSet) fillWithDataSet(node, plan.data_set);
+    for (size_t i = 0; plan.aim == Aim::Dynamic && i < node.inputs.size(); ++i)
+      node.inputs[i].is_dynamic = isDynamicOperand(plan.row.def->input(i));
+    TestCase test = caseOf(node, plan.aimName());
+    test.data_set = plan.data_set;
+    const bool has_weights = hasWindow(*plan.row.def);
+    for (size_t i = 1; plan.aim != Aim::Dynamic && i < node.inputs.size(); ++i) {
+      if (has_weights || sketch.random.oneIn(3)) makeConstant(test, "in" + std::to_string(i));
+    }
+    return test;
+  }
+
+  TestCase fromSample(Sketch& sketch) const {
+    const Op op = sketch.node.op;
+    if (op == Op::CondIf || op == Op::WhileLoop)
+      return caseOf(op, drawControlFlow(sketch), "spread");
+    refillSample(sketch);
+    return caseOf(sketch.node, "sample");
+  }
+
+  TestCase caseOf(const NodeText& node, std::string_view aim) const {
+    return caseOf(node.op, node, aim);
+  }
+
+  TestCase caseOf(Op op, samples::Trial trial, std::string_view aim) const {
+    TestCase test(std::move(trial));
+    test.op = op;
+    test.tag = fmt::format("corner:{}", aim);
+    test.graph.version = versionOf(selection_.edition);
+    test.options = selection_.options();
+    test.evaluate = op != Op::Custom || !test.options.custom_op_library.empty();
+    return test;
+  }
+
+  Selection selection_;
+  uint64_t seed_;
+  std::vector<Plan> plans_;
+  NodeEvaluator evaluator_;
+};
+
+}  // namespace
+
+Source cornerSource(const Selection& selection, uint64_t seed, bool only_portable) {
+  std::vector<Plan> plans = plansOf(selection);
+  // CUSTOM needs a flag, with or without its library.
+  if (only_portable)
+    std::erase_if(plans, [](const Plan& plan) { return plan.row.def->op == Op::Custom; });
+  const auto maker = std::make_shared<CornerMaker>(selection, seed, std::move(plans));
+  return {maker->usualCount(), true, [maker](int64_t number) { return maker->make(number); }};
+}
+
+}  // namespace assay::generate

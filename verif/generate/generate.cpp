@@ -1,0 +1,174 @@
+#include "generate/generate.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "compare/process.h"
+#include "core/progress_bar.h"
+#include "core/text.h"
+#include "corpus/staging.h"
+#include "generate/sources.h"
+#include "runtime/subgraph_traverser.h"
+#include "runtime/test_case.h"
+
+namespace assay::generate {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<Source> sourcesOf(const Request& request) {
+  const Selection& selection = request.selection;
+  if (!request.from.empty()) return {layerSource(selection, request.seed, request.from)};
+  std::vector<Source> sources;
+  if (request.rules) sources.push_back(ruleSource(selection, request.seed, request.only_portable));
+  if (request.graphs) sources.push_back(graphSource(selection, request.seed));
+  if (request.corners)
+    sources.push_back(cornerSource(selection, request.seed, request.only_portable));
+  return sources;
+}
+
+/// Takes cases from the sources in proportion to their usual counts.
+class Series {
+ public:
+  explicit Series(const Request& request) : sources_(sourcesOf(request)) {
+    std::erase_if(sources_, [](const Source& source) { return source.usual_count == 0; });
+    if (sources_.empty()) throw CannotRun("nothing matches the chosen operators, types and target");
+    int64_t usual = 0;
+    for (const Source& source : sources_) usual += source.usual_count;
+    int64_t left = request.count.value_or(usual);
+    for (const Source& source : sources_) {
+      const int64_t share = source.usual_count * left / usual;
+      counts_.push_back(source.is_endless ? share : std::min(share, source.usual_count));
+      left -= counts_.back();
+      usual -= source.usual_count;
+    }
+  }
+
+  int64_t size() const { return std::accumulate(counts_.begin(), counts_.end(), int64_t{0}); }
+
+  TestCase at(int64_t number) const {
+    size_t source = 0;
+    for (; number >= counts_[source]; ++source) number -= counts_[source];
+    return sources_[source].make(number);
+  }
+
+ private:
+  std::vector<Source> sources_;
+  std::vector<int64_t> counts_;
+};
+
+Points pointsOf(const TestCase& test, const Points& known) {
+  return measure(test, {{test.tag}, test.data_set}, known);
+}
+
+/// Adds all points to the report, and returns the positions of the fewest cases that have them.
+std::vector<size_t> minimize(const std::vector<Points>& cases, CoverageReport& report) {
+  for (const Points& points : cases) report.points.insert(points.begin(), points.end());
+  std::vector<size_t> kept = fewestWithAllPoints(cases);
+  report.minimized_from = std::ssize(cases);
+  report.cases = std::ssize(kept);
+  return kept;
+}
+
+std::vector<size_t> minimize(const Series& series, CoverageReport& report) {
+  ProgressBar progress("measuring", series.size());
+  std::vector<Points> cases;
+  for (int64_t i = 0; i < series.size(); progress.update(++i))
+    cases.push_back(pointsOf(series.at(i), {}));
+  return minimize(cases, report);
+}
+
+void requireFolder(const Path& folder) {
+  std::error_code error;
+  if (!fs::create_directories(folder, error) && error)
+    refuseFile(folder, "cannot make the folder: " + error.message());
+}
+
+Points measureFolder(const Path& folder, const Request& request, const Path& library,
+                     const Points& known) {
+  const ScratchFolder scratch;
+  const CaseFolder test =
+      stageCase(readCase(folder, request.selection.options()), scratch.path(), library);
+  const TestSettings& settings = test.settings;
+  samples::Trial trial(readTestGraph(test.descriptor(), settings.options), {});
+  trial.options = settings.options;
+  trial.evaluate = false;
+  // A graph that fails a check has its verdict, whatever its inputs are.
+  if (!settings.validate_only &&
+      SubgraphTraverser(trial.graph, trial.options).validateGraph() == GraphStatus::Valid) {
+    trial.evaluate = true;
+    trial.inputs = loadInputs(test.descriptor(), trial.graph);
+  }
+  Labels labels{test.tags};
+  for (const auto& [name, entry] : test.compliance)
+    labels.data_set = std::max(labels.data_set, entry.accuracy.s);
+  return measure(trial, labels, known);
+}
+
+/// With the files that it shares with other cases, so that their relative paths still hold.
+void copyCase(const Path& suite, const std::string& name, const Path& out) {
+  const CaseFolder test = readCase(suite / name);
+  std::set<Path> files;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(test.folder)) {
+    if (isFile(entry.path())) files.insert(entry.path().lexically_relative(test.folder));
+  }
+  const TestDescriptor& descriptor = test.descriptor();
+  for (const auto& listed :
+       {{descriptor.tosa_file}, descriptor.inputs.files, descriptor.variables.files}) {
+    for (const Path file : listed) {
+      if (file.is_relative() && isFile(test.folder / file)) files.insert(file);
+    }
+  }
+  OutputFiles copies;
+  for (const Path& file : files)
+    copies.add(placeInside(out, out / name, file), {mapFile(test.folder / file).bytes});
+  copies.commit();
+}
+
+}  // namespace
+
+CoverageReport generateSuite(const Request& request) {
+  const Series series(request);
+  requireFolder(request.out);
+  CoverageReport report{.selection = request.selection,
+                        .cases = series.size(),
+                        .is_complete = request.minimize || request.measures_all};
+  const std::vector<size_t> kept =
+      request.minimize ? minimize(series, report) : std::vector<size_t>();
+  std::string manifest(kManifestHeader);
+  ProgressBar progress("writing", report.cases);
+  for (int64_t i = 0; i < report.cases; progress.update(++i)) {
+    const TestCase test = series.at(request.minimize ? static_cast<int64_t>(kept[i]) : i);
+    writeCase(request.out, test);
+    manifest += manifestLineOf(test);
+    if (request.minimize) continue;
+    report.points.merge(request.measures_all ? pointsOf(test, report.points)
+                                             : rowsAndRulesOf(test.graph, test.diagnostics));
+  }
+  writeFile(request.out / "MANIFEST.tsv", manifest);
+  return report;
+}
+
+CoverageReport measureSuite(const Path& suite, const Request& request) {
+  const std::vector<std::string> names = findCases(suite);
+  if (names.empty()) refuseFile(suite, "there is no test case in this folder");
+  if (request.minimize) requireFolder(request.out);
+  const Path library = findGeneratorLibrary();
+  CoverageReport report{.selection = request.selection, .cases = std::ssize(names)};
+  std::vector<Points> cases(names.size());
+  ProgressBar progress("measuring", report.cases);
+  for (int64_t i = 0; i < report.cases; progress.update(++i)) {
+    try {
+      cases[i] = measureFolder(suite / names[i], request, library, report.points);
+    } catch (const CannotRun& trouble) {
+      report.skipped.push_back(fmt::format("{}: {}", printable(names[i]), trouble.what()));
+    }
+    if (!request.minimize) report.points.merge(std::exchange(cases[i], {}));
+  }
+  if (!request.minimize) return report;
+  for (const size_t index : minimize(cases, report)) copyCase(suite, names[index], request.out);
+  return report;
+}
+
+}  // namespace assay::generate

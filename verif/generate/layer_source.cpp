@@ -1,0 +1,150 @@
+#include <fmt/format.h>
+
+#include <memory>
+
+#include "compare/random_inputs.h"
+#include "core/elements.h"
+#include "core/text.h"
+#include "diff/op_family.h"
+#include "generate/sources.h"
+#include "generate/values.h"
+#include "graph/subgraph.h"
+#include "runtime/tensor_recorder.h"
+#include "runtime/test_case.h"
+#include "runtime/test_locator.h"
+
+namespace assay::generate {
+namespace {
+
+/// What a layer is fed, round after round: the network's own values, and then other ones.
+constexpr auto kRounds = std::to_array<std::pair<std::string_view, Style>>(
+    {{"own", Style::Spread}, {"limits", Style::Limits}, {"spread", Style::Spread}});
+
+class LayerMaker {
+ public:
+  LayerMaker(const Selection& selection, uint64_t seed, const Path& network)
+      : selection_(selection),
+        seed_(seed),
+        descriptor_(locateTest(network)),
+        graph_(readTestGraph(descriptor_, selection.options())),
+        model_(graph_, selection.options()) {
+    withFileName(descriptor_.graphPath(), [&] { run(); });
+    findLayers();
+  }
+
+  int64_t usualCount() const { return std::ssize(layers_) * std::ssize(kRounds); }
+
+  TestCase make(int64_t number) const {
+    const std::vector<NodeId>& nodes = layers_[number % std::ssize(layers_)];
+    const int64_t round = number / std::ssize(layers_);
+    const auto [aim, style] = kRounds[round == 0 ? 0 : 2 - round % 2];
+    TestCase test = cut(nodes);
+    test.name = toLower(fmt::format("{0}/{0}_node{1}{2}_{3}_{4}", nameOf(test.op), nodes.front(),
+                                    nodes.size() > 1 ? "_fused" : "", aim, round));
+    test.tag = fmt::format("layer:{}", aim);
+    Random random(seed_, test.name);
+    // New values may overflow, or be no index. Shuffled ones keep the range that the layer expects.
+    for (const bool is_drawn : {true, false}) {
+      if (round == 0) break;
+      TestCase varied = test;
+      for (Tensor& input : varied.inputs) {
+        std::vector<double> values =
+            is_drawn ? drawValues(random, input.type(), style, input.size()) : realsOf(input);
+        random.shuffle(values);
+        input = samples::valueOf({input.type(), input.shape(), std::move(values)});
+      }
+      if (varied.settle()) return varied;
+    }
+    test.settle();
+    return test;
+  }
+
+ private:
+  void run() {
+    if (model_.validateGraph() == GraphStatus::Valid) {
+      const std::vector<Tensor> inputs = descriptor_.source.empty()
+                                             ? drawInputs(model_, seed_, 0).tensors
+                                             : loadInputs(descriptor_, graph_);
+      values_ = recordTensors(model_, inputs);
+    }
+    if (model_.status() == GraphStatus::Valid) return;
+    throw CannotRun(fmt::format("the network is {}, so no tests were made of it\n{}",
+                                nameOf(model_.status()), describe(model_.diagnostics())));
+  }
+
+  bool canStandAlone(NodeId id) const {
+    const LinkedBlock& block = model_.linked();
+    const LinkedNode& node = block.nodes[id];
+    const auto is_plain = [&](TensorId tensor) {
+      const TensorDecl& declared = block.tensor(tensor);
+      return !declared.is_variable && (declared.type != DType::Shape || block.isConstant(tensor));
+    };
+    return !node.inputs.empty() && block.node(id).attributes.blocks.empty() &&
+           std::ranges::all_of(node.inputs, is_plain) &&
+           std::ranges::all_of(node.outputs, is_plain);
+  }
+
+  /// The integer RESCALE or CLAMP that alone reads the node's result: what an NPU fuses with it.
+  NodeId epilogueOf(NodeId id) const {
+    const LinkedBlock& block = model_.linked();
+    const TensorId result = block.nodes[id].outputs.front();
+    const std::vector<NodeId>& readers = block.tensors[result].consumers;
+    if (readers.size() != 1 || isFloat(block.tensor(result).type) || !canStandAlone(readers[0]))
+      return kNone;
+    const Node& reader = block.node(readers[0]);
+    const auto is_inexact = [](const Node& node) {
+      return node.attributes.rounding_mode == RoundingMode::InexactRound;
+    };
+    const bool is_exact = !is_inexact(reader) && !is_inexact(block.node(id));
+    return is_exact && (reader.op == Op::Rescale || reader.op == Op::Clamp) ? readers[0] : kNone;
+  }
+
+  /// Each operator alone, where all bits of its result show, and each sum with its epilogue.
+  void findLayers() {
+    const LinkedBlock& block = model_.linked();
+    for (const NodeId id : block.order) {
+      const auto has_type = [&](TensorId tensor) {
+        return selection_.has(block.tensor(tensor).type);
+      };
+      if (!canStandAlone(id) || !selection_.has(block.node(id).op) ||
+          std::ranges::none_of(block.nodes[id].inputs, has_type))
+        continue;
+      std::vector<NodeId> nodes{id};
+      if (!cut(nodes).settle()) continue;
+      layers_.push_back(nodes);
+      if (familyOf(block.node(id).op) != OpFamily::Multilinear) continue;
+      for (NodeId next = epilogueOf(id); next != kNone; next = epilogueOf(next))
+        nodes.push_back(next);
+      if (nodes.size() > 1) layers_.push_back(nodes);
+    }
+  }
+
+  TestCase cut(const std::vector<NodeId>& nodes) const {
+    const LinkedBlock& block = model_.linked();
+    Graph graph{graph_.version, {cutSubgraph(block, nodes, block.nodes[nodes.back()].outputs)}};
+    std::vector<Tensor> inputs;
+    for (const std::string& name : graph.blocks.front().inputs)
+      inputs.push_back(values_[block.find(name)]);
+    TestCase test(samples::Trial(std::move(graph), std::move(inputs)));
+    test.op = block.node(nodes.front()).op;
+    test.options = selection_.options();
+    return test;
+  }
+
+  Selection selection_;
+  uint64_t seed_;
+  TestDescriptor descriptor_;
+  Graph graph_;
+  SubgraphTraverser model_;
+  std::vector<Tensor> values_;
+  std::vector<std::vector<NodeId>> layers_;
+};
+
+}  // namespace
+
+Source layerSource(const Selection& selection, uint64_t seed, const Path& network) {
+  const auto maker = std::make_shared<LayerMaker>(selection, seed, network);
+  return {maker->usualCount(), true, [maker](int64_t number) { return maker->make(number); }};
+}
+
+}  // namespace assay::generate

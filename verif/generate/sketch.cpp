@@ -1,0 +1,144 @@
+#include "generate/sketch.h"
+
+#include "core/shape.h"
+#include "diff/op_family.h"
+#include "ops/level.h"
+#include "samples/trial.h"
+
+namespace assay::generate {
+
+Style Sketch::style() const {
+  switch (aim) {
+    case Aim::Limits: return Style::Limits;
+    case Aim::Special: return Style::Special;
+    case Aim::Ties: return Style::Ties;
+    case Aim::Ladder: return Style::Ladder;
+    default: return Style::Spread;
+  }
+}
+
+void Sketch::fill(size_t index, Shape shape, Style in_style, int64_t special_one_in) {
+  in(index).values =
+      drawValues(random, in(index).type, in_style, elementCount(shape), special_one_in);
+  in(index).shape = std::move(shape);
+}
+
+void Sketch::fillLikeFirst(size_t index, Shape shape) {
+  fill(index, std::move(shape));
+  if (!is_in_graph || in(index).type != in(0).type) return;
+  for (double& value : in(index).values) value = random.pick(in(0).values);
+}
+
+Shape Sketch::first(Shape wanted, int64_t special_one_in) {
+  if (!is_in_graph) fill(0, std::move(wanted), style(), special_one_in);
+  return in(0).shape;
+}
+
+void Sketch::setList(size_t index, const Shape& list) {
+  in(index).shape = {std::ssize(list)};
+  in(index).values.assign(list.begin(), list.end());
+}
+
+void Sketch::drawZeroPoint(size_t index) {
+  double value = 0;
+  if (in(index).type == DType::Int8) {
+    if (aim == Aim::Limits) {
+      value = random.pick({INT8_MIN, INT8_MAX});
+    } else {
+      // Far from the middle, a chain of layers would soon saturate.
+      value = is_in_graph ? drawBetween(random, -32, 32) : drawBetween(random, INT8_MIN, INT8_MAX);
+    }
+  }
+  in(index).values = {value};
+}
+
+int64_t Sketch::drawLength(int64_t least, int64_t most) {
+  return aim == Aim::Tiny ? 1 : random.between(least, most);
+}
+
+Shape Sketch::drawShape(int min_rank) {
+  if (aim == Aim::Tiny) return Shape(min_rank, 1);
+  const bool is_high = aim == Aim::HighRank;
+  Shape shape(is_high ? limitsOf(Level::EightK).max_rank : random.between(2, 4), 1);
+  shape.back() = channels;
+  // Enough for every value of 8 bits, and for every pair of edges.
+  constexpr int64_t kLeastElements = 256;
+  while (elementCount(shape) < kLeastElements) ++shape[random.between(0, std::ssize(shape) - 2)];
+  return shape;
+}
+
+NodeResult Sketch::evaluate() {
+  std::vector<Tensor> operands;
+  operands.reserve(node.inputs.size());
+  for (const TensorText& operand : node.inputs) operands.push_back(samples::valueOf(operand));
+  return evaluator.evaluate({.op = node.op, .attributes = node.attributes}, operands,
+                            declaredResults(node));
+}
+
+Recipe recipeOf(Op op) {
+  switch (op) {
+    case Op::Rescale: return {makeRescale, 10};
+    case Op::Conv2d: return {makeConvolution, 10};
+    case Op::DepthwiseConv2d: return {makeConvolution, 6};
+    case Op::Conv3d:
+    case Op::TransposeConv2d: return {makeConvolution, 2};
+    case Op::AvgPool2d:
+    case Op::MaxPool2d: return {makePool, 3};
+    case Op::AvgPool2dAdaptive:
+    case Op::MaxPool2dAdaptive: return {makePool, 0};
+    case Op::MatmulT: return {makeMatmul, 0};
+    case Op::Matmul: return {makeMatmul, 8};
+    case Op::Argmax:
+    case Op::Argmin: return {makeReduction};
+    case Op::Fft2d:
+    case Op::Rfft2d: return {makeFourier, 0};
+    case Op::Add:
+    case Op::Clamp:
+    case Op::Mul: return {makeElementwise, 5};
+    case Op::Concat: return {makeConcat, 3};
+    case Op::Pad: return {makePad};
+    case Op::Reshape: return {makeReshape, 2};
+    case Op::Slice: return {makeSlice};
+    case Op::Tile: return {makeTile};
+    case Op::Transpose: return {makeTranspose, 2};
+    case Op::Gather:
+    case Op::Scatter: return {makeIndexed};
+    case Op::Resize: return {makeResize};
+    case Op::Identity:
+    case Op::Reverse: return {makeCopy};
+    default: break;
+  }
+  if (op >= Op::ReduceAll && op <= Op::ReduceSum) return {makeReduction};
+  if (op <= Op::ConstShape && familyOf(op) == OpFamily::Elementwise) return {makeElementwise};
+  return {nullptr, 0};
+}
+
+void refillSample(Sketch& sketch) {
+  NodeText& node = sketch.node;
+  const OpDef& def = findOperator(node.op)->formFor(node.outputs.size());
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    const Operand& operand = def.input(i);
+    const DType type = sketch.in(i).type;
+    const bool is_data = type != DType::Shape && !operand.is_compile_time_constant &&
+                         (isFloat(type) || type == sketch.in(0).type);
+    if (is_data) sketch.fill(i, sketch.in(i).shape);
+  }
+  if (node.inputs.empty()) {
+    TensorText& constant = sketch.out();
+    constant.values =
+        drawValues(sketch.random, constant.type == DType::Shape ? DType::Int32 : constant.type,
+                   sketch.style(), elementCount(constant.shape));
+  }
+}
+
+std::vector<TensorDecl> declaredResults(const NodeText& node) {
+  std::vector<TensorDecl> results;
+  results.reserve(node.outputs.size());
+  for (const TensorText& text : node.outputs) {
+    results.push_back(
+        {.name = "out" + std::to_string(results.size()), .type = text.type, .shape = text.shape});
+  }
+  return results;
+}
+
+}  // namespace assay::generate

@@ -1,0 +1,105 @@
+// A node in the making, and the recipes that make one.
+#pragma once
+
+#include <string>
+
+#include "generate/values.h"
+#include "ops/op_def.h"
+#include "runtime/node_evaluator.h"
+#include "samples/node_text.h"
+
+namespace assay::generate {
+
+using samples::NodeText;
+using samples::TensorText;
+
+/// What a positive test is after.
+enum class Aim : uint8_t {
+  Spread,
+  Limits,
+  Special,
+  Ties,
+  Ladder,
+  Borders,
+  LongSums,
+  DataSet,
+  Tiny,
+  HighRank,
+  Dynamic,
+};
+
+/// It starts as an operator's sample in the types of one row. A recipe then gives it shapes,
+/// attributes and values. The model has the last word: what it does not find VALID is drawn again.
+struct Sketch {
+  NodeText node;
+  Random& random;
+  NodeEvaluator& evaluator;
+  Aim aim = Aim::Spread;
+  /// The length that the last axis should have.
+  int64_t channels = 1;
+  /// The first operand is a result of earlier nodes, so that its shape and values must stay.
+  bool is_in_graph = false;
+  /// With Aim::DataSet: which of the specification's sets.
+  int data_set = -1;
+
+  TensorText& in(size_t index) { return node.inputs[index]; }
+  TensorText& out() { return node.outputs.front(); }
+  Style style() const;
+
+  /// Gives an operand that shape, and values in the aim's style or in another.
+  void fill(size_t index, Shape shape) { fill(index, std::move(shape), style()); }
+  void fill(size_t index, Shape shape, Style in_style, int64_t special_one_in = 2);
+  /// Gives an operand that shape, and values like those of the first.
+  void fillLikeFirst(size_t index, Shape shape);
+  /// Fills the first operand, unless it is given. Returns the shape that it has.
+  Shape first(Shape wanted, int64_t special_one_in = 2);
+  /// Sets a shape_t operand.
+  void setList(size_t index, const Shape& list);
+  /// Sets a zero point to one that the aim calls for, if its type may have one.
+  void drawZeroPoint(size_t index);
+
+  /// A shape of a few hundred elements that ends in `channels`, unless the aim is about shapes.
+  Shape drawShape(int min_rank = 0);
+  /// A length, or 1 for Aim::Tiny.
+  int64_t drawLength(int64_t least, int64_t most);
+
+  /// The results of the node as it is now.
+  NodeResult evaluate();
+};
+
+struct Recipe {
+  /// Null for an operator without a recipe, which keeps the shapes of its sample.
+  void (*make)(Sketch&) = nullptr;
+  /// How often the operator stands in random graphs, against others.
+  int weight = 1;
+};
+
+Recipe recipeOf(Op op);
+
+/// The recipes, by the file that has them.
+void makeElementwise(Sketch& sketch);
+void makeRescale(Sketch& sketch);
+
+void makeConvolution(Sketch& sketch);
+void makePool(Sketch& sketch);
+void makeMatmul(Sketch& sketch);
+void makeReduction(Sketch& sketch);
+void makeFourier(Sketch& sketch);
+
+void makeConcat(Sketch& sketch);
+void makePad(Sketch& sketch);
+void makeReshape(Sketch& sketch);
+void makeSlice(Sketch& sketch);
+void makeTile(Sketch& sketch);
+void makeTranspose(Sketch& sketch);
+void makeIndexed(Sketch& sketch);
+void makeResize(Sketch& sketch);
+void makeCopy(Sketch& sketch);
+
+/// Draws the values of a sample's data operands, and changes nothing else.
+void refillSample(Sketch& sketch);
+
+/// The declarations of a node's results, which are named out0 and on.
+std::vector<TensorDecl> declaredResults(const NodeText& node);
+
+}  // namespace assay::generate

@@ -1,0 +1,58 @@
+// A generated test, and what the model says that it must give.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/file.h"
+#include "judge/envelope.h"
+#include "ops/accuracy.h"
+#include "samples/trial.h"
+
+namespace assay::generate {
+
+struct ExpectedOutput {
+  Tensor value;
+  Accuracy accuracy;
+  /// From precise mode and bounds mode. Empty where the rule has no use for them.
+  Tensor reference;
+  Tensor bounds;
+};
+
+struct TestCase : samples::Trial {
+  explicit TestCase(samples::Trial trial) : Trial(std::move(trial)) {}
+
+  /// The path of its folder in the suite.
+  std::string name;
+  /// The operator that it is about; Unknown for a graph of several.
+  Op op = Op::Unknown;
+  /// For desc.json, such as "corner:ties" or "inside:conv2d.stride".
+  std::string tag;
+  /// Which of the specification's data sets its operands are, or -1.
+  int data_set = -1;
+  /// For a graph of several operators: each output's legal values.
+  std::vector<Envelope> envelopes;
+
+  /// The rest is set by settle().
+  GraphStatus status = GraphStatus::Valid;
+  std::vector<Diagnostic> diagnostics;
+  std::vector<ExpectedOutput> expected;
+
+  /// Has the model judge the graph as a file. Returns whether it is VALID, with results that pass
+  /// their own accuracy rules: where they do not, as when a product underflows on the way, the
+  /// specification's pseudocode and its bound disagree and no device can be held to either.
+  bool settle();
+
+  /// What the model must be told besides the descriptor.
+  std::vector<std::string> flags() const;
+  /// Whether Arm's runner can express it: that takes no flags and knows no UNPREDICTABLE.
+  bool isPortable() const;
+};
+
+/// Writes the case's folder under `suite`. Its status and descriptor appear last.
+void writeCase(const Path& suite, const TestCase& test);
+
+inline constexpr std::string_view kManifestHeader = "case\toperator\tstatus\ttag\tflags\n";
+std::string manifestLineOf(const TestCase& test);
+
+}  // namespace assay::generate
