@@ -1,0 +1,47 @@
+"""Our suites and those of Arm's generator, as lists of cases."""
+
+import itertools
+import random
+import shutil
+import subprocess
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from tooling.conformance.case import Case
+
+INTEGER_TARGET = ["--profile=PRO-INT", "--extensions=INT16,INT4,DOUBLEROUND,INEXACTROUND,DYNAMIC"]
+
+
+def generate(program: Path, out: Path, flags: Sequence[str]) -> list[Case]:
+    """Makes a suite afresh. Its cases come in the order in which they were made."""
+    shutil.rmtree(out, ignore_errors=True)
+    command = [str(program), "generate", f"--out={out}", *flags]
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    lines = (out / "MANIFEST.tsv").read_text().splitlines()[1:]
+    return [Case(out / line.split("\t")[0]) for line in lines]
+
+
+def operator_of(case: Case) -> str:
+    return str(case.desc["test_details"]["operator"])
+
+
+def arm_integer_cases(folder: Path) -> list[Case]:
+    """The VALID tests without floats that scripts/conformance made there. The operators take turns,
+    as they do in our suites, so that any first part of the list is a fair suite."""
+    by_operator: dict[str, list[Case]] = defaultdict(list)
+    for descriptor in sorted(folder.glob("*/*/*/*/desc.json")):
+        case = Case(descriptor.parent)
+        if _is_integer(case) and case.expected_status == "VALID":
+            by_operator[operator_of(case)].append(case)
+    if not by_operator:
+        raise SystemExit(f"error: {folder} has no tests; run scripts/conformance --stage prepare")
+    for cases in by_operator.values():
+        random.Random(1).shuffle(cases)
+    return [case for turn in itertools.zip_longest(*by_operator.values()) for case in turn if case]
+
+
+def _is_integer(case: Case) -> bool:
+    operands = case.desc.get("meta", {}).get("data_gen", {}).get("tensors", {}).values()
+    types = [*case.desc["test_details"]["output_types"], *(each["data_type"] for each in operands)]
+    return not any(name.startswith(("FP", "BF")) for name in types)
