@@ -1,6 +1,6 @@
 #include "legacy/outer_tensors.h"
 
-#include <ranges>
+#include <algorithm>
 #include <unordered_map>
 
 #include "core/text.h"
@@ -29,12 +29,15 @@ class OuterTensors {
   OuterTensors(OldGraph& graph, Allowance& allowance) : allowance_(allowance) {
     for (OldBlock& block : graph.blocks) scopes_.emplace(block.name, Scope{&block});
     reached_.push_back(&scopes_.at(graph.blocks.front().name));
-    for (size_t next = 0; next < reached_.size(); ++next) enter(*reached_[next]);
+    // Entering a scope adds those that it calls.
+    size_t next = 0;
+    while (next < reached_.size()) enter(*reached_[next++]);
+    std::ranges::reverse(reached_);
   }
 
   /// From the inside out, since passing a tensor in is one more use of it.
   void pass() {
-    for (Scope* scope : reached_ | std::views::reverse) {
+    for (Scope* scope : reached_) {
       if (scope->outer == nullptr) continue;
       const OldBlock& block = *scope->block;
       for (const OldNode& node : block.nodes) {
