@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "core/text.h"
+#include "tosa_generated.h"
 
 namespace assay {
 namespace {
@@ -30,6 +31,30 @@ std::string_view identifierOf(const SharedBytes& file) {
 
 void parseSchema(flatbuffers::Parser& parser, const char* schema) {
   if (!parser.Parse(schema)) throw std::logic_error("a built-in schema: " + parser.error_);
+}
+
+template <class Entry, class Visit>
+void forEachIn(const flatbuffers::Vector<flatbuffers::Offset<Entry>>* list, Visit visit) {
+  if (list == nullptr) return;
+  for (const Entry* entry : *list) visit(*entry);
+}
+
+/// An offset counts from the start of a .tosa file, so it means nothing in the flatbuffer that was
+/// made from JSON.
+void requireDataInside(const wire::TensorEntry& tensor) {
+  if (tensor.offset() <= 1 && tensor.scale_offset() <= 1) return;
+  const std::string prefix = tensor.offset() > 1 ? "" : "scale_";
+  throw CannotRun("tensor " + quote(flatbuffers::GetString(tensor.name())) + " has " +
+                  quote(prefix + "offset") + ", which points into a .tosa file; run that file, " +
+                  "or put the bytes in " + quote(prefix + "data"));
+}
+
+void requireDataInside(const wire::GraphFile& file) {
+  forEachIn(file.regions(), [](const wire::Region& region) {
+    forEachIn(region.blocks(), [](const wire::BlockEntry& block) {
+      forEachIn(block.tensors(), [](const auto& tensor) { requireDataInside(tensor); });
+    });
+  });
 }
 
 }  // namespace
@@ -68,6 +93,9 @@ SharedBytes flatbufferOfJson(const std::string& text, const char* schema) {
     throw CannotRun("not a TOSA graph in JSON: line " + printable(parser.error_));
   }
   const flatbuffers::FlatBufferBuilder& built = parser.builder_;
+  // The older schemas have no offsets.
+  if (schema == currentSchema())
+    requireDataInside(*flatbuffers::GetRoot<wire::GraphFile>(built.GetBufferPointer()));
   return SharedBytes::copyOf(std::as_bytes(std::span(built.GetBufferPointer(), built.GetSize())));
 }
 

@@ -96,12 +96,24 @@ TEST_CASE(
   const std::byte* elements = parseGraph(file).blocks[0].tensors[0].value.bytes().data();
   CHECK((elements > file.bytes.data() && elements < file.bytes.data() + file.bytes.size()));
 
+  const auto stored_at = [](const std::string& offset) {
+    // With a copy of the schema, the JSON is only a way to write the binary file.
+    const std::string schema = currentSchema();
+    const std::string json = jsonGraph(R"("type": "INT8", "shape": [2], "size": 2, )" + offset);
+    return parseGraph(flatbufferOfJson(json, schema.c_str())).blocks[0].tensors[0].value;
+  };
   // Bytes 4 to 7 of every graph are "TOSA".
-  CHECK(integersOf(constantOf(R"("type": "INT8", "shape": [2], "offset": 4, "size": 2)")) ==
-        Integers{'T', 'O'});
-  CHECK(contains(
-      refusalOf([] { constantOf(R"("type": "INT8", "shape": [2], "offset": 4000, "size": 2)"); }),
-      "past the file"));
+  CHECK(integersOf(stored_at(R"("offset": 4)")) == Integers{'T', 'O'});
+  CHECK(contains(refusalOf([&] { stored_at(R"("offset": 4000)"); }), "past the file"));
+}
+
+TEST_CASE("graph file: JSON cannot have its data at an offset") {
+  const auto refusal = [](const std::string& fields) {
+    return refusalOf([&] { constantOf(R"("type": "INT8", "shape": [2], )" + fields); });
+  };
+  CHECK(contains(refusal(R"("offset": 4, "size": 2)"), R"(tensor "c" has "offset")"));
+  CHECK(contains(refusal(R"("scale_offset": 4, "scale_size": 1)"), R"(has "scale_offset")"));
+  CHECK(refusal(R"("offset": 1, "size": 1, "data": [1, 2])") == "no refusal");
 }
 
 TEST_CASE("graph file: a cut or damaged file is refused, or else read safely") {
