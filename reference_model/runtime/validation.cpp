@@ -80,17 +80,26 @@ class BlockValidator {
     std::unordered_set<std::string_view> variable_names;
     for (TensorId id = 0; id < std::ssize(block_.tensors); ++id) {
       const TensorDecl& tensor = block_.tensor(id);
-      if (tensor.unranked && state_.edition() == Edition::Tosa10) {
-        Diagnostic diagnostic =
-            graphDiagnostic(kDraftFeature, "an unknown rank for tensor " + quote(tensor.name));
-        if (!tensor.origin) diagnostic.message += kDraftAllows;
-        report(kNone, std::move(diagnostic));
-      }
+      if (state_.edition() == Edition::Tosa10) checkDraftFeatures(tensor, block_.tensors[id]);
       if (tensor.type == DType::Shape && block_.tensors[id].is_input)
         report(kNone, graphDiagnostic(kShapeInput, tensor.name));
       if (tensor.is_variable)
         checkVariable(tensor, variable_names.insert(variableNameOf(tensor)).second);
     }
+  }
+
+  void checkDraftFeatures(const TensorDecl& tensor, const LinkedTensor& links) {
+    const auto refuse = [&](std::string_view feature) {
+      Diagnostic diagnostic = graphDiagnostic(
+          kDraftFeature, fmt::format("{} for tensor {}", feature, quote(tensor.name)));
+      if (!tensor.origin) diagnostic.message += kDraftAllows;
+      report(kNone, std::move(diagnostic));
+    };
+    if (tensor.unranked) return refuse("an unknown rank");
+    // Any other tensor that is used is checked with the nodes that read or write it.
+    if (!links.is_input || !links.consumers.empty() || tensor.origin) return;
+    if (editionOf(tensor.type) != Edition::Tosa10) refuse(nameOf(tensor.type));
+    if (isDynamic(tensor)) refuse("a dynamic dimension");
   }
 
   void checkVariable(const TensorDecl& tensor, bool is_first_in_block) {

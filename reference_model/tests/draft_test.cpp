@@ -91,6 +91,20 @@ TEST_CASE("1.1: a file marked 1.0 may use none of it, and is told so") {
   CHECK_FALSE(contains(describe(run(wrong_in_both).diagnostics), "draft"));
 }
 
+TEST_CASE("1.1: a file marked 1.0 may not use it in an input that no node reads") {
+  const auto diagnostics = [](DType type, int64_t length, Edition edition) {
+    BlockBuilder b;
+    b.output(b.input(type, {length}, "x"));
+    Graph graph = b.graph();
+    graph.version = versionOf(edition);
+    return describe(summarize(graph, {}).diagnostics);
+  };
+  CHECK(contains(diagnostics(DType::Int64, 2, Edition::Tosa10), R"(INT64 for tensor "x")"));
+  CHECK(contains(diagnostics(DType::Int32, kDynamicDim, Edition::Tosa10), "a dynamic dimension"));
+  CHECK(diagnostics(DType::Int32, 2, Edition::Tosa10) == "");
+  CHECK(diagnostics(DType::Int64, kDynamicDim, Edition::Tosa11) == "");
+}
+
 Accuracy accuracyOf(std::string_view text, Edition edition) {
   Trial trial(parseNode(text));
   const Node& node = trial.main().nodes.back();
