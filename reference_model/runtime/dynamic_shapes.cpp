@@ -17,6 +17,8 @@ namespace {
 
 /// Nested calls can double the number of copies at each level.
 constexpr size_t kMostCopiedEntries = 1'000'000;
+/// As in a file. Each unranked tensor would otherwise copy a shape that is as long as the file.
+constexpr size_t kMostDimensions = 1024;
 
 /// The checks count on what a file can declare.
 bool fitsFile(const Shape& shape) {
@@ -26,6 +28,10 @@ bool fitsFile(const Shape& shape) {
 /// Only what is open changes, so that validation still finds a static dimension that is wrong.
 void fillIn(TensorDecl& tensor, const std::optional<Shape>& shape) {
   if (!shape || tensor.is_variable || !fitsFile(*shape)) return;
+  if (tensor.unranked && shape->size() > kMostDimensions) {
+    throw CannotRun(fmt::format("tensor {} would have more than {} dimensions", quote(tensor.name),
+                                kMostDimensions));
+  }
   if (tensor.unranked) tensor.shape.assign(shape->size(), kDynamicDim);
   tensor.unranked = false;
   for (size_t axis = 0; axis < shape->size() && shape->size() == tensor.shape.size(); ++axis) {

@@ -64,21 +64,33 @@ std::vector<std::string> matchFiles(const TestDescriptor& descriptor, const Tens
   return files;
 }
 
+/// The array's shape, counted in values where it holds packed ones. Arm's tools pack fp6 and fp4
+/// into unsigned bytes; one to a byte, NumPy marks them as raw.
+Shape unpackedShape(const TensorDecl& tensor, const NpyArray& array) {
+  Shape shape = array.shape;
+  const DType type = valueTypeOf(tensor.type);
+  const int bits = bitWidth(type);
+  if (!isFloat(type) || bits >= 8 || array.kind != 'u' || shape.empty()) return shape;
+  if (!tensor.shape.empty() && tensor.shape.back() != kDynamicDim) {
+    const bool has_byte_for_each = shape.size() > 1 && shape.back() == tensor.shape.back();
+    if (has_byte_for_each || !packedShapeOf(type, {tensor.shape.back()})) return shape;
+  }
+  const int64_t row_bits = saturatingMultiply(shape.back(), 8);
+  if (row_bits % bits == 0) shape.back() = row_bits / bits;
+  return shape;
+}
+
 /// What a file's array means for a dynamic tensor. A flat one will do for a single open dimension.
 Shape shapeFor(const TensorDecl& tensor, const NpyArray& array) {
-  Shape shape = array.shape;
-  // Arm's tools pack fp6 and fp4 into unsigned bytes; one to a byte, NumPy marks them as raw.
-  const int bits = bitWidth(valueTypeOf(tensor.type));
-  const bool may_be_packed =
-      isFloat(tensor.type) && bits < 8 && array.kind == 'u' && !shape.empty();
-  if (may_be_packed && (tensor.shape.empty() || tensor.shape.back() != shape.back()))
-    shape.back() = saturatingMultiply(shape.back(), 8) / bits;
+  Shape shape = unpackedShape(tensor, array);
   if (shape.size() == 1 && std::ranges::count(tensor.shape, kDynamicDim) == 1) {
     Shape rest = tensor.shape;
     std::erase(rest, kDynamicDim);
-    const int64_t open = shape[0] / std::max<int64_t>(elementCount(rest), 1);
-    shape = tensor.shape;
-    std::ranges::replace(shape, kDynamicDim, open);
+    const int64_t step = std::max<int64_t>(elementCount(rest), 1);
+    if (const int64_t count = shape[0]; count % step == 0) {
+      shape = tensor.shape;
+      std::ranges::replace(shape, kDynamicDim, count / step);
+    }
   }
   if (fitsDeclaration(shape, tensor) &&
       std::ranges::all_of(shape, [](int64_t dim) { return dim <= INT32_MAX; }))

@@ -129,6 +129,32 @@ TEST_CASE("dynamic shapes: a block is copied for each shape that it is called wi
   CHECK(runOn(recursive, {ints(Int32, {1}, {5})}).status == GraphStatus::Error);
 }
 
+TEST_CASE("dynamic shapes: a rank that no file could declare is refused") {
+  BlockBuilder b;
+  b.output(b.add(Op::Reshape, {b.input(Int32, {1}), b.shape(Shape(1025, 1))}, Int32, {}));
+  b.block().tensors.back().unranked = true;
+  CHECK(contains(refusalOf([&] { resolveShapes(draftGraph(b)); }), "more than 1024 dimensions"));
+}
+
+TEST_CASE("dynamic shapes: bytes of fp6 and fp4 are packed wherever the rows can be") {
+  const TemporaryFolder folder;
+  const auto shape_for = [&](DType type, const Shape& declared, const Shape& bytes) {
+    const Tensor array = Tensor::zeros(DType::MxInt8, bytes);
+    writeFile(folder / "x.npy", npyHeader(array) + std::string(array.size(), '\1'));
+    BlockBuilder b;
+    b.input(type, declared);
+    TestDescriptor descriptor;
+    descriptor.inputs.files = {folder / "x.npy"};
+    return loadInputs(descriptor, draftGraph(b)).at(0).shape();
+  };
+  CHECK(shape_for(DType::Fp4E2M1, {kOpen, 32}, {32}) == Shape{2, 32});
+  CHECK(shape_for(DType::Fp4E2M1, {kOpen, 32}, {2, 16}) == Shape{2, 32});
+  CHECK(shape_for(DType::Fp4E2M1, {kOpen, 32}, {2, 32}) == Shape{2, 32});
+  CHECK(shape_for(DType::Fp4E2M1, {kOpen, 3}, {6}) == Shape{2, 3});
+  CHECK(shape_for(DType::Fp6E2M3, {kOpen}, {6}) == Shape{8});
+  CHECK(shape_for(DType::Fp6E2M3, {kOpen}, {5}) == Shape{5});
+}
+
 struct Files {
   Files() {
     OutputFiles files;
@@ -136,6 +162,7 @@ struct Files {
     addNpy(files, folder / "sets/flat.npy", filled(Int32, {12}, 2));
     addNpy(files, folder / "sets/one.npy", filled(Int32, {1, 4}, 3));
     addNpy(files, folder / "wrong.npy", filled(Int32, {4, 2}, 3));
+    addNpy(files, folder / "short.npy", filled(Int32, {3}, 3));
     files.commit();
   }
   std::string at(const std::string& name) const { return folder / name; }
@@ -158,6 +185,7 @@ TEST_CASE("dynamic shapes: the program takes them from the input files") {
   CHECK(test.holds("one/output-0.npy", 2, 6));
   CHECK(contains(refusalOf([&] { test.run("--ifm_file=wrong.npy"); }),
                  R"(wrong.npy: the array has shape [4, 2], but tensor "x" has [?, 4])"));
+  CHECK(contains(refusalOf([&] { test.run("--ifm_file=short.npy"); }), "the array has shape [3]"));
 }
 
 TEST_CASE("dynamic shapes: a request in the form of Arm's infer_shapes gives a static file") {
