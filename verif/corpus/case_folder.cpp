@@ -88,10 +88,7 @@ void readComplianceEntries(const Json& descriptor, CaseFolder& test) {
   if (entries == nullptr) return;
   for (const auto& [name, entry] : entries->items()) {
     try {
-      const ComplianceEntry parsed = parseComplianceEntry(entry);
-      // Release 0.80 has no "ksb", without which no error at all would be allowed.
-      if (parsed.accuracy.kind == Accuracy::Kind::DotProduct && parsed.accuracy.ksb == 0) continue;
-      test.compliance.emplace(name, parsed);
+      test.compliance.emplace(name, parseComplianceEntry(entry));
     } catch (const CannotRun&) {
       // Such as an entry of another release. The output is then judged by its operator's own rule.
       continue;

@@ -22,16 +22,18 @@ struct ModeName {
   Kind kind;
   /// The key under which its parameters stand.
   const char* info;
+  /// The parameter without which the rule would allow no error at all, if there is one.
+  const char* required = nullptr;
 };
 
 constexpr std::array<ModeName, 10> kModes{{
     {"EXACT", Kind::Exact, ""},
-    {"ULP", Kind::Ulp, "ulp_info"},
+    {"ULP", Kind::Ulp, "ulp_info", "ulp"},
     {"ABS_ERROR", Kind::AbsError, "abs_error_info"},
-    {"DOT_PRODUCT", Kind::DotProduct, "dot_product_info"},
+    {"DOT_PRODUCT", Kind::DotProduct, "dot_product_info", "ksb"},
     {"FP_SPECIAL", Kind::FpSpecial, ""},
-    {"REDUCE_PRODUCT", Kind::ReduceProduct, "reduce_product_info"},
-    {"MAX_RELATIVE", Kind::MaxRelative, "max_relative_info"},
+    {"REDUCE_PRODUCT", Kind::ReduceProduct, "reduce_product_info", "n"},
+    {"MAX_RELATIVE", Kind::MaxRelative, "max_relative_info", "max"},
     {"PRECOMPUTED", Kind::Precomputed, ""},
     {"RESCALE_INEXACT", Kind::RescaleInexact, "rescale_inexact_info"},
     {"FROM_BLOCK", Kind::FromBlock, ""},
@@ -90,7 +92,14 @@ Accuracy parseAccuracy(const Json& entry) {
   const auto mode = entry.at("mode").get<std::string>();
   for (const ModeName& known : kModes) {
     if (known.mode != mode) continue;
-    return parseParameters(known.kind, entry.value(known.info, Json::object()));
+    const Json info = entry.value(known.info, Json::object());
+    if (known.required != nullptr && !info.contains(known.required)) {
+      throw CannotRun(fmt::format(
+          "{} has no \"{}\", so the rule is incomplete or older than TOSA 1.0; `tosa_assay suite` "
+          "and `diff` can judge the result without it",
+          known.info, known.required));
+    }
+    return parseParameters(known.kind, info);
   }
   throw CannotRun(fmt::format("{} is no compliance mode of TOSA", quote(mode)));
 }
@@ -191,6 +200,8 @@ Compliance checkResultFiles(const ResultFiles& files) {
   const Json descriptor = readJsonFile(files.test_desc);
   const Json* json =
       withFileName(files.test_desc, [&] { return &findEntry(descriptor, files.output_name); });
+  const ComplianceEntry entry =
+      withFileName(files.test_desc, [&] { return parseComplianceEntry(*json); });
   const bool has_scales = json->contains("scale_tensor_name");
   const OutputFile result = OutputFile::open(files.result, has_scales);
   const OutputFile reference = OutputFile::open(files.reference, has_scales);
@@ -198,8 +209,6 @@ Compliance checkResultFiles(const ResultFiles& files) {
   if (!files.bounds.empty() && !has_scales) bounds.emplace(files.bounds);
 
   try {
-    const ComplianceEntry entry =
-        withFileName(files.test_desc, [&] { return parseComplianceEntry(*json); });
     const Shape shape = entry.shape.value_or(reference.values.array.shape);
     return checkCompliance(
         entry.accuracy, result.as(entry.type, Mode::Normal, shape),

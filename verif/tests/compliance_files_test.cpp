@@ -17,4 +17,23 @@ TEST_CASE("check: an empty shape is compliant, though Arm's generator gives it n
   CHECK(verdict.compliant);
 }
 
+TEST_CASE("check: a rule that lacks its limit is refused, and gives no verdict") {
+  const test::TemporaryFolder folder;
+  OutputFiles files;
+  addNpy(files, folder / "y.npy", test::reals(DType::Fp32, {1}, {1}));
+  files.commit();
+  const auto refusal_of = [&](const std::string& rule) {
+    writeFile(
+        folder / "desc.json",
+        R"({"meta": {"compliance": {"tensors": {"y": {"data_type": "FP32", )" + rule + "}}}}}");
+    return test::refusalOf([&] {
+      checkResultFiles({folder / "desc.json", "y", folder / "y.npy", folder / "y.npy"});
+    });
+  };
+  CHECK(
+      test::contains(refusal_of(R"("mode": "DOT_PRODUCT", "dot_product_info": {"ks": 4})"), "ksb"));
+  CHECK(test::contains(refusal_of(R"("mode": "ULP")"), "ulp_info"));
+  CHECK(test::contains(refusal_of(R"("mode": "ROUND")"), "ROUND"));
+}
+
 }  // namespace assay
