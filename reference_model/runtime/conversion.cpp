@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "core/shape.h"
 #include "core/text.h"
 #include "graph/origin.h"
 #include "io/graph_file.h"
+#include "io/json.h"
 #include "io/npy.h"
 #include "runtime/known_values.h"
 #include "runtime/subgraph_traverser.h"
@@ -133,6 +135,16 @@ void requireSameFailures(const std::vector<Diagnostic>& before, const Graph& con
                   withoutFinalNewline(describe(after)));
 }
 
+/// A test that must fail still says so.
+std::string describeLike(const TestDescriptor& test, const Path& original) {
+  OrderedJson json = OrderedJson::parse(formatDescriptor(test));
+  const Json given = readJsonFile(original);
+  for (const char* key : {"expected_failure", "expected_failure_desc", "expected_return_code"}) {
+    if (given.contains(key)) json[key] = given[key];
+  }
+  return formatJson(json);
+}
+
 /// The descriptor's inputs and variables go along, in today's .npy types.
 void addTest(OutputFiles& files, const Path& folder, const TestDescriptor& source,
              const Graph& graph, const Graph& converted) {
@@ -154,7 +166,7 @@ void addTest(OutputFiles& files, const Path& folder, const TestDescriptor& sourc
     if (!fs::exists(file, error)) continue;
     addNpy(files, folder / test.variables.files[i], loadTensor(file, *variables[i]->declared));
   }
-  files.add(folder / "desc.json", {bytesOf(formatDescriptor(test))});
+  files.add(folder / "desc.json", {bytesOf(describeLike(test, source.source))});
   files.add(folder / test.tosa_file, {bytesOf(serializeGraph(converted))});
 }
 

@@ -153,7 +153,8 @@ CaseFolder stageCase(CaseFolder test, const Path& scratch, const Path& generator
     std::ranges::for_each(descriptor.inputs.files, copy_unless_absolute);
     for (const std::string& file : descriptor.variables.files) {
       placeInside(scratch, stage, file);
-      copy(file);
+      // Otherwise the file is an earlier run's result, which must not pass for the device's.
+      if (test.settings.variables_from_files) copy(file);
     }
   });
   if (!test.data_gen.empty()) {

@@ -227,6 +227,7 @@ class CaseRun {
                std::ranges::count(block.outputs, block.tensors[tensor.tensor].name) > 0;
       });
     } catch (const CannotRun&) {
+      if (mayHoldTensors(path, test_, graph, request_.dump_options)) throw;
       // It is empty, or holds only such things as a log.
       return false;
     }
@@ -234,6 +235,10 @@ class CaseRun {
 
   CaseResult judgeDump() {
     const Path dump = dumpOf(request_.dumps, name_);
+    // A file that lies elsewhere is not this device's.
+    for (const std::string& file : test_.descriptor().outputs.files) {
+      if (!dump.empty()) placeInside(dump, dump, file);
+    }
     if (expected_ == CaseStatus::Error && !dump.empty() && holdsAnOutput(dump))
       return {Outcome::Failed, "not-rejected", "the case is ERROR, but the dump holds an output"};
     if (!hasOutputs()) return {};

@@ -1,8 +1,10 @@
 #include "suite/device_results.h"
 
 #include <algorithm>
+#include <set>
 
 #include "compare/program_backend.h"
+#include "dump/dump_files.h"
 #include "io/npy.h"
 #include "runtime/subgraph_traverser.h"
 #include "runtime/tensor_dump.h"
@@ -54,6 +56,28 @@ bool equalsExpectedFiles(const CaseFolder& test, const DeviceFiles& files) {
          });
 }
 
+bool mayHoldTensors(const Path& dump, const CaseFolder& test, const Graph& graph,
+                    const DumpOptions& options) try {
+  std::set<Path> own;
+  for (const TensorFiles* listed : {&test.descriptor().outputs, &test.descriptor().variables}) {
+    for (const Path file : listed->files) own.insert({file, scaleFileOf(file)});
+  }
+  const TensorNames names(graph);
+  const auto is_tensor = [&](const auto& name) {
+    return names.match(name.first, name.second).has_value();
+  };
+  DumpFiles files(dump);
+  for (const Path& file : files.files()) {
+    if (own.contains(file)) continue;
+    for (const DumpItem& item : files.itemsIn(file, options.format)) {
+      if (std::ranges::any_of(item.names, is_tensor)) return true;
+    }
+  }
+  return false;
+} catch (const CannotRun&) {
+  return true;
+}
+
 DeviceResults::DeviceResults(const CaseFolder& test, const Graph& graph, SubgraphTraverser& model,
                              const DeviceFiles& files) {
   listOutputs(test, graph, model);
@@ -61,8 +85,12 @@ DeviceResults::DeviceResults(const CaseFolder& test, const Graph& graph, Subgrap
   try {
     if (files.dump != nullptr) dump_.emplace(files.outputs, graph, *files.dump);
   } catch (const CannotRun& trouble) {
-    // A folder with just the descriptor's files is no such dump.
     dump_trouble = trouble.what();
+    // A folder with just the descriptor's files is no such dump, and is judged by those.
+    if (mayHoldTensors(files.outputs, test, graph, *files.dump)) {
+      for (CaseOutput& output : outputs_) output.trouble = dump_trouble;
+      return;
+    }
   }
 
   DumpNames names;

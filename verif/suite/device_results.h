@@ -40,6 +40,11 @@ struct CaseOutput {
 /// Whether each result has the very file that expected/ has. That takes no graph, and so is quick.
 bool equalsExpectedFiles(const CaseFolder& test, const DeviceFiles& files);
 
+/// Whether, beside the descriptor's own files, a dump has one that is named after a tensor or
+/// cannot be read. If Dump refuses such a one, that must not be taken for a dump without tensors.
+bool mayHoldTensors(const Path& dump, const CaseFolder& test, const Graph& graph,
+                    const DumpOptions& options);
+
 class DeviceResults : public DeviceRun {
  public:
   /// `graph` is the case's, and `model` has linked it withFinalReads. Both must outlive this.

@@ -41,9 +41,23 @@ size_t markOfTree(const Path& path) {
   return mark;
 }
 
+/// The graph and the inputs may lie elsewhere, as when cases share them.
+size_t markOfListedFiles(const Path& folder) try {
+  const TestDescriptor descriptor = readDescriptor(folder / "desc.json");
+  size_t mark = markOf(descriptor.graphPath());
+  for (const TensorFiles* listed : {&descriptor.inputs, &descriptor.variables}) {
+    for (const std::string& file : listed->files) mark += markOf(descriptor.folder / file);
+  }
+  return mark;
+} catch (const CannotRun&) {
+  // Running the case will say what is wrong with it.
+  return 0;
+}
+
 /// A log that a backend leaves in the folder is no change to the case.
 size_t markOfCase(const Path& folder) {
-  size_t mark = markOf(folder / "flags") + markOfTree(folder / "expected");
+  size_t mark =
+      markOf(folder / "flags") + markOfTree(folder / "expected") + markOfListedFiles(folder);
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
     const Path kind = entry->path().extension();
@@ -114,8 +128,9 @@ Journal::Journal(const Path& path, bool restart) : path_(path), file_(nullptr, s
   fs::create_directories(path.parent_path(), error);
   // It is read first, as closing any descriptor of a file gives up the lock on it.
   const std::string text(fs::exists(path, error) ? mapFile(path).text() : "");
-  const size_t telling = std::min(text.find('\n'), kResultLineStart.size());
-  if (!kResultLineStart.starts_with(text.substr(0, telling)) || text.starts_with('\n')) {
+  // A kill may have cut even the first line short.
+  const bool is_blank = kResultLineStart.starts_with(text);
+  if (!is_blank && !text.starts_with(kResultLineStart)) {
     refuseFile(path, "this file is no journal of a suite, and is left as it is");
   }
   file_.reset(std::fopen(path.c_str(), "ae"));
@@ -125,7 +140,7 @@ Journal::Journal(const Path& path, bool restart) : path_(path), file_(nullptr, s
   if (lockf(fileno(file_.get()), F_TLOCK, 0) != 0 && (errno == EACCES || errno == EAGAIN)) {
     refuseFile(path, "another run is writing to this journal");
   }
-  if (restart) {
+  if (restart || is_blank) {
     if (ftruncate(fileno(file_.get()), 0) != 0) refuseJournal(path);
     return;
   }
@@ -135,7 +150,7 @@ Journal::Journal(const Path& path, bool restart) : path_(path), file_(nullptr, s
     if (const std::optional<CaseResult> result = parseResultLine(line))
       earlier_[result->stamp] = *result;
   }
-  if (!text.empty() && text.back() != '\n') append("\n");
+  if (text.back() != '\n') append("\n");
 }
 
 const CaseResult* Journal::find(const std::string& stamp) const {

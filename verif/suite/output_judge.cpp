@@ -130,12 +130,14 @@ class OutputJudge {
     if (output.key.empty())
       return compareValues(given, expected ? expected : referenceOf(output, Mode::Normal));
     if (!request_.limits.empty()) return std::nullopt;
-    if (expected && test_.tolerance && isFloat(given.type()))
-      return compareValues(given, expected, test_.tolerance);
 
     const CaseOutput& ruled = valuesScaledBy(output);
     const auto entry = test_.compliance.find(ruled.declared.name);
-    if (entry == test_.compliance.end() || ruled.is_variable) return std::nullopt;
+    if (entry == test_.compliance.end() || ruled.is_variable) {
+      // One tolerance serves all outputs, so it is as wide as the least exact of them needs.
+      if (!expected || !test_.tolerance || !isFloat(given.type())) return std::nullopt;
+      return compareValues(given, expected, test_.tolerance);
+    }
     const Compliance verdict =
         applyRule(entry->second, ruled, [](const CaseOutput& part) { return part.value.values; });
     // A rule that the case's own result breaks says that our reference is not the case's.

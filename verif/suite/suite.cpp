@@ -33,6 +33,7 @@ std::vector<PendingCase> chooseCases(const SuiteRequest& request) {
 /// A mistake in these would otherwise fail each case by itself.
 void checkRequest(const SuiteRequest& request) {
   checkDumpOptions(request.dump_options);
+  if (!request.dump_options.map.empty()) mapFile(request.dump_options.map);
   for (const std::string& limit : request.limits) parseTolerance(limit);
   std::error_code error;
   if (!request.dumps.empty() && !std::filesystem::is_directory(request.dumps, error)) {

@@ -12,6 +12,7 @@
 #include "corpus/case_folder.h"
 #include "graph/builder.h"
 #include "io/npy.h"
+#include "runtime/conversion.h"
 #include "runtime/test_case.h"
 #include "tests/support/test_support.h"
 
@@ -165,6 +166,24 @@ TEST_CASE("suite: floats are held to the case's own rule, or else to the operato
   CHECK(passes("--bump=y:11") == 3);
 }
 
+TEST_CASE("suite: the tolerance of all outputs does not loosen the rule of one") {
+  Suite suite;
+  const Path folder = suite.add("both", floats({1.5, 2.5}), "VALID", floats({3, 5}));
+  describe(folder, R"("meta": {"compliance": {"tensors": {"y":
+      {"mode": "ULP", "data_type": "FP32", "ulp_info": {"ulp": 4}}}}})");
+  writeFile(folder / "expected/tolerance", "100");
+  CHECK(suite.runFaulty("--bump=y:4")["both"] == "passed");
+  CHECK(suite.runFaulty("--bump=y:5")["both"] != "passed");
+}
+
+TEST_CASE("suite: a converted test still expects its failure") {
+  Suite suite;
+  const Path old = suite.add("old", int32s({1, 2}), "", {}, 3);
+  describe(old, R"("expected_failure": true)");
+  convertFiles({old, suite.request.root / "new"});
+  CHECK(suite.run() == Causes{{"new", "passed"}, {"old", "passed"}});
+}
+
 TEST_CASE("suite: a rule of 0.80 that lacks its limits is not applied") {
   const Suite suite;
   const Path folder = suite.add("old", floats({1, 2}), "");
@@ -240,6 +259,15 @@ TEST_CASE("suite: variables are judged, and the case's own files stay as they ar
   save(folder / "expected/state.npy", floats({11, 23}));
   CHECK(suite.run()["case"] == kDisputedCase);
   CHECK(identical(readNpy(folder / "state.npy", DType::Fp32, {2}), floats({10, 20})));
+
+  // An earlier run has left the right value, and the device writes none.
+  fs::remove(folder / "flags");
+  for (const char* file : {"state.npy", "expected/state.npy", "expected/output-0.npy"})
+    save(folder / file, floats({1, 2}));
+  writeFile(suite.folder / "backend.sh", R"(cp "$1/expected/output-0.npy" "${3#*=}")");
+  CHECK(suite.run()["case"] == "passed");
+  CHECK(suite.run("sh '" + (suite.folder / "backend.sh").native() + "' '" + folder.native() +
+                  "'")["case"] == "backend-bad-output");
 }
 
 TEST_CASE("suite: dumps, by the descriptor's files or by the tensors' names") {
@@ -258,6 +286,56 @@ TEST_CASE("suite: dumps, by the descriptor's files or by the tensors' names") {
     writeFile(dumps / "valid/dump/y.hex", wrong);
     CHECK(suite.run()["valid"] != "passed");
   }
+}
+
+TEST_CASE("suite: a dump that cannot be read is no pass") {
+  Suite suite;
+  suite.addOneOfEachStatus();
+  const Path dumps = suite.request.dumps = suite.folder / "dumps";
+  save(dumps / "valid/output-0.npy", int32s({6, -14}));
+  for (const char* name : {"error", "valid"}) {
+    writeFile(dumps / name / "y.hex", "0 0");
+    save(dumps / name / "y.npy", int32s({0, 0}));
+  }
+  CHECK(suite.run() == ofEachStatus("bad-case", "passed", "no-output"));
+  fs::remove_all(dumps / "error");
+  writeFile(dumps / "error.npz", "cut short");
+  CHECK(suite.run()["error"] == "bad-case");
+
+  suite.request.dump_options.map = suite.folder / "missing.json";
+  CHECK(contains(refusalOf([&] { suite.run(); }), "missing.json"));
+}
+
+TEST_CASE("suite: files outside a case's folder") {
+  Suite suite;
+  const Path folder = suite.add("case", int32s({1, 2}), "VALID", int32s({2, 4}));
+  const auto list = [&](const std::string& output) {
+    writeFile(folder / "desc.json", R"({"tosa_file": "model.tosa", "ifm_name": ["x"],
+        "ifm_file": ["../x.npy"], "ofm_name": ["y"], "ofm_file": [")" +
+                                        output + "\"]}");
+  };
+  list("output-0.npy");
+  suite.request.restart = false;
+  save(folder / "../x.npy", int32s({1, 2}));
+  CHECK(suite.run()["case"] == "passed");
+  save(folder / "../x.npy", int32s({1, 3}));
+  fs::last_write_time(folder / "../x.npy",
+                      fs::file_time_type::clock::now() - std::chrono::hours(1));
+  CHECK(suite.run()["case"] == kDisputedCase);
+
+  list(folder / "expected/output-0.npy");
+  suite.request.dumps = suite.folder / "dumps";
+  fs::create_directories(suite.request.dumps / "case");
+  CHECK(suite.run()["case"] == "bad-case");
+}
+
+TEST_CASE("suite: a JSON file is not taken for a journal") {
+  Suite suite;
+  suite.add("case", int32s({1, 2}), "VALID");
+  const std::string json = "{\n  \"mine\": 1\n}\n";
+  writeFile(suite.request.journal, json);
+  CHECK(contains(refusalOf([&] { suite.run(); }), "no journal"));
+  CHECK(mapFile(suite.request.journal).text() == json);
 }
 
 TEST_CASE("suite: cases outside the target are skipped") {
