@@ -153,6 +153,9 @@ CoverageReport generateSuite(const Request& request) {
 CoverageReport measureSuite(const Path& suite, const Request& request) {
   const std::vector<std::string> names = findCases(suite);
   if (names.empty()) refuseFile(suite, "there is no test case in this folder");
+  std::error_code error;
+  if (fs::equivalent(suite, request.out, error))
+    refuseFile(request.out, "this is the suite that is to be minimized: give another --out");
   if (request.minimize) requireFolder(request.out);
   const Path library = findGeneratorLibrary();
   CoverageReport report{.selection = request.selection, .cases = std::ssize(names)};

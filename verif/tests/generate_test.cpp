@@ -222,6 +222,8 @@ TEST_CASE("coverage: a minimized copy of a suite covers as much, and a bad case 
   CHECK(chosen.skipped.size() == 1);
   CHECK(chosen.cases < 12);
   CHECK(measureSuite(folder / "few", {.selection = selection}).points == whole.points);
+  const Request in_place{.selection = selection, .out = folder / "all/", .minimize = true};
+  CHECK(contains(refusalOf([&] { measureSuite(folder / "all", in_place); }), "another --out"));
 }
 
 TEST_CASE("generate: mistakes in the flags are named") {
