@@ -106,6 +106,8 @@ def test_assert_matches_fails_with_the_report():
         assert_matches(CHAIN, [A, B], B + 1)
     with pytest.raises(AssertionError, match="smu"):
         assert_matches(CHAIN, [A, B], {"out": B, "smu": A})
+    with pytest.raises(AssertionError, match=r"lacks the outputs \['out'\]"):
+        assert_matches(CHAIN, [A, B], {"sum": A + B})
     with pytest.raises(AssertionError, match="backend-crash"):
         assert_matches(CHAIN, [A, B], lambda graph, inputs: 1 / 0)
 

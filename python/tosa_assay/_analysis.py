@@ -108,9 +108,10 @@ def assert_matches(
     """Raises an AssertionError that holds the report, unless the test is VALID and matches.
 
     `actual` and the keywords go to `diff`, or to `compare` if it is a function. An array whose name
-    the graph lacks fails too, so that a misspelling cannot pass.
+    the graph lacks fails too, so that a misspelling cannot pass, and so does a missing output.
     """
     __tracebackhide__ = True
+    model = _loaded(model)
     if callable(actual):
         findings = compare(model, inputs, actual, **keywords)
     else:
@@ -121,6 +122,10 @@ def assert_matches(
         for run, seen in zip(_runs_of(actual), findings.report["dumps"], strict=True):
             if seen["unmatched_files"] and not _is_path(run):
                 raise AssertionError(f"the graph has no tensor for {seen['unmatched_files']}")
+        outputs = {output.name for output in model.outputs}
+        seen_names = {t["name"] for t in findings.report["tensors"] if t["coverage"] > 0}
+        if missing := outputs - seen_names:
+            raise AssertionError(f"the dump lacks the outputs {sorted(missing)}")
     return findings
 
 
