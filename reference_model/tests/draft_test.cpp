@@ -17,6 +17,7 @@ constexpr int64_t kLarge = (int64_t{1} << 60) + 1;
 NodeResult evaluate(Op op, const std::vector<Integers>& operands, DType type, Shape shape,
                     const Attributes& attributes = {}) {
   std::vector<Tensor> inputs;
+  inputs.reserve(operands.size() + 1);
   for (const Integers& values : operands)
     inputs.push_back(ints(DType::Int64, {std::ssize(values)}, values));
   if (op == Op::Mul) inputs.push_back(ints(DType::Int8, {1}, {0}));

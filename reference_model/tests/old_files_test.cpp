@@ -237,14 +237,16 @@ TEST_CASE("old files: in precise mode, the accuracy rule of a 0.80 descriptor as
 }
 
 TEST_CASE("convert: what 1.0 cannot express is named") {
-  const auto refusalFor = [](const Graph& graph) { return refusalOf([&] { convertTo10(graph); }); };
+  const auto refusal_for = [](const Graph& graph) {
+    return refusalOf([&] { convertTo10(graph); });
+  };
   const auto draft = [](const BlockBuilder& builder) {
     Graph graph = builder.graph();
     graph.version = versionOf(Edition::Tosa11);
     return graph;
   };
-  CHECK(contains(refusalFor(readGraph(example(80))), "variable \"state\" is INT32"));
-  CHECK(contains(refusalFor(parse(oldGraph(80, "IDENTITY INT48[1] -> INT48[1]").json)),
+  CHECK(contains(refusal_for(readGraph(example(80))), "variable \"state\" is INT32"));
+  CHECK(contains(refusal_for(parse(oldGraph(80, "IDENTITY INT48[1] -> INT48[1]").json)),
                  "identity.types"));
   // Its fault is one in 1.0 too.
   CHECK(contains(convertTo10(parse(oldGraph(80, "ABS INT32[1] -> INT32[2]").json)).notes.at(0),
@@ -260,9 +262,9 @@ TEST_CASE("convert: what 1.0 cannot express is named") {
   CHECK(integersOf(folded.graph.blocks[0].tensors[2].value) == std::vector<int64_t>{6});
 
   b.output(b.add(Op::Argmin, {x}, DType::Int32, {2}));
-  CHECK(contains(refusalFor(draft(b)), "TOSA 1.0 has no operator ARGMIN"));
+  CHECK(contains(refusal_for(draft(b)), "TOSA 1.0 has no operator ARGMIN"));
   b.block().tensors[0].shape[0] = kDynamicDim;
-  CHECK(contains(refusalFor(draft(b)), "the dynamic shape [?, 2] of tensor \"x\""));
+  CHECK(contains(refusal_for(draft(b)), "the dynamic shape [?, 2] of tensor \"x\""));
 }
 
 }  // namespace
