@@ -17,7 +17,8 @@ struct TypeFacts {
 };
 
 constexpr auto kTypes = std::to_array<TypeFacts>({
-    {DType::Unknown, "UNKNOWN", 0, 1, false},
+    // A graph that is in error may still have values of this type, so it needs a width.
+    {DType::Unknown, "UNKNOWN", 8, 1, false},
     {DType::Bool, "BOOL", 1, 1, false},
     {DType::Int4, "INT4", 4, 1, false},
     {DType::Int8, "INT8", 8, 1, false},

@@ -96,8 +96,9 @@ class BlockValidator {
       report(kNone, std::move(diagnostic));
     };
     if (tensor.unranked) return refuse("an unknown rank");
-    // Any other tensor that is used is checked with the nodes that read or write it.
-    if (!links.is_input || !links.consumers.empty() || tensor.origin) return;
+    // Any other tensor that is used is checked with the nodes that read or write it, and the input
+    // of a called block with its caller.
+    if (depth_ > 0 || !links.is_input || !links.consumers.empty() || tensor.origin) return;
     if (editionOf(tensor.type) != Edition::Tosa10) refuse(nameOf(tensor.type));
     if (isDynamic(tensor)) refuse("a dynamic dimension");
   }

@@ -1,5 +1,6 @@
 #include "generate/test_case.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/elements.h"
