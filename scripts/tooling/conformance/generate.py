@@ -112,8 +112,9 @@ def _write_rounds(
         generator = _make_generator(target, folder / f"{kind}-{number}", flags)
         tests = _balanced(_list_tests(generator, operator, kind), rng)
         for test in tests[: min(per_round, wanted - written)]:
-            # The generator refuses a few of its own tests, such as a CONCAT of an empty part.
-            with contextlib.suppress(ValidationError):
+            # The generator refuses a few of its own tests, such as a CONCAT of an empty part, or
+            # a block-scaled GATHER of the wrong rank.
+            with contextlib.suppress(ValidationError, RuntimeError):
                 written += generator.serializeTest(test)
     return written
 
