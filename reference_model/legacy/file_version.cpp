@@ -20,7 +20,8 @@ constexpr Version k023{0, 23, 0};
       "the graph {}; this program reads 0.22, 0.23, 0.80, 1.0 and the 1.1 draft{}", found, advice));
 }
 
-constexpr std::string_view kLike080 = ", and --tosa_version=0.80 reads it as the nearest of those";
+constexpr std::string_view kLike080 =
+    ", and --tosa_version=0.80.0 reads it as the nearest of those";
 
 std::optional<Version> markOf(const WireTable& root) {
   const WireTable mark = root.table(slot::kVersion);
@@ -43,12 +44,22 @@ bool lacksRegions(const WireTable& root) {
   return found;
 }
 
-/// What a file without a mark or regions shows. Each entry is a reason, or empty.
+/// What a file without regions shows. Each entry is a reason, or empty.
 struct Evidence {
   std::string_view before_022;
   std::string_view of_022;
   std::string_view of_2021;
   std::string_view from_030;
+  /// Unlike `from_030`, this is no mistake that a file of 2021 could hold and be judged for. The
+  /// reader would skip these fields.
+  std::string_view later_fields;
+
+  explicit Evidence(const WireTable& root) {
+    root.forEachTable(slot::kParts, [&](const WireTable& block) {
+      block.forEachTable(slot::kTensors, [&](const WireTable& entry) { addTensor(entry); });
+      block.forEachTable(slot::kOperators, [&](const WireTable& entry) { addOperator(entry); });
+    });
+  }
 
   void addTensor(const WireTable& tensor) {
     const std::span<const char> data = tensor.elements<char>(slot::kData);
@@ -76,12 +87,12 @@ struct Evidence {
     switch (tag) {
       case OldTag::Pool:
       case OldTag::Conv:
-        if (table.has(3) || table.has(4)) from_030 = kZeroPoints;
-        if (table.has(5)) from_030 = "it names the types of accumulators";
+        if (table.has(3) || table.has(4)) later_fields = kZeroPoints;
+        if (table.has(5)) later_fields = "it names the types of accumulators";
         break;
       case OldTag::MatMul:
       case OldTag::FullyConnected:
-      case OldTag::Negate: from_030 = kZeroPoints; break;
+      case OldTag::Negate: later_fields = kZeroPoints; break;
       case OldTag::TransposeConv:
         if (first_length() == 2) of_2021 = "its TRANSPOSE_CONV2D has two pads";
         if (first_length() == 4) from_030 = "its TRANSPOSE_CONV2D has four pads";
@@ -102,12 +113,7 @@ struct Evidence {
   }
 };
 
-FileVersion inferVersion(const WireTable& root, bool has_identifier) {
-  Evidence seen;
-  root.forEachTable(slot::kParts, [&](const WireTable& block) {
-    block.forEachTable(slot::kTensors, [&](const WireTable& entry) { seen.addTensor(entry); });
-    block.forEachTable(slot::kOperators, [&](const WireTable& entry) { seen.addOperator(entry); });
-  });
+FileVersion inferVersion(Evidence seen, bool has_identifier) {
   // Writers began to put the identifier in 0.30, but flatc always did.
   if (!has_identifier) seen.of_2021 = "it has neither regions nor the identifier";
   if (!seen.of_022.empty()) seen.of_2021 = seen.of_022;
@@ -117,9 +123,11 @@ FileVersion inferVersion(const WireTable& root, bool has_identifier) {
         fmt::format("has no version mark, and is of TOSA 0.21 or of a 0.22 before July 2021, as {}",
                     seen.before_022));
   }
-  if (seen.of_2021.empty() && !seen.from_030.empty())
+  if (seen.later_fields.empty() && seen.of_2021.empty()) seen.later_fields = seen.from_030;
+  if (!seen.later_fields.empty()) {
     refuseVersion(
-        fmt::format("has no version mark, and is of TOSA 0.30 to 0.50, as {}", seen.from_030));
+        fmt::format("has no version mark, and is of TOSA 0.30 to 0.50, as {}", seen.later_fields));
+  }
   const Version version = seen.of_022.empty() ? k023 : k022;
   const std::string_view reason =
       seen.of_2021.empty() ? "it has no regions and nothing of 0.30 to 0.50" : seen.of_2021;
@@ -140,10 +148,12 @@ Version completed(Version chosen, const std::optional<Version>& mark) {
 std::optional<std::string_view> valueOfKey(std::string_view text, std::string_view key) {
   constexpr std::string_view kBlanks = " \t\r\n";
   for (size_t at = text.find(key, 1); at != std::string_view::npos; at = text.find(key, at + 1)) {
-    const bool starts_word =
-        std::string_view("\"{, \t\r\n").find(text[at - 1]) != std::string_view::npos;
-    const size_t colon = text.find_first_not_of("\" \t\r\n", at + key.size());
-    if (!starts_word || colon == std::string_view::npos || text[colon] != ':') continue;
+    // A key has quotes at both ends or at neither, unlike the start of the name "regions:0".
+    const bool is_quoted = text[at - 1] == '"' && text.substr(at + key.size()).starts_with('"');
+    const bool is_bare = std::string_view("{, \t\r\n").find(text[at - 1]) != std::string_view::npos;
+    if (!is_quoted && !is_bare) continue;
+    const size_t colon = text.find_first_not_of(kBlanks, at + key.size() + (is_quoted ? 1 : 0));
+    if (colon == std::string_view::npos || text[colon] != ':') continue;
     return text.substr(std::min(text.find_first_not_of(kBlanks, colon + 1), text.size()));
   }
   return std::nullopt;
@@ -195,16 +205,20 @@ FileVersion versionOfFlatbuffer(const SharedBytes& file, const std::optional<Ver
   const std::optional<Version> mark = markOf(root);
   const bool lacks_regions = lacksRegions(root);
   if (!chosen && !mark) {
-    if (lacks_regions) return inferVersion(root, hasTosaIdentifier(file));
+    if (lacks_regions) return inferVersion(Evidence(root), hasTosaIdentifier(file));
     refuseVersion("has regions but no version mark, and so is of TOSA 0.60 or near it", kLike080);
   }
   const Version version = chosen ? completed(*chosen, mark) : *mark;
   requireReadable(version);
+  std::string_view unlike;
   if (lacks_regions != isOf2021(version)) {
-    throw CannotRun(fmt::format("the graph cannot be of TOSA {}.{}, as {} says: it has {}",
-                                version.major, version.minor,
-                                chosen ? "--tosa_version" : "its mark",
-                                lacks_regions ? "no regions" : "regions, or no blocks at all"));
+    unlike = lacks_regions ? "it has no regions" : "it has regions, or no blocks at all";
+  } else if (lacks_regions) {
+    unlike = Evidence(root).later_fields;
+  }
+  if (!unlike.empty()) {
+    throw CannotRun(fmt::format("the graph cannot be of TOSA {}.{}, as {} says: {}", version.major,
+                                version.minor, chosen ? "--tosa_version" : "its mark", unlike));
   }
   return {version};
 }

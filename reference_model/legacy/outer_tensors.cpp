@@ -110,6 +110,10 @@ class OuterTensors {
   }
 
   void passIn(OldNode& call, Scope& caller, const TensorDecl& tensor) {
+    if (std::ranges::count(tensor.shape, -1) > 0) {
+      throw CannotRun("tensor " + quote(tensor.name) +
+                      " cannot be passed into a block, since its shape has a -1");
+    }
     const bool is_loop = call.op == old_op::kWhileLoop;
     const std::vector<std::string>& called = call.attributes.blocks;
     call.inputs.push_back(tensor.name);

@@ -60,6 +60,14 @@ TensorDecl shiftOperand(NodeUpgrade& node, std::vector<int64_t> shifts) {
   return node.list("shift", DType::Int8, shifts);
 }
 
+/// Applies an elementwise operator to a tensor and a number.
+TensorDecl addWithNumber(NodeUpgrade& node, const std::string& role, Op op,
+                         const TensorDecl& tensor, double number) {
+  const Shape ones(tensor.shape.size(), 1);
+  return node.add(role, op, {tensor, node.filled(role + "_by", tensor.type, number, ones)},
+                  tensor.type, tensor.shape);
+}
+
 /// One end of a RESCALE.
 struct Coding {
   DType type;
@@ -88,6 +96,43 @@ TensorDecl addRescale(NodeUpgrade& node, std::string_view role, const TensorDecl
 bool needsDetour(const Coding& end, const Coding& other) {
   return end.is_unsigned && end.type == DType::Int8 &&
          (other.is_unsigned || bitWidth(other.type) > 16);
+}
+
+/// Int16 holds any unsigned byte less its zero point, and saturates only where the byte would.
+TensorDecl rescaleByWayOfInt16(NodeUpgrade& node, Coding from, const Coding& to) {
+  constexpr Coding kDetour{DType::Int16};
+  const OldNode times_one{.old = {.values = {1 << 14}, .shifts = {14}}};
+  TensorDecl value = node.operand();
+  if (needsDetour(from, to)) {
+    value = addRescale(node, "centred", value, from, kDetour, times_one);
+    from = kDetour;
+  }
+  const bool ends_in_detour = needsDetour(to, from);
+  value = addRescale(node, "scaled", value, from, ends_in_detour ? kDetour : to, node.node());
+  return ends_in_detour ? addRescale(node, "unsigned", value, kDetour, to, times_one) : value;
+}
+
+bool isUInt16(const Coding& end) { return end.is_unsigned && end.type == DType::Int16; }
+
+/// From UInt16 or Int48 to UInt16, whose values less a zero point fit only Int32.
+TensorDecl rescaleByWayOfInt32(NodeUpgrade& node, Coding from, const Coding& to) {
+  const auto zero_point = [&](std::string_view name, const Coding& end) {
+    node.checkZeroPoint(name, end.type, end.zero_point, true);
+    return static_cast<double>(zeroExtend(end.zero_point, 16));
+  };
+  constexpr Coding kDetour{DType::Int32};
+  TensorDecl value = node.operand();
+  if (isUInt16(from)) {
+    value = node.widen("wide", value, kDetour.type);
+    value = addWithNumber(node, "masked", Op::BitwiseAnd, value, UINT16_MAX);
+    value = addWithNumber(node, "centred", Op::Sub, value, zero_point("input_zp", from));
+    from = kDetour;
+  }
+  value = addRescale(node, "scaled", value, from, kDetour, node.node());
+  value = addWithNumber(node, "moved", Op::Add, value, zero_point("output_zp", to));
+  value = addWithNumber(node, "raised", Op::Maximum, value, 0);
+  value = addWithNumber(node, "lowered", Op::Minimum, value, UINT16_MAX);
+  return node.add("unsigned", Op::Cast, {value}, to.type, value.shape);
 }
 
 }  // namespace
@@ -130,11 +175,9 @@ void upgradeClamp(NodeUpgrade& node) {
         {.min_val = nearestOf(input.type, lower), .max_val = nearestOf(input.type, upper)});
   }
   // RELUN takes Int32, which CLAMP does not.
-  const Shape ones(input.shape.size(), 1);
-  const TensorDecl raised =
-      node.add("raised", Op::Maximum, {input, node.filled("min", input.type, lower, ones)},
-               input.type, input.shape);
-  node.finish(Op::Minimum, {raised, node.filled("max", input.type, upper, ones)});
+  addWithNumber(node, "lowered", Op::Minimum,
+                addWithNumber(node, "raised", Op::Maximum, input, lower), upper);
+  node.finishWithLast();
 }
 
 void upgradeTable(NodeUpgrade& node) {
@@ -144,25 +187,27 @@ void upgradeTable(NodeUpgrade& node) {
 
 void upgradeRescale(NodeUpgrade& node) {
   const Attributes& given = node.node().attributes;
-  Coding from{node.input().type, node.old().input_zp,
-              given.input_unsigned || isUnsigned(node.input())};
+  const Coding from{node.input().type, node.old().input_zp,
+                    given.input_unsigned || isUnsigned(node.input())};
   const Coding to{node.output().type, node.old().other_zp,
                   given.output_unsigned || isUnsigned(node.output())};
   if (!node.checkOutputShape("the input", node.input().shape)) return;
-
-  // Int16 holds any unsigned byte less its zero point, and saturates only where the byte would.
-  constexpr Coding kDetour{DType::Int16};
-  const OldNode times_one{.old = {.values = {1 << 14}, .shifts = {14}}};
-  TensorDecl value = node.operand();
-  if (needsDetour(from, to)) {
-    value = addRescale(node, "centred", value, from, kDetour, times_one);
-    from = kDetour;
-  }
-  const bool ends_in_detour = needsDetour(to, from);
-  value = addRescale(node, "scaled", value, from, ends_in_detour ? kDetour : to, node.node());
-  if (ends_in_detour) value = addRescale(node, "unsigned", value, kDetour, to, times_one);
+  const bool needs_int32 =
+      isUInt16(to) && (isUInt16(from) || (from.type == DType::Int48 && !from.is_unsigned));
+  const TensorDecl value =
+      needs_int32 ? rescaleByWayOfInt32(node, from, to) : rescaleByWayOfInt16(node, from, to);
   node.reshape("matrix", value, node.output().shape);
   node.finishWithLast();
+}
+
+void upgradeConcat(NodeUpgrade& node) {
+  std::vector<TensorDecl> operands = node.operands();
+  // 0.80 joins tensors of rank 0 into a vector.
+  const auto is_scalar = [](const TensorDecl& tensor) { return tensor.shape.empty(); };
+  if (!node.isOf2021() && std::ranges::all_of(operands, is_scalar)) {
+    for (TensorDecl& operand : operands) operand = node.reshape("entry", operand, {1});
+  }
+  node.finish(Op::Concat, operands, node.node().attributes);
 }
 
 void upgradePad(NodeUpgrade& node) {

@@ -26,6 +26,7 @@ void upgradeNegate(NodeUpgrade& node);
 void upgradeClamp(NodeUpgrade& node);
 void upgradeTable(NodeUpgrade& node);
 void upgradeRescale(NodeUpgrade& node);
+void upgradeConcat(NodeUpgrade& node);
 void upgradePad(NodeUpgrade& node);
 void upgradeReshape(NodeUpgrade& node);
 void upgradeSlice(NodeUpgrade& node);

@@ -70,6 +70,21 @@ TEST_CASE("old files: the version of a file without a mark is told from its layo
   CHECK(contains(refusal(oldGraph(23, "ABS #INT8[5]:119,46,110,112,121 -> INT8[5]").json), "0.21"));
 }
 
+TEST_CASE("old files: zero points in the places of 0.30 are never read as absent") {
+  for (const std::string_view node : {"NEGATE INT8[1] -> INT8[1] | Negate output_zp: 1",
+                                      "AVG_POOL2D INT8[1] -> INT8[1] | Pool input_zp: 1"}) {
+    const std::string file = unmarkedWithBlocks(node);
+    CHECK(contains(refusal(withoutIdentifier(file)), "0.30 to 0.50"));
+    CHECK(contains(refusal(file, "0.23"), "as --tosa_version says: its zero points"));
+  }
+}
+
+TEST_CASE("old files: a tensor's name in JSON is not taken for a key") {
+  std::string json = oldGraph(23, "ABS INT32[1] -> INT32[1]").json;
+  while (contains(json, "out0")) json = replaced(json, "out0", "regions:0");
+  CHECK(parse(json).blocks[0].outputs[0] == "regions:0");
+}
+
 TEST_CASE("old files: other versions are refused, unless --tosa_version says how to read them") {
   const std::string json = oldGraph(80, "ABS INT32[1] -> INT32[1]").json;
   for (const std::string minor : {"70", "90", "100"}) {
@@ -117,6 +132,19 @@ TEST_CASE("old files: a block may use the tensors and variables around it") {
     CHECK(integerAt(result.outputs[0], 0) == 13);
     CHECK(integerAt(result.outputs[1], 0) == total);
   }
+}
+
+TEST_CASE("old files: an outer tensor whose shape is still open gets no verdict") {
+  CHECK(contains(refusal(oldFile(80, R"(
+      {name: "main", inputs: ["c", "x"], outputs: ["y"],
+       tensors: [{name: "c", type: "BOOL"}, {name: "x", type: "INT8", shape: [2]},
+                 {name: "open", type: "INT8", shape: [-1]}, {name: "y", type: "INT8", shape: [2]}],
+       operators: [{op: "RESHAPE", inputs: ["x"], outputs: ["open"],
+                    attribute_type: "ReshapeAttribute", attribute: {new_shape: [-1]}},
+                   {op: "COND_IF", inputs: ["c"], outputs: ["y"], attribute_type: "CondIfAttribute",
+                    attribute: {then_branch: "branch", else_branch: "branch"}}]},
+      {name: "branch", outputs: ["open"]})")),
+                 "\"open\" cannot be passed into a block"));
 }
 
 TEST_CASE("old files: broken structure is an ERROR, though the upgrade would drop the operand") {
