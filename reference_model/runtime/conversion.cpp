@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <tuple>
 
 #include "core/shape.h"
 #include "core/text.h"
@@ -12,10 +14,12 @@
 #include "io/graph_file.h"
 #include "io/json.h"
 #include "io/npy.h"
-#include "runtime/known_values.h"
+#include "runtime/draft_lowering.h"
 #include "runtime/subgraph_traverser.h"
 #include "runtime/test_case.h"
 #include "runtime/test_locator.h"
+#include "runtime/validation.h"
+#include "runtime/variable_store.h"
 
 namespace assay {
 namespace {
@@ -33,28 +37,21 @@ std::string withoutFinalNewline(std::string text) {
   return text;
 }
 
-/// The block of a VALID graph in an order of evaluation, which Arm's model needs. Shape operators
-/// whose results are known become constants, and their names are added to `folded`.
-Block orderedAndFolded(const LinkedBlock& linked, Edition edition, std::set<std::string>& folded) {
-  Block block = *linked.block;
-  block.nodes.clear();
-  KnownValues known(linked, Level::None, edition);
-  for (const NodeId id : linked.order) {
-    known.fold(id);
-    const Node& node = linked.node(id);
-    const LinkedNode& links = linked.nodes[id];
-    const auto is_known = [&](TensorId tensor) { return known.valueOf(tensor) != nullptr; };
-    if (links.outputs.size() == 1 && known.isFolded(links.outputs[0])) {
-      block.tensors[links.outputs[0]].value = *known.valueOf(links.outputs[0]);
-      block.nodes.push_back(
-          {.op = Op::ConstShape, .outputs = node.outputs, .location = node.location});
-    } else if (node.op != Op::AssertEqualShape || !std::ranges::all_of(links.inputs, is_known)) {
-      block.nodes.push_back(node);
-      continue;
-    }
-    folded.emplace(nameOf(node.op));
+/// Each FULLY_CONNECTED has its own view of a weight that it shares, which a file would repeat.
+void mergeViewsOfConstants(Block& block) {
+  std::map<std::tuple<const std::byte*, DType, Shape>, std::string> first_views;
+  std::map<std::string, std::string> merged;
+  for (const TensorDecl& tensor : block.tensors) {
+    if (tensor.origin || !tensor.value) continue;
+    const auto [view, is_first] = first_views.try_emplace(
+        {tensor.value.bytes().data(), tensor.type, tensor.shape}, tensor.name);
+    if (!is_first && tensor.type != DType::Shape) merged.emplace(tensor.name, view->second);
   }
-  return block;
+  for (Node& node : block.nodes) {
+    for (std::string& input : node.inputs) {
+      if (const auto found = merged.find(input); found != merged.end()) input = found->second;
+    }
+  }
 }
 
 /// An upgrade may replace a constant, such as a weight, by a copy in another shape or type.
@@ -72,17 +69,28 @@ void dropUnusedConstants(Block& block) {
   std::erase_if(block.tensors, [&](const TensorDecl& t) { return !used.contains(t.name); });
 }
 
+/// Also puts the nodes in an order of evaluation, which Arm's model needs.
 void simplify(const SubgraphTraverser& source, bool is_old, Conversion& conversion) {
-  std::set<std::string> folded;
+  LoweredOperators lowered;
   conversion.graph.blocks.clear();
   for (const SubgraphTraverser* traverser : source.allTraversers()) {
     Block& block = conversion.graph.blocks.emplace_back(
-        orderedAndFolded(traverser->linked(), source.edition(), folded));
-    if (is_old) dropUnusedConstants(block);
+        lowerBlock(traverser->linked(), source.edition(), lowered));
+    if (!is_old) continue;
+    mergeViewsOfConstants(block);
+    dropUnusedConstants(block);
   }
-  if (folded.empty()) return;
-  conversion.notes.push_back(fmt::format("1.0 lacks {}, whose results are constants now",
-                                         join(std::vector(folded.begin(), folded.end()))));
+  const auto listed = [](const std::set<std::string>& names) {
+    return join(std::vector(names.begin(), names.end()));
+  };
+  if (!lowered.folded.empty()) {
+    conversion.notes.push_back(
+        fmt::format("1.0 lacks {}, whose results are constants now", listed(lowered.folded)));
+  }
+  if (!lowered.replaced.empty()) {
+    conversion.notes.push_back(
+        fmt::format("operators of 1.0 stand in place of the draft's {}", listed(lowered.replaced)));
+  }
 }
 
 void noteChangedEdges(const Block& entry, std::vector<std::string>& notes) {
@@ -115,24 +123,44 @@ void requireStaticShapes(const Graph& graph) {
 
 /// A graph that fails checks is converted only if it fails the same ones afterwards.
 void requireSameFailures(const std::vector<Diagnostic>& before, const Graph& converted) {
-  std::vector<Diagnostic> after = staticDiagnostics(converted, Level::None);
-  const bool is_same = std::ranges::equal(before, after, {}, &Diagnostic::rule, &Diagnostic::rule);
   const auto is_stand_in = [](const Node& node) { return node.origin && node.op == Op::Unknown; };
   const auto has_stand_in = [&](const Block& b) {
     return std::ranges::any_of(b.nodes, is_stand_in);
   };
-  if (is_same && std::ranges::none_of(converted.blocks, has_stand_in)) return;
-  if (!before.empty()) {
-    throw CannotRun(fmt::format("the graph is {}, in a way that TOSA 1.0 cannot express:\n{}",
-                                nameOf(statusOf(before)), withoutFinalNewline(describe(before))));
+  if (std::ranges::none_of(converted.blocks, has_stand_in) &&
+      std::ranges::equal(before, staticDiagnostics(converted, Level::None), {}, &Diagnostic::rule,
+                         &Diagnostic::rule))
+    return;
+  throw CannotRun(fmt::format("the graph is {}, in a way that TOSA 1.0 cannot express:\n{}",
+                              nameOf(statusOf(before)), withoutFinalNewline(describe(before))));
+}
+
+/// Most graphs are within level 8K, and need no second look.
+void requireStillValid(Conversion& conversion) {
+  if (staticDiagnostics(conversion.graph, Level::EightK).empty()) return;
+  std::vector<Diagnostic> failures = staticDiagnostics(conversion.graph, Level::None);
+  if (failures.empty()) {
+    conversion.notes.emplace_back(
+        "the graph is past the limits of level 8K: run it with --tosa_level=NONE");
+    return;
   }
-  for (Diagnostic& diagnostic : after) {
+  for (Diagnostic& failure : failures) {
     // The advice to judge the graph by the draft is of no use here.
-    diagnostic.message.resize(
-        std::min(diagnostic.message.size(), diagnostic.message.find("; the 1.1")));
+    if (failure.message.ends_with(kDraftAllows))
+      failure.message.resize(failure.message.size() - kDraftAllows.size());
   }
   throw CannotRun("TOSA 1.0 cannot express all of the graph:\n" +
-                  withoutFinalNewline(describe(after)));
+                  withoutFinalNewline(describe(failures)));
+}
+
+VariableStore variablesOf(const Graph& graph) {
+  VariableStore store;
+  for (const Block& block : graph.blocks) {
+    for (const TensorDecl& tensor : block.tensors) {
+      if (tensor.is_variable) store.declare(tensor);
+    }
+  }
+  return store;
 }
 
 /// A test that must fail still says so.
@@ -157,9 +185,8 @@ void addTest(OutputFiles& files, const Path& folder, const TestDescriptor& sourc
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i]) addNpy(files, folder / test.inputs.files[i], inputs[i]);
   }
-  SubgraphTraverser traverser(graph, {.threads = 1});
-  traverser.validateGraph();
-  const std::vector<Variable*> variables = listedVariables(source, traverser.variables());
+  VariableStore store = variablesOf(graph);
+  const std::vector<Variable*> variables = listedVariables(source, store);
   for (size_t i = 0; i < variables.size(); ++i) {
     const Path file = source.folder / source.variables.files[i];
     std::error_code error;
@@ -193,12 +220,14 @@ Conversion convertTo10(const Graph& graph) {
     for (TensorDecl& tensor : block.tensors) tensor.origin = nullptr;
   }
 
-  requireSameFailures(source.diagnostics(), conversion.graph);
-  if (!is_valid) {
+  // A graph of 1.0 is judged by the same rules afterwards.
+  const bool changes_rules = is_old || source.edition() != Edition::Tosa10;
+  if (is_valid) {
+    if (changes_rules) requireStillValid(conversion);
+  } else {
+    if (changes_rules) requireSameFailures(source.diagnostics(), conversion.graph);
     notes.push_back(fmt::format("the graph is {}, as it was before:\n{}", nameOf(source.status()),
                                 withoutFinalNewline(describe(source.diagnostics()))));
-  } else if (is_old && !staticDiagnostics(conversion.graph, Level::EightK).empty()) {
-    notes.emplace_back("the graph is past the limits of level 8K: run it with --tosa_level=NONE");
   }
   return conversion;
 }

@@ -40,8 +40,6 @@ constexpr Rule kVariableRedeclared{
 constexpr Rule kVariableTarget{"variable-target", ErrorIf,
                                "variable \"{variable}\" needs {needs}, which the target lacks"};
 
-constexpr std::string_view kDraftAllows = "; the 1.1 draft allows this (see --tosa_version)";
-
 template <class... Values>
 Diagnostic graphDiagnostic(const Rule& rule, const Values&... values) {
   return makeDiagnostic(kGraphScope, rule, {toRuleValue(values)...});

@@ -23,6 +23,9 @@ inline constexpr Rule kUnwrittenVariableRule{
     "unwritten-variable", CheckKind::Require,
     "variable \"{variable}\" is read before anything is written to it"};
 
+/// Ends the message of a failure that the node would not have in a file marked 1.1.
+inline constexpr std::string_view kDraftAllows = "; the 1.1 draft allows this (see --tosa_version)";
+
 /// Every rule of the scope "graph".
 std::vector<const Rule*> graphRules(Edition edition = kNewestEdition);
 

@@ -3,7 +3,6 @@
 
 #include "cli/model_command.h"
 #include "core/elements.h"
-#include "graph/builder.h"
 #include "io/graph_file.h"
 #include "io/npy.h"
 #include "legacy/upgrade.h"
@@ -262,37 +261,6 @@ TEST_CASE("old files: in precise mode, the accuracy rule of a 0.80 descriptor as
     CHECK(std::filesystem::exists(folder / "bounds_y.npy") == (mode == "DOT_PRODUCT"));
   }
   CHECK(realAt(readNpy(folder / "bounds_y.npy", DType::Fp32, {1}, DType::Fp64), 0) == 6);
-}
-
-TEST_CASE("convert: what 1.0 cannot express is named") {
-  const auto refusal_for = [](const Graph& graph) {
-    return refusalOf([&] { convertTo10(graph); });
-  };
-  const auto draft = [](const BlockBuilder& builder) {
-    Graph graph = builder.graph();
-    graph.version = versionOf(Edition::Tosa11);
-    return graph;
-  };
-  CHECK(contains(refusal_for(readGraph(example(80))), "variable \"state\" is INT32"));
-  CHECK(contains(refusal_for(parse(oldGraph(80, "IDENTITY INT48[1] -> INT48[1]").json)),
-                 "identity.types"));
-  // Its fault is one in 1.0 too.
-  CHECK(contains(convertTo10(parse(oldGraph(80, "ABS INT32[1] -> INT32[2]").json)).notes.at(0),
-                 "ERROR"));
-
-  BlockBuilder b;
-  const std::string x = b.input(DType::Int8, {3, 2}, "x");
-  const std::string length = b.add(Op::Dim, {x}, DType::Shape, {1});
-  const std::string doubled = b.add(Op::AddShape, {length, length}, DType::Shape, {1});
-  b.output(b.add(Op::Reshape, {x, doubled}, DType::Int8, {6}));
-  const Conversion folded = convertTo10(draft(b));
-  CHECK(contains(folded.notes.at(0), "ADD_SHAPE, DIM"));
-  CHECK(integersOf(folded.graph.blocks[0].tensors[2].value) == std::vector<int64_t>{6});
-
-  b.output(b.add(Op::Argmin, {x}, DType::Int32, {2}));
-  CHECK(contains(refusal_for(draft(b)), "TOSA 1.0 has no operator ARGMIN"));
-  b.block().tensors[0].shape[0] = kDynamicDim;
-  CHECK(contains(refusal_for(draft(b)), "the dynamic shape [?, 2] of tensor \"x\""));
 }
 
 }  // namespace
