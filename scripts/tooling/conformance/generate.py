@@ -67,6 +67,8 @@ VERSIONS = {
 _ERROR_FRACTION = 0.25
 _MAX_ROUNDS = 200
 _MAX_INPUT_ELEMENTS = 1 << 16
+_MANY_TYPES = 40
+_TYPES_DRAWN = {"positive": 40, "negative": 3}
 
 _EVERY_RANK = ["--target-rank", *"0123456"]
 # Float sums are only tested on a thousand outputs or more, so some rounds need longer dimensions.
@@ -110,6 +112,7 @@ def _write_rounds(
         if number % 3 == 1 and operator not in _NO_RANDOM_CONSTANTS:
             flags.append("--random-const-inputs")
         generator = _make_generator(target, folder / f"{kind}-{number}", flags)
+        _draw_types(generator, _TYPES_DRAWN[kind])
         tests = _balanced(_list_tests(generator, operator, kind), rng)
         for test in tests[: min(per_round, wanted - written)]:
             # The generator refuses a few of its own tests, such as a CONCAT of an empty part, or
@@ -117,6 +120,24 @@ def _write_rounds(
             with contextlib.suppress(ValidationError, RuntimeError):
                 written += generator.serializeTest(test)
     return written
+
+
+def _draw_types(generator: Any, most: int) -> None:
+    """Makes each listing take a few types at random, where an operator has hundreds.
+
+    Listing them all for a convolution of 1.1 takes minutes in every round.
+    """
+    list_filters = generator.create_filter_lists
+    rng = random.Random(generator.random_seed)
+
+    def with_fewer_types(op: dict[str, Any], *arguments: Any) -> Any:
+        filters = list_filters(op, *arguments)
+        if filters and len(op["types"]) > _MANY_TYPES:
+            types = list(filters["dtypeFilter"])
+            filters["dtypeFilter"] = rng.sample(types, min(most, len(types)))
+        return filters
+
+    generator.create_filter_lists = with_fewer_types
 
 
 def _make_generator(target: Target, folder: Path, flags: Sequence[str]) -> Any:
