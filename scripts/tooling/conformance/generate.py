@@ -18,6 +18,7 @@ from typing import Any
 
 from jsonschema import ValidationError
 from semver import Version
+from tosa_tools.generator.datagenerator import GenerateError
 from tosa_tools.generator.tosa_test_gen import TosaTestGen
 from tosa_tools.generator.tosa_test_select import TosaTestSelect
 from tosa_tools.generator.tosa_verif_build_tests import parseArgs
@@ -115,9 +116,9 @@ def _write_rounds(
         _draw_types(generator, _TYPES_DRAWN[kind])
         tests = _balanced(_list_tests(generator, operator, kind), rng)
         for test in tests[: min(per_round, wanted - written)]:
-            # The generator refuses a few of its own tests, such as a CONCAT of an empty part, or
-            # a block-scaled GATHER of the wrong rank.
-            with contextlib.suppress(ValidationError, RuntimeError):
+            # The generator refuses a few of its own tests, such as a CONCAT of an empty part, a
+            # block-scaled GATHER of the wrong rank, or special values of MXINT8.
+            with contextlib.suppress(ValidationError, RuntimeError, GenerateError):
                 written += generator.serializeTest(test)
     return written
 
