@@ -75,8 +75,7 @@ Compliance checkProducts(const Accuracy& accuracy, const Tensor& result, const R
   const FloatFormat format = formatOf(result.type());
   const Accuracy of_roundings{.kind = Kind::ReduceProduct, .n = accuracy.n - 1};
   const double growth = 1 + AccuracyRule(of_roundings, result.type()).errorBound(1, 0);
-  const double steps_lost =
-      std::ldexp(format.normal_min, -format.fraction_bits) * static_cast<double>(of_roundings.n);
+  const double half_subnormal = std::ldexp(format.normal_min, -format.fraction_bits - 1);
   return checkElements(result, [&](int64_t i) -> std::string {
     const double reference = reals.reference[i];
     const double largest = reals.bounds[i];
@@ -87,7 +86,11 @@ Compliance checkProducts(const Accuracy& accuracy, const Tensor& result, const R
     if (!rule.allowed(std::abs(reference), 0, legal)) {
       return std::isnan(reals.result[i]) && std::isfinite(largest) ? "must not be NaN" : "";
     }
-    legal.lower = std::min(legal.lower, std::max(legal.lower - largest * steps_lost, 0.0));
+    // No partial product is below reference / largest, and none is rounded by over half of itself.
+    const double magnitude = std::abs(reference);
+    const double each_rounding = std::min(0.5, half_subnormal * largest / magnitude);
+    const double error = magnitude * (std::pow(1 + each_rounding, accuracy.n) - 1);
+    legal = {std::min(legal.lower, magnitude - error), std::max(legal.upper, magnitude + error)};
     const double value = reference < 0 ? -reals.result[i] : reals.result[i];
     const bool may_overflow = largest * growth > format.normal_max;
     const bool has_overflowed = std::isnan(value) ? legal.lower <= 0 : value == HUGE_VAL;

@@ -106,6 +106,11 @@ TEST_CASE("1.1: with bounds, a product may overflow or underflow where a partial
   CHECK_FALSE(passes(7, 2, 1e6));
   CHECK_FALSE(passes(0, 2, 1e6));
   CHECK(passes(0, 2, 1e12));
+  // tosa_verify allows 1.5 ((1 + 2^-25 * 2^17 / 1.5)^3 - 1), which is 12.03 steps of 2^-10.
+  for (const double step : {0x1p-10, -0x1p-10}) {
+    CHECK(passes(1.5 + 12 * step, 1.5, 0x1p17));
+    CHECK_FALSE(passes(1.5 + 13 * step, 1.5, 0x1p17));
+  }
   CHECK_FALSE(passes(NAN, 2, 1e6));
   CHECK(passes(NAN, 2, 1e12));
   CHECK(passes(2, NAN, 2));

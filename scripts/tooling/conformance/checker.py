@@ -14,6 +14,7 @@ from tooling.conformance.case import Case, Output, Problem, Result
 
 # The bits of the largest finite value. Floats are nudged by counting along their bit patterns.
 _LARGEST = {"FP32": 0x7F7FFFFF, "FP16": 0x7BFF, "BF16": 0x7F7F, "FP8E4M3": 0x7E, "FP8E5M2": 0x7B}
+_LEAST_SUBNORMAL = {"FP32": 2.0**-149, "FP16": 2.0**-24, "BF16": 2.0**-133}
 
 
 class Checker:
@@ -30,10 +31,12 @@ class Checker:
 
     def check_edges(self, rng: Random) -> Iterator[Problem]:
         """Moves one element up, one down, then all together, to both sides of Arm's limit."""
-        size = np.load(self.output.ours.value).size
-        moves = [(rng.randrange(size), 1), (rng.randrange(size), -1), (None, rng.choice((1, -1)))]
+        judged = _judged_elements(self.output)
+        if judged.size == 0:
+            return
+        moves = [(int(judged[rng.randrange(judged.size)]), direction) for direction in (1, -1)]
         with tempfile.TemporaryDirectory() as scratch:
-            for index, direction in moves:
+            for index, direction in (*moves, (None, rng.choice((1, -1)))):
                 yield from self._check_edge(Path(scratch, "nudged.npy"), index, direction)
 
     def _check_edge(self, file: Path, index: int | None, direction: int) -> Iterator[Problem]:
@@ -61,6 +64,20 @@ class Checker:
             yield Problem("check", f"{self.output.name}, {what}: {codes}. {reason}")
 
 
+def _judged_elements(output: Output) -> NDArray[np.intp]:
+    """All but those for which tosa_verify is stricter than the 1.1 draft."""
+    data_type = output.compliance["data_type"]
+    is_judged = np.ones(np.load(output.ours.value).size, dtype=bool)
+    if output.ours.scales and data_type.startswith("FP8"):
+        # The draft leaves a block with a NaN scale free: see docs/block-scaling.md.
+        has_scale = ~np.isnan(np.load(output.ours.scales.reference))
+        is_judged = np.repeat(has_scale, is_judged.size // has_scale.size)
+    elif output.compliance["mode"] == "REDUCE_PRODUCT" and output.ours.bounds:
+        # See "Accuracy rules" in docs/versions.md.
+        is_judged = ~(np.abs(np.load(output.ours.reference)) < _LEAST_SUBNORMAL[data_type])
+    return np.flatnonzero(is_judged)
+
+
 def _last_true(holds: Callable[[int], bool], limit: int) -> int:
     """The n with holds(n) and not holds(n + 1), by doubling and bisection. holds(0) is assumed."""
     low, high = 0, 1
@@ -79,7 +96,7 @@ def _write_nudged(output: Output, file: Path, index: int | None, steps: int) -> 
     content = output.ours.value.read_bytes()
     values = np.load(output.ours.value).reshape(-1)
     header = content[: len(content) - values.nbytes]
-    where = slice(None) if index is None else slice(index, index + 1)
+    where = _judged_elements(output) if index is None else np.array([index])
     largest = _LARGEST.get(output.compliance["data_type"])
     if largest is not None:
         patterns = values.view(f"<u{values.itemsize}")

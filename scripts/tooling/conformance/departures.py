@@ -31,6 +31,8 @@ def known_departure(case: Case, ours: Verdict, problem: Problem) -> str | None:
             return "a RESIZE scale above the level's limit is called an ERROR"
     if statuses == ("ERROR", "VALID") and _moves_booleans(case, ours):
         return "GATHER and SCATTER of BOOL are accepted in 1.0"
+    if statuses == ("ERROR", "ERROR") and _reshapes_to_broadcast_shape(case, ours):
+        return "a test of ASSERT_EQUAL_SHAPE has a faulty RESHAPE"
     if statuses == ("VALID", "VALID") and _partial_product_leaves_range(case):
         return "REDUCE_PRODUCT as the pseudocode has it misses its own bound"
     return None
@@ -43,6 +45,11 @@ def _has_rank_above_6(case: Case) -> bool:
 def _moves_booleans(case: Case, ours: Verdict) -> bool:
     is_boolean = case.desc["test_details"]["output_types"] == ["BOOL"]
     return is_boolean and ours.rules in ({"gather.types"}, {"scatter.types"})
+
+
+def _reshapes_to_broadcast_shape(case: Case, ours: Verdict) -> bool:
+    is_broadcast = re.fullmatch(r"assert_equal_shape_.*_bcast1", case.folder.name) is not None
+    return is_broadcast and ours.rules == {"reshape.output-shape"}
 
 
 def _partial_product_leaves_range(case: Case) -> bool:
