@@ -7,6 +7,7 @@
 
 #include "core/text.h"
 #include "corpus/staging.h"
+#include "ops/control_flow.h"
 #include "runtime/subgraph_traverser.h"
 #include "runtime/test_case.h"
 #include "suite/output_judge.h"
@@ -33,7 +34,7 @@ std::string operatorOf(const Graph& graph) {
     if (ops.size() > 1) ops.erase(helper);
   }
   for (const Op op : ops) {
-    if (ops.size() == 1 || op == Op::CondIf || op == Op::WhileLoop) return std::string(nameOf(op));
+    if (ops.size() == 1 || isControlFlow(op)) return std::string(nameOf(op));
   }
   return ops.empty() ? "" : "several";
 }
@@ -108,8 +109,10 @@ class CaseRun {
     const Graph graph = readTestGraph(test_.descriptor(), options);
     op_ = operatorOf(graph);
     if (!request_.model.profiles.empty() || !request_.model.extensions.empty()) {
-      SubgraphTraverser on_target(graph, request_.model);
-      options = request_.model;
+      // The case's own level still holds.
+      options.profiles = request_.model.profiles;
+      options.extensions = request_.model.extensions;
+      SubgraphTraverser on_target(graph, options);
       options.profiles = options.extensions = {};
       if (on_target.validateGraph() != SubgraphTraverser(graph, options).validateGraph()) {
         return {{Outcome::Skipped, kOffTarget, "the graph lies outside the profiles and extensions",

@@ -198,7 +198,7 @@ class OutputJudge {
   static CaseResult blame(const Findings& findings, const OriginFinding& origin) {
     const TensorFinding& tensor = findings.tensors[origin.tensor];
     CaseResult result{Outcome::Failed, origin.cause.name,
-                      fmt::format("{}: {} are wrong", quote(tensor.name), errorLine(origin)),
+                      fmt::format("{} is wrong in {}", quote(tensor.name), errorLine(origin)),
                       terminalReport(findings)};
     if (!origin.cause.description.empty()) result.message += "; " + origin.cause.description;
     for (const Suspect& suspect : origin.suspects) {

@@ -350,6 +350,18 @@ TEST_CASE("suite: cases outside the target are skipped") {
   CHECK(contains(refusalOf([&] { suite.run(); }), "PRO-WRONG"));
 }
 
+TEST_CASE("suite: a case that needs level NONE is skipped if it lies outside the target") {
+  Suite suite;
+  const Tensor x = reals(DType::Fp32, Shape(7, 1), {2});
+  BlockBuilder builder;
+  builder.output(
+      builder.add(Op::Abs, {builder.input(x.type(), x.shape(), "x")}, x.type(), x.shape()));
+  writeFile(suite.addCase("rank-7", builder.graph(), x, "VALID", x) / "flags", "--tosa_level=NONE");
+  suite.add("integer", int32s({1, 2}), "VALID");
+  suite.request.model.profiles = {"PRO-INT"};
+  CHECK(suite.run() == Causes{{"integer", "passed"}, {"rank-7", kOffTarget}});
+}
+
 TEST_CASE("suite: a run that is killed goes on, and loses and repeats no result") {
   Suite suite;
   for (const char* name : {"a", "b", "c", "d"}) suite.add(name, int32s({1, 2}), "ERROR", {}, 3);
