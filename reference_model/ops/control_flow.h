@@ -7,6 +7,8 @@
 
 namespace assay {
 
+inline bool isControlFlow(Op op) { return op == Op::CondIf || op == Op::WhileLoop; }
+
 /// Checks a COND_IF or WHILE_LOOP that passed its own checks against its two blocks, which must
 /// be soundly linked. `depth` is the number of such operators that can be open around it.
 void checkCalledBlocks(OpCheck& check, const std::array<const LinkedBlock*, 2>& blocks,

@@ -2,30 +2,18 @@
 
 #include <fmt/format.h>
 
-#include <unordered_map>
-
 namespace assay {
-namespace {
 
-namespace fs = std::filesystem;
-
-class FileRoles {
- public:
-  void assign(const Path& path, const std::string& role) {
-    std::error_code error;
-    // A device, such as /dev/null, can take any number of things.
-    if (path.empty() || fs::is_other(fs::status(path, error))) return;
-    const Path real = fs::weakly_canonical(fs::absolute(path, error), error);
-    if (error) return;
-    const std::string& first = roles_.emplace(real.native(), role).first->second;
-    if (first != role) refuseFile(path, fmt::format("this is both {} and {}", first, role));
-  }
-
- private:
-  std::unordered_map<std::string, std::string> roles_;
-};
-
-}  // namespace
+void FileRoles::assign(const Path& path, const std::string& role) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  // A device, such as /dev/null, can take any number of things.
+  if (path.empty() || fs::is_other(fs::status(path, error))) return;
+  const Path real = fs::weakly_canonical(fs::absolute(path, error), error);
+  if (error) return;
+  const std::string& first = roles_.emplace(real.native(), role).first->second;
+  if (first != role) refuseFile(path, fmt::format("this is both {} and {}", first, role));
+}
 
 void requireNoFileClash(const TestSettings& settings, const Path& log_file) {
   const TestDescriptor& descriptor = settings.descriptor;

@@ -96,8 +96,8 @@ class BackendAnalysis {
       if (is_random) summary_.seed = request_.seed;
       if (inputs.redraws > 0) {
         advice_.insert(fmt::format(
-            "Run {}: {} draws of inputs made the graph UNPREDICTABLE and were set aside.", run + 1,
-            inputs.redraws + (inputs.is_valid ? 0 : 1)));
+            "Run {}: draws of inputs that made the graph UNPREDICTABLE and were set aside: {}.",
+            run + 1, inputs.redraws + (inputs.is_valid ? 0 : 1)));
       }
       if (inputs.is_valid) {
         compareOn(inputs.tensors);

@@ -8,6 +8,7 @@
 #include "analysis/analysis.h"
 #include "analysis/reading_hint.h"
 #include "core/text.h"
+#include "io/npy.h"
 #include "runtime/test_case.h"
 #include "runtime/test_locator.h"
 
@@ -16,6 +17,17 @@ namespace {
 
 /// A wrong layout shows in the first tensors that it touches, unless they are faulty as well.
 constexpr int kOriginsTriedForMisreading = 4;
+
+/// A device that stands in for the model writes its outputs under the descriptor's file names.
+FileAliases aliasesOf(const TensorFiles& outputs) {
+  FileAliases aliases;
+  for (size_t i = 0; i < std::min(outputs.names.size(), outputs.files.size()); ++i) {
+    const std::string stem = Path(outputs.files[i]).lexically_normal().replace_extension();
+    aliases[stem] = outputs.names[i];
+    aliases.emplace(stem + std::string(kScaleSuffix), outputs.names[i] + std::string(kScaleSuffix));
+  }
+  return aliases;
+}
 
 class DumpAnalysis {
  public:
@@ -32,10 +44,11 @@ class DumpAnalysis {
     withFileName(descriptor_.graphPath(), [&] { return model_.validateGraph(); });
     if (model_.status() == GraphStatus::Valid) {
       loadTest();
+      const FileAliases aliases = aliasesOf(descriptor_.outputs);
       for (const Path& path : request_.dumps) {
         const auto held = request_.arrays.find(path);
         const auto* arrays = held == request_.arrays.end() ? nullptr : &held->second;
-        if (!addDump(Dump(path, graph_, request_.dump_options, arrays))) break;
+        if (!addDump(Dump(path, graph_, request_.dump_options, arrays, aliases))) break;
       }
     } else {
       addInvalidTest();

@@ -8,6 +8,7 @@
 #include "cli/dump_flags.h"
 #include "cli/findings_flags.h"
 #include "core/progress_bar.h"
+#include "runtime/file_clashes.h"
 
 namespace assay {
 namespace {
@@ -30,7 +31,9 @@ void addJudgingFlags(CLI::App& app, AnalysisRequest& request) {
       ->allow_extra_args(false);
   app.add_option("--waivers", request.waivers, "A JSON file of origins that do not fail the run");
   app.add_option("--debug-info", request.debug_info, "ExecuTorch's debug.json, for layer names");
-  app.add_flag("!--no-causes", request.find_causes, "Find the origins, but not their causes");
+  app.add_flag_callback(
+      "--no-causes", [&request] { request.find_causes = false; },
+      "Find the origins, but not their causes");
   app.add_flag("--variables-from-files", request.variables_from_files,
                "Start variables from the descriptor's files");
   app.add_option("--reproducer", request.reproducers, "Write each origin as a test in this folder");
@@ -43,6 +46,15 @@ void addReportFlags(CLI::App& app, ReportFiles& reports, TerminalStyle& style) {
   app.add_option("--junit", reports.junit, "Write JUnit XML");
   app.add_option("--overlay", reports.overlay, "Write node data for Model Explorer");
   app.add_flag("--all", style.everything, "Print every origin in detail, and every tensor");
+}
+
+void requireSeparateReports(const ReportFiles& reports, std::initializer_list<Path> inputs) {
+  FileRoles roles;
+  for (const Path& input : inputs) roles.assign(input, "an input");
+  roles.assign(reports.html, "the --html report");
+  roles.assign(reports.json, "the --json report");
+  roles.assign(reports.junit, "the --junit report");
+  roles.assign(reports.overlay, "the --overlay");
 }
 
 int report(const Findings& findings, const ReportFiles& reports, TerminalStyle style) {
@@ -72,6 +84,8 @@ int diffCommand(const Arguments& arguments) {
   addJudgingFlags(app, request);
   addReportFlags(app, reports, style);
   if (!parseArguments(app, arguments)) return 0;
+  requireSeparateReports(
+      reports, {request.test, request.waivers, request.debug_info, request.dump_options.map});
 
   return report(analyseWithProgress(std::move(request)), reports, style);
 }

@@ -61,6 +61,7 @@ void addFlags(CLI::App& app, Flags& flags) {
   app.add_option("--json", flags.json, "Write the full coverage report to this file")
       ->type_name("FILE");
   addModelFlags(app, request.selection.model);
+  app.get_option("--tosa_version")->description("The version to write: 1.0 (default) or 1.1");
 }
 
 Edition editionNamed(const std::string& version) {

@@ -51,7 +51,9 @@ void addDeviceFlags(CLI::App& app, SuiteRequest& request) {
                "Demand the exit code of each status and the case's mentions, and allow no skip");
   app.add_option("--allow", request.limits, "Limits in place of the specification's, as for diff")
       ->allow_extra_args(false);
-  app.add_flag("!--no-causes", request.find_causes, "Find the failures, but not their causes");
+  app.add_flag_callback(
+      "--no-causes", [&request] { request.find_causes = false; },
+      "Find the failures, but not their causes");
   app.add_option("--generator-library", request.generator_library,
                  "Arm's library for meta.data_gen (default: that of an installed tosa-tools)")
       ->check(CLI::ExistingFile.description(""));
@@ -84,6 +86,7 @@ void addRunFlags(CLI::App& app, SuiteFlags& flags) {
 void completeRequest(SuiteFlags& flags, const Arguments& arguments) {
   SuiteRequest& request = flags.request;
   requireFromZero("--timeout", request.timeout);
+  requireSeparateReports(flags.reports, {request.journal, request.dump_options.map});
   const int cores = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
   request.jobs = flags.jobs.value_or(request.backend.empty() ? cores : 1);
   if (request.generator_library.empty()) request.generator_library = findGeneratorLibrary();

@@ -88,10 +88,10 @@ struct Dump::Contents {
 };
 
 Dump::Dump(const Path& path, const Graph& graph, const DumpOptions& options,
-           const std::vector<Member>* arrays)
+           const std::vector<Member>* arrays, const FileAliases& aliases)
     : contents_(std::make_unique<Contents>()) {
   const TensorNames names(graph);
-  Matches matches = matchDump(path, names, options, arrays);
+  Matches matches = matchDump(path, names, options, arrays, aliases);
   requireBothParts(path, names, matches);
   contents_->path = path;
   contents_->unmatched_files = std::move(matches.unmatched_files);

@@ -1,6 +1,7 @@
 // A device's dump, matched to the tensors of a graph.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,6 +14,9 @@
 namespace assay {
 
 struct Member;
+
+/// From the name of a file, without its extension, to that of the tensor that it holds.
+using FileAliases = std::map<std::string, std::string>;
 
 /// A tensor, in one run of its block, that a dump holds.
 struct DumpedTensor {
@@ -38,8 +42,9 @@ class Dump {
   /// `path` is a folder, an archive, one tensor's file, or a memory image with a map. A dump that
   /// matches no tensor is refused. The graph must outlive the Dump.
   /// With `arrays`, the dump is an archive of those, and `path` only its name.
+  /// The aliases count only if no file bears a tensor's name.
   Dump(const Path& path, const Graph& graph, const DumpOptions& options = {},
-       const std::vector<Member>* arrays = nullptr);
+       const std::vector<Member>* arrays = nullptr, const FileAliases& aliases = {});
   Dump(Dump&& other) noexcept;
   Dump& operator=(Dump&& other) noexcept;
   ~Dump();

@@ -171,8 +171,8 @@ std::vector<Slab> Layout::slabs(const Shape& tensor_strides) const {
   if (lanes_ == 0) return {{shape_, 0, strides_, 0, tensor_strides}};
 
   Shape split_strides = tensor_strides;
-  split_strides.back() *= lanes_;
   split_strides.push_back(tensor_strides.back());
+  split_strides[Block] *= lanes_;
   const int64_t full_blocks = shape_.back() / lanes_;
   Slab full{dims_, 0, strides_, 0, split_strides};
   full.box[Block] = full_blocks;

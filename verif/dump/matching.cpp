@@ -15,8 +15,9 @@ namespace {
 class Matcher {
  public:
   Matcher(const Path& path, const TensorNames& names, const DumpOptions& options,
-          const std::vector<Member>* arrays)
+          const std::vector<Member>* arrays, FileAliases aliases)
       : names_(names),
+        aliases_(std::move(aliases)),
         map_(readDumpMap(options, names)),
         map_path_(options.map),
         files_(path, arrays) {}
@@ -77,7 +78,10 @@ class Matcher {
   void matchItem(const DumpItem& item) {
     std::optional<NamedTensor> tensor;
     for (const auto& [name, style] : item.names) {
-      if (!tensor) tensor = names_.match(name, style);
+      if (tensor) break;
+      const auto alias = aliases_.find(name);
+      tensor = alias == aliases_.end() ? names_.match(name, style)
+                                       : names_.match(alias->second, NameStyle::Exact);
     }
     const auto listed = tensor ? listed_.find(tensor->key) : listed_.end();
     if (!tensor || (listed != listed_.end() && !listed->second)) {
@@ -122,6 +126,7 @@ class Matcher {
   }
 
   const TensorNames& names_;
+  FileAliases aliases_;
   DumpMap map_;
   Path map_path_;
   DumpFiles files_;
@@ -136,8 +141,10 @@ class Matcher {
 }  // namespace
 
 Matches matchDump(const Path& path, const TensorNames& names, const DumpOptions& options,
-                  const std::vector<Member>* arrays) {
-  Matches matches = Matcher(path, names, options, arrays).run();
+                  const std::vector<Member>* arrays, const FileAliases& aliases) {
+  Matches matches = Matcher(path, names, options, arrays, {}).run();
+  if (matches.tensors.empty() && !aliases.empty())
+    matches = Matcher(path, names, options, arrays, aliases).run();
   if (!matches.tensors.empty()) return matches;
   if (matches.unmatched_files.empty()) refuseFile(path, "the dump is empty");
   refuseFile(path,

@@ -22,6 +22,6 @@ struct Matches {
 
 /// The map decides first, and names decide the rest. Refuses an ambiguous match, and no match.
 Matches matchDump(const Path& path, const TensorNames& names, const DumpOptions& options,
-                  const std::vector<Member>* arrays = nullptr);
+                  const std::vector<Member>* arrays, const FileAliases& aliases);
 
 }  // namespace assay

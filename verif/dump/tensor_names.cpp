@@ -2,13 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <array>
+#include <algorithm>
 
 #include "core/block_scaled.h"
 #include "core/text.h"
 #include "dump/c_array.h"
 #include "io/npy.h"
 #include "io/tensor_file_name.h"
+#include "ops/control_flow.h"
 #include "runtime/tensor_dump.h"
 
 namespace assay {
@@ -51,17 +52,15 @@ void TensorNames::addFolders(const Graph& graph) {
   for (Scope& scope : scopes_) {
     for (const NodeId id : scope.linked.order) {
       const Node& node = scope.linked.node(id);
-      const bool is_loop = node.op == Op::WhileLoop;
       const std::vector<TensorId>& results = scope.linked.nodes[id].outputs;
-      if ((!is_loop && node.op != Op::CondIf) || !scope.linked.nodes[id].resolved) continue;
+      if (!isControlFlow(node.op) || !scope.linked.nodes[id].resolved) continue;
       const std::string stem =
           results.empty() ? fmt::format("~node{}", id) : scope.stems[results[0]];
-      const auto roles = is_loop ? std::array{".cond", ".body"} : std::array{".then", ".else"};
-      for (size_t role = 0; role < std::min(roles.size(), node.attributes.blocks.size()); ++role) {
+      for (size_t role = 0; role < std::min<size_t>(2, node.attributes.blocks.size()); ++role) {
         const auto callee = block_ids.find(node.attributes.blocks[role]);
         if (callee == block_ids.end()) continue;
-        scope.folders[stem + roles[role]] = {callee->second, scope.node_times[id],
-                                             static_cast<int>(role), is_loop};
+        scope.folders[fmt::format("{}.{}", stem, roleOfBlock(node.op, role))] = {
+            callee->second, scope.node_times[id], static_cast<int>(role), node.op == Op::WhileLoop};
       }
     }
   }

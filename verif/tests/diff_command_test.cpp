@@ -106,6 +106,31 @@ TEST_CASE("an invalid test gets its verdict, and no reproducers") {
   CHECK_FALSE(std::filesystem::exists(bench.folder / "cases/1-a/desc.json"));
 }
 
+TEST_CASE("a report replaces neither another nor the test") {
+  const Bench bench(chainOfSums());
+  const std::string test = bench.folder / "desc.json";
+  const std::string report = bench.folder / "report";
+  const auto refusal = [&](const std::string& html, const std::string& json) {
+    return refusalOf([&] {
+      runAssay({"diff", test, "--dump", bench.folder / "dump", "--html", html, "--json", json});
+    });
+  };
+  CHECK(contains(refusal(report, report), "both the --html report and the --json report"));
+  CHECK(contains(refusal(report, test), "both an input and the --json report"));
+  CHECK_FALSE(std::filesystem::exists(report));
+}
+
+TEST_CASE("outputs may have the descriptor's file names, if no file has a tensor's") {
+  const Bench bench(chainOfSums(), {{"d", offBy(1)}}, {}, {"c", "d"});
+  TestDescriptor descriptor = readDescriptor(bench.folder / "desc.json");
+  descriptor.outputs.files = {"result.npy"};
+  writeFile(descriptor.source, formatDescriptor(descriptor));
+  std::filesystem::rename(bench.folder / "dump/d.npy", bench.folder / "dump/result.npy");
+  CHECK(tensorNamed(bench.diff(), "d").state == TensorState::Unobserved);
+  std::filesystem::remove(bench.folder / "dump/c.npy");
+  CHECK(tensorNamed(bench.diff(), "d").state == TensorState::Origin);
+}
+
 TEST_CASE("a dump of the inputs alone is no pass") {
   const Bench bench(chainOfSums(), {}, {}, {"x"});
   CHECK(contains(refusalOf([&] { bench.diff(); }), "nothing to judge"));
