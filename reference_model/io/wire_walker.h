@@ -33,8 +33,6 @@ class WireWalker {
   }
 
   static void requireFewDimensions(const std::string& tensor, size_t rank) {
-    // Far above the 32 of level NONE, so that such a rank gets its verdict.
-    constexpr size_t kMostDimensions = 1024;
     if (rank <= kMostDimensions) return;
     throw CannotRun("tensor " + quote(tensor) + " has more than " +
                     std::to_string(kMostDimensions) + " dimensions");

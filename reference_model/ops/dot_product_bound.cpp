@@ -29,16 +29,12 @@ void useMagnitudes(OpContext& context, size_t index) {
     value = maximumOf(std::abs(value), smallest, false);
 }
 
-void useLargestMagnitude(OpContext& context, std::initializer_list<size_t> indices) {
+void useLargestMagnitude(OpContext& context, size_t index) {
   if (!isFloat(context.input(0).type())) return;
   double largest = formatOf(context.input(0).type()).normal_min;
-  for (const size_t index : indices) {
-    for (const double value : replaceByCopy(context, index)) {
-      largest = maximumOf(largest, std::abs(value), false);
-    }
-  }
-  // An index may be listed twice, and a second copy frees the first, so none is kept from above.
-  for (const size_t index : indices) std::ranges::fill(replaceByCopy(context, index), largest);
+  const std::span<double> values = replaceByCopy(context, index);
+  for (const double value : values) largest = maximumOf(largest, std::abs(value), false);
+  std::ranges::fill(values, largest);
 }
 
 bool hasBoundOperands(Op op) {
@@ -51,7 +47,7 @@ void useBoundOperands(OpContext& context) {
   for (size_t index = 0; index < context.inputCount() - 2; ++index) useMagnitudes(context, index);
   const bool is_convolution =
       context.op() != Op::Matmul && context.op() != Op::MatmulT && context.op() != Op::AvgPool2d;
-  if (is_convolution && !context.attributes().local_bound) useLargestMagnitude(context, {0});
+  if (is_convolution && !context.attributes().local_bound) useLargestMagnitude(context, 0);
 }
 
 Accuracy dotProductAccuracy(const OpContext& context, int64_t terms, DType accumulator,

@@ -10,9 +10,9 @@ namespace assay {
 /// Replaces a float operand by its magnitudes, each at least the smallest normal number, since a
 /// subnormal may be flushed.
 void useMagnitudes(OpContext& context, size_t index);
-/// Replaces every element of those operands by the largest in any of them. Without local_bound,
+/// Replaces every element of an operand by the largest in it. Without local_bound,
 /// the specification allows methods such as Winograd's, whose errors spread so.
-void useLargestMagnitude(OpContext& context, std::initializer_list<size_t> indices);
+void useLargestMagnitude(OpContext& context, size_t index);
 
 /// Whether the operator's bound is its own result on the operands that useBoundOperands() gives:
 /// true of the convolutions, MATMUL and AVG_POOL2D.

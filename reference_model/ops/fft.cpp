@@ -149,7 +149,7 @@ void bound(OpContext& context) {
   for (size_t index = 0; index < context.inputCount(); ++index) {
     useMagnitudes(context, index);
     // Each part has its own largest magnitude, as in the bounds files of Arm's tests.
-    if (!context.attributes().local_bound) useLargestMagnitude(context, {index});
+    if (!context.attributes().local_bound) useLargestMagnitude(context, index);
   }
   evaluate(context);
 }

@@ -8,6 +8,8 @@
 
 #include "core/shape.h"
 #include "core/text.h"
+#include "io/allowance.h"
+#include "ops/control_flow.h"
 #include "ops/validate_node.h"
 #include "runtime/known_values.h"
 #include "tosa_assay/cannot_run.h"
@@ -17,8 +19,6 @@ namespace {
 
 /// Nested calls can double the number of copies at each level.
 constexpr size_t kMostCopiedEntries = 1'000'000;
-/// As in a file. Each unranked tensor would otherwise copy a shape that is as long as the file.
-constexpr size_t kMostDimensions = 1024;
 
 /// The checks count on what a file can declare.
 bool fitsFile(const Shape& shape) {
@@ -28,6 +28,7 @@ bool fitsFile(const Shape& shape) {
 /// Only what is open changes, so that validation still finds a static dimension that is wrong.
 void fillIn(TensorDecl& tensor, const std::optional<Shape>& shape) {
   if (!shape || tensor.is_variable || !fitsFile(*shape)) return;
+  // Each unranked tensor could otherwise copy a shape that is as long as the file.
   if (tensor.unranked && shape->size() > kMostDimensions) {
     throw CannotRun(fmt::format("tensor {} would have more than {} dimensions", quote(tensor.name),
                                 kMostDimensions));
@@ -124,10 +125,9 @@ class Resolver {
       const LinkedNode& links = linked.nodes[id];
       if (!links.resolved) continue;
       Node& node = block.nodes[id];
-      const bool is_call = node.op == Op::CondIf || node.op == Op::WhileLoop;
       fillIn(block, links.outputs,
-             is_call ? resolveCall(node, staticShapes(linked, links.inputs), depth)
-                     : resultShapes(linked, known, id));
+             isControlFlow(node.op) ? resolveCall(node, staticShapes(linked, links.inputs), depth)
+                                    : resultShapes(linked, known, id));
       known.fold(id);
     }
     return staticShapes(linked, linked.outputs);

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "core/text.h"
+#include "ops/control_flow.h"
 
 namespace assay {
 namespace {
@@ -33,7 +34,7 @@ std::string formatTimings(const std::vector<StepTiming>& timings) {
     text += fmt::format("{:10.3f} {:6}  {:<36} {:<28} {}\n", step.seconds * kMilli, step.runs,
                         operatorsOf(step), step.kernel, quoteList(last.outputs));
     // The time of control flow is that of its blocks, which have their own lines.
-    if (last.op == Op::CondIf || last.op == Op::WhileLoop) continue;
+    if (isControlFlow(last.op)) continue;
     by_operators[operatorsOf(step)] += step.seconds;
     total += step.seconds;
   }

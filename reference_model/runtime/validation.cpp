@@ -45,10 +45,9 @@ Diagnostic graphDiagnostic(const Rule& rule, const Values&... values) {
   return makeDiagnostic(kGraphScope, rule, {toRuleValue(values)...});
 }
 
-bool isControlFlow(const Node& node) { return node.op == Op::CondIf || node.op == Op::WhileLoop; }
-
 std::span<const std::string> calledBlocks(const Node& node) {
-  return isControlFlow(node) ? std::span(node.attributes.blocks) : std::span<const std::string>();
+  return isControlFlow(node.op) ? std::span(node.attributes.blocks)
+                                : std::span<const std::string>();
 }
 
 class BlockValidator {
@@ -145,7 +144,7 @@ class BlockValidator {
     OpCheck check = known_.checkOf(id, diagnostics);
     NodeFacts facts = validateNode(*def, check, state_.target);
     if (state_.edition() == Edition::Tosa10 && !node.origin) noteWhatDraftAllows(id, diagnostics);
-    if ((facts.can_run || facts.is_unresolved) && isControlFlow(node))
+    if ((facts.can_run || facts.is_unresolved) && isControlFlow(node.op))
       facts.can_run &= checkCalls(node, check, diagnostics);
     if (facts.is_unresolved && !noteUnresolved(block_, links.inputs))
       noteUnresolved(block_, links.outputs);

@@ -2,14 +2,15 @@
 
 #include <algorithm>
 
+#include "ops/control_flow.h"
+
 namespace assay {
 
 bool canRecompute(const LinkedBlock& block, TensorId tensor) {
   const NodeId id = block.tensors[tensor].producer;
   if (id == kNone || block.isConstant(tensor)) return false;
   const auto is_variable = [&](TensorId other) { return block.tensor(other).is_variable; };
-  const Op op = block.node(id).op;
-  return op != Op::CondIf && op != Op::WhileLoop &&
+  return !isControlFlow(block.node(id).op) &&
          std::ranges::none_of(block.nodes[id].inputs, is_variable) &&
          std::ranges::none_of(block.nodes[id].outputs, is_variable);
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/elements.h"
+#include "ops/control_flow.h"
 
 namespace assay {
 namespace {
@@ -99,7 +100,7 @@ void Walker::runNode(BlockRun& run, NodeId id) {
   Values results;
   if (op == Op::Const || op == Op::ConstShape) {
     results = {onBothSides(run.block().tensor(node.outputs[0]).value)};
-  } else if (op == Op::CondIf || op == Op::WhileLoop) {
+  } else if (isControlFlow(op)) {
     const int condition = op == Op::CondIf ? operands[0].finding : -1;
     results = op == Op::CondIf ? runCondIf(run, id, std::move(operands))
                                : runWhileLoop(run, id, run.sides, 0, std::move(operands));

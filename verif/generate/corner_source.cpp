@@ -11,6 +11,7 @@
 #include "generate/data_sets.h"
 #include "generate/sketch.h"
 #include "generate/sources.h"
+#include "ops/control_flow.h"
 #include "ops/window.h"
 
 namespace assay::generate {
@@ -189,8 +190,7 @@ class CornerMaker {
 
   TestCase fromSample(Sketch& sketch) const {
     const Op op = sketch.node.op;
-    if (op == Op::CondIf || op == Op::WhileLoop)
-      return caseOf(op, drawControlFlow(sketch), "spread");
+    if (isControlFlow(op)) return caseOf(op, drawControlFlow(sketch), "spread");
     refillSample(sketch);
     return caseOf(sketch.node, "sample");
   }
