@@ -9,7 +9,7 @@ from tooling import environment
 from tooling.environment import ROOT
 
 FOLDER = ROOT / "build/python"
-_REQUIREMENTS = ["nanobind==3.1.0", "numpy==2.4.6", "ml_dtypes==0.7.0", environment.PYTEST]
+_REQUIREMENTS = [environment.NANOBIND, "numpy==2.4.6", "ml_dtypes==0.7.0", environment.PYTEST]
 _REQUIREMENTS.append("dask[distributed]==2026.11.0")
 
 
