@@ -1,6 +1,5 @@
 """Runs Arm's model on our cases, and has Arm's verifier judge its floats by our references."""
 
-import shlex
 import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -8,8 +7,15 @@ from pathlib import Path
 
 from tooling import arm
 from tooling.conformance.case import Case, Result
+from tooling.conformance.runner import run_arm_runner
 from tooling.generator import suites
-from tooling.generator.departures import Disagreement, known_departure
+from tooling.generator.departures import (
+    MISSES_OWN_BOUND,
+    NO_OUTPUT,
+    NOT_RUN,
+    Disagreement,
+    known_departure,
+)
 
 AGREES = "agree"
 SHOWN = 40
@@ -36,12 +42,22 @@ def check(program: Path, work: Path, flags: list[str], jobs: int) -> bool:
     return not unexplained
 
 
+def check_runner(program: Path, work: Path, flags: list[str]) -> bool:
+    """Passes if Arm's runner takes every portable case, with our model."""
+    cases = suites.generate(program, work / "cases", [*flags, "--portable"])
+    failures = run_arm_runner(cases, program.with_name("tosa_reference_model"))
+    for case, message in list(failures.items())[:SHOWN]:
+        print(f"{case.folder.name}: {message}")
+    print(f"{len(cases) - len(failures)} of {len(cases)} cases pass tosa_verif_run_tests")
+    return not failures
+
+
 def _compare(case: Case) -> Disagreement | None:
-    expected, flags_file = case.folder / "expected", case.folder / "flags"
+    expected, flags = case.folder / "expected", suites.flags_of(case)
     ours = (expected / "status").read_text().strip()
-    flags = shlex.split(flags_file.read_text()) if flags_file.exists() else []
-    if any(flag.startswith("--profile") for flag in flags):
-        return Disagreement(case, ours, "NOT RUN")
+    is_huge = case.desc["tag"][0].endswith(".size-limit")
+    if is_huge or any(flag.startswith("--profile") for flag in flags):
+        return Disagreement(case, ours, NOT_RUN)
     with tempfile.TemporaryDirectory() as scratch:
         arms = case.run(arm.MODEL, f"--output_dir={scratch}", *flags)
         if arms != ours:
@@ -56,15 +72,27 @@ def _flaw(case: Case, name: str, arms: Path) -> str:
     """What is wrong with one of the outputs of Arm's model, if anything is."""
     expected = case.folder / "expected"
     if not arms.exists():
-        return "no output"
+        return NO_OUTPUT
     if _content(arms) == _content(expected / arms.name):
         return ""
-    reference, bounds = expected / "precise" / arms.name, expected / f"precise/bounds_{arms.name}"
-    if not reference.exists():
+    if not (expected / "precise" / arms.name).exists():
         return "other integers"
-    result = Result(arms, reference, bounds if bounds.exists() else None)
+    reason = _why_not_compliant(case, name, arms, expected / "precise")
+    if not reason:
+        return ""
+    own = arms.with_name("precise")
+    own.mkdir(exist_ok=True)
+    status = case.run(arm.MODEL, f"--output_dir={own}", "--precise_mode=1")
+    if status == "VALID" and "[Verifier]" in _why_not_compliant(case, name, arms, own):
+        return MISSES_OWN_BOUND
+    return f"not compliant: {reason}"
+
+
+def _why_not_compliant(case: Case, name: str, value: Path, references: Path) -> str:
+    bounds = references / f"bounds_{value.name}"
+    result = Result(value, references / value.name, bounds if bounds.exists() else None)
     code, reason = case.verify([str(arm.VERIFY)], name, result)
-    return "" if code == 0 else "not compliant: " + " ".join(reason.split())[:300]
+    return "" if code == 0 else " ".join(reason.split())[:300] or f"exit code {code}"
 
 
 def _content(npy: Path) -> tuple[list[bytes], bytes]:

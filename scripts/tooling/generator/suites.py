@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import shlex
 import shutil
 import subprocess
 from collections import defaultdict
@@ -20,6 +21,11 @@ def generate(program: Path, out: Path, flags: Sequence[str]) -> list[Case]:
     subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
     lines = (out / "MANIFEST.tsv").read_text().splitlines()[1:]
     return [Case(out / line.split("\t")[0]) for line in lines]
+
+
+def flags_of(case: Case) -> list[str]:
+    file = case.folder / "flags"
+    return shlex.split(file.read_text()) if file.exists() else []
 
 
 def operator_of(case: Case) -> str:
