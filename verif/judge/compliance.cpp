@@ -100,6 +100,19 @@ Compliance checkProducts(const Accuracy& accuracy, const Tensor& result, const R
   });
 }
 
+/// The draft's bound for RESIZE would let an fp8 result be anything. Like tosa_verify, this allows
+/// the error of FP32, and then a rounding.
+Compliance checkFp8Resize(const Accuracy& accuracy, const Tensor& result, Reals reals) {
+  const double in_fp32 = AccuracyRule(accuracy, DType::Fp32).errorBound(0, 0);
+  const FloatFormat format = formatOf(result.type());
+  for (size_t i = 0; i < reals.bounds.size(); ++i) {
+    const double reference = std::isfinite(reals.reference[i]) ? reals.reference[i] : 0;
+    const double unrounded = std::max(std::abs(reference) + in_fp32, format.normal_min);
+    reals.bounds[i] = in_fp32 + std::ldexp(unrounded, -format.fraction_bits);
+  }
+  return checkIntervals({.kind = Kind::Precomputed}, result, reals);
+}
+
 /// Only the class of each result counts: NaN, infinite or finite, and its sign.
 Compliance checkSpecialValues(const Tensor& result, const Reals& reals) {
   return checkElements(result, [&](int64_t i) -> std::string {
@@ -210,6 +223,9 @@ Compliance checkCompliance(const Accuracy& accuracy, const Tensor& result, const
                     reads_bounds ? realsOf(bounds) : std::vector<double>(result.size())};
   if (accuracy.kind == Kind::DotProduct) return checkDotProducts(accuracy, result, reals);
   if (accuracy.kind == Kind::ReduceProduct && bounds) return checkProducts(accuracy, result, reals);
+  if (accuracy.kind == Kind::MaxRelative &&
+      (result.type() == DType::Fp8E4M3 || result.type() == DType::Fp8E5M2))
+    return checkFp8Resize(accuracy, result, reals);
   if (accuracy.kind == Kind::FpSpecial) return checkSpecialValues(result, reals);
   return checkIntervals(accuracy, result, reals);
 }

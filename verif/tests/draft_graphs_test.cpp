@@ -93,6 +93,20 @@ TEST_CASE("1.1: compare cuts up a graph whose shapes are dynamic and computed") 
 }
 
 // The verdicts are those of tosa_verify.
+TEST_CASE("1.1: a RESIZE of fp8 may be off by the relative bound and one rounding") {
+  const auto passes = [](double result) {
+    return checkCompliance(
+               {.kind = Accuracy::Kind::MaxRelative, .max = 4, .scale = 0.006, .ulp_bound = 20},
+               filled(DType::Fp8E5M2, {1}, result), filled(DType::Fp64, {1}, 2.5), {})
+        .compliant;
+  };
+  // tosa_verify gives the range as 1.845 to 3.155.
+  CHECK_FALSE(passes(1.75));
+  CHECK(passes(2));
+  CHECK(passes(3));
+  CHECK_FALSE(passes(3.5));
+}
+
 TEST_CASE("1.1: with bounds, a product may overflow or underflow where a partial one could") {
   const auto passes = [](double result, double reference, double bound) {
     return checkCompliance({.kind = Accuracy::Kind::ReduceProduct, .n = 3},
