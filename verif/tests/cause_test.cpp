@@ -80,6 +80,14 @@ TEST_CASE("cause: a lone byte is no stuck bit and no unwritten region") {
   CHECK(explainHalving({20}, {74}).cause.name == "unknown");
 }
 
+TEST_CASE("cause: a stuck bit in a lane that holds one element") {
+  const std::vector<int64_t> values{20, 200, 40, 6};
+  CHECK(explainHalving(values, {10, 100, 20 + 64, 3}).cause.description ==
+        "The device has bit 6 stuck at 1 in lane 2 of every 4");
+  CHECK(explainHalving(values, {10, 100, 20 + 1, 3}).cause.name == "unknown");
+  CHECK(explainHalving(values, {10, 100, 20 + 65, 3}).cause.name == "unknown");
+}
+
 TEST_CASE("cause: nan-handling") {
   RandomGraph random(0);
   const Value a = random.input(reals(Fp32, {3}, {1, NAN, 5}));

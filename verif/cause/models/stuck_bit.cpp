@@ -63,9 +63,11 @@ bool reproduces(const StuckBit& stuck, const Evidence& evidence) {
   return true;
 }
 
-/// With one element to strike, every flipped bit would be a stuck one.
-bool strikesSeveral(const StuckBit& stuck, int64_t size) {
-  return size > stuck.channels || stuck.lane + stuck.group < stuck.channels;
+/// A lane may hold just one element, as in a classifier's result. A flipped bit there counts if
+/// other lanes are right, unless it is the lowest: any slip in rounding flips that one.
+bool isTelling(const StuckBit& stuck, int64_t size) {
+  const bool strikes_several = size > stuck.channels || stuck.lane + stuck.group < stuck.channels;
+  return strikes_several || (size > 1 && stuck.bit > 0);
 }
 
 Faults detect(const Evidence& evidence) {
@@ -77,7 +79,7 @@ Faults detect(const Evidence& evidence) {
     const bool level = ((bitsAt(actual, first) >> bit) & 1) != 0;
     for (const int64_t group : kGroups) {
       const StuckBit stuck{bit, level, group, first % channels % group, channels};
-      if (strikesSeveral(stuck, actual.size()) && reproduces(stuck, evidence)) {
+      if (isTelling(stuck, actual.size()) && reproduces(stuck, evidence)) {
         faults.push_back(faultOf(stuck));
       }
       if (group >= channels) break;
