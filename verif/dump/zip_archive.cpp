@@ -19,6 +19,10 @@ zip_t* openArchive(const Path& path) {
   const bool starts_as_zip = mapFile(path).text().starts_with("PK");
   int code = 0;
   if (zip_t* archive = zip_open(path.c_str(), ZIP_RDONLY, &code)) return archive;
+    // Newer releases of libzip have a code of their own for an archive that is cut short.
+#ifdef ZIP_ER_TRUNCATED_ZIP
+  if (code == ZIP_ER_TRUNCATED_ZIP) code = ZIP_ER_NOZIP;
+#endif
   if (code == ZIP_ER_NOZIP) {
     throw CannotRun(starts_as_zip ? "the zip archive is cut short: it has no directory at its end"
                                   : "this is not a zip archive");
