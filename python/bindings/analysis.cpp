@@ -17,8 +17,6 @@
 namespace assay::python {
 namespace {
 
-using HeldInputs = std::vector<const HeldTensor*>;
-
 /// Calls a tosa_assay._analysis._Backend, which must outlive it. It serves one job only.
 class PythonBackend : public Backend {
  public:

@@ -21,7 +21,8 @@ struct HeldTensor {
 
 /// Copies the elements unless Python can have them for itself. Needs no lock.
 HeldTensor forPython(Tensor tensor);
-std::vector<Tensor> tensorsOf(const std::vector<const HeldTensor*>& held);
+using HeldInputs = std::vector<const HeldTensor*>;
+std::vector<Tensor> tensorsOf(const HeldInputs& held);
 
 /// The name, the type's name and the shape.
 nb::tuple describeTensor(const TensorInfo& tensor);

@@ -20,7 +20,6 @@
 namespace assay::python {
 namespace {
 
-using HeldInputs = std::vector<const HeldTensor*>;
 /// Without a value it stands for all tensors but the constants.
 using Selection = std::optional<std::set<std::string>>;
 

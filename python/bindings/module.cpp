@@ -116,7 +116,7 @@ HeldTensor forPython(Tensor tensor) {
   return {can_be_shared ? std::move(tensor) : tensor.clone()};
 }
 
-std::vector<Tensor> tensorsOf(const std::vector<const HeldTensor*>& held) {
+std::vector<Tensor> tensorsOf(const HeldInputs& held) {
   std::vector<Tensor> tensors;
   tensors.reserve(held.size());
   for (const HeldTensor* each : held) tensors.push_back(each != nullptr ? each->tensor : Tensor());

@@ -39,8 +39,6 @@ struct Sketch {
   int64_t channels = 1;
   /// The first operand is a result of earlier nodes, so that its shape and values must stay.
   bool is_in_graph = false;
-  /// With Aim::DataSet: which of the specification's sets.
-  int data_set = -1;
 
   TensorText& in(size_t index) { return node.inputs[index]; }
   TensorText& out() { return node.outputs.front(); }

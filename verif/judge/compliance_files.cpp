@@ -187,11 +187,12 @@ void addComplianceEntry(OrderedJson& tensors, const std::string& name,
     json[mode.info] = info;
   if (isBlockScaled(entry.type)) {
     json["block_size"] = kBlockSize;
-    json["scale_tensor_name"] = name + "_scale";
-    tensors[name + "_scale"] = {{"mode", "EXACT"},
-                                {"data_type", nameOf(DType::Fp8UE8M0)},
-                                {"shape", scaleShapeOf(*entry.shape)},
-                                {"block_size", kBlockSize}};
+    const std::string scales = name + std::string(kScaleSuffix);
+    json["scale_tensor_name"] = scales;
+    tensors[scales] = {{"mode", "EXACT"},
+                       {"data_type", nameOf(DType::Fp8UE8M0)},
+                       {"shape", scaleShapeOf(*entry.shape)},
+                       {"block_size", kBlockSize}};
   }
   tensors[name] = json;
 }

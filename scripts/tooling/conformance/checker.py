@@ -34,21 +34,22 @@ class Checker:
         judged = _judged_elements(self.output)
         if judged.size == 0:
             return
-        moves = [(int(judged[rng.randrange(judged.size)]), direction) for direction in (1, -1)]
+        moves = [(judged[[rng.randrange(judged.size)]], direction) for direction in (1, -1)]
+        moves.append((judged, rng.choice((1, -1))))
         with tempfile.TemporaryDirectory() as scratch:
-            for index, direction in (*moves, (None, rng.choice((1, -1)))):
-                yield from self._check_edge(Path(scratch, "nudged.npy"), index, direction)
+            for where, direction in moves:
+                yield from self._check_edge(Path(scratch, "nudged.npy"), where, direction)
 
-    def _check_edge(self, file: Path, index: int | None, direction: int) -> Iterator[Problem]:
+    def _check_edge(self, file: Path, where: NDArray[np.intp], direction: int) -> Iterator[Problem]:
         def nudged(steps: int) -> Result:
-            _write_nudged(self.output, file, index, direction * steps)
+            _write_nudged(self.output, file, where, direction * steps)
             return replace(self.output.ours, value=file)
 
         bits = 8 * min(np.load(self.output.ours.value).itemsize, 4)
         inside = _last_true(lambda steps: self._arm_verdict(nudged(steps)) == 0, 1 << bits)
         for steps in (inside, inside + 1):
             result = nudged(steps)
-            elements = "every element" if index is None else f"element {index}"
+            elements = "every element" if where.size > 1 else f"element {where[0]}"
             what = f"{elements} moved by {direction * steps} steps"
             yield from self._expect(result, self._arm_verdict(result), what)
 
@@ -91,12 +92,11 @@ def _last_true(holds: Callable[[int], bool], limit: int) -> int:
     return low
 
 
-def _write_nudged(output: Output, file: Path, index: int | None, steps: int) -> None:
+def _write_nudged(output: Output, file: Path, where: NDArray[np.intp], steps: int) -> None:
     # The header is kept as it is: NumPy would respell bf16's type, which tosa_verify then refuses.
     content = output.ours.value.read_bytes()
     values = np.load(output.ours.value).reshape(-1)
     header = content[: len(content) - values.nbytes]
-    where = _judged_elements(output) if index is None else np.array([index])
     largest = _LARGEST.get(output.compliance["data_type"])
     if largest is not None:
         patterns = values.view(f"<u{values.itemsize}")
