@@ -5,9 +5,9 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "analysis/backend_analysis.h"
-#include "analysis/dump_analysis.h"
 #include "bindings/bindings.h"
+#include "findings/backend_analysis.h"
+#include "findings/dump_analysis.h"
 #include "io/graph_file.h"
 #include "report/html.h"
 #include "report/json_report.h"

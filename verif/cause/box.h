@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "judge/envelope.h"
+#include "bounds/envelope.h"
 
 namespace assay {
 

@@ -6,10 +6,10 @@
 #include <bit>
 #include <cmath>
 
+#include "bounds/metrics.h"
 #include "cause/datapath.h"
 #include "core/elements.h"
 #include "core/shape.h"
-#include "judge/metrics.h"
 
 namespace assay {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "bounds/compliance_files.h"
 #include "cli/commands.h"
-#include "judge/compliance_files.h"
 
 namespace assay {
 namespace {

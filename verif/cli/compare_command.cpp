@@ -1,12 +1,12 @@
 #include <CLI/CLI.hpp>
 #include <optional>
 
-#include "analysis/backend_analysis.h"
 #include "cli/commands.h"
 #include "cli/findings_flags.h"
 #include "compare/program_backend.h"
 #include "core/progress_bar.h"
 #include "core/text.h"
+#include "findings/backend_analysis.h"
 
 namespace assay {
 namespace {

@@ -3,11 +3,11 @@
 #include <CLI/CLI.hpp>
 #include <optional>
 
-#include "analysis/dump_analysis.h"
 #include "cli/commands.h"
 #include "cli/dump_flags.h"
 #include "cli/findings_flags.h"
 #include "core/progress_bar.h"
+#include "findings/dump_analysis.h"
 #include "runtime/file_clashes.h"
 
 namespace assay {

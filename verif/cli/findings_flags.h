@@ -1,8 +1,8 @@
 // What `diff`, `compare` and `suite` share. The first command that uses a part defines it.
 #pragma once
 
-#include "analysis/request.h"
 #include "cli/command_line.h"
+#include "findings/request.h"
 #include "report/report_files.h"
 #include "report/terminal.h"
 

@@ -5,10 +5,10 @@
 #include <string>
 #include <unordered_map>
 
+#include "bounds/tolerance.h"
 #include "compare/backend.h"
 #include "compare/cutter.h"
 #include "diff/device_run.h"
-#include "judge/tolerance.h"
 
 namespace assay {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "judge/compliance_files.h"
+#include "bounds/compliance_files.h"
 #include "runtime/test_run.h"
 
 namespace assay {

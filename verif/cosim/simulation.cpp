@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "analysis/analysis.h"
-#include "analysis/origin_details.h"
 #include "cause/explain.h"
 #include "core/elements.h"
 #include "core/shape.h"
 #include "core/text.h"
+#include "findings/analysis.h"
+#include "findings/origin_details.h"
 #include "runtime/tensor_dump.h"
 #include "runtime/tensor_recorder.h"
 #include "runtime/test_case.h"

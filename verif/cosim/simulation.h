@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "analysis/findings.h"
 #include "diff/device_run.h"
+#include "findings/findings.h"
 #include "io/descriptor.h"
 #include "runtime/subgraph_traverser.h"
 

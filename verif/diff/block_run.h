@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "judge/envelope.h"
+#include "bounds/envelope.h"
 #include "runtime/observer.h"
 
 namespace assay {

@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
+#include "bounds/tolerance.h"
 #include "diff/origin.h"
 #include "diff/tensor_finding.h"
-#include "judge/tolerance.h"
 #include "runtime/subgraph_traverser.h"
 
 namespace assay {

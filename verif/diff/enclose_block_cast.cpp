@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bounds/accuracy_rule.h"
 #include "core/block_scaled.h"
 #include "diff/enclosure.h"
-#include "judge/accuracy_rule.h"
 
 namespace assay {
 namespace {

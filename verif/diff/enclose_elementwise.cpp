@@ -4,9 +4,9 @@
 #include <cmath>
 #include <limits>
 
+#include "bounds/accuracy_rule.h"
 #include "core/elements.h"
 #include "diff/enclosure.h"
-#include "judge/accuracy_rule.h"
 
 namespace assay {
 namespace {

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bounds/accuracy_rule.h"
 #include "core/arithmetic.h"
 #include "core/elements.h"
 #include "core/shape.h"
 #include "diff/enclosure.h"
 #include "diff/op_family.h"
-#include "judge/accuracy_rule.h"
 
 namespace assay {
 namespace {

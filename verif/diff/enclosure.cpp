@@ -4,13 +4,13 @@
 #include <cmath>
 #include <limits>
 
+#include "bounds/accuracy_rule.h"
+#include "bounds/chunks.h"
 #include "core/elements.h"
 #include "core/row_walker.h"
 #include "core/shape.h"
 #include "core/strided_copy.h"
 #include "diff/op_family.h"
-#include "judge/accuracy_rule.h"
-#include "judge/chunks.h"
 
 namespace assay {
 namespace {

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "judge/envelope.h"
+#include "bounds/envelope.h"
 #include "runtime/node_evaluator.h"
 
 namespace assay {

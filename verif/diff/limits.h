@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "bounds/tolerance.h"
 #include "diff/block_run.h"
-#include "judge/tolerance.h"
 #include "runtime/subgraph_traverser.h"
 
 namespace assay {

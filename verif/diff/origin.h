@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "bounds/judgement.h"
 #include "diff/device_run.h"
 #include "diff/span.h"
-#include "judge/judgement.h"
 
 namespace assay {
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "bounds/judgement.h"
 #include "core/elements.h"
 #include "diff/op_family.h"
-#include "judge/judgement.h"
 
 namespace assay {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "judge/metrics.h"
+#include "bounds/metrics.h"
 
 namespace assay {
 

@@ -3,12 +3,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "bounds/compliance_files.h"
 #include "compare/command_words.h"
 #include "core/text.h"
 #include "generate/test_case.h"
 #include "io/graph_file.h"
 #include "io/npy.h"
-#include "judge/compliance_files.h"
 #include "runtime/graph_summary.h"
 #include "runtime/test_case.h"
 

@@ -3,11 +3,11 @@
 #include <map>
 #include <queue>
 
+#include "bounds/judgement.h"
 #include "cause/fault_model.h"
 #include "diff/op_family.h"
 #include "generate/corners.h"
 #include "generate/data_sets.h"
-#include "judge/judgement.h"
 #include "runtime/tensor_recorder.h"
 
 namespace assay::generate {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bounds/accuracy_rule.h"
+#include "bounds/compliance.h"
 #include "core/elements.h"
 #include "core/text.h"
 #include "diff/envelope_evaluator.h"
-#include "judge/accuracy_rule.h"
-#include "judge/compliance.h"
 #include "ops/features.h"
 
 namespace assay::generate {

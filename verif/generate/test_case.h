@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "bounds/envelope.h"
 #include "io/file.h"
-#include "judge/envelope.h"
 #include "ops/accuracy.h"
 #include "samples/trial.h"
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analysis/findings.h"
+#include "findings/findings.h"
 
 namespace assay {
 

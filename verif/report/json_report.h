@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/findings.h"
+#include "findings/findings.h"
 
 namespace assay {
 

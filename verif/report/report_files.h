@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/findings.h"
+#include "findings/findings.h"
 #include "io/file.h"
 
 namespace assay {

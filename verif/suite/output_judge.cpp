@@ -6,11 +6,11 @@
 #include <cmath>
 #include <map>
 
-#include "analysis/analysis.h"
+#include "bounds/accuracy_rule.h"
 #include "core/elements.h"
 #include "core/shape.h"
 #include "core/text.h"
-#include "judge/accuracy_rule.h"
+#include "findings/analysis.h"
 #include "ops/op_context.h"
 #include "report/terminal.h"
 #include "report/wording.h"

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "bounds/tolerance.h"
 #include "compare/program_backend.h"
 #include "dump/dump_options.h"
-#include "judge/tolerance.h"
 
 namespace assay {
 

@@ -1,11 +1,11 @@
 // Block-scaled tensors in check, dumps and diff.
 #include <cmath>
 
+#include "bounds/compliance_files.h"
 #include "diff_fixture.h"
 #include "dump/dump_writer.h"
 #include "dump_fixture.h"
 #include "io/npy.h"
-#include "judge/compliance_files.h"
 
 namespace assay::test {
 namespace {

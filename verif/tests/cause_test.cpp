@@ -1,10 +1,10 @@
 // Ranking, grouping, observations, cropping and the minimal case.
 #include <set>
 
-#include "analysis/dump_analysis.h"
 #include "cause/minimal_case.h"
 #include "cause/rounding.h"
 #include "core/text.h"
+#include "findings/dump_analysis.h"
 #include "ops/type_names.h"
 #include "tests/cause_injections.h"
 

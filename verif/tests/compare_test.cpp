@@ -1,12 +1,12 @@
 #include <csignal>
 #include <fstream>
 
-#include "analysis/backend_analysis.h"
 #include "cli/commands.h"
 #include "compare/command_words.h"
 #include "compare/program_backend.h"
 #include "compare/random_inputs.h"
 #include "core/elements.h"
+#include "findings/backend_analysis.h"
 #include "graph/builder.h"
 #include "report/terminal.h"
 #include "runtime/test_case.h"

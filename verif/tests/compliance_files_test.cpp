@@ -1,4 +1,4 @@
-#include "judge/compliance_files.h"
+#include "bounds/compliance_files.h"
 
 #include "io/npy.h"
 #include "tests/support/test_support.h"

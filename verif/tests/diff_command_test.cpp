@@ -1,11 +1,11 @@
 // diff from files to reports.
 #include <nlohmann/json.hpp>
 
-#include "analysis/dump_analysis.h"
-#include "analysis/heat_maps.h"
 #include "cli/commands.h"
 #include "diff_fixture.h"
 #include "dump/dump_writer.h"
+#include "findings/dump_analysis.h"
+#include "findings/heat_maps.h"
 #include "io/json.h"
 #include "report/json_report.h"
 #include "report/junit.h"

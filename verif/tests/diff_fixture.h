@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
-#include "analysis/analysis.h"
 #include "core/elements.h"
+#include "findings/analysis.h"
 #include "graph/builder.h"
 #include "runtime/tensor_dump.h"
 #include "tests/support/test_support.h"

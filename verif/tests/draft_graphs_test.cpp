@@ -1,8 +1,8 @@
 // diff, compare and check on what the 1.1 draft adds.
-#include "analysis/backend_analysis.h"
+#include "bounds/compliance.h"
 #include "compare/program_backend.h"
 #include "core/elements.h"
-#include "judge/compliance.h"
+#include "findings/backend_analysis.h"
 #include "runtime/test_case.h"
 #include "tests/diff_fixture.h"
 #include "tests/support/random_graph.h"

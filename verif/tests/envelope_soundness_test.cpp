@@ -4,12 +4,12 @@
 #include <limits>
 #include <set>
 
+#include "bounds/accuracy_rule.h"
+#include "bounds/judgement.h"
 #include "core/arithmetic.h"
 #include "core/elements.h"
 #include "diff/envelope_evaluator.h"
 #include "diff/op_family.h"
-#include "judge/accuracy_rule.h"
-#include "judge/judgement.h"
 #include "ops/op_def.h"
 #include "ops/type_names.h"
 #include "tests/support/random_graph.h"

@@ -2,13 +2,13 @@
 #include <cmath>
 #include <limits>
 
+#include "bounds/compliance_files.h"
+#include "bounds/judgement.h"
+#include "bounds/metrics.h"
+#include "bounds/tolerance.h"
 #include "cli/commands.h"
 #include "core/elements.h"
 #include "io/npy.h"
-#include "judge/compliance_files.h"
-#include "judge/judgement.h"
-#include "judge/metrics.h"
-#include "judge/tolerance.h"
 #include "ops/type_names.h"
 #include "tests/support/test_support.h"
 

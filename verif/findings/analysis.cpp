@@ -1,0 +1,238 @@
+#include "findings/analysis.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cause/minimal_case.h"
+#include "core/text.h"
+#include "findings/origin_details.h"
+#include "findings/reproducer.h"
+#include "findings/suspects.h"
+#include "io/tensor_file_name.h"
+#include "runtime/test_case.h"
+
+namespace assay {
+namespace {
+
+constexpr size_t kLongestFolderName = 100;
+
+size_t hashOf(const Tensor& tensor) {
+  return std::hash<std::string_view>()({tensor.data<char>(), tensor.bytes().size()});
+}
+
+OriginFinding explainedFinding(const Origin& origin, const Explanation& explanation) {
+  OriginFinding finding = describeOrigin(origin);
+  finding.cause = explanation.cause;
+  finding.alternatives = explanation.alternatives;
+  finding.observations = explanation.observations;
+  return finding;
+}
+
+/// What waivers look at, before the tensor's own finding is at hand.
+TensorFinding nameAndOperatorOf(const Origin& origin) {
+  const LinkedBlock& block = origin.span.block();
+  const NodeId producer = block.tensors[origin.span.result()].producer;
+  const bool is_nested = origin.key.find('/') != std::string::npos;
+  return {.name = is_nested ? origin.key : origin.declared().name,
+          .op = producer == kNone ? "" : std::string(nameOf(block.node(producer).op))};
+}
+
+/// A run lists a constant only if it gives its value.
+TensorFinding unseenConstant(const LinkedBlock& block, TensorId id, const std::string& key) {
+  const TensorDecl& declared = block.tensor(id);
+  const NodeId producer = block.tensors[id].producer;
+  return {.name = declared.name,
+          .key = key,
+          .type = declared.type,
+          .shape = declared.shape,
+          .block = block.block->name,
+          .node = producer,
+          .op = std::string(producer == kNone ? "INPUT" : nameOf(block.node(producer).op)),
+          .is_output = block.tensors[id].is_output};
+}
+
+double observedShare(const std::vector<TensorFinding>& tensors) {
+  double observed = 0;
+  double results = 0;
+  for (const TensorFinding& tensor : tensors) {
+    if (!tensor.isResult()) continue;
+    observed += tensor.coverage;
+    results += 1;
+  }
+  return results > 0 ? observed / results : 1;
+}
+
+}  // namespace
+
+DiffResult Analysis::add(std::span<const Tensor> inputs, const DeviceRun& run, DumpFinding source) {
+  findings_.dumps.push_back(std::move(source));
+  DiffOptions options = options_.diff;
+  options.on_origin = [this](const Origin& origin) {
+    if (options_.diff.on_origin) options_.diff.on_origin(origin);
+    noteOrigin(origin);
+  };
+  DiffResult result = diffRun(model_, inputs, run, options);
+  findings_.status = worseOf(findings_.status, result.status);
+  if (result.status != GraphStatus::Valid) findings_.diagnostics = result.diagnostics;
+  for (TensorFinding& tensor : result.tensors) {
+    if (const Node* node = producerOf(tensor, model_)) tensor.layer = options_.layers.of(*node);
+  }
+  merge(result.tensors);
+  return result;
+}
+
+void Analysis::noteOrigin(const Origin& origin) {
+  const size_t expected_hash = hashOf(origin.expected().value);
+  const size_t device_hash = hashOf(origin.device.values);
+  const auto [entry, is_new] = seen_.try_emplace(origin.key);
+  Seen& seen = entry->second;
+  const auto is_waived = [&](const OriginFinding& finding) {
+    return isWaived(options_.waivers, finding, nameAndOperatorOf(origin));
+  };
+  Repeatability repeatability = seen.finding.repeatability;
+  if (!is_new) {
+    ++repeatability.origin_in;
+    // Other inputs, from a flaky fault before it, rightly give other values.
+    if (expected_hash == seen.expected_hash && device_hash != seen.device_hash) {
+      repeatability.same_values = false;
+    }
+    seen.finding.repeatability = repeatability;
+    if (!is_waived(seen.finding)) return;
+  }
+
+  // A later dump takes the place of a waived one if it is not waived itself.
+  const Explanation explanation = options_.find_causes ? explain(origin) : Explanation();
+  OriginFinding finding = explainedFinding(origin, explanation);
+  if (!is_new && is_waived(finding)) return;
+  finding.dump = static_cast<int>(findings_.dumps.size()) - 1;
+  finding.repeatability = repeatability;
+  seen = {std::move(finding), expected_hash, device_hash, explanation.bug_key,
+          explanation.bug_description};
+  if (options_.reproducers.empty()) return;
+  const Path folder = nextReproducer(is_new ? origin.key : "unwaived-" + origin.key);
+  addReproducer(files_, folder, origin);
+  addMinimalCase(origin, explanation, folder / "minimal", files_);
+  seen.finding.reproducer = folder.native();
+}
+
+Path Analysis::nextReproducer(const std::string& key) const {
+  return options_.reproducers /
+         fmt::format("{}-{:.{}}", seen_.size(), sanitizedName(key), kLongestFolderName);
+}
+
+void Analysis::addFailure(const std::string& key, TensorId id, OriginFinding failure,
+                          const CutTest& test) {
+  auto tensor = std::ranges::find(findings_.tensors, key, &TensorFinding::key);
+  if (tensor == findings_.tensors.end()) {
+    tensor = findings_.tensors.insert(tensor, unseenConstant(model_.linked(), id, key));
+  }
+  if (seen_.contains(key)) return;
+  tensor->state = TensorState::Origin;
+  TensorFinding alone = *tensor;
+  alone.inputs.clear();
+  failure.suspects = suspectsOf({alone}, 0, model_);
+  Seen& seen = seen_[key];
+  seen = {.finding = std::move(failure)};
+  seen.bug = fmt::format("{} {}", seen.finding.cause.name, tensor->op);
+  seen.bug_description = "the backend fails on " + tensor->op;
+  if (options_.reproducers.empty()) return;
+  seen.finding.reproducer = nextReproducer(key);
+  addTestCase(files_, seen.finding.reproducer, test.graph, test.inputs);
+}
+
+void Analysis::merge(const std::vector<TensorFinding>& tensors) {
+  std::vector<int> merged;
+  for (TensorFinding tensor : tensors) {
+    for (int& input : tensor.inputs) input = merged[input];
+    const bool is_observed = tensor.state != TensorState::Unobserved;
+    if (is_observed && tensor.state != TensorState::Undecidable) ++times_observed_[tensor.key];
+    if (tensor.state == TensorState::Origin &&
+        seen_[tensor.key].finding.dump + 1 == std::ssize(findings_.dumps)) {
+      const auto position = static_cast<int>(merged.size());
+      seen_[tensor.key].finding.suspects = suspectsOf(tensors, position, model_);
+    }
+
+    const auto next = static_cast<int>(findings_.tensors.size());
+    // A variable has one key for all of its writes.
+    const auto [known, is_new] =
+        positions_.try_emplace(fmt::format("{} {}", tensor.node, tensor.key), next);
+    merged.push_back(known->second);
+    if (is_new) {
+      findings_.tensors.push_back(std::move(tensor));
+    } else if (TensorFinding& kept = findings_.tensors[known->second];
+               weightOf(tensor.state) > weightOf(kept.state)) {
+      tensor.inputs = kept.inputs;
+      kept = std::move(tensor);
+    }
+  }
+}
+
+void Analysis::listOrigins() {
+  std::unordered_map<std::string, size_t> bugs;
+  for (int position = 0; position < std::ssize(findings_.tensors); ++position) {
+    TensorFinding& tensor = findings_.tensors[position];
+    if (tensor.state != TensorState::Origin) continue;
+    Seen& seen = seen_.at(tensor.key);
+    tensor.origin = static_cast<int>(findings_.origins.size());
+    OriginFinding& origin = findings_.origins.emplace_back(std::move(seen.finding));
+    origin.tensor = position;
+    origin.repeatability.observed_in = times_observed_[tensor.key];
+
+    const size_t next = findings_.bugs.size();
+    const size_t bug = seen.bug.empty() ? next : bugs.try_emplace(seen.bug, next).first->second;
+    if (bug == next) findings_.bugs.push_back({origin.cause.name, origin.cause.description});
+    if (bug != next) findings_.bugs[bug].description = seen.bug_description;
+    findings_.bugs[bug].origins.push_back(tensor.origin);
+  }
+}
+
+Findings Analysis::finish() {
+  if (findings_.status != GraphStatus::Valid) {
+    findings_.verdict = Verdict::InvalidTest;
+    findings_.tensors.clear();
+    findings_.advice.emplace_back(
+        findings_.status == GraphStatus::Unpredictable
+            ? "The test is at fault, not the device: for an UNPREDICTABLE graph a device may give "
+              "any result. Change the graph or its inputs before looking for a bug."
+            : "The test is at fault, not the device: the graph is illegal, and a device should "
+              "refuse it. Look at the compiler that wrote it.");
+    return std::move(findings_);
+  }
+  files_.commit();
+  listOrigins();
+  applyWaivers(options_.waivers, findings_);
+  const bool all_waived = std::ranges::all_of(
+      findings_.origins, [](const OriginFinding& origin) { return origin.waiver.has_value(); });
+  findings_.verdict = all_waived ? Verdict::Match : Verdict::Mismatch;
+  findings_.observed_share = observedShare(findings_.tensors);
+  findings_.dump_next = tensorsToDumpNext(findings_);
+  return std::move(findings_);
+}
+
+bool judgesAnyResult(const std::vector<TensorFinding>& tensors) {
+  return std::ranges::any_of(tensors, [](const TensorFinding& tensor) {
+    return tensor.state == TensorState::Origin ||
+           (tensor.coverage > 0 && (tensor.isResult() || tensor.is_output));
+  });
+}
+
+void refuseIfFarOff(const Findings& findings) {
+  constexpr double kLeastPlausibleSqnr = 3;
+  if (!findings.origins.empty()) return;
+  const auto is_hidden = [&](int input) {
+    return findings.tensors[input].isResult() && findings.tensors[input].coverage < 1;
+  };
+  for (const TensorFinding& tensor : findings.tensors) {
+    if (tensor.state != TensorState::Undecidable || !isFloat(tensor.type)) continue;
+    if (tensor.local->sqnr > kLeastPlausibleSqnr || std::ranges::none_of(tensor.inputs, is_hidden))
+      continue;
+    throw CannotRun(fmt::format(
+        "{} is far from the reference (SQNR {:.1f} dB), but the error bound carried to it is too "
+        "wide to prove it wrong. Set a limit with --allow{}",
+        quote(tensor.name), tensor.local->sqnr,
+        findings.dump_next.empty() ? "" : ", or dump next: " + quoteList(findings.dump_next)));
+  }
+}
+
+}  // namespace assay

@@ -1,0 +1,52 @@
+#include "findings/request.h"
+
+#include "findings/analysis.h"
+#include "runtime/graph_loader.h"
+#include "runtime/test_case.h"
+
+namespace assay {
+namespace {
+
+LayerNames layerNamesOf(const AnalysisRequest& request, const TestDescriptor& descriptor) {
+  if (!request.debug_info.empty()) return LayerNames(request.debug_info);
+  try {
+    return LayerNames(descriptor.folder / "debug.json");
+  } catch (const CannotRun&) {
+    // Nobody asked for this file, and it may be missing or another tool's.
+    return {};
+  }
+}
+
+}  // namespace
+
+TestDescriptor bareDescriptor(const Path& graph) {
+  return {.folder = graph.parent_path(), .tosa_file = graph.filename()};
+}
+
+Graph graphFor(const AnalysisRequest& request, const TestDescriptor& descriptor) {
+  if (request.graph == nullptr && !request.inputs) return readTestGraph(descriptor, request.model);
+  const Graph graph = request.graph != nullptr
+                          ? *request.graph
+                          : readGraph(descriptor.graphPath(), request.model.tosa_version);
+  return hasDynamicShapes(graph) && request.inputs ? resolveShapes(graph, shapesOf(*request.inputs))
+                                                   : graph;
+}
+
+std::vector<Tensor> inputsFor(const AnalysisRequest& request, const TestDescriptor& descriptor,
+                              const Graph& graph) {
+  return request.inputs ? *request.inputs : loadInputs(descriptor, graph);
+}
+
+AnalysisOptions optionsFor(const AnalysisRequest& request, const TestDescriptor& descriptor) {
+  AnalysisOptions options{.diff = {.model = request.model, .on_progress = request.on_progress},
+                          .layers = layerNamesOf(request, descriptor),
+                          .find_causes = request.find_causes,
+                          .reproducers = request.reproducers};
+  for (const std::string& limit : request.limits) {
+    options.diff.tolerances.push_back(parseTolerance(limit));
+  }
+  if (!request.waivers.empty()) options.waivers = readWaivers(request.waivers);
+  return options;
+}
+
+}  // namespace assay

@@ -1,0 +1,136 @@
+#include "findings/suspects.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/elements.h"
+#include "core/shape.h"
+#include "core/text.h"
+#include "ops/op_def.h"
+
+namespace assay {
+namespace {
+
+/// The most tensors that are proposed for one span.
+constexpr size_t kMostCuts = 7;
+/// Longer constant operands, such as per-channel multipliers, are not shown.
+constexpr int64_t kLongestShownOperand = 6;
+
+const LinkedBlock& blockOf(const TensorFinding& tensor, const SubgraphTraverser& model) {
+  const SubgraphTraverser* nested = model.traverserOf(tensor.block);
+  return (nested != nullptr ? *nested : model).linked();
+}
+
+/// The positions of a tensor and of those before it that are not fully dumped, ascending.
+std::set<int> hiddenBefore(const std::vector<TensorFinding>& tensors, int position) {
+  std::set<int> found{position};
+  for (std::vector<int> pending{position}; !pending.empty();) {
+    const int next = pending.back();
+    pending.pop_back();
+    for (const int input : tensors[next].inputs) {
+      const bool is_hidden = tensors[input].coverage < 1 && !tensors[input].is_fed;
+      if (is_hidden && found.insert(input).second) pending.push_back(input);
+    }
+  }
+  return found;
+}
+
+std::string attributeText(const Attributes& a, std::string_view name) {
+  const auto text = [](const auto& value) { return fmt::format("{}", value); };
+  const std::map<std::string_view, std::string> texts{
+      {"axis", text(a.axis)},
+      {"nan_mode", text(nameOf(a.nan_mode))},
+      {"kernel", formatShape(a.kernel)},
+      {"stride", formatShape(a.stride)},
+      {"pad", formatShape(a.pad)},
+      {"out_pad", formatShape(a.pad)},
+      {"dilation", formatShape(a.dilation)},
+      {"acc_type", text(nameOf(a.acc_type))},
+      {"local_bound", text(a.local_bound)},
+      {"inverse", text(a.inverse)},
+      {"min_val", text(a.min_val)},
+      {"max_val", text(a.max_val)},
+      {"round", text(a.round)},
+      {"perms", formatShape(a.perms)},
+      {"mode", text(nameOf(a.mode))},
+      {"scale32", text(a.scale32)},
+      {"rounding_mode", text(nameOf(a.rounding_mode))},
+      {"per_channel", text(a.per_channel)},
+      {"input_unsigned", text(a.input_unsigned)},
+      {"output_unsigned", text(a.output_unsigned)},
+      {"block_size", text(a.block_size)},
+      {"operator_name", a.operator_name},
+      {"domain_name", a.domain_name},
+  };
+  const auto found = texts.find(name);
+  return found == texts.end() ? "" : found->second;
+}
+
+/// The node's attributes, and then its zero points, scales and shapes.
+std::vector<NamedText> settingsOf(const LinkedBlock& block, NodeId id) {
+  const Node& node = block.node(id);
+  const OpDef& def = findOperator(node.op)->formFor(node.outputs.size());
+  std::vector<NamedText> settings;
+  for (const std::string_view name : def.attributes) {
+    std::string text = attributeText(node.attributes, name);
+    if (!text.empty()) settings.push_back({std::string(name), std::move(text)});
+  }
+  for (size_t k = 0; k < node.inputs.size(); ++k) {
+    const Tensor& value = block.tensor(block.nodes[id].inputs[k]).value;
+    if (!def.input(k).is_compile_time_constant || !value || value.size() > kLongestShownOperand) {
+      continue;
+    }
+    const bool is_single = value.size() == 1;
+    settings.push_back({std::string(def.input(k).name),
+                        is_single ? formatElement(value, 0) : formatShape(integersOf(value))});
+  }
+  return settings;
+}
+
+}  // namespace
+
+const Node* producerOf(const TensorFinding& tensor, const SubgraphTraverser& model) {
+  return tensor.node < 0 ? nullptr : &blockOf(tensor, model).node(tensor.node);
+}
+
+std::vector<Suspect> suspectsOf(const std::vector<TensorFinding>& tensors, int position,
+                                const SubgraphTraverser& model) {
+  std::vector<Suspect> suspects;
+  std::set<const Node*> listed;
+  for (const int hidden : hiddenBefore(tensors, position)) {
+    const TensorFinding& tensor = tensors[hidden];
+    const Node* node = producerOf(tensor, model);
+    if (!tensor.isResult() || !listed.insert(node).second) continue;
+    suspects.push_back({tensor.node, tensor.op, tensor.name, tensor.layer,
+                        settingsOf(blockOf(tensor, model), tensor.node), tensor.block});
+  }
+  return suspects;
+}
+
+std::vector<std::string> tensorsToDumpNext(const Findings& findings) {
+  const std::vector<TensorFinding>& tensors = findings.tensors;
+  std::set<int> chosen;
+  for (int position = 0; position < std::ssize(tensors); ++position) {
+    const TensorFinding& tensor = tensors[position];
+    const bool is_open_origin = tensor.origin >= 0 && !findings.origins[tensor.origin].waiver &&
+                                findings.origins[tensor.origin].cause.name == CauseFinding().name;
+    if (!is_open_origin && tensor.state != TensorState::Undecidable) continue;
+    std::vector<int> candidates;
+    for (const int hidden : hiddenBefore(tensors, position)) {
+      if (hidden != position && !tensors[hidden].inputs.empty()) candidates.push_back(hidden);
+    }
+    const size_t cuts = std::min(candidates.size(), kMostCuts);
+    for (size_t cut = 1; cut <= cuts; ++cut) {
+      chosen.insert(candidates[cut * (candidates.size() + 1) / (cuts + 1) - 1]);
+    }
+  }
+  std::vector<std::string> names;
+  names.reserve(chosen.size());
+  for (const int position : chosen) names.push_back(tensors[position].name);
+  return names;
+}
+
+}  // namespace assay
