@@ -39,17 +39,19 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set_property(SOURCE fast/neon.cpp PROPERTY COMPILE_OPTIONS -march=armv8.2-a+dotprod)
 endif()
 
-assay_add_library(runtime PUBLIC assay_legacy assay_fast PRIVATE thirdparty::json)
+assay_add_library(runtime PUBLIC assay_legacy assay_fast)
+assay_add_library(testcase PUBLIC assay_runtime PRIVATE thirdparty::json)
+assay_add_library(tools PUBLIC assay_testcase PRIVATE thirdparty::json)
 
 assay_add_library(samples UNOPTIMISED PUBLIC assay_runtime)
 # Its tables take far longer to optimise than to run.
 
-assay_add_library(cli NAME assay_model_cli PUBLIC assay_runtime PRIVATE thirdparty::cli11)
+assay_add_library(cli NAME assay_model_cli PUBLIC assay_tools PRIVATE thirdparty::cli11)
 add_executable(tosa_reference_model cli/main.cpp)
 target_link_libraries(tosa_reference_model PRIVATE assay_model_cli)
 
 if(ASSAY_BUILD_TESTS)
-  assay_add_library(tests/support UNOPTIMISED NAME assay_test_support PUBLIC assay_runtime thirdparty::doctest)
+  assay_add_library(tests/support UNOPTIMISED NAME assay_test_support PUBLIC assay_tools thirdparty::doctest)
   add_dependencies(assay_test_support example_custom_op)
   target_compile_definitions(assay_test_support PRIVATE
     ASSAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" ASSAY_EXAMPLE_CUSTOM_OP="$<TARGET_FILE:example_custom_op>")
@@ -67,7 +69,7 @@ if(ASSAY_BUILD_TESTS)
   set_property(TARGET emulated_avx512_tests PROPERTY EXPORT_COMPILE_COMMANDS OFF)
   set_property(SOURCE tests/emulated_avx512/kernels.cpp PROPERTY COMPILE_OPTIONS -O1 -mavx2 -mf16c
                -Wno-psabi -isystem ${CMAKE_CURRENT_SOURCE_DIR}/tests/emulated_avx512)
-  assay_add_fuzzers(assay_runtime)
+  assay_add_fuzzers(assay_tools)
 
   file(GLOB doc_sources CONFIGURE_DEPENDS tests/docs/*.cpp)
   add_executable(generate_docs ${doc_sources})

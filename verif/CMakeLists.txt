@@ -1,7 +1,7 @@
 # One library a folder, each depending only on those above it.
-assay_add_library(dump PUBLIC assay_runtime PRIVATE thirdparty::json thirdparty::zip)
+assay_add_library(dump PUBLIC assay_tools PRIVATE thirdparty::json thirdparty::zip)
 assay_add_library(bounds PUBLIC assay_io PRIVATE thirdparty::json thirdparty::sleef)
-assay_add_library(diff PUBLIC assay_bounds assay_runtime)
+assay_add_library(diff PUBLIC assay_bounds assay_tools)
 assay_add_library(cause PUBLIC assay_diff)
 file(GLOB fault_models CONFIGURE_DEPENDS cause/models/*.cpp)
 target_sources(assay_cause PRIVATE ${fault_models})
@@ -30,7 +30,7 @@ if(ASSAY_BUILD_TESTS)
   assay_add_fuzzers(assay_dump)
   add_executable(faulty_backend tests/backend/main.cpp)
   assay_compile_settings(faulty_backend UNOPTIMISED)
-  target_link_libraries(faulty_backend PRIVATE assay_runtime)
+  target_link_libraries(faulty_backend PRIVATE assay_tools)
   set_target_properties(faulty_backend PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
   add_dependencies(verif_tests faulty_backend)
   set_source_files_properties(tests/compare_test.cpp tests/draft_graphs_test.cpp tests/suite_test.cpp PROPERTIES

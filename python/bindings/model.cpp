@@ -11,11 +11,11 @@
 #include "io/json.h"
 #include "runtime/graph_loader.h"
 #include "runtime/graph_runner.h"
-#include "runtime/tensor_dump.h"
-#include "runtime/test_case.h"
-#include "runtime/test_locator.h"
-#include "runtime/text_dump.h"
 #include "runtime/variable_store.h"
+#include "testcase/test_case.h"
+#include "testcase/test_locator.h"
+#include "tools/tensor_dump.h"
+#include "tools/text_dump.h"
 
 namespace assay::python {
 namespace {

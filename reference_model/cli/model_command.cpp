@@ -9,9 +9,9 @@
 #include "cli/legacy_flags.h"
 #include "core/text.h"
 #include "ops/features.h"
-#include "runtime/file_clashes.h"
-#include "runtime/test_locator.h"
-#include "runtime/test_run.h"
+#include "testcase/test_locator.h"
+#include "tools/file_clashes.h"
+#include "tools/test_run.h"
 
 namespace assay {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command_line.h"
-#include "runtime/test_run.h"
+#include "tools/test_run.h"
 
 namespace assay {
 

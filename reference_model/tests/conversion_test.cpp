@@ -1,5 +1,5 @@
 // Graphs of other versions as graphs of 1.0. The tests of each old operator convert it too.
-#include "runtime/conversion.h"
+#include "tools/conversion.h"
 
 #include <algorithm>
 #include <numeric>

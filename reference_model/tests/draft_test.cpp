@@ -1,10 +1,10 @@
 // What the 1.1 draft changes besides its operators' rules and values, which have their own lists.
 #include "core/elements.h"
 #include "graph/builder.h"
-#include "runtime/graph_summary.h"
 #include "runtime/node_evaluator.h"
 #include "tests/cases/run.h"
 #include "tests/support/test_support.h"
+#include "tools/graph_summary.h"
 
 namespace assay::test {
 namespace {

@@ -5,11 +5,11 @@
 #include "graph/builder.h"
 #include "io/graph_file.h"
 #include "io/npy.h"
-#include "runtime/graph_summary.h"
-#include "runtime/shape_request.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 #include "tests/cases/run.h"
 #include "tests/support/test_support.h"
+#include "tools/graph_summary.h"
+#include "tools/shape_request.h"
 #include "tosa_assay/model.h"
 
 namespace assay::test {

@@ -3,9 +3,9 @@
 #include "core/elements.h"
 #include "graph/builder.h"
 #include "io/npy.h"
-#include "runtime/graph_summary.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 #include "tests/support/test_support.h"
+#include "tools/graph_summary.h"
 
 namespace assay {
 namespace {

@@ -6,12 +6,12 @@
 #include "io/graph_file.h"
 #include "io/npy.h"
 #include "legacy/upgrade.h"
-#include "runtime/conversion.h"
 #include "runtime/graph_loader.h"
-#include "runtime/graph_summary.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 #include "tests/support/old_graph_text.h"
 #include "tests/support/test_support.h"
+#include "tools/conversion.h"
+#include "tools/graph_summary.h"
 #include "tosa_assay/model.h"
 
 namespace assay::test {

@@ -10,10 +10,10 @@
 
 #include "core/elements.h"
 #include "io/graph_file.h"
-#include "runtime/conversion.h"
 #include "runtime/graph_loader.h"
 #include "tests/support/old_graph_text.h"
 #include "tests/support/test_support.h"
+#include "tools/conversion.h"
 #include "tosa_assay/model.h"
 
 namespace assay::test {

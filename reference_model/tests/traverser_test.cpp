@@ -6,9 +6,9 @@
 #include "runtime/graph_runner.h"
 #include "runtime/node_evaluator.h"
 #include "runtime/subgraph_traverser.h"
-#include "runtime/tensor_dump.h"
 #include "runtime/variable_store.h"
 #include "tests/support/test_support.h"
+#include "tools/tensor_dump.h"
 #include "tosa_assay/model.h"
 
 namespace assay {

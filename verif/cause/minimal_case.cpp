@@ -13,7 +13,7 @@
 #include "diff/op_family.h"
 #include "graph/builder.h"
 #include "io/npy.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 
 namespace assay {
 namespace {

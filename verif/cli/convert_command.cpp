@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.h"
-#include "runtime/conversion.h"
+#include "tools/conversion.h"
 
 namespace assay {
 

@@ -8,7 +8,7 @@
 #include "cli/findings_flags.h"
 #include "core/progress_bar.h"
 #include "findings/dump_analysis.h"
-#include "runtime/file_clashes.h"
+#include "tools/file_clashes.h"
 
 namespace assay {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "core/text.h"
-#include "runtime/shape_request.h"
+#include "tools/shape_request.h"
 
 namespace assay {
 

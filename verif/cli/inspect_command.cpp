@@ -4,8 +4,8 @@
 
 #include "cli/commands.h"
 #include "runtime/graph_loader.h"
-#include "runtime/graph_summary.h"
-#include "runtime/test_locator.h"
+#include "testcase/test_locator.h"
+#include "tools/graph_summary.h"
 
 namespace assay {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/elements.h"
-#include "runtime/tensor_dump.h"
+#include "tools/tensor_dump.h"
 
 namespace assay {
 namespace {

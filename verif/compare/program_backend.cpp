@@ -9,7 +9,7 @@
 #include "core/shape.h"
 #include "core/text.h"
 #include "io/npy.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 
 namespace assay {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "bounds/compliance_files.h"
-#include "runtime/test_run.h"
+#include "tools/test_run.h"
 
 namespace assay {
 

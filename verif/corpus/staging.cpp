@@ -13,7 +13,7 @@
 #include "core/text.h"
 #include "io/npy.h"
 #include "io/packed_data.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 
 namespace assay {
 namespace {

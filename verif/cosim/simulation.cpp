@@ -10,11 +10,11 @@
 #include "core/text.h"
 #include "findings/analysis.h"
 #include "findings/origin_details.h"
-#include "runtime/tensor_dump.h"
 #include "runtime/tensor_recorder.h"
-#include "runtime/test_case.h"
-#include "runtime/test_locator.h"
 #include "runtime/variable_store.h"
+#include "testcase/test_case.h"
+#include "testcase/test_locator.h"
+#include "tools/tensor_dump.h"
 
 namespace assay {
 namespace {

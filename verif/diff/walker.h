@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "diff/inspector.h"
-#include "runtime/tensor_dump.h"
 #include "runtime/variable_store.h"
+#include "tools/tensor_dump.h"
 
 namespace assay {
 

@@ -5,9 +5,9 @@
 #include "core/text.h"
 #include "dump/dump_writer.h"
 #include "runtime/subgraph_traverser.h"
-#include "runtime/tensor_dump.h"
-#include "runtime/test_case.h"
-#include "runtime/test_locator.h"
+#include "testcase/test_case.h"
+#include "testcase/test_locator.h"
+#include "tools/tensor_dump.h"
 
 namespace assay {
 namespace {

@@ -10,7 +10,7 @@
 #include "io/npy.h"
 #include "io/tensor_file_name.h"
 #include "ops/control_flow.h"
-#include "runtime/tensor_dump.h"
+#include "tools/tensor_dump.h"
 
 namespace assay {
 namespace {

@@ -10,7 +10,7 @@
 #include "findings/reproducer.h"
 #include "findings/suspects.h"
 #include "io/tensor_file_name.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 
 namespace assay {
 namespace {

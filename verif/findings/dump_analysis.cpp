@@ -9,8 +9,8 @@
 #include "findings/analysis.h"
 #include "findings/reading_hint.h"
 #include "io/npy.h"
-#include "runtime/test_case.h"
-#include "runtime/test_locator.h"
+#include "testcase/test_case.h"
+#include "testcase/test_locator.h"
 
 namespace assay {
 namespace {

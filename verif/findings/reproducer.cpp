@@ -6,8 +6,8 @@
 #include "graph/builder.h"
 #include "graph/subgraph.h"
 #include "io/npy.h"
-#include "runtime/tensor_dump.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
+#include "tools/tensor_dump.h"
 
 namespace assay {
 namespace {

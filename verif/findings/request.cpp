@@ -2,7 +2,7 @@
 
 #include "findings/analysis.h"
 #include "runtime/graph_loader.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 
 namespace assay {
 namespace {

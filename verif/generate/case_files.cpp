@@ -9,8 +9,8 @@
 #include "generate/test_case.h"
 #include "io/graph_file.h"
 #include "io/npy.h"
-#include "runtime/graph_summary.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
+#include "tools/graph_summary.h"
 
 namespace assay::generate {
 namespace {

@@ -10,7 +10,7 @@
 #include "corpus/staging.h"
 #include "generate/sources.h"
 #include "runtime/subgraph_traverser.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 
 namespace assay::generate {
 namespace {

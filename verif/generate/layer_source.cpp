@@ -10,8 +10,8 @@
 #include "generate/values.h"
 #include "graph/subgraph.h"
 #include "runtime/tensor_recorder.h"
-#include "runtime/test_case.h"
-#include "runtime/test_locator.h"
+#include "testcase/test_case.h"
+#include "testcase/test_locator.h"
 
 namespace assay::generate {
 namespace {

@@ -9,8 +9,8 @@
 #include "corpus/staging.h"
 #include "ops/control_flow.h"
 #include "runtime/subgraph_traverser.h"
-#include "runtime/test_case.h"
 #include "suite/output_judge.h"
+#include "testcase/test_case.h"
 
 namespace assay {
 namespace {

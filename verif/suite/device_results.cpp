@@ -7,8 +7,8 @@
 #include "dump/dump_files.h"
 #include "io/npy.h"
 #include "runtime/subgraph_traverser.h"
-#include "runtime/tensor_dump.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
+#include "tools/tensor_dump.h"
 
 namespace assay {
 namespace {

@@ -14,7 +14,7 @@
 #include "ops/op_context.h"
 #include "report/terminal.h"
 #include "report/wording.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 
 namespace assay {
 namespace {

@@ -9,7 +9,7 @@
 #include "findings/backend_analysis.h"
 #include "graph/builder.h"
 #include "report/terminal.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 #include "tests/support/test_support.h"
 
 namespace assay::test {

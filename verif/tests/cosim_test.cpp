@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "graph/builder.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 #include "tests/support/test_support.h"
 
 namespace assay {

@@ -10,7 +10,7 @@
 #include "report/json_report.h"
 #include "report/junit.h"
 #include "report/terminal.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 
 namespace assay::test {
 namespace {

@@ -8,8 +8,8 @@
 #include "core/elements.h"
 #include "findings/analysis.h"
 #include "graph/builder.h"
-#include "runtime/tensor_dump.h"
 #include "tests/support/test_support.h"
+#include "tools/tensor_dump.h"
 
 namespace assay::test {
 

@@ -3,7 +3,7 @@
 #include "compare/program_backend.h"
 #include "core/elements.h"
 #include "findings/backend_analysis.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 #include "tests/diff_fixture.h"
 #include "tests/support/random_graph.h"
 #include "tosa_assay/model.h"

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "dump_fixture.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 
 namespace assay::test {
 namespace {

@@ -13,9 +13,9 @@
 #include "corpus/case_folder.h"
 #include "graph/builder.h"
 #include "io/npy.h"
-#include "runtime/conversion.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 #include "tests/support/test_support.h"
+#include "tools/conversion.h"
 
 namespace assay::test {
 namespace {

@@ -2,7 +2,7 @@
 #include <cstdlib>
 
 #include "io/descriptor.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 #include "tests/fuzz/fuzz_target.h"
 
 namespace assay {

@@ -23,7 +23,7 @@
 #include "io/npy.h"
 #include "runtime/graph_loader.h"
 #include "runtime/subgraph_traverser.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 
 namespace assay {
 namespace {

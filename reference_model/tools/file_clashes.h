@@ -3,7 +3,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "runtime/test_run.h"
+#include "tools/test_run.h"
 
 namespace assay {
 

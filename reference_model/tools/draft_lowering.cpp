@@ -1,4 +1,4 @@
-#include "runtime/draft_lowering.h"
+#include "tools/draft_lowering.h"
 
 #include <algorithm>
 #include <functional>

@@ -1,4 +1,4 @@
-#include "runtime/test_locator.h"
+#include "testcase/test_locator.h"
 
 #include "core/text.h"
 

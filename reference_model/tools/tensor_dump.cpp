@@ -1,4 +1,4 @@
-#include "runtime/tensor_dump.h"
+#include "tools/tensor_dump.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 
 #include "io/npy.h"
 #include "io/tensor_file_name.h"
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 
 namespace assay {
 namespace {

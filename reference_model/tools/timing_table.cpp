@@ -1,4 +1,4 @@
-#include "runtime/timing_table.h"
+#include "tools/timing_table.h"
 
 #include <fmt/format.h>
 

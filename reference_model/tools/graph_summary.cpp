@@ -1,4 +1,4 @@
-#include "runtime/graph_summary.h"
+#include "tools/graph_summary.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/test_run.h"
+#include "tools/test_run.h"
 
 #include <fmt/format.h>
 
@@ -12,13 +12,13 @@
 #include "io/json.h"
 #include "ops/op_context.h"
 #include "runtime/graph_loader.h"
-#include "runtime/input_sets.h"
 #include "runtime/subgraph_traverser.h"
-#include "runtime/tensor_dump.h"
-#include "runtime/test_case.h"
-#include "runtime/text_dump.h"
-#include "runtime/timing_table.h"
 #include "runtime/variable_store.h"
+#include "testcase/input_sets.h"
+#include "testcase/test_case.h"
+#include "tools/tensor_dump.h"
+#include "tools/text_dump.h"
+#include "tools/timing_table.h"
 
 namespace assay {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/text_dump.h"
+#include "tools/text_dump.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/test_case.h"
+#include "testcase/test_case.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/conversion.h"
+#include "tools/conversion.h"
 
 #include <fmt/format.h>
 
@@ -14,12 +14,12 @@
 #include "io/graph_file.h"
 #include "io/json.h"
 #include "io/npy.h"
-#include "runtime/draft_lowering.h"
 #include "runtime/subgraph_traverser.h"
-#include "runtime/test_case.h"
-#include "runtime/test_locator.h"
 #include "runtime/validation.h"
 #include "runtime/variable_store.h"
+#include "testcase/test_case.h"
+#include "testcase/test_locator.h"
+#include "tools/draft_lowering.h"
 
 namespace assay {
 namespace {

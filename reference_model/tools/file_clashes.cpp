@@ -1,4 +1,4 @@
-#include "runtime/file_clashes.h"
+#include "tools/file_clashes.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/input_sets.h"
+#include "testcase/input_sets.h"
 
 #include <fmt/format.h>
 

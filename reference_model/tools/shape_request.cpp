@@ -1,4 +1,4 @@
-#include "runtime/shape_request.h"
+#include "tools/shape_request.h"
 
 #include <fmt/format.h>
 
