@@ -1,7 +1,7 @@
 # One library a folder, each depending only on those above it.
 assay_add_library(dump PUBLIC assay_tools PRIVATE thirdparty::json thirdparty::zip)
-assay_add_library(bounds PUBLIC assay_io PRIVATE thirdparty::json thirdparty::sleef)
-assay_add_library(diff PUBLIC assay_bounds assay_tools)
+assay_add_library(bounds PUBLIC assay_dump PRIVATE thirdparty::json thirdparty::sleef)
+assay_add_library(diff PUBLIC assay_bounds)
 assay_add_library(cause PUBLIC assay_diff)
 file(GLOB fault_models CONFIGURE_DEPENDS cause/models/*.cpp)
 target_sources(assay_cause PRIVATE ${fault_models})

@@ -14,14 +14,14 @@ Interval Envelope::intervalAt(int64_t index) const {
   return {only, only};
 }
 
-void Envelope::setOpen(int64_t index) {
-  if (!open) open = Tensor::zeros(DType::Bool, value.shape());
-  open.mutableData<uint8_t>()[index] = 1;
+void Envelope::setUnconstrained(int64_t index) {
+  if (!unconstrained) unconstrained = Tensor::zeros(DType::Bool, value.shape());
+  unconstrained.mutableData<uint8_t>()[index] = 1;
 }
 
-Envelope openEnvelope(const Tensor& value) {
-  Envelope envelope{.value = value, .open = Tensor::zeros(DType::Bool, value.shape())};
-  std::ranges::fill(envelope.open.mutableBytes(), std::byte{1});
+Envelope unconstrainedEnvelope(const Tensor& value) {
+  Envelope envelope{.value = value, .unconstrained = Tensor::zeros(DType::Bool, value.shape())};
+  std::ranges::fill(envelope.unconstrained.mutableBytes(), std::byte{1});
   return envelope;
 }
 
@@ -34,7 +34,7 @@ Tensor copyAsReals(const Tensor& tensor) {
 Envelope copyWithIntervals(const Envelope& envelope) {
   return {envelope.value, copyAsReals(envelope.lower ? envelope.lower : envelope.value),
           copyAsReals(envelope.upper ? envelope.upper : envelope.value),
-          envelope.open ? envelope.open.clone() : Tensor()};
+          envelope.unconstrained ? envelope.unconstrained.clone() : Tensor()};
 }
 
 double lowestOf(DType type) { return type == DType::MxInt8 ? -2 : -formatOf(type).normal_max; }

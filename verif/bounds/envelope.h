@@ -23,19 +23,22 @@ struct Envelope {
   Tensor lower;
   Tensor upper;
   /// Bool: the elements that may hold anything, NaN and X included. Empty if there are none.
-  Tensor open;
+  Tensor unconstrained;
 
-  bool isExact() const { return !lower && !open; }
-  bool isOpen(int64_t index) const { return open && open.data<uint8_t>()[index] != 0; }
-  /// For an element that is not open.
+  bool isExact() const { return !lower && !unconstrained; }
+  bool isUnconstrained(int64_t index) const {
+    return unconstrained && unconstrained.data<uint8_t>()[index] != 0;
+  }
+  /// For an element that is not unconstrained.
   Interval intervalAt(int64_t index) const;
-  /// Only for the code that made `open`, as copies of an envelope share their tensors.
-  void setOpen(int64_t index);
+  /// Only for the code that made `unconstrained`, as copies of an envelope share their tensors.
+  void setUnconstrained(int64_t index);
 };
 
 /// Every element may hold anything.
-Envelope openEnvelope(const Tensor& value);
-/// A copy that has `lower` and `upper`, and whose intervals and open elements may be changed.
+Envelope unconstrainedEnvelope(const Tensor& value);
+/// A copy that has `lower` and `upper`, and whose intervals and unconstrained elements may be
+/// changed.
 Envelope copyWithIntervals(const Envelope& envelope);
 
 /// A tensor of any type, stored as Fp64. That is exact for all but INT64 values from 2^53 on.

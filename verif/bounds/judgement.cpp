@@ -14,7 +14,7 @@ void scan(const Envelope& expected, const DeviceTensor& device, Accepts accepts,
       const int64_t index = first + i;
       const ElementState state = device.stateAt(index);
       if (state == ElementState::Known && accepts(index, models[i], actuals[i])) continue;
-      if (state != ElementState::NotDumped && !expected.isOpen(index) && !found(index))
+      if (state != ElementState::NotDumped && !expected.isUnconstrained(index) && !found(index))
         return false;
     }
     return true;
@@ -47,11 +47,11 @@ void forEachWrong(const Envelope& expected, const DeviceTensor& device, Found fo
 
 Judgement judge(const Envelope& expected, const DeviceTensor& device) {
   Judgement judgement{.dumped = device.values.size()};
-  if (expected.open || !device.states.empty()) {
+  if (expected.unconstrained || !device.states.empty()) {
     for (int64_t i = 0; i < device.values.size(); ++i) {
       if (device.stateAt(i) == ElementState::NotDumped) {
         --judgement.dumped;
-      } else if (expected.isOpen(i)) {
+      } else if (expected.isUnconstrained(i)) {
         ++judgement.undecided;
       }
     }

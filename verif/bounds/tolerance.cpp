@@ -92,8 +92,8 @@ Envelope widen(const Envelope& envelope, const Tolerance& tolerance) {
 }
 
 Envelope recentred(const Envelope& envelope, const Tensor& value) {
-  if (!envelope.lower) return {.value = value, .open = envelope.open};
-  Envelope moved = copyWithIntervals({.value = value, .open = envelope.open});
+  if (!envelope.lower) return {.value = value, .unconstrained = envelope.unconstrained};
+  Envelope moved = copyWithIntervals({.value = value, .unconstrained = envelope.unconstrained});
   for (int64_t i = 0; i < value.size(); ++i) {
     const double width = viewReals(envelope.upper)[i] - viewReals(envelope.lower)[i];
     if (!std::isfinite(width)) continue;

@@ -85,7 +85,7 @@ Tensor slice(const Tensor& tensor, const Box& box) {
 
 Envelope slice(const Envelope& envelope, const Box& box) {
   return {slice(envelope.value, box), slice(envelope.lower, box), slice(envelope.upper, box),
-          slice(envelope.open, box)};
+          slice(envelope.unconstrained, box)};
 }
 
 Envelope gather(const Envelope& from, const Shape& shape, std::span<const int64_t> indices,
@@ -93,7 +93,7 @@ Envelope gather(const Envelope& from, const Shape& shape, std::span<const int64_
   return {gatherElements(from.value, shape, indices, fill),
           gatherElements(from.lower, shape, indices, fill),
           gatherElements(from.upper, shape, indices, fill),
-          gatherElements(from.open, shape, indices, 0)};
+          gatherElements(from.unconstrained, shape, indices, 0)};
 }
 
 Envelope mapMonotone(const Envelope& envelope, const std::function<double(int64_t, double)>& map) {

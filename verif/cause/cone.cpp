@@ -24,7 +24,7 @@ bool isUnchanged(const Envelope& now, const Envelope& before) {
     return a && b ? identical(a, b) : !a && !b;
   };
   return same(now.value, before.value) && same(now.lower, before.lower) &&
-         same(now.upper, before.upper) && same(now.open, before.open);
+         same(now.upper, before.upper) && same(now.unconstrained, before.unconstrained);
 }
 
 }  // namespace

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "bounds/op_family.h"
 #include "core/arithmetic.h"
 #include "core/elements.h"
 #include "core/shape.h"
-#include "diff/op_family.h"
 #include "ops/window.h"
 
 namespace assay {

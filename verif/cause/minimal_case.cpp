@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "bounds/op_family.h"
 #include "cause/shrink.h"
 #include "cause/working.h"
 #include "core/elements.h"
 #include "core/shape.h"
 #include "core/text.h"
-#include "diff/op_family.h"
 #include "graph/builder.h"
 #include "io/npy.h"
 #include "testcase/test_case.h"
@@ -118,7 +118,7 @@ std::string tableOf(const Link& link, const std::string& device_result) {
   }
   const Envelope& result = link.reference.result;
   reference.push_back({kResultName, formatElement(result.value, 0)});
-  if (result.lower && !result.isOpen(0)) {
+  if (result.lower && !result.isUnconstrained(0)) {
     const Interval legal = result.intervalAt(0);
     reference.push_back({"allowed", fmt::format("{:.9g} to {:.9g}", legal.lower, legal.upper)});
   }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "bounds/op_family.h"
 #include "core/elements.h"
 #include "core/shape.h"
-#include "diff/op_family.h"
 
 namespace assay {
 
@@ -20,18 +20,19 @@ Envelope Operation::evaluate() const {
   values.reserve(operands.size());
   for (const Envelope& input : operands) values.push_back(input.value);
   const NodeResult computed = evaluator->kernels().evaluate(node, values, outputs);
-  if (!computed.outputs[slot]) return openEnvelope(result.value);
+  if (!computed.outputs[slot]) return unconstrainedEnvelope(result.value);
   return slice(evaluator->enclose({node, outputs}, operands, computed.outputs)[slot], kept);
 }
 
 Envelope Operation::resultOf(std::span<const int64_t> values) const {
-  return {.value = tensorOfIntegers(type(), shape(), values), .open = result.open};
+  return {.value = tensorOfIntegers(type(), shape(), values),
+          .unconstrained = result.unconstrained};
 }
 
 void Operation::setOperand(size_t index, std::span<const int64_t> values) {
   const Envelope& old = operands[index];
   operands[index] = {.value = tensorOfIntegers(old.value.type(), old.value.shape(), values),
-                     .open = old.open};
+                     .unconstrained = old.unconstrained};
 }
 
 int64_t Operation::cost() const {

@@ -46,7 +46,7 @@ Trial::Probe Trial::probeAt(int64_t index) const {
 
 bool Trial::passes(Probe& probe, size_t stage, const Fault& fault) {
   const Envelope predicted = probe.cone.resultWith(stage, fault, work_);
-  if (predicted.isOpen(0)) return !probe.is_wrong;
+  if (predicted.isUnconstrained(0)) return !probe.is_wrong;
   return evidence_.isKnown(probe.index) &&
          test_.accepts(predicted.intervalAt(0), realAt(evidence_.actual(), probe.index));
 }
@@ -89,7 +89,7 @@ std::optional<double> Trial::run(size_t stage, const Fault& fault) {
     return {};
   }
   // A fault explains nothing by allowing more: it has to predict the wrong values.
-  if (std::ranges::any_of(evidence_.wrong, [&](int64_t i) { return predicted.isOpen(i); }))
+  if (std::ranges::any_of(evidence_.wrong, [&](int64_t i) { return predicted.isUnconstrained(i); }))
     return {};
   const double distance = misfit(predicted.value);
   if (2 * distance > misfit_without_fault_) return {};

@@ -10,15 +10,15 @@
 namespace assay {
 
 /// A tensor's value on both sides.
-struct Tracked {
+struct ValuePair {
   /// From the reference's run of the whole graph.
   Tensor reference;
   /// What the device has, or may have if it was not dumped.
   Envelope device;
   /// The device's value may differ from the reference's because of an origin.
   bool follows_fault = false;
-  /// Why elements are open, unless the accuracy rules alone leave them so.
-  std::string doubt;
+  /// Why elements are unconstrained, unless the accuracy rules alone leave them so.
+  std::string reason;
   /// Its position among the findings, or -1.
   int finding = -1;
 };
@@ -35,7 +35,7 @@ struct BlockRun {
   /// These three are by tensor. A value is released once nothing more can need it.
   std::vector<std::string> keys;
   std::vector<bool> is_dumped;
-  std::vector<Tracked> values;
+  std::vector<ValuePair> values;
   bool has_dumped_tensors = false;
 
   const LinkedBlock& block() const { return *place.block; }

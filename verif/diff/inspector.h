@@ -11,7 +11,7 @@
 namespace assay {
 
 /// A tensor that has just got its value.
-struct Arrival {
+struct ProducedTensor {
   TensorId tensor;
   /// kNone for an input of the block.
   NodeId node = kNone;
@@ -37,14 +37,14 @@ class Inspector {
         limits_(options.tolerances, model) {}
 
   /// The run's value of the tensor must be what the device's inputs give.
-  void inspect(BlockRun& run, Arrival arrival);
+  void inspect(BlockRun& run, ProducedTensor produced);
   std::vector<TensorFinding> takeFindings() { return std::move(findings_); }
 
  private:
   /// The position of the tensor's finding, which is added unless it would only repeat one.
-  int record(const BlockRun& run, const Arrival& arrival);
-  void compare(BlockRun& run, const Arrival& arrival);
-  void reportOrigin(const BlockRun& run, const Arrival& arrival);
+  int record(const BlockRun& run, const ProducedTensor& produced);
+  void compare(BlockRun& run, const ProducedTensor& produced);
+  void reportOrigin(const BlockRun& run, const ProducedTensor& produced);
 
   const DeviceRun& device_;
   const DiffOptions& options_;

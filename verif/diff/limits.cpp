@@ -46,7 +46,7 @@ Limits::Limits(std::span<const Tolerance> tolerances, const SubgraphTraverser& m
   }
 }
 
-void Limits::apply(const BlockRun& run, TensorId tensor, bool is_in_doubt,
+void Limits::apply(const BlockRun& run, TensorId tensor, bool keeps_unconstrained,
                    Envelope& envelope) const {
   const Tolerance* chosen = nullptr;
   Fit best = run.is_dumped[tensor] ? Fit::AnyFloat : Fit::Operator;
@@ -58,7 +58,8 @@ void Limits::apply(const BlockRun& run, TensorId tensor, bool is_in_doubt,
   }
   if (chosen == nullptr || envelope.value.type() == DType::Shape) return;
   if (run.is_dumped[tensor]) {
-    envelope = {.value = envelope.value, .open = is_in_doubt ? envelope.open : Tensor()};
+    envelope = {.value = envelope.value,
+                .unconstrained = keeps_unconstrained ? envelope.unconstrained : Tensor()};
   } else if (run.block().isConstant(tensor)) {
     return;
   }

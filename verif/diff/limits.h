@@ -15,8 +15,9 @@ class Limits {
   Limits(std::span<const Tolerance> tolerances, const SubgraphTraverser& model);
 
   /// For a dumped tensor, a tolerance replaces the specification's rule; for another it adds to it.
-  /// With `is_in_doubt`, open elements stay so.
-  void apply(const BlockRun& run, TensorId tensor, bool is_in_doubt, Envelope& envelope) const;
+  /// With `keeps_unconstrained`, unconstrained elements stay so.
+  void apply(const BlockRun& run, TensorId tensor, bool keeps_unconstrained,
+             Envelope& envelope) const;
 
  private:
   std::span<const Tolerance> tolerances_;

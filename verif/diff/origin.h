@@ -36,10 +36,6 @@ struct Origin {
 
   /// Whether the device's tensor would be acceptable if these were the legal values.
   bool fits(const Envelope& result) const { return wrongElements(result, device, 1).empty(); }
-  /// The same, if a node of the span gave these results.
-  bool fitsIf(NodeId id, std::vector<Envelope> results) const {
-    return fits(span.carry(id, std::move(results)));
-  }
 };
 
 }  // namespace assay

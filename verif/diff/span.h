@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "diff/envelope_evaluator.h"
+#include "bounds/envelope_evaluator.h"
 
 namespace assay {
 
@@ -30,8 +30,8 @@ class Span {
   /// The tensors that the nodes read and do not make, constants included, in order of first use.
   std::vector<TensorId> inputs() const;
 
-  /// Any tensor that the span reads or makes. Where an input was X, its envelope is open and its
-  /// value is the model's.
+  /// Any tensor that the span reads or makes. Where an input was X, its envelope is unconstrained
+  /// and its value is the model's.
   const Envelope& at(TensorId tensor) const { return values_.at(tensor); }
   const Envelope& expected() const { return at(result_); }
   std::vector<Envelope> operandsOf(NodeId id) const;

@@ -5,8 +5,8 @@
 #include <unordered_set>
 
 #include "bounds/judgement.h"
+#include "bounds/op_family.h"
 #include "core/elements.h"
-#include "diff/op_family.h"
 
 namespace assay {
 namespace {
@@ -66,7 +66,8 @@ Span SpanFinder::spanOf(TensorId tensor) const { return evaluate(tensor, {}).val
 bool SpanFinder::fitsIfFused(TensorId tensor, const std::vector<TensorId>& fused,
                              const DeviceTensor& actual) const {
   const std::optional<Span> span = evaluate(tensor, fused);
-  return span && !span->expected().open && !isWiderThan(kWidestUsefulBound, span->expected()) &&
+  return span && !span->expected().unconstrained &&
+         !isWiderThan(kWidestUsefulBound, span->expected()) &&
          wrongElements(span->expected(), actual, 1).empty();
 }
 
@@ -110,7 +111,7 @@ bool isWiderThan(double share, const Envelope& envelope) {
   double radii = 0;
   double magnitudes = 0;
   for (int64_t i = 0; i < std::ssize(values); ++i) {
-    if (envelope.isOpen(i) || !std::isfinite(values[i])) continue;
+    if (envelope.isUnconstrained(i) || !std::isfinite(values[i])) continue;
     const Interval interval = envelope.intervalAt(i);
     radii += (interval.upper - interval.lower) / 2;
     magnitudes += std::abs(values[i]);

@@ -10,19 +10,20 @@
 namespace assay {
 namespace {
 
-Tracked onBothSides(const Tensor& value) { return {value, {value}}; }
+ValuePair onBothSides(const Tensor& value) { return {value, {value}}; }
 
-bool sidesAgree(const Tracked& value) {
+bool sidesAgree(const ValuePair& value) {
   return value.reference.data<void>() == value.device.value.data<void>();
 }
 
 /// Whether the dump holds just these results, so that no bounds are needed to accept them.
-bool allDumpedAs(std::span<const Arrival> arrivals, std::span<const Tensor> results) {
-  return std::ranges::equal(arrivals, results, [](const Arrival& arrival, const Tensor& result) {
-    if (!arrival.dumped) return static_cast<bool>(arrival.fed);
-    return arrival.dumped->states.empty() && identical(arrival.dumped->values, result) &&
-           (!arrival.expected || identical(arrival.expected, result));
-  });
+bool allDumpedAs(std::span<const ProducedTensor> products, std::span<const Tensor> results) {
+  return std::ranges::equal(
+      products, results, [](const ProducedTensor& produced, const Tensor& result) {
+        if (!produced.dumped) return static_cast<bool>(produced.fed);
+        return produced.dumped->states.empty() && identical(produced.dumped->values, result) &&
+               (!produced.expected || identical(produced.expected, result));
+      });
 }
 
 /// A dump has one file for a variable in each run of its block, which holds the last value written.
@@ -38,7 +39,7 @@ bool isOverwrittenLater(const LinkedBlock& block, TensorId tensor, NodeId id) {
 
 }  // namespace
 
-void copySides(const Tracked& from, Sides sides, Tracked& to) {
+void copySides(const ValuePair& from, Sides sides, ValuePair& to) {
   const Tensor reference = sides.reference ? from.reference : to.reference;
   if (sides.device) to = from;
   to.reference = reference;
@@ -57,8 +58,8 @@ Walker::Values Walker::runBlock(const Place& place, Sides sides, Values inputs) 
   const LinkedBlock& block = *place.block;
   BlockRun run = startRun(place, sides);
   for (size_t k = 0; k < inputs.size(); ++k) {
-    const Arrival arrival = arrivalOf(run, block.inputs[k], kNone, {&inputs[k], 1});
-    write(run, arrival, std::move(inputs[k]));
+    const ProducedTensor produced = produce(run, block.inputs[k], kNone, {&inputs[k], 1});
+    write(run, produced, std::move(inputs[k]));
   }
 
   const std::vector<std::vector<TensorId>> releases = planReleases(run);
@@ -92,9 +93,9 @@ void Walker::runNode(BlockRun& run, NodeId id) {
   if (op == Op::Variable) return;
   Values operands;
   for (const TensorId tensor : node.inputs) operands.push_back(read(run, tensor));
-  std::vector<Arrival> arrivals;
+  std::vector<ProducedTensor> products;
   for (const TensorId tensor : node.outputs) {
-    arrivals.push_back(arrivalOf(run, tensor, id, operands));
+    products.push_back(produce(run, tensor, id, operands));
   }
 
   Values results;
@@ -105,45 +106,45 @@ void Walker::runNode(BlockRun& run, NodeId id) {
     results = op == Op::CondIf ? runCondIf(run, id, std::move(operands))
                                : runWhileLoop(run, id, run.sides, 0, std::move(operands));
     for (size_t k = 0; k < results.size(); ++k) {
-      arrivals[k].is_carried = true;
-      arrivals[k].sources = {results[k].finding, condition};
-      std::erase(arrivals[k].sources, -1);
+      products[k].is_carried = true;
+      products[k].sources = {results[k].finding, condition};
+      std::erase(products[k].sources, -1);
     }
   } else {
-    results = runOperator(run, id, operands, arrivals);
+    results = runOperator(run, id, operands, products);
   }
-  for (size_t k = 0; k < results.size(); ++k) write(run, arrivals[k], std::move(results[k]));
+  for (size_t k = 0; k < results.size(); ++k) write(run, products[k], std::move(results[k]));
 }
 
 Walker::Values Walker::runOperator(const BlockRun& run, NodeId id, const Values& operands,
-                                   std::span<const Arrival> arrivals) {
-  Values results(arrivals.size());
+                                   std::span<const ProducedTensor> products) {
+  Values results(products.size());
   if (run.sides.reference) {
     std::vector<Tensor> inputs;
     inputs.reserve(operands.size());
-    for (const Tracked& operand : operands) inputs.push_back(operand.reference);
+    for (const ValuePair& operand : operands) inputs.push_back(operand.reference);
     const NodeResult result = evaluator_.kernels().evaluate(run.block(), id, inputs);
     if (result.status != GraphStatus::Valid) throw ReferenceFailed{};
     for (size_t k = 0; k < results.size(); ++k) results[k].reference = result.outputs[k];
   }
-  if (run.sides.device) evaluateForDevice(run, id, operands, arrivals, results);
+  if (run.sides.device) evaluateForDevice(run, id, operands, products, results);
   return results;
 }
 
 void Walker::evaluateForDevice(const BlockRun& run, NodeId id, const Values& operands,
-                               std::span<const Arrival> arrivals, Values& results) {
+                               std::span<const ProducedTensor> products, Values& results) {
   std::vector<Envelope> envelopes;
   std::vector<Tensor> inputs;
-  std::string doubt;
-  for (const Tracked& operand : operands) {
+  std::string reason;
+  for (const ValuePair& operand : operands) {
     envelopes.push_back(operand.device);
     inputs.push_back(operand.device.value);
-    if (doubt.empty()) doubt = operand.doubt;
+    if (reason.empty()) reason = operand.reason;
   }
 
   NodeResult own;
   if (run.sides.reference && std::ranges::all_of(operands, sidesAgree)) {
-    for (const Tracked& result : results) own.outputs.push_back(result.reference);
+    for (const ValuePair& result : results) own.outputs.push_back(result.reference);
   } else {
     own = evaluator_.kernels().evaluate(run.block(), id, inputs);
   }
@@ -151,58 +152,58 @@ void Walker::evaluateForDevice(const BlockRun& run, NodeId id, const Values& ope
   const std::vector<TensorDecl> declared = declaredOutputs(run.block(), id);
   std::vector<Envelope> legal;
   if (own.status != GraphStatus::Valid) {
-    legal = openResults(declared, own.outputs);
+    legal = unconstrainedResults(declared, own.outputs);
     const Diagnostic& failure = own.diagnostics.front();
-    doubt = fmt::format("the device's own inputs make node {} ({}) {}: {}", id, failure.op,
-                        nameOf(own.status), failure.message);
-  } else if (doubt.empty() && allDumpedAs(arrivals, own.outputs)) {
+    reason = fmt::format("the device's own inputs make node {} ({}) {}: {}", id, failure.op,
+                         nameOf(own.status), failure.message);
+  } else if (reason.empty() && allDumpedAs(products, own.outputs)) {
     for (const Tensor& output : own.outputs) legal.push_back({output});
   } else {
-    legal = evaluator_.enclose({run.block().node(id), declared}, envelopes, own.outputs);
+    legal = evaluator_.bound({run.block().node(id), declared}, envelopes, own.outputs);
   }
 
   for (size_t k = 0; k < results.size(); ++k) {
     results[k].device = std::move(legal[k]);
-    results[k].follows_fault = std::ranges::any_of(operands, &Tracked::follows_fault);
-    results[k].doubt = doubt;
+    results[k].follows_fault = std::ranges::any_of(operands, &ValuePair::follows_fault);
+    results[k].reason = reason;
   }
 }
 
-Arrival Walker::arrivalOf(const BlockRun& run, TensorId tensor, NodeId id,
-                          std::span<const Tracked> sources) const {
-  Arrival arrival{tensor, id};
-  for (const Tracked& source : sources) {
-    if (source.finding >= 0) arrival.sources.push_back(source.finding);
-    arrival.is_carried = arrival.is_carried || source.device.lower;
+ProducedTensor Walker::produce(const BlockRun& run, TensorId tensor, NodeId id,
+                               std::span<const ValuePair> sources) const {
+  ProducedTensor produced{tensor, id};
+  for (const ValuePair& source : sources) {
+    if (source.finding >= 0) produced.sources.push_back(source.finding);
+    produced.is_carried = produced.is_carried || source.device.lower;
   }
-  std::vector<int>& listed = arrival.sources;
+  std::vector<int>& listed = produced.sources;
   std::sort(listed.begin(), listed.end());
   listed.erase(std::unique(listed.begin(), listed.end()), listed.end());
   if (run.is_dumped[tensor] && !isOverwrittenLater(run.block(), tensor, id)) {
     const std::string& key = run.keys[tensor];
-    if (device_.has(key)) arrival.dumped = device_.load(key);
-    arrival.fed = device_.fed(key);
-    arrival.expected = device_.expected(key);
+    if (device_.has(key)) produced.dumped = device_.load(key);
+    produced.fed = device_.fed(key);
+    produced.expected = device_.expected(key);
   }
-  return arrival;
+  return produced;
 }
 
-Tracked Walker::read(const BlockRun& run, TensorId tensor) {
+ValuePair Walker::read(const BlockRun& run, TensorId tensor) {
   const TensorDecl& declared = run.block().tensor(tensor);
   if (!declared.is_variable) return run.values[tensor];
-  Tracked value = variables_[variableNameOf(declared)];
+  ValuePair value = variables_[variableNameOf(declared)];
   if (!value.device.value) {
-    value.device = openEnvelope(Tensor::zeros(declared.type, declared.shape));
-    value.doubt = "the device's path reads a variable that it has not written";
+    value.device = unconstrainedEnvelope(Tensor::zeros(declared.type, declared.shape));
+    value.reason = "the device's path reads a variable that it has not written";
   }
   return value;
 }
 
-void Walker::write(BlockRun& run, const Arrival& arrival, Tracked value) {
-  Tracked& stored = run.values[arrival.tensor] = std::move(value);
+void Walker::write(BlockRun& run, const ProducedTensor& produced, ValuePair value) {
+  ValuePair& stored = run.values[produced.tensor] = std::move(value);
   if (!run.sides.reference) stored.reference = {};
-  if (run.sides.device) inspector_.inspect(run, arrival);
-  const TensorDecl& declared = run.block().tensor(arrival.tensor);
+  if (run.sides.device) inspector_.inspect(run, produced);
+  const TensorDecl& declared = run.block().tensor(produced.tensor);
   if (declared.is_variable) copySides(stored, run.sides, variables_[variableNameOf(declared)]);
 }
 

@@ -28,19 +28,19 @@ class Walker {
                                   const VariableStore::State& variables);
 
  private:
-  using Values = std::vector<Tracked>;
+  using Values = std::vector<ValuePair>;
 
   Values runBlock(const Place& place, Sides sides, Values inputs);
   BlockRun startRun(const Place& place, Sides sides);
   void runNode(BlockRun& run, NodeId id);
   Values runOperator(const BlockRun& run, NodeId id, const Values& operands,
-                     std::span<const Arrival> arrivals);
+                     std::span<const ProducedTensor> products);
   void evaluateForDevice(const BlockRun& run, NodeId id, const Values& operands,
-                         std::span<const Arrival> arrivals, Values& results);
-  Arrival arrivalOf(const BlockRun& run, TensorId tensor, NodeId id,
-                    std::span<const Tracked> sources) const;
-  Tracked read(const BlockRun& run, TensorId tensor);
-  void write(BlockRun& run, const Arrival& arrival, Tracked value);
+                         std::span<const ProducedTensor> products, Values& results);
+  ProducedTensor produce(const BlockRun& run, TensorId tensor, NodeId id,
+                         std::span<const ValuePair> sources) const;
+  ValuePair read(const BlockRun& run, TensorId tensor);
+  void write(BlockRun& run, const ProducedTensor& produced, ValuePair value);
 
   // Control flow.
   Values runNested(const BlockRun& run, const Frame& frame, Sides sides, Values inputs);
@@ -55,12 +55,12 @@ class Walker {
   EnvelopeEvaluator evaluator_;
   Inspector inspector_;
   DumpNames names_;
-  std::map<std::string, Tracked> variables_;
+  std::map<std::string, ValuePair> variables_;
   /// The loop turns that only the device has taken.
-  int64_t stray_turns_ = 0;
+  int64_t extra_iterations_ = 0;
 };
 
 /// Copies the parts of a value that belong to the given sides.
-void copySides(const Tracked& from, Sides sides, Tracked& to);
+void copySides(const ValuePair& from, Sides sides, ValuePair& to);
 
 }  // namespace assay

@@ -8,7 +8,7 @@ namespace {
 constexpr Sides kReferenceOnly{.device = false};
 constexpr Sides kDeviceOnly{.reference = false};
 /// A fault can make a loop endless. This many turns that the reference does not take are followed.
-constexpr int64_t kMostStrayTurns = 10'000;
+constexpr int64_t kMaxExtraIterations = 10'000;
 
 /// A condition on both sides. A side that does not run, or is not known, copies the other.
 struct Condition {
@@ -17,19 +17,20 @@ struct Condition {
   bool is_known = true;
 };
 
-Condition conditionOf(const Tracked& value, Sides sides) {
+Condition conditionOf(const ValuePair& value, Sides sides) {
   const auto holds = [](const Tensor& tensor) { return integerAt(tensor, 0) != 0; };
   const bool either = holds(sides.reference ? value.reference : value.device.value);
   if (!sides.device) return {either, either};
   const Interval device = value.device.intervalAt(0);
-  if (value.device.isOpen(0) || device.lower != device.upper) return {either, either, false};
+  if (value.device.isUnconstrained(0) || device.lower != device.upper)
+    return {either, either, false};
   return {either, device.lower != 0};
 }
 
-std::vector<Tracked> opened(std::vector<Tracked> values, const char* doubt) {
-  for (Tracked& value : values) {
-    value.device = openEnvelope(value.device.value);
-    value.doubt = doubt;
+std::vector<ValuePair> unconstrained(std::vector<ValuePair> values, const char* reason) {
+  for (ValuePair& value : values) {
+    value.device = unconstrainedEnvelope(value.device.value);
+    value.reason = reason;
   }
   return values;
 }
@@ -37,8 +38,8 @@ std::vector<Tracked> opened(std::vector<Tracked> values, const char* doubt) {
 constexpr const char* kUnknownPath = "the dump does not show which way the device's condition went";
 
 /// The results of two paths as one. They differ because of a fault, or of legal rounding.
-std::vector<Tracked> joined(const std::vector<Tracked>& reference, std::vector<Tracked> device,
-                            const Tracked& condition) {
+std::vector<ValuePair> joined(const std::vector<ValuePair>& reference,
+                              std::vector<ValuePair> device, const ValuePair& condition) {
   for (size_t k = 0; k < device.size(); ++k) {
     device[k].reference = reference[k].reference;
     device[k].follows_fault = device[k].follows_fault || condition.follows_fault;
@@ -58,7 +59,7 @@ Walker::Values Walker::runNested(const BlockRun& run, const Frame& frame, Sides 
 }
 
 Walker::Values Walker::runCondIf(const BlockRun& run, NodeId id, Values operands) {
-  const Tracked test = operands.front();
+  const ValuePair test = operands.front();
   operands.erase(operands.begin());
   const auto branch = [&](bool holds, Sides sides, Values inputs) {
     return runNested(run, {&run.block(), id, holds ? "then" : "else", 0}, sides, std::move(inputs));
@@ -66,7 +67,7 @@ Walker::Values Walker::runCondIf(const BlockRun& run, NodeId id, Values operands
 
   const Condition condition = conditionOf(test, run.sides);
   if (!condition.is_known)
-    return opened(branch(condition.device, run.sides, operands), kUnknownPath);
+    return unconstrained(branch(condition.device, run.sides, operands), kUnknownPath);
   if (condition.reference == condition.device) {
     return branch(condition.device, run.sides, std::move(operands));
   }
@@ -78,7 +79,7 @@ Walker::Values Walker::runWhileLoop(const BlockRun& run, NodeId id, Sides sides,
                                     Values values) {
   bool is_known = true;
   for (;; ++turn) {
-    const Tracked test = runNested(run, {&run.block(), id, "cond", turn}, sides, values).front();
+    const ValuePair test = runNested(run, {&run.block(), id, "cond", turn}, sides, values).front();
     const Condition condition = conditionOf(test, sides);
     is_known = is_known && condition.is_known;
     if (condition.reference != condition.device) {
@@ -89,12 +90,12 @@ Walker::Values Walker::runWhileLoop(const BlockRun& run, NodeId id, Sides sides,
       break;
     }
     if (!condition.device) break;
-    if (!sides.reference && ++stray_turns_ > kMostStrayTurns) {
-      return opened(std::move(values), "on the device's values the loop does not end");
+    if (!sides.reference && ++extra_iterations_ > kMaxExtraIterations) {
+      return unconstrained(std::move(values), "on the device's values the loop does not end");
     }
     values = runNested(run, {&run.block(), id, "body", turn}, sides, std::move(values));
   }
-  return is_known ? values : opened(std::move(values), kUnknownPath);
+  return is_known ? values : unconstrained(std::move(values), kUnknownPath);
 }
 
 Walker::Values Walker::continueLoop(const BlockRun& run, NodeId id, Sides sides, int64_t turn,

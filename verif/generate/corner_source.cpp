@@ -4,9 +4,9 @@
 #include <map>
 #include <memory>
 
+#include "bounds/op_family.h"
 #include "core/elements.h"
 #include "core/text.h"
-#include "diff/op_family.h"
 #include "generate/control_flow.h"
 #include "generate/data_sets.h"
 #include "generate/sketch.h"

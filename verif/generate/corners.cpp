@@ -3,11 +3,11 @@
 #include <cmath>
 #include <set>
 
+#include "bounds/node_intervals.h"
+#include "bounds/op_family.h"
 #include "cause/datapath.h"
 #include "core/elements.h"
 #include "core/text.h"
-#include "diff/enclosure.h"
-#include "diff/op_family.h"
 #include "ops/level.h"
 #include "ops/op_def.h"
 

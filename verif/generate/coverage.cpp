@@ -4,8 +4,8 @@
 #include <queue>
 
 #include "bounds/judgement.h"
+#include "bounds/op_family.h"
 #include "cause/fault_model.h"
-#include "diff/op_family.h"
 #include "generate/corners.h"
 #include "generate/data_sets.h"
 #include "runtime/tensor_recorder.h"

@@ -1,9 +1,9 @@
 #include <cmath>
 #include <functional>
 
+#include "bounds/op_family.h"
 #include "core/float_format.h"
 #include "core/shape.h"
-#include "diff/op_family.h"
 #include "generate/sketch.h"
 
 namespace assay::generate {

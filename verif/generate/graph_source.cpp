@@ -6,10 +6,10 @@
 #include <map>
 #include <memory>
 
+#include "bounds/envelope_evaluator.h"
+#include "bounds/op_family.h"
 #include "core/elements.h"
 #include "core/shape.h"
-#include "diff/envelope_evaluator.h"
-#include "diff/op_family.h"
 #include "generate/sketch.h"
 #include "generate/sources.h"
 #include "graph/builder.h"
@@ -38,7 +38,8 @@ struct Value {
 /// are exact, and its floats finite and known to within a small part of their range.
 bool isLively(const Envelope& legal) {
   const std::vector<double> values = realsOf(legal.value);
-  if (legal.open || !std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
+  if (legal.unconstrained ||
+      !std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
     return false;
   std::map<double, int64_t> counts;
   int64_t commonest = 0;

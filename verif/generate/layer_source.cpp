@@ -2,10 +2,10 @@
 
 #include <memory>
 
+#include "bounds/op_family.h"
 #include "compare/random_inputs.h"
 #include "core/elements.h"
 #include "core/text.h"
-#include "diff/op_family.h"
 #include "generate/sources.h"
 #include "generate/values.h"
 #include "graph/subgraph.h"

@@ -1,7 +1,7 @@
 #include "generate/sketch.h"
 
+#include "bounds/op_family.h"
 #include "core/shape.h"
-#include "diff/op_family.h"
 #include "ops/level.h"
 #include "samples/trial.h"
 

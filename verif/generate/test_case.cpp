@@ -5,9 +5,9 @@
 
 #include "bounds/accuracy_rule.h"
 #include "bounds/compliance.h"
+#include "bounds/envelope_evaluator.h"
 #include "core/elements.h"
 #include "core/text.h"
-#include "diff/envelope_evaluator.h"
 #include "ops/features.h"
 
 namespace assay::generate {

@@ -248,7 +248,7 @@ TEST_CASE("cause: a cropped operator gives the same part as the whole, with any 
       for (int n = 0; n < 20; ++n) {
         const Box box = randomBox(random, whole.shape());
         const Envelope part = crop(whole, box).evaluate();
-        CHECK((!part.open && identical(part.value, slice(whole.result.value, box))));
+        CHECK((!part.unconstrained && identical(part.value, slice(whole.result.value, box))));
       }
       for (const FaultModel& model : faultModels()) {
         const Faults faults = model.variants(whole);
@@ -256,7 +256,7 @@ TEST_CASE("cause: a cropped operator gives the same part as the whole, with any 
           INFO(faults[i].effect);
           const Box box = randomBox(random, whole.shape());
           const Envelope all = faults[i].apply(whole);
-          if (all.open) continue;
+          if (all.unconstrained) continue;
           CHECK(identical(faults[i].apply(whole, box).value, slice(all.value, box)));
           if (!identical(all.value, whole.result.value)) applied.insert(model.name);
         }

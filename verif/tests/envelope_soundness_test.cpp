@@ -5,11 +5,11 @@
 #include <set>
 
 #include "bounds/accuracy_rule.h"
+#include "bounds/envelope_evaluator.h"
 #include "bounds/judgement.h"
+#include "bounds/op_family.h"
 #include "core/arithmetic.h"
 #include "core/elements.h"
-#include "diff/envelope_evaluator.h"
-#include "diff/op_family.h"
 #include "ops/op_def.h"
 #include "ops/type_names.h"
 #include "tests/support/random_graph.h"
@@ -236,7 +236,7 @@ class Adversary {
       mutableReals(envelope.lower)[i] = std::ranges::min(three);
       mutableReals(envelope.upper)[i] = std::ranges::max(three);
       if (is_wild_ && random_.oneIn(20)) {
-        envelope.setOpen(i);
+        envelope.setUnconstrained(i);
         set(actual, i, number(slot.type));
       }
       if (flushes_ && std::abs(realAt(actual, i)) < IntervalTest(slot.type).flushLimit()) {
@@ -372,7 +372,7 @@ TEST_CASE("an interval is not carried through INT64 values that a double would r
     return evaluator.evaluate({{.op = Op::Add}, outputs}, operands)[0];
   };
   CHECK(sum_with(1000).intervalAt(0).upper == 1001);
-  CHECK(sum_with((int64_t{1} << 60) + 1).isOpen(0));
+  CHECK(sum_with((int64_t{1} << 60) + 1).isUnconstrained(0));
 }
 
 TEST_CASE("every operator that intervals are carried through is among those cases") {

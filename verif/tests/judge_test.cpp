@@ -136,7 +136,7 @@ TEST_CASE("check has the exit codes of tosa_verify") {
 TEST_CASE("X is wrong where a value is due, and undumped elements are not judged") {
   using enum ElementState;
   Envelope expected{ints(Int8, {5}, {1, 2, 3, 4, 5})};
-  expected.setOpen(3);
+  expected.setUnconstrained(3);
   const DeviceTensor device{ints(Int8, {5}, {9, 0, 0, 0, 5}),
                             {Known, Unknown, NotDumped, Unknown, Known}};
   const Judgement judgement = judge(expected, device);

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
+#include "bounds/node_intervals.h"
 #include "cause/datapath.h"
 #include "cause/models.h"
 #include "cause/rounding.h"
 #include "core/elements.h"
-#include "diff/enclosure.h"
 
 namespace assay {
 namespace {

@@ -48,7 +48,7 @@ void widenUnsigned(Operation& part) {
     const auto values =
         mapIntegers(narrow, [&](int64_t v) { return zeroExtend(v, widthOf(narrow)); });
     part.operands[i] = {.value = tensorOfIntegers(DType::Int32, narrow.shape(), values),
-                        .open = part.operands[i].open};
+                        .unconstrained = part.operands[i].unconstrained};
   }
   if (part.op() == Op::Cast && part.type() == DType::Int32) part.node.op = Op::Identity;
 }

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
+#include "bounds/op_family.h"
 #include "cause/models.h"
-#include "diff/op_family.h"
 
 namespace assay {
 namespace {

@@ -18,7 +18,7 @@ enum class OpFamily : uint8_t {
   Fourier,
   /// ARGMAX and ARGMIN.
   Argmax,
-  /// Nothing is known: any doubt about an operand leaves every result open.
+  /// Nothing is known: any doubt about an operand leaves every result unconstrained.
   Opaque,
 };
 

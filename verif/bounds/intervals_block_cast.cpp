@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "bounds/accuracy_rule.h"
+#include "bounds/node_intervals.h"
 #include "core/block_scaled.h"
-#include "diff/enclosure.h"
 
 namespace assay {
 namespace {
@@ -16,7 +16,8 @@ Interval legalScales(const Envelope& operand, int64_t first, DType value_type) {
   double most = 0;
   for (int64_t i = first; i < first + kBlockSize; ++i) {
     const auto [lower, upper] = operand.intervalAt(i);
-    if (operand.isOpen(i) || !std::isfinite(lower) || !std::isfinite(upper)) return {NAN, NAN};
+    if (operand.isUnconstrained(i) || !std::isfinite(lower) || !std::isfinite(upper))
+      return {NAN, NAN};
     least = std::max({least, lower, -upper});
     most = std::max({most, upper, -lower});
   }
@@ -36,14 +37,14 @@ Interval legalValues(Interval operand, double scale, const AccuracyRule& rule, D
 }
 
 void setInterval(Envelope& envelope, int64_t index, Interval interval) {
-  if (std::isnan(interval.lower)) return envelope.setOpen(index);
+  if (std::isnan(interval.lower)) return envelope.setUnconstrained(index);
   mutableReals(envelope.lower)[index] = interval.lower;
   mutableReals(envelope.upper)[index] = interval.upper;
 }
 
 }  // namespace
 
-void encloseCastToBlocks(Enclosure& work) {
+void boundCastToBlocks(NodeIntervals& work) {
   const Envelope& operand = work.operands[0];
   const DType value_type = valueTypeOf(work.outputs[0].type);
   const bool has_own_scales = work.results.size() == 1;

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bounds/node_intervals.h"
 #include "core/shape.h"
-#include "diff/enclosure.h"
 
 namespace assay {
 namespace {
@@ -23,7 +23,7 @@ Interval possibleWinners(std::span<const Interval> row) {
 
 }  // namespace
 
-void encloseArgmax(Enclosure& work) {
+void boundArgmax(NodeIntervals& work) {
   const Envelope& input = work.operands[0];
   const AxisSplit split = splitAt(input.value.shape(), static_cast<int>(work.node.attributes.axis));
   Envelope& result = work.results[0];
@@ -36,7 +36,7 @@ void encloseArgmax(Enclosure& work) {
       for (Interval& entry : row) entry = {-entry.upper, -entry.lower};
     }
     if (std::ranges::any_of(row, [](Interval entry) { return std::isnan(entry.lower); })) {
-      result.setOpen(i);
+      result.setUnconstrained(i);
       continue;
     }
     const Interval winners = possibleWinners(row);

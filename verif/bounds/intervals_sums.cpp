@@ -4,11 +4,11 @@
 #include <cmath>
 
 #include "bounds/accuracy_rule.h"
+#include "bounds/node_intervals.h"
+#include "bounds/op_family.h"
 #include "core/arithmetic.h"
 #include "core/elements.h"
 #include "core/shape.h"
-#include "diff/enclosure.h"
-#include "diff/op_family.h"
 
 namespace assay {
 namespace {
@@ -33,7 +33,7 @@ Tensor pickFrom(const Envelope& operand, Pick pick, DType type, double offset = 
   return picked;
 }
 
-std::vector<Tensor> pickInputs(const Enclosure& work, Pick pick) {
+std::vector<Tensor> pickInputs(const NodeIntervals& work, Pick pick) {
   std::vector<Tensor> inputs = valuesOf(work.operands);
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!isDataOperand(work.node.op, i)) continue;
@@ -44,7 +44,7 @@ std::vector<Tensor> pickInputs(const Enclosure& work, Pick pick) {
 
 /// The exact results for the picked operands. Integer sums of products are computed as floats,
 /// which hold them exactly and also take midpoints and magnitudes.
-std::vector<Tensor> exactResults(const Enclosure& work, Pick pick) {
+std::vector<Tensor> exactResults(const NodeIntervals& work, Pick pick) {
   if (isFloat(work.outputs[0].type)) return work.run(pickInputs(work, pick), Mode::Precise);
   std::vector<Tensor> inputs = valuesOf(work.operands);
   std::vector<double> zero_points(inputs.size());
@@ -59,15 +59,15 @@ std::vector<Tensor> exactResults(const Enclosure& work, Pick pick) {
   return work.runOnFloats(work.node, inputs, Mode::Precise);
 }
 
-/// Takes intervals that reach infinity out of the arithmetic, by making them open.
-void openUnboundedOperands(Enclosure& work) {
+/// Takes intervals that reach infinity out of the arithmetic, by making them unconstrained.
+void dropUnboundedOperands(NodeIntervals& work) {
   for (Envelope& operand : work.operands) {
     if (!operand.lower) continue;
     const auto lower = mutableReals(operand.lower);
     const auto upper = mutableReals(operand.upper);
     for (int64_t i = 0; i < operand.value.size(); ++i) {
       if (!std::isinf(upper[i] - lower[i])) continue;
-      operand.setOpen(i);
+      operand.setUnconstrained(i);
       lower[i] = upper[i] = 0;
     }
   }
@@ -85,7 +85,7 @@ void shareLargest(std::vector<Tensor>& parts) {
 }
 
 /// Widens the results' intervals by the operator's own rounding.
-void addRoundingError(Enclosure& work) {
+void addRoundingError(NodeIntervals& work) {
   if (!isFloat(work.outputs[0].type)) return;
   if (work.accuracy(valuesOf(work.operands)).kind == Accuracy::Kind::Exact) return;
   std::vector<Tensor> magnitudes = pickInputs(work, magnitude);
@@ -104,7 +104,7 @@ void addRoundingError(Enclosure& work) {
       const double error = rule.errorBound(magnitude(lower[i], upper[i]), bound);
       lower[i] -= error;
       upper[i] += error;
-      if (!std::isfinite(error) || !(lower[i] <= upper[i])) result.setOpen(i);
+      if (!std::isfinite(error) || !(lower[i] <= upper[i])) result.setUnconstrained(i);
     }
   }
 }
@@ -121,7 +121,7 @@ void setAround(Envelope& result, const Tensor& center, Radius radius) {
       lower = std::ceil(lower);
       upper = std::floor(upper);
       const double limit = static_cast<double>(signedRange(bitWidth(type)).highest);
-      if (magnitude(lower, upper) > limit) throw LeftOpen{};
+      if (magnitude(lower, upper) > limit) throw NoInterval{};
     }
     mutableReals(result.lower)[i] = lower;
     mutableReals(result.upper)[i] = upper;
@@ -130,7 +130,7 @@ void setAround(Envelope& result, const Tensor& center, Radius radius) {
 
 }  // namespace
 
-void encloseMonotone(Enclosure& work) {
+void boundMonotone(NodeIntervals& work) {
   Envelope& result = work.results[0];
   result.lower = copyAsReals(work.run(pickInputs(work, lowerEnd), Mode::Precise)[0]);
   result.upper = copyAsReals(work.run(pickInputs(work, upperEnd), Mode::Precise)[0]);
@@ -139,8 +139,8 @@ void encloseMonotone(Enclosure& work) {
 
 // With midpoints m and radii r, no product strays from that of the midpoints by more than
 // prod(|m| + r) - prod(|m|), and the operator sums those terms as it sums the products.
-void encloseMultilinear(Enclosure& work) {
-  openUnboundedOperands(work);
+void boundMultilinear(NodeIntervals& work) {
+  dropUnboundedOperands(work);
   const Tensor largest = exactResults(work, magnitude)[0];
   const Tensor middle = exactResults(work, midpointMagnitude)[0];
   setAround(work.results[0], exactResults(work, midpoint)[0],
@@ -149,8 +149,8 @@ void encloseMultilinear(Enclosure& work) {
 }
 
 // No coefficient is above 1, so no result strays by more than the sum of its batch's radii.
-void encloseFourier(Enclosure& work) {
-  openUnboundedOperands(work);
+void boundFourier(NodeIntervals& work) {
+  dropUnboundedOperands(work);
   const int64_t batches = work.outputs[0].shape[0];
   std::vector<double> radii(batches);
   for (const Envelope& operand : work.operands) {

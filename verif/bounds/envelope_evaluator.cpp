@@ -1,23 +1,23 @@
-#include "diff/envelope_evaluator.h"
+#include "bounds/envelope_evaluator.h"
 
 #include <algorithm>
 
-#include "diff/enclosure.h"
-#include "diff/op_family.h"
+#include "bounds/node_intervals.h"
+#include "bounds/op_family.h"
 
 namespace assay {
 namespace {
 
-std::vector<Envelope> allOpen(std::span<const Tensor> values) {
+std::vector<Envelope> allUnconstrained(std::span<const Tensor> values) {
   std::vector<Envelope> envelopes;
   envelopes.reserve(values.size());
-  for (const Tensor& value : values) envelopes.push_back(openEnvelope(value));
+  for (const Tensor& value : values) envelopes.push_back(unconstrainedEnvelope(value));
   return envelopes;
 }
 
 /// Whether flushing an operand can do more than flush the result. It cannot where an operator only
 /// moves or selects floats, and the result's flush is allowed for in any case.
-bool feelsFlushing(const Enclosure& work, std::span<const Envelope> operands) {
+bool feelsFlushing(const NodeIntervals& work, std::span<const Envelope> operands) {
   if (familyOf(work.node.op) == OpFamily::Opaque) return false;
   if (std::ranges::none_of(operands, [](const Envelope& e) { return isFloat(e.value.type()); })) {
     return false;
@@ -36,39 +36,39 @@ bool exceedsDoubles(const Envelope& envelope) {
   return false;
 }
 
-void encloseIntervals(Enclosure& work) {
+void boundIntervals(NodeIntervals& work) {
   switch (familyOf(work.node.op)) {
-    case OpFamily::Elementwise: return encloseElementwise(work);
-    case OpFamily::Monotone: return encloseMonotone(work);
-    case OpFamily::Multilinear: return encloseMultilinear(work);
-    case OpFamily::Fourier: return encloseFourier(work);
-    case OpFamily::Argmax: return encloseArgmax(work);
-    case OpFamily::Opaque: throw LeftOpen{};
+    case OpFamily::Elementwise: return boundElementwise(work);
+    case OpFamily::Monotone: return boundMonotone(work);
+    case OpFamily::Multilinear: return boundMultilinear(work);
+    case OpFamily::Fourier: return boundFourier(work);
+    case OpFamily::Argmax: return boundArgmax(work);
+    case OpFamily::Opaque: throw NoInterval{};
   }
 }
 
-void encloseNode(Enclosure& work, std::span<const Envelope> operands) {
+void boundNode(NodeIntervals& work, std::span<const Envelope> operands) {
   if (work.node.op == Op::Dim) return;  // It reads no element.
   if (work.node.op == Op::CastToBlockScaled ||
       (work.node.op == Op::Cast && isBlockScaled(work.outputs[0].type))) {
     work.operands = {asOperand(operands[0], true)};
-    return encloseCastToBlocks(work);
+    return boundCastToBlocks(work);
   }
   const bool may_flush = feelsFlushing(work, operands);
   for (size_t i = 0; i < operands.size(); ++i) {
     const bool is_data = isDataOperand(work.node.op, i);
-    if (!is_data && !operands[i].isExact()) throw LeftOpen{};
+    if (!is_data && !operands[i].isExact()) throw NoInterval{};
     work.operands.push_back(is_data ? asOperand(operands[i], may_flush) : operands[i]);
   }
   const auto has_intervals = [](const Envelope& operand) { return bool{operand.lower}; };
   if (std::ranges::any_of(work.operands, has_intervals)) {
-    if (std::ranges::any_of(work.operands, exceedsDoubles)) throw LeftOpen{};
-    encloseIntervals(work);
-    if (std::ranges::any_of(work.results, exceedsDoubles)) throw LeftOpen{};
+    if (std::ranges::any_of(work.operands, exceedsDoubles)) throw NoInterval{};
+    boundIntervals(work);
+    if (std::ranges::any_of(work.results, exceedsDoubles)) throw NoInterval{};
   } else {
-    enclosePoint(work);
+    boundPoint(work);
   }
-  spreadOpenElements(work);
+  spreadUnconstrained(work);
 }
 
 /// Takes the intervals off an integer result if they are all single values, so that what reads it
@@ -87,33 +87,33 @@ void dropPointIntervals(Envelope& result) {
 std::vector<Envelope> EnvelopeEvaluator::evaluate(const DeclaredNode& node,
                                                   std::span<const Envelope> operands) {
   NodeResult result = kernels_.evaluate(node.node, valuesOf(operands), node.outputs);
-  if (result.status == GraphStatus::Valid) return enclose(node, operands, result.outputs);
-  return openResults(node.outputs, result.outputs);
+  if (result.status == GraphStatus::Valid) return bound(node, operands, result.outputs);
+  return unconstrainedResults(node.outputs, result.outputs);
 }
 
-std::vector<Envelope> EnvelopeEvaluator::enclose(const DeclaredNode& node,
-                                                 std::span<const Envelope> operands,
-                                                 std::span<const Tensor> results) {
-  Enclosure work{.node = node.node, .outputs = node.outputs, .kernels = kernels_};
+std::vector<Envelope> EnvelopeEvaluator::bound(const DeclaredNode& node,
+                                               std::span<const Envelope> operands,
+                                               std::span<const Tensor> results) {
+  NodeIntervals work{.node = node.node, .outputs = node.outputs, .kernels = kernels_};
   for (const Tensor& result : results) work.results.push_back({result});
   if (results.empty()) return {};
   try {
-    encloseNode(work, operands);
-  } catch (const LeftOpen&) {
-    return allOpen(results);
+    boundNode(work, operands);
+  } catch (const NoInterval&) {
+    return allUnconstrained(results);
   }
   std::ranges::for_each(work.results, dropPointIntervals);
   return std::move(work.results);
 }
 
-std::vector<Envelope> openResults(std::span<const TensorDecl> outputs,
-                                  std::span<const Tensor> values) {
+std::vector<Envelope> unconstrainedResults(std::span<const TensorDecl> outputs,
+                                           std::span<const Tensor> values) {
   std::vector<Tensor> filled;
   for (size_t k = 0; k < outputs.size(); ++k) {
     const bool has_value = k < values.size() && values[k];
     filled.push_back(has_value ? values[k] : Tensor::zeros(outputs[k].type, outputs[k].shape));
   }
-  return allOpen(filled);
+  return allUnconstrained(filled);
 }
 
 std::vector<TensorDecl> declaredOutputs(const LinkedBlock& block, NodeId id) {

@@ -1,4 +1,4 @@
-#include "diff/enclosure.h"
+#include "bounds/node_intervals.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,11 +6,11 @@
 
 #include "bounds/accuracy_rule.h"
 #include "bounds/chunks.h"
+#include "bounds/op_family.h"
 #include "core/elements.h"
 #include "core/row_walker.h"
 #include "core/shape.h"
 #include "core/strided_copy.h"
-#include "diff/op_family.h"
 
 namespace assay {
 namespace {
@@ -18,7 +18,7 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 std::vector<Tensor> validOutputs(NodeResult result) {
-  if (result.status != GraphStatus::Valid) throw LeftOpen{};
+  if (result.status != GraphStatus::Valid) throw NoInterval{};
   return std::move(result.outputs);
 }
 
@@ -34,12 +34,12 @@ bool hasSubnormal(const Tensor& tensor, double limit) {
 
 }  // namespace
 
-std::vector<Tensor> Enclosure::run(std::span<const Tensor> inputs, Mode mode) const {
+std::vector<Tensor> NodeIntervals::run(std::span<const Tensor> inputs, Mode mode) const {
   return validOutputs(kernels.evaluate(node, inputs, outputs, mode));
 }
 
-std::vector<Tensor> Enclosure::runOnFloats(const Node& twin, std::span<const Tensor> inputs,
-                                           Mode mode) const {
+std::vector<Tensor> NodeIntervals::runOnFloats(const Node& twin, std::span<const Tensor> inputs,
+                                               Mode mode) const {
   Node float_node = twin;
   float_node.attributes.acc_type = DType::Fp32;
   float_node.attributes.nan_mode = NanMode::Propagate;
@@ -57,7 +57,7 @@ std::vector<Tensor> Enclosure::runOnFloats(const Node& twin, std::span<const Ten
   return validOutputs(kernels.evaluate(float_node, float_inputs, float_outputs, mode));
 }
 
-Accuracy Enclosure::accuracy(std::span<const Tensor> inputs) const {
+Accuracy NodeIntervals::accuracy(std::span<const Tensor> inputs) const {
   return kernels.accuracy(node, inputs, outputs);
 }
 
@@ -65,7 +65,7 @@ Envelope asOperand(const Envelope& envelope, bool may_flush) {
   const DType type = envelope.value.type();
   const IntervalTest limits(type);
   const double flush_limit = may_flush ? limits.flushLimit() : 0;
-  const bool may_spoil_bounds = envelope.open && isFloat(type);
+  const bool may_spoil_bounds = envelope.unconstrained && isFloat(type);
   if (!envelope.lower && !may_spoil_bounds && !hasSubnormal(envelope.value, flush_limit)) {
     return envelope;
   }
@@ -79,8 +79,8 @@ Envelope asOperand(const Envelope& envelope, bool may_flush) {
     if (upper[i] > limits.overflowLimit()) upper[i] = kInfinity;
     if (lower[i] < -limits.overflowLimit()) lower[i] = -kInfinity;
     // In this type an overflow is a NaN, which no interval with numbers in it can hold.
-    if (type == DType::Fp8E4M3 && std::isinf(upper[i] - lower[i])) operand.setOpen(i);
-    if (!operand.isOpen(i)) continue;
+    if (type == DType::Fp8E4M3 && std::isinf(upper[i] - lower[i])) operand.setUnconstrained(i);
+    if (!operand.isUnconstrained(i)) continue;
     const double value = realAt(operand.value, i);
     lower[i] = upper[i] = std::isfinite(value) ? value : 1;
   }
@@ -110,7 +110,7 @@ Tensor broadcastTo(const Tensor& tensor, const Shape& shape) {
   return wide;
 }
 
-void enclosePoint(Enclosure& work) {
+void boundPoint(NodeIntervals& work) {
   const std::vector<Tensor> inputs = valuesOf(work.operands);
   const Accuracy accuracy = work.accuracy(inputs);
   if (accuracy.kind == Accuracy::Kind::Exact) return;
@@ -126,7 +126,7 @@ void enclosePoint(Enclosure& work) {
     const auto upper = mutableReals(result.upper);
     for (int64_t i = 0; i < result.value.size(); ++i) {
       Interval legal{};
-      if (!rule.allowed(lower[i], upper[i], legal)) result.setOpen(i);
+      if (!rule.allowed(lower[i], upper[i], legal)) result.setUnconstrained(i);
       lower[i] = legal.lower;
       upper[i] = legal.upper;
     }

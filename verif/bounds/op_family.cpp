@@ -1,4 +1,4 @@
-#include "diff/op_family.h"
+#include "bounds/op_family.h"
 
 #include "ops/window.h"
 

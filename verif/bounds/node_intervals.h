@@ -4,21 +4,22 @@
 #include <span>
 #include <vector>
 
-#include "diff/envelope_evaluator.h"
+#include "bounds/envelope_evaluator.h"
 
 namespace assay {
 
 /// The work on one node.
-struct Enclosure {
+struct NodeIntervals {
   const Node& node;
   std::span<const TensorDecl> outputs;
   /// As the node may read them: see asOperand.
   std::vector<Envelope> operands;
   NodeEvaluator& kernels;
-  /// One for each result, with its value set. The functions below add intervals and open elements.
+  /// One for each result, with its value set. The functions below add intervals and unconstrained
+  /// elements.
   std::vector<Envelope> results;
 
-  /// These throw LeftOpen unless the node is valid on those inputs.
+  /// These throw NoInterval unless the node is valid on those inputs.
   std::vector<Tensor> run(std::span<const Tensor> inputs, Mode mode) const;
   /// The same with every data operand and result as Fp32, and zero points of 0. The data is given.
   std::vector<Tensor> runOnFloats(const Node& twin, std::span<const Tensor> inputs,
@@ -28,10 +29,10 @@ struct Enclosure {
 };
 
 /// Some legal operands may make the node UNPREDICTABLE, so that nothing is known of its results.
-struct LeftOpen {};
+struct NoInterval {};
 
 /// An envelope as the next operator may read it: widened to zero where it may be flushed and to
-/// infinity where it may overflow, with a harmless point in place of each open element.
+/// infinity where it may overflow, with a harmless point in place of each unconstrained element.
 Envelope asOperand(const Envelope& envelope, bool may_flush);
 /// A tensor of reals in the storage that kernels take for its type.
 Tensor forKernels(const Tensor& reals);
@@ -40,16 +41,16 @@ std::vector<Tensor> valuesOf(std::span<const Envelope> envelopes);
 Tensor broadcastTo(const Tensor& tensor, const Shape& shape);
 
 /// For operands that are single values.
-void enclosePoint(Enclosure& work);
-void encloseElementwise(Enclosure& work);
-void encloseMonotone(Enclosure& work);
-void encloseMultilinear(Enclosure& work);
-void encloseFourier(Enclosure& work);
-void encloseArgmax(Enclosure& work);
-/// For single values and intervals alike. It spreads open elements too.
-void encloseCastToBlocks(Enclosure& work);
+void boundPoint(NodeIntervals& work);
+void boundElementwise(NodeIntervals& work);
+void boundMonotone(NodeIntervals& work);
+void boundMultilinear(NodeIntervals& work);
+void boundFourier(NodeIntervals& work);
+void boundArgmax(NodeIntervals& work);
+/// For single values and intervals alike. It spreads unconstrained elements too.
+void boundCastToBlocks(NodeIntervals& work);
 
-/// Opens each element of the results that depends on an open element of an operand.
-void spreadOpenElements(Enclosure& work);
+/// Opens each element of the results that depends on an unconstrained element of an operand.
+void spreadUnconstrained(NodeIntervals& work);
 
 }  // namespace assay

@@ -2,32 +2,34 @@
 #include <cmath>
 #include <limits>
 
+#include "bounds/node_intervals.h"
+#include "bounds/op_family.h"
 #include "core/elements.h"
-#include "diff/enclosure.h"
-#include "diff/op_family.h"
 
 namespace assay {
 namespace {
 
-void spreadElementwise(Enclosure& work) {
+void spreadElementwise(NodeIntervals& work) {
   Envelope& result = work.results[0];
   for (const Envelope& operand : work.operands) {
-    if (!operand.open) continue;
-    const Envelope spread{.open = broadcastTo(operand.open, result.value.shape())};
+    if (!operand.unconstrained) continue;
+    const Envelope spread{.unconstrained =
+                              broadcastTo(operand.unconstrained, result.value.shape())};
     for (int64_t i = 0; i < result.value.size(); ++i) {
-      if (spread.isOpen(i)) result.setOpen(i);
+      if (spread.isUnconstrained(i)) result.setUnconstrained(i);
     }
   }
 }
 
-/// Runs the operator on floats that are NaN where the operands are open, and sees where they land.
-void spreadByNans(Enclosure& work) {
+/// Runs the operator on floats that are NaN where the operands are unconstrained, and sees where
+/// they land.
+void spreadByNans(NodeIntervals& work) {
   std::vector<Tensor> inputs = valuesOf(work.operands);
   for (size_t k = 0; k < inputs.size(); ++k) {
     if (!isDataOperand(work.node.op, k)) continue;
     inputs[k] = Tensor::zeros(DType::Fp32, inputs[k].shape());
     for (int64_t i = 0; i < inputs[k].size(); ++i) {
-      if (!work.operands[k].isOpen(i)) continue;
+      if (!work.operands[k].isUnconstrained(i)) continue;
       inputs[k].mutableData<float>()[i] = std::numeric_limits<float>::quiet_NaN();
     }
   }
@@ -43,20 +45,21 @@ void spreadByNans(Enclosure& work) {
   const auto reached = work.runOnFloats(twin, inputs, by_bounds ? Mode::Bounds : Mode::Normal);
   for (size_t k = 0; k < reached.size(); ++k) {
     for (int64_t i = 0; i < reached[k].size(); ++i) {
-      if (std::isnan(realAt(reached[k], i))) work.results[k].setOpen(i);
+      if (std::isnan(realAt(reached[k], i))) work.results[k].setUnconstrained(i);
     }
   }
 }
 
 }  // namespace
 
-void spreadOpenElements(Enclosure& work) {
-  if (std::ranges::none_of(work.operands, [](const Envelope& e) { return bool{e.open}; })) return;
+void spreadUnconstrained(NodeIntervals& work) {
+  if (std::ranges::none_of(work.operands, [](const Envelope& e) { return bool{e.unconstrained}; }))
+    return;
   const OpFamily family = familyOf(work.node.op);
   // The largest input sets the bound of every result of these two.
   const bool has_global_bound =
       family == OpFamily::Fourier || (work.node.op == Op::Resize && isFloat(work.outputs[0].type));
-  if (family == OpFamily::Opaque || has_global_bound) throw LeftOpen{};
+  if (family == OpFamily::Opaque || has_global_bound) throw NoInterval{};
   return family == OpFamily::Elementwise ? spreadElementwise(work) : spreadByNans(work);
 }
 

@@ -5,18 +5,19 @@
 #include <limits>
 
 #include "bounds/accuracy_rule.h"
+#include "bounds/node_intervals.h"
 #include "core/elements.h"
-#include "diff/enclosure.h"
 
 namespace assay {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-/// The most values of one integer interval that are tried. A wider one leaves its results open.
-constexpr double kMostTried = 16;
+/// The most values of one integer interval that are tried. A wider one leaves its results
+/// unconstrained.
+constexpr double kMaxTried = 16;
 
 /// Whether the result only rises or only falls with each operand while the others stay.
-bool hasExtremesAtEnds(const Enclosure& work) {
+bool hasExtremesAtEnds(const NodeIntervals& work) {
   const Attributes& attributes = work.node.attributes;
   const DType input = work.operands[0].value.type();
   if (isFloat(input)) return true;
@@ -41,14 +42,14 @@ bool hasExtremesAtEnds(const Enclosure& work) {
   }
 }
 
-/// Every integer of each interval. Intervals that are too wide for that become open.
+/// Every integer of each interval. Intervals that are too wide for that become unconstrained.
 std::vector<Tensor> everyValue(Envelope& operand) {
   const auto lower = viewReals(operand.lower);
   const auto upper = viewReals(operand.upper);
   double widest = 0;
   for (int64_t i = 0; i < operand.value.size(); ++i) {
-    if (upper[i] - lower[i] >= kMostTried) {
-      operand.setOpen(i);
+    if (upper[i] - lower[i] >= kMaxTried) {
+      operand.setUnconstrained(i);
     } else {
       widest = std::max(widest, upper[i] - lower[i]);
     }
@@ -58,14 +59,14 @@ std::vector<Tensor> everyValue(Envelope& operand) {
     Tensor point = copyAsReals(operand.value);
     const auto values = mutableReals(point);
     for (int64_t i = 0; i < point.size(); ++i) {
-      if (!operand.isOpen(i)) values[i] = std::min(lower[i] + step, upper[i]);
+      if (!operand.isUnconstrained(i)) values[i] = std::min(lower[i] + step, upper[i]);
     }
     points.push_back(forKernels(point));
   }
   return points;
 }
 
-std::vector<Tensor> pointsOf(Enclosure& work, size_t index) {
+std::vector<Tensor> pointsOf(NodeIntervals& work, size_t index) {
   Envelope& operand = work.operands[index];
   if (!operand.lower) return {operand.value};
   if (!hasExtremesAtEnds(work)) return everyValue(operand);
@@ -96,7 +97,7 @@ void include(Interval& hull, Interval more) {
   hull = {std::min(hull.lower, more.lower), std::max(hull.upper, more.upper)};
 }
 
-void addPoint(const Enclosure& work, const Accuracy& accuracy, std::span<const Tensor> inputs,
+void addPoint(const NodeIntervals& work, const Accuracy& accuracy, std::span<const Tensor> inputs,
               std::vector<Extremes>& extremes) {
   const AccuracyRule rule(accuracy, work.outputs[0].type);
   const std::vector<double> references = realsOf(work.run(inputs, Mode::Precise)[0]);
@@ -116,7 +117,7 @@ void addPoint(const Enclosure& work, const Accuracy& accuracy, std::span<const T
   }
 }
 
-std::vector<Extremes> searchGrid(Enclosure& work, const Accuracy& accuracy) {
+std::vector<Extremes> searchGrid(NodeIntervals& work, const Accuracy& accuracy) {
   std::vector<std::vector<Tensor>> points;
   size_t combinations = 1;
   for (size_t index = 0; index < work.operands.size(); ++index) {
@@ -149,7 +150,7 @@ Interval allowBetweenPoints(const Extremes& extremes, double least_error) {
 }
 
 /// An operand's intervals, one for each element of the result.
-Envelope spreadOperand(const Enclosure& work, size_t index) {
+Envelope spreadOperand(const NodeIntervals& work, size_t index) {
   const Envelope operand = copyWithIntervals(work.operands[index]);
   const Shape& shape = work.outputs[0].shape;
   return {{}, broadcastTo(operand.lower, shape), broadcastTo(operand.upper, shape)};
@@ -178,7 +179,7 @@ bool addInterior(Op op, Interval x, Interval y, Interval& result) {
   }
 }
 
-void patchInteriors(Enclosure& work) {
+void patchInteriors(NodeIntervals& work) {
   const Op op = work.node.op;
   const bool is_unary = op == Op::Sin || op == Op::Cos || op == Op::Reciprocal || op == Op::Rsqrt;
   if (!isFloat(work.operands[0].value.type()) || !(is_unary || op == Op::Equal || op == Op::Mul)) {
@@ -194,7 +195,7 @@ void patchInteriors(Enclosure& work) {
                           !(y.intervalAt(i).lower < y.intervalAt(i).upper);
     const bool is_closed = addInterior(op, x.intervalAt(i), y.intervalAt(i), interval);
     // Only where the operands are single values are NaNs at all points proof of a NaN.
-    if (had_numbers ? !is_closed : !is_point) result.setOpen(i);
+    if (had_numbers ? !is_closed : !is_point) result.setUnconstrained(i);
     mutableReals(result.lower)[i] = interval.lower;
     mutableReals(result.upper)[i] = interval.upper;
   }
@@ -202,7 +203,7 @@ void patchInteriors(Enclosure& work) {
 
 }  // namespace
 
-void encloseElementwise(Enclosure& work) {
+void boundElementwise(NodeIntervals& work) {
   const Accuracy accuracy = work.accuracy(valuesOf(work.operands));
   const std::vector<Extremes> extremes = searchGrid(work, accuracy);
 
@@ -220,7 +221,7 @@ void encloseElementwise(Enclosure& work) {
     const Extremes& found = extremes[i];
     const bool has_numbers = found.legal.lower <= found.legal.upper;
     if (found.is_free || (found.has_nan && has_numbers)) {
-      result.setOpen(i);
+      result.setUnconstrained(i);
     } else if (found.has_nan) {
       lower[i] = upper[i] = std::numeric_limits<double>::quiet_NaN();
     } else {

@@ -21,12 +21,12 @@ class EnvelopeEvaluator {
   explicit EnvelopeEvaluator(const Options& options = {}, Edition edition = Edition::Tosa10)
       : kernels_(options, edition) {}
 
-  /// One envelope for each result. They are open if the operands make the node UNPREDICTABLE or put
-  /// it in error.
+  /// One envelope for each result. They are unconstrained if the operands make the node
+  /// UNPREDICTABLE or put it in error.
   std::vector<Envelope> evaluate(const DeclaredNode& node, std::span<const Envelope> operands);
   /// The same, if the model's results for the operands' values are already at hand.
-  std::vector<Envelope> enclose(const DeclaredNode& node, std::span<const Envelope> operands,
-                                std::span<const Tensor> results);
+  std::vector<Envelope> bound(const DeclaredNode& node, std::span<const Envelope> operands,
+                              std::span<const Tensor> results);
 
   NodeEvaluator& kernels() { return kernels_; }
 
@@ -35,8 +35,8 @@ class EnvelopeEvaluator {
 };
 
 /// Results of which nothing is known. Where `values` has none, their value is zero.
-std::vector<Envelope> openResults(std::span<const TensorDecl> outputs,
-                                  std::span<const Tensor> values);
+std::vector<Envelope> unconstrainedResults(std::span<const TensorDecl> outputs,
+                                           std::span<const Tensor> values);
 /// The declarations of a node's results.
 std::vector<TensorDecl> declaredOutputs(const LinkedBlock& block, NodeId id);
 
