@@ -21,7 +21,7 @@ Envelope Operation::evaluate() const {
   for (const Envelope& input : operands) values.push_back(input.value);
   const NodeResult computed = evaluator->kernels().evaluate(node, values, outputs);
   if (!computed.outputs[slot]) return unconstrainedEnvelope(result.value);
-  return slice(evaluator->enclose({node, outputs}, operands, computed.outputs)[slot], kept);
+  return slice(evaluator->bound({node, outputs}, operands, computed.outputs)[slot], kept);
 }
 
 Envelope Operation::resultOf(std::span<const int64_t> values) const {
