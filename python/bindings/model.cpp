@@ -93,7 +93,7 @@ class LoadedModel : public HeldGraph {
     if (reinterpret_cast<uintptr_t>(bytes.bytes.data()) % alignof(std::max_align_t) != 0) {
       bytes = SharedBytes::copyOf(bytes.bytes);
     }
-    graph = std::make_shared<const Graph>(parseGraph(bytes, options.tosa_version));
+    graph = std::make_shared<const Graph>(parseGraph(bytes, options));
     lanes_.push_back(std::make_unique<Lane>(*this));
     idle_ = {lanes_.front().get()};
     first_variables_ = runner().variables().state();

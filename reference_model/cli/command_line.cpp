@@ -48,6 +48,9 @@ void addModelFlags(CLI::App& app, Options& options) {
   app.add_option("--tosa_version", options.tosa_version,
                  "Read and judge the graph as 0.22, 0.23, 0.80, 1.0 or 1.1, whatever the file says")
       ->take_last();
+  app.add_option("--function", options.function,
+                 "Which function of an MLIR file, or delegate of a .pte file: its name or number")
+      ->take_last();
   app.add_option("--profile", options.profiles,
                  "The target's profiles, such as PRO-INT; what lies outside is an ERROR")
       ->delimiter(',')

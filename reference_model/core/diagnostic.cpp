@@ -24,8 +24,9 @@ std::string describePlace(const Diagnostic& diagnostic) {
 }
 
 std::string describeOne(const Diagnostic& diagnostic) {
-  std::string text = fmt::format("{}  {}{}\n  {}\n", nameOf(diagnostic.status()), diagnostic.rule,
-                                 describePlace(diagnostic), diagnostic.message);
+  std::string text = diagnostic.source ? formatPosition(*diagnostic.source) + ": " : "";
+  text += fmt::format("{}  {}{}\n  {}\n", nameOf(diagnostic.status()), diagnostic.rule,
+                      describePlace(diagnostic), diagnostic.message);
   if (diagnostic.element) {
     const int64_t count = diagnostic.failing_elements;
     text += fmt::format("  first at element {}; {} {}\n", formatShape(*diagnostic.element), count,
@@ -36,6 +37,7 @@ std::string describeOne(const Diagnostic& diagnostic) {
   }
   if (!diagnostic.inputs.empty()) text += "  operands: " + quoteList(diagnostic.inputs) + "\n";
   if (!diagnostic.location.empty()) text += "  location: " + printable(diagnostic.location) + "\n";
+  if (diagnostic.source) text += formatExcerpt(*diagnostic.source) + "\n";
   return text;
 }
 
@@ -71,6 +73,15 @@ GraphStatus statusOf(const std::vector<Diagnostic>& diagnostics) {
   GraphStatus status = GraphStatus::Valid;
   for (const Diagnostic& diagnostic : diagnostics) status = worseOf(status, diagnostic.status());
   return status;
+}
+
+std::string formatPosition(const SourceLine& source) {
+  return fmt::format("{}:{}:{}", printable(source.file), source.line, source.column);
+}
+
+std::string formatExcerpt(const SourceLine& source) {
+  const size_t indent = printable(std::string_view(source.text).substr(0, source.offset)).size();
+  return fmt::format("    {}\n    {:{}}^", printable(source.text), "", indent);
 }
 
 std::string describe(const std::vector<Diagnostic>& diagnostics) {

@@ -23,12 +23,22 @@ Version versionOf(Edition edition) {
   return edition == Edition::Tosa11 ? Version{.minor = 1, .draft = true} : Version{};
 }
 
+Level effectiveLevel(Level level, const Graph& graph) {
+  if (level != Level::Default) return level;
+  if (graph.target.level != Level::Default) return graph.target.level;
+  return isBefore10(graph.version) ? Level::None : Level::EightK;
+}
+
 const std::string& variableNameOf(const TensorDecl& tensor) {
   return tensor.variable_name.empty() ? tensor.name : tensor.variable_name;
 }
 
 bool isDynamic(const TensorDecl& tensor) {
   return tensor.unranked || std::ranges::count(tensor.shape, kDynamicDim) > 0;
+}
+
+bool isUnresolved(const TensorDecl& tensor, Edition edition) {
+  return (edition != Edition::Tosa10 || tensor.may_be_dynamic) && isDynamic(tensor);
 }
 
 bool fitsDeclaration(const Shape& shape, const TensorDecl& tensor) {

@@ -208,6 +208,7 @@ void LinkedBlock::locate(Diagnostic& diagnostic, NodeId id) const {
   if (origin != nullptr) diagnostic.node = origin->position;
   diagnostic.op = origin != nullptr ? origin->op : nameOf(node(id).op);
   diagnostic.location = node(id).location.substr(0, kLongestText);
+  if (node(id).source) diagnostic.source = *node(id).source;
   diagnostic.inputs = shortened(origin != nullptr ? origin->inputs : node(id).inputs);
   diagnostic.outputs = shortened(origin != nullptr ? origin->outputs : node(id).outputs);
 }

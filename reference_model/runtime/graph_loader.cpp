@@ -22,8 +22,8 @@ SharedBytes flatbufferOf(const SharedBytes& file, const std::optional<Version>& 
 
 }  // namespace
 
-Graph parseGraph(const SharedBytes& file, const std::string& version) {
-  const std::optional<Version> chosen = parseVersion(version);
+Graph parseGraph(const SharedBytes& file, const Options& options) {
+  const std::optional<Version> chosen = parseVersion(options.tosa_version);
   const SharedBytes flatbuffer = flatbufferOf(file, chosen);
   FileVersion found = versionOfFlatbuffer(flatbuffer, chosen);
   Graph graph = isBefore10(found.version) ? readOldGraph(flatbuffer, found.version)
@@ -32,9 +32,9 @@ Graph parseGraph(const SharedBytes& file, const std::string& version) {
   return graph;
 }
 
-Graph readGraph(const Path& path, const std::string& version) {
+Graph readGraph(const Path& path, const Options& options) {
   const SharedBytes file = mapFile(path);
-  return withFileName(path, [&] { return parseGraph(file, version); });
+  return withFileName(path, [&] { return parseGraph(file, options); });
 }
 
 }  // namespace assay

@@ -9,10 +9,13 @@
 namespace assay {
 
 /// Verifies and reads a graph, and upgrades one older than 1.0. Its constants point into `file`
-/// where they can. A `version` such as "1.0" takes the place of the file's own mark.
+/// where they can. Of the options, `tosa_version` and `function` count.
 /// Throws a CannotRun, without the file's name, if the bytes are no graph of a version that we
 /// read.
-Graph parseGraph(const SharedBytes& file, const std::string& version = {});
-Graph readGraph(const Path& path, const std::string& version = {});
+Graph parseGraph(const SharedBytes& file, const Options& options = {});
+Graph readGraph(const Path& path, const Options& options = {});
+inline Graph readGraph(const Path& path, const std::string& version) {
+  return readGraph(path, Options{.tosa_version = version});
+}
 
 }  // namespace assay

@@ -17,10 +17,11 @@ struct GraphState {
 
   GraphState(const Graph& whole, const Options& options)
       : graph(whole),
-        target(parseTarget(options.profiles, options.extensions)),
+        target(options.profiles.empty() && options.extensions.empty()
+                   ? parseTarget(whole.target.profiles, whole.target.extensions)
+                   : parseTarget(options.profiles, options.extensions)),
         engine(options, editionOf(whole.version)) {
-    engine.options.level = engine.environment.level =
-        effectiveLevel(options.level, isBefore10(whole.version));
+    engine.options.level = engine.environment.level = effectiveLevel(options.level, whole);
   }
 
   Edition edition() const { return engine.environment.edition; }

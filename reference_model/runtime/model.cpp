@@ -11,11 +11,10 @@ struct Model::State : GraphRunner {
 };
 
 Model::Model(const std::filesystem::path& file, const Options& options)
-    : state_(std::make_unique<State>(readGraph(file, options.tosa_version), options)) {}
+    : state_(std::make_unique<State>(readGraph(file, options), options)) {}
 
 Model::Model(std::span<const std::byte> content, const Options& options)
-    : state_(std::make_unique<State>(parseGraph(SharedBytes::copyOf(content), options.tosa_version),
-                                     options)) {}
+    : state_(std::make_unique<State>(parseGraph(SharedBytes::copyOf(content), options), options)) {}
 
 Model::Model(Model&&) noexcept = default;
 Model& Model::operator=(Model&&) noexcept = default;

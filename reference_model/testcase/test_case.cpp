@@ -172,7 +172,7 @@ InputShapes shapesInFiles(const TestDescriptor& descriptor, const Graph& graph) 
 }
 
 Graph readTestGraph(const TestDescriptor& descriptor, const Options& options) {
-  Graph graph = readGraph(descriptor.graphPath(), options.tosa_version);
+  Graph graph = readGraph(descriptor.graphPath(), options);
   if (!hasDynamicShapes(graph)) return graph;
   return withFileName(descriptor.graphPath(),
                       [&] { return resolveShapes(graph, shapesInFiles(descriptor, graph)); });

@@ -123,7 +123,7 @@ TEST_CASE("block-scaled tensors go through .npy files and graphs unchanged") {
     CHECK(parseNpy(mapFile(folder / "x.npy")).shape == Shape{2, 4 * bitWidth(valueTypeOf(type))});
     CHECK(parseNpy(mapFile(folder / "x_scale.npy")).data.text() == "\x81\x7C");
     CHECK(identical(readNpy(folder / "x.npy", type, {2, 32}), tensor));
-    CHECK(identical(readGraph(folder / "x.tosa", {}).blocks[0].tensors[0].value, tensor));
+    CHECK(identical(readGraph(folder / "x.tosa").blocks[0].tensors[0].value, tensor));
   }
   std::filesystem::remove(folder / "x_scale.npy");
   CHECK(contains(refusalOf([&] {

@@ -13,7 +13,7 @@ using namespace test;
 using Integers = std::vector<int64_t>;
 
 Graph parse(const std::string& content, const std::string& version = {}) {
-  return parseGraph(SharedBytes::copyOf(bytesOf(content)), version);
+  return parseGraph(SharedBytes::copyOf(bytesOf(content)), {.tosa_version = version});
 }
 
 std::string jsonGraph(const std::string& tensor, const std::string& op = "CONST",

@@ -18,7 +18,7 @@ namespace assay::test {
 namespace {
 
 Graph parse(std::string_view content, const std::string& version = {}) {
-  return parseGraph(SharedBytes::copyOf(bytesOf(content)), version);
+  return parseGraph(SharedBytes::copyOf(bytesOf(content)), {.tosa_version = version});
 }
 std::string refusal(std::string_view content, const std::string& version = {}) {
   return refusalOf([&] { parse(content, version); });
@@ -100,7 +100,7 @@ TEST_CASE("old files: other versions are refused, unless --tosa_version says how
   CHECK(contains(refusal(binaryOf(textOf(example(23)), 23), "1.0"), "it has no regions"));
   CHECK(contains(refusal(json, "0.8"), "can be 0.22, 0.23, 0.80, 1.0 or 1.1"));
 
-  const Graph chosen = readGraph(example(22), "0.23");
+  const Graph chosen = readGraph(example(22), Options{.tosa_version = "0.23"});
   CHECK(chosen.version_note.empty());
   CHECK(summarize(chosen, {}).diagnostics.at(0).rule == "graph.unknown-operator");
 }

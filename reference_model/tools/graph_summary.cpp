@@ -93,7 +93,7 @@ GraphSummary summarize(const Graph& graph, const Options& options) {
     traverser.validateGraph();
     if (keepsLimits(traverser)) summary.level = limitsOf(level).name;
     if (level == Level::None) addContent(summary, traverser);
-    if (level != effectiveLevel(options.level, isBefore10(graph.version))) continue;
+    if (level != effectiveLevel(options.level, graph)) continue;
     summary.status = traverser.status();
     summary.diagnostics = traverser.diagnostics();
   }

@@ -81,7 +81,7 @@ ShapeRequest readShapeRequest(const Path& path) {
 
 std::vector<Diagnostic> writeResolvedGraph(const ShapeRequest& request, const Path& output,
                                            const Options& options) {
-  const Graph dynamic = readGraph(request.graph, options.tosa_version);
+  const Graph dynamic = readGraph(request.graph, options);
   const Graph resolved = withFileName(
       request.graph, [&] { return resolveShapes(dynamic, shapesFor(dynamic, request)); });
   SubgraphTraverser model(resolved, options);

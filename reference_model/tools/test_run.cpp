@@ -60,7 +60,7 @@ class TestRun {
       : settings_(settings),
         descriptor_(settings_.descriptor),
         log_(log),
-        graph_(readGraph(descriptor_.graphPath(), settings.options.tosa_version)) {
+        graph_(readGraph(descriptor_.graphPath(), settings.options)) {
     if (hasDynamicShapes(graph_)) {
       dynamic_graph_ = std::move(graph_);
       useShapes(settings_.input_sets.empty() ? shapesInFiles(descriptor_, *dynamic_graph_)
@@ -270,14 +270,12 @@ class TestRun {
 
   void finish(GraphStatus status) {
     if (!settings_.report.empty()) {
-      OrderedJson report{
-          {"status", nameOf(status)},
-          {"graph", descriptor_.graphPath().native()},
-          {"tosa_version", formatVersion(graph_.version)},
-          {"tosa_version_assumed", !graph_.version_note.empty()},
-          {"level",
-           limitsOf(effectiveLevel(settings_.options.level, isBefore10(graph_.version))).name},
-          {"evaluated", settings_.evaluate && !settings_.validate_only}};
+      OrderedJson report{{"status", nameOf(status)},
+                         {"graph", descriptor_.graphPath().native()},
+                         {"tosa_version", formatVersion(graph_.version)},
+                         {"tosa_version_assumed", !graph_.version_note.empty()},
+                         {"level", limitsOf(effectiveLevel(settings_.options.level, graph_)).name},
+                         {"evaluated", settings_.evaluate && !settings_.validate_only}};
       report.update(report_);
       files_.add(settings_.report, {bytesOf(formatJson(report))});
     }

@@ -23,7 +23,7 @@ int inspectCommand(const Arguments& arguments) {
   if (!parseArguments(app, arguments)) return 0;
 
   const Path path = locateGraph(test);
-  const Graph graph = readGraph(path, options.tosa_version);
+  const Graph graph = readGraph(path, options);
   const GraphSummary summary = withFileName(path, [&] { return summarize(graph, options); });
   if (!report.empty()) writeFile(report, formatSummaryJson(summary));
   fmt::print("{}", formatSummary(summary));

@@ -35,6 +35,17 @@ struct NamedValue {
   Value value;
 };
 
+/// A place in a graph that was read from MLIR text.
+struct SourceLine {
+  std::string file;
+  /// Both count from 1, and the column counts bytes.
+  int64_t line = 0;
+  int64_t column = 0;
+  /// The line, or the part of a long one around the column, and where in that the column is.
+  std::string text;
+  int64_t offset = 0;
+};
+
 /// One failed check.
 struct Diagnostic {
   std::string rule;  ///< Such as "conv2d.output-height".
@@ -56,10 +67,16 @@ struct Diagnostic {
   /// time.
   int64_t occurrences = 1;
 
+  std::optional<SourceLine> source;
+
   GraphStatus status() const { return statusOf(kind); }
 };
 
 GraphStatus statusOf(const std::vector<Diagnostic>& diagnostics);
+/// Such as "model.mlir:3:10".
+std::string formatPosition(const SourceLine& source);
+/// The line and a caret under the column, as two indented lines.
+std::string formatExcerpt(const SourceLine& source);
 /// The diagnostics as text for a terminal. Where many nodes fail one rule, the first few are shown.
 std::string describe(const std::vector<Diagnostic>& diagnostics);
 

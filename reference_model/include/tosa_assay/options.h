@@ -11,7 +11,7 @@ namespace assay {
 enum class Level : uint8_t {
   None,
   EightK,
-  Default,  ///< EightK, but None for a graph older than TOSA 1.0, as in Arm's models.
+  Default,  ///< What the file states, or else EightK, but None for a graph older than TOSA 1.0.
 };
 
 /// Which kernels evaluate operators. Every choice gives the same bits and the same status.
@@ -50,6 +50,10 @@ struct Options {
   /// Called often while evaluating, on the thread that started the run. To cancel the run, it
   /// throws something other than a CannotRun, which reaches the caller. The model stays usable.
   std::function<void()> checkpoint;
+
+  /// Which graph to take from a file that has several: a function of MLIR or a delegate of a .pte
+  /// file, by its name or by its number from 1.
+  std::string function;
 };
 
 }  // namespace assay

@@ -79,8 +79,8 @@ void exercise(const SharedBytes& file) {
   std::minstd_rand random(std::hash<std::string_view>()(file.text()));
   // Sometimes a file is read as of another version than it says or seems to be.
   constexpr std::array kVersions{"0.22", "0.23", "0.80", "1.0", "1.1"};
-  const Graph graph =
-      parseGraph(file, random() % 8 == 0 ? kVersions[random() % kVersions.size()] : "");
+  const Graph graph = parseGraph(
+      file, {.tosa_version = random() % 8 == 0 ? kVersions[random() % kVersions.size()] : ""});
   constexpr std::array kModes{Mode::Normal, Mode::Normal, Mode::Precise, Mode::Bounds};
   Options options{.level = random() % 2 == 0 ? Level::EightK : Level::None,
                   .mode = kModes[random() % kModes.size()],
