@@ -1,5 +1,4 @@
 #include "ops/resize.h"
-#include "ops/stepwise.h"
 
 #include "core/elements.h"
 #include "fast/producer.h"
@@ -92,7 +91,7 @@ class Resize : public Producer {
 }  // namespace
 
 std::unique_ptr<Producer> makeResize(const NodeView& node) {
-  if (roundsEachStep(node.attributes()) || !node.hasConstantsFrom(1) ||
+  if (node.attributes().rounds_each_step || !node.hasConstantsFrom(1) ||
       laneOf(node.mode(), node.output().type) == DType::Unknown)
     return nullptr;
   return std::make_unique<Resize>(node);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "tosa_assay/dtype.h"
@@ -59,6 +60,25 @@ struct Attributes {
   std::string operator_name;
   std::string domain_name;
   std::string implementation_attrs;
+
+  /// No attribute of the specification, which lets MATMUL and RESIZE keep more precision than their
+  /// pseudocode has. They do, unless this asks for its rounding after every step, as old files do.
+  bool rounds_each_step = false;
 };
+
+/// The alternative is the attribute's type: attributeOf({}, name) tells it.
+using AttributeValue = std::variant<bool, int64_t, double, std::vector<int64_t>, std::string, DType,
+                                    NanMode, ResizeMode, RoundingMode>;
+
+/// These take a name that attributeNames() gives for some operator.
+AttributeValue attributeOf(const Attributes& attributes, std::string_view name);
+/// The value must be of the attribute's type.
+void setAttribute(Attributes& attributes, std::string_view name, AttributeValue value);
+
+/// Such as "true", "[1, 2]" or "PROPAGATE". A string is given as it is.
+std::string formatAttribute(const AttributeValue& value);
+/// Sets an attribute from what formatAttribute() gives. Names may be in any letter case, a flag may
+/// be 0 or 1, and a list needs no brackets. Returns false if the text is no value of its type.
+bool parseAttribute(Attributes& attributes, std::string_view name, std::string_view text);
 
 }  // namespace assay

@@ -1,43 +1,63 @@
 #include "graph/op.h"
 
-#include <array>
+#include <algorithm>
 
 #include "core/text.h"
 
 namespace assay {
 namespace {
 
-// clang-format off
-constexpr auto kNames = std::to_array<std::string_view>({
-    "UNKNOWN", "ARGMAX", "AVG_POOL2D", "CONV2D", "CONV3D", "DEPTHWISE_CONV2D", "FFT2D", "MATMUL",
-    "MAX_POOL2D", "RFFT2D", "TRANSPOSE_CONV2D", "CLAMP", "ERF", "SIGMOID", "TANH", "ADD",
-    "ARITHMETIC_RIGHT_SHIFT", "BITWISE_AND", "BITWISE_OR", "BITWISE_XOR", "INTDIV", "LOGICAL_AND",
-    "LOGICAL_LEFT_SHIFT", "LOGICAL_RIGHT_SHIFT", "LOGICAL_OR", "LOGICAL_XOR", "MAXIMUM", "MINIMUM",
-    "MUL", "POW", "SUB", "TABLE", "ABS", "BITWISE_NOT", "CEIL", "CLZ", "COS", "EXP", "FLOOR", "LOG",
-    "LOGICAL_NOT", "NEGATE", "RECIPROCAL", "RSQRT", "SIN", "SELECT", "EQUAL", "GREATER",
-    "GREATER_EQUAL", "REDUCE_ALL", "REDUCE_ANY", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PRODUCT",
-    "REDUCE_SUM", "CONCAT", "PAD", "RESHAPE", "REVERSE", "SLICE", "TILE", "TRANSPOSE", "GATHER",
-    "SCATTER", "RESIZE", "CAST", "RESCALE", "CONST", "IDENTITY", "CUSTOM", "COND_IF", "WHILE_LOOP",
-    "VARIABLE", "VARIABLE_WRITE", "VARIABLE_READ", "CONST_SHAPE", "MATMUL_T_BLOCK_SCALED",
-    "CAST_FROM_BLOCK_SCALED", "CAST_TO_BLOCK_SCALED", "DIM", "CONCAT_SHAPE", "ADD_SHAPE",
-    "SUB_SHAPE", "MUL_SHAPE", "SLICE_SHAPE", "EXP2_SHAPE", "LOG2_CEIL_SHAPE", "LOG2_FLOOR_SHAPE",
-    "MAX_SHAPE", "MIN_SHAPE", "MOD_SHAPE", "DIV_CEIL_SHAPE", "DIV_FLOOR_SHAPE",
-    "ASSERT_EQUAL_SHAPE", "CONV2D_BLOCK_SCALED", "MAX_POOL2D_ADAPTIVE", "AVG_POOL2D_ADAPTIVE",
-    "RESHAPE_BLOCK_SCALED", "ROW_GATHER_BLOCK_SCALED", "ROW_GATHER", "MATMUL_T", "ARGMIN",
-});
-// clang-format on
-static_assert(kNames.size() == static_cast<size_t>(kLastOp) + 1);
+using enum Edition;
+
+struct AttributeEntry {
+  constexpr AttributeEntry(const char* text = "", Edition edition = Tosa10)
+      : name(text), since(edition) {}
+
+  std::string_view name;
+  Edition since;
+};
+
+struct OpEntry {
+  std::string_view name;
+  Edition since;
+  /// The places that are left over have empty names.
+  AttributeEntry attributes[6];
+};
+
+constexpr OpEntry kOperators[] = {
+    {"UNKNOWN", Tosa10, {}},
+#define ASSAY_OP(enumerator, name, since, ...) {name, since, {__VA_ARGS__}},
+#include "graph/op.def"
+#undef ASSAY_OP
+};
+
+const OpEntry& entryOf(Op op) { return kOperators[static_cast<size_t>(op)]; }
 
 }  // namespace
 
-std::string_view nameOf(Op op) { return kNames[static_cast<size_t>(op)]; }
+std::string_view nameOf(Op op) { return entryOf(op).name; }
 
 std::optional<Op> opNamed(std::string_view name) {
   const std::string upper = toUpper(name);
-  for (size_t i = 1; i < kNames.size(); ++i) {
-    if (kNames[i] == upper) return static_cast<Op>(i);
+  for (size_t i = 1; i < std::size(kOperators); ++i) {
+    if (kOperators[i].name == upper) return static_cast<Op>(i);
   }
   return std::nullopt;
+}
+
+Edition editionOf(Op op) { return entryOf(op).since; }
+
+std::vector<std::string_view> attributeNames(Op op, Edition edition) {
+  std::vector<std::string_view> names;
+  for (const AttributeEntry& attribute : entryOf(op).attributes) {
+    if (!attribute.name.empty() && attribute.since <= edition) names.push_back(attribute.name);
+  }
+  return names;
+}
+
+bool hasAttribute(Op op, std::string_view name) {
+  return !name.empty() &&
+         std::ranges::count(entryOf(op).attributes, name, &AttributeEntry::name) > 0;
 }
 
 }  // namespace assay

@@ -3,121 +3,29 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
+
+#include "core/edition.h"
 
 namespace assay {
 
-/// The operators, numbered as in a .tosa file.
+/// The operators of op.def. Their numbers mean nothing: an OpDef says what kind each one is.
 enum class Op : uint8_t {
   Unknown,
-  Argmax,
-  AvgPool2d,
-  Conv2d,
-  Conv3d,
-  DepthwiseConv2d,
-  Fft2d,
-  Matmul,
-  MaxPool2d,
-  Rfft2d,
-  TransposeConv2d,
-  Clamp,
-  Erf,
-  Sigmoid,
-  Tanh,
-  Add,
-  ArithmeticRightShift,
-  BitwiseAnd,
-  BitwiseOr,
-  BitwiseXor,
-  Intdiv,
-  LogicalAnd,
-  LogicalLeftShift,
-  LogicalRightShift,
-  LogicalOr,
-  LogicalXor,
-  Maximum,
-  Minimum,
-  Mul,
-  Pow,
-  Sub,
-  Table,
-  Abs,
-  BitwiseNot,
-  Ceil,
-  Clz,
-  Cos,
-  Exp,
-  Floor,
-  Log,
-  LogicalNot,
-  Negate,
-  Reciprocal,
-  Rsqrt,
-  Sin,
-  Select,
-  Equal,
-  Greater,
-  GreaterEqual,
-  ReduceAll,
-  ReduceAny,
-  ReduceMax,
-  ReduceMin,
-  ReduceProduct,
-  ReduceSum,
-  Concat,
-  Pad,
-  Reshape,
-  Reverse,
-  Slice,
-  Tile,
-  Transpose,
-  Gather,
-  Scatter,
-  Resize,
-  Cast,
-  Rescale,
-  Const,
-  Identity,
-  Custom,
-  CondIf,
-  WhileLoop,
-  Variable,
-  VariableWrite,
-  VariableRead,
-  ConstShape,
-  // Added by the 1.1 draft.
-  MatmulTBlockScaled,
-  CastFromBlockScaled,
-  CastToBlockScaled,
-  Dim,
-  ConcatShape,
-  AddShape,
-  SubShape,
-  MulShape,
-  SliceShape,
-  Exp2Shape,
-  Log2CeilShape,
-  Log2FloorShape,
-  MaxShape,
-  MinShape,
-  ModShape,
-  DivCeilShape,
-  DivFloorShape,
-  AssertEqualShape,
-  Conv2dBlockScaled,
-  MaxPool2dAdaptive,
-  AvgPool2dAdaptive,
-  ReshapeBlockScaled,
-  RowGatherBlockScaled,
-  RowGather,
-  MatmulT,
-  Argmin,
+#define ASSAY_OP(enumerator, ...) enumerator,
+#include "graph/op.def"
+#undef ASSAY_OP
 };
-
-inline constexpr Op kLastOp = Op::Argmin;
 
 /// The specification's name, such as "CONV2D".
 std::string_view nameOf(Op op);
 /// The operator of that name, in any letter case.
 std::optional<Op> opNamed(std::string_view name);
+/// The edition that brought the operator.
+Edition editionOf(Op op);
+
+/// The specification's names of the operator's attributes, in its order. See attributeOf().
+std::vector<std::string_view> attributeNames(Op op, Edition edition = kNewestEdition);
+bool hasAttribute(Op op, std::string_view name);
 
 }  // namespace assay

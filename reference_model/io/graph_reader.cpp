@@ -187,7 +187,7 @@ class Reader : WireWalker {
 
   Node readNode(const wire::OperatorEntry& entry, const Block& block, TypeIndex& types) {
     verify(entry.Verify(verifier_));
-    Node node{.op = fromWire(entry.op(), kLastOp),
+    Node node{.op = fromWire(entry.op()),
               .inputs = readNames(entry.inputs()),
               .outputs = readNames(entry.outputs())};
     node.attributes = readAttributes(entry, clampedType(node, block, types));

@@ -45,16 +45,16 @@ Offset<wire::ShapeEntry> writeShape(Builder& builder, const TensorDecl& shape) {
 }
 
 Offset<wire::OperatorEntry> writeNode(Builder& builder, const Node& node, DType operand_type) {
+  const wire::Op op = toWire(node.op);
   const bool has_table = !node.attributes.missing && node.op != Op::Unknown;
   const auto table = has_table ? writeAttributes(builder, node, operand_type) : 0;
-  const auto tag = has_table ? static_cast<wire::Attribute>(node.op) : wire::Attribute::NONE;
+  const auto tag = has_table ? static_cast<wire::Attribute>(op) : wire::Attribute::NONE;
   const auto inputs = builder.CreateVectorOfStrings(node.inputs);
   const auto outputs = builder.CreateVectorOfStrings(node.outputs);
   const auto location = node.location.empty()
                             ? 0
                             : wire::CreateLocation(builder, builder.CreateString(node.location));
-  return wire::CreateOperatorEntry(builder, static_cast<wire::Op>(node.op), tag, table, inputs,
-                                   outputs, location);
+  return wire::CreateOperatorEntry(builder, op, tag, table, inputs, outputs, location);
 }
 
 Offset<wire::Region> writeRegion(Builder& builder, const Block& block, const std::string& name) {

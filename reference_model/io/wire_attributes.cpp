@@ -155,6 +155,24 @@ Attributes readClamp(const void* table, DType type) {
 
 }  // namespace
 
+Op fromWire(wire::Op op) {
+  static const std::vector<Op> kByNumber = [] {
+    std::vector<Op> ops;
+    for (const char* const* name = wire::EnumNamesOp(); *name != nullptr; ++name)
+      ops.push_back(opNamed(*name).value_or(Op::Unknown));
+    return ops;
+  }();
+  const auto number = static_cast<size_t>(op);
+  return number < kByNumber.size() ? kByNumber[number] : Op::Unknown;
+}
+
+wire::Op toWire(Op op) {
+  for (const wire::Op number : wire::EnumValuesOp()) {
+    if (fromWire(number) == op) return number;
+  }
+  throw CannotRun("a .tosa file cannot hold the operator " + std::string(nameOf(op)));
+}
+
 std::vector<int64_t> numbersOf(const flatbuffers::Vector<int32_t>* numbers) {
   if (numbers == nullptr) return {};
   return {numbers->data(), numbers->data() + numbers->size()};
@@ -180,7 +198,7 @@ flatbuffers::Offset<flatbuffers::Vector<uint8_t>> writeBytes(
 }
 
 Attributes readAttributes(const wire::OperatorEntry& entry, DType operand_type) {
-  const Table kind = tableOf(fromWire(entry.op(), kLastOp));
+  const Table kind = tableOf(fromWire(entry.op()));
   if (kind == Table::None) return {};
   const void* table = entry.attribute();
   // The verifier has checked the table as what its tag says, so another tag must not be read.

@@ -6,6 +6,10 @@
 
 namespace assay {
 
+/// The schema numbers the operators, under the names that op.def has.
+Op fromWire(wire::Op op);
+wire::Op toWire(Op op);
+
 /// From a verified entry. `operand_type` is that of the first operand, in which CLAMP's bounds are.
 Attributes readAttributes(const wire::OperatorEntry& entry, DType operand_type);
 

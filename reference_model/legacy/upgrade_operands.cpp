@@ -5,7 +5,6 @@
 #include "core/elements.h"
 #include "core/shape.h"
 #include "legacy/upgrades.h"
-#include "ops/stepwise.h"
 
 namespace assay {
 namespace {
@@ -155,7 +154,7 @@ void upgradeMatmul(NodeUpgrade& node) {
               {node.operand(0), node.operand(1), node.zeroPoint("a_zp", type, node.old().input_zp),
                node.zeroPoint("b_zp", type, node.old().other_zp)},
               // Fp16 sums then get the bits that were stored at the time.
-              withEachStepRounded());
+              {.rounds_each_step = true});
 }
 
 void upgradeNegate(NodeUpgrade& node) {

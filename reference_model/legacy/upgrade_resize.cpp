@@ -9,7 +9,6 @@
 #include "core/arithmetic.h"
 #include "core/elements.h"
 #include "legacy/upgrades.h"
-#include "ops/stepwise.h"
 
 namespace assay {
 namespace {
@@ -237,13 +236,13 @@ void upgradeResize(NodeUpgrade& node) {
   for (size_t i = 0; i < std::min<size_t>(old.values.size(), 4); i += 2)
     checkRange(node, "a numerator of the scale", old.values[i], {1, 1 << kMostShift});
   // With the pseudocode's rounding, narrow floats get the bits that were stored at the time.
-  const Attributes& attributes = node.node().attributes;
-  const bool is_stepwise = attributes.mode == ResizeMode::Bilinear && isFloat(node.input().type) &&
-                           node.input().type != DType::Fp32;
+  Attributes attributes = node.node().attributes;
+  attributes.rounds_each_step = attributes.mode == ResizeMode::Bilinear &&
+                                isFloat(node.input().type) && node.input().type != DType::Fp32;
   node.finish(Op::Resize,
               {node.operand(), node.shape("scale", old.values), node.shape("offset", old.offset),
                node.shape("border", old.border)},
-              is_stepwise ? withEachStepRounded(attributes) : attributes);
+              attributes);
 }
 
 std::vector<const Rule*> oldResizeRules() {

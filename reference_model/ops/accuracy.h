@@ -39,6 +39,9 @@ struct Accuracy {
   int64_t ksb = 0;
   double abs_bound = 0;
   double variance_error_bound = 0;
+  /// How many products each sum has, and the type that they are added in. No file holds these two.
+  int64_t terms = 0;
+  DType accumulator = DType::Unknown;
 
   int64_t n = 0;
 

@@ -66,11 +66,13 @@ OpDef searchOperator(Op op) {
   for (TypeRow& row : rows) row.needs |= op == Op::Argmin ? kExtArgmin : 0;
   return {
       .op = op,
-      .inputs = {anyRank("input", 0, 1)},
-      .outputs = {anyRank("output", 1)},
+      .family = Family::IndexReduction,
+      .window = kNoWindow,
+      .variation = op == Op::Argmax ? Variation::IndexOfMaximum : Variation::IndexOfMinimum,
+      .inputs = {anyRank(Role::Data, "input", 0, 1)},
+      .outputs = {anyRank(Role::Data, "output", 1)},
       .rows = std::move(rows),
       .limits_operand_rank = true,
-      .attributes = {"axis", "nan_mode"},
       .rules = {&kAxisRule},
       .check = check,
       .evaluate = evaluate,

@@ -100,21 +100,22 @@ void negate(OpContext& context) {
 
 OpDef sumOperator(Op op, void (*evaluate)(OpContext&)) {
   OpDef def =
-      binaryOperator(op, rowsOf({Int32, Int64}, kAnyProfile) + floatRows(), evaluate, {&kOverflow});
+      binaryOperator(op, Variation::Monotone, rowsOf({Int32, Int64}, kAnyProfile) + floatRows(),
+                     evaluate, {&kOverflow});
   def.accuracy = asRounded;
   return def;
 }
 
 OpDef extremeOperator(Op op) {
-  OpDef def = binaryOperator(op, rowsOf({Int32, Int64}) + floatRows(), extreme);
-  def.attributes = {"nan_mode"};
-  return def;
+  return binaryOperator(op, Variation::Monotone, rowsOf({Int32, Int64}) + floatRows(), extreme);
 }
 
 OpDef negateOperator() {
-  OpDef def = unaryOperator(Op::Negate, rowsOf({Int8, Int16, Int32, Int64}) + floatRows(), negate,
+  OpDef def = unaryOperator(Op::Negate, Variation::Monotone,
+                            rowsOf({Int8, Int16, Int32, Int64}) + floatRows(), negate,
                             {&kZeroPointRule, &kUnaryOverflow});
-  def.inputs = {anyRank("input1"), singleConstant("input1_zp", 0), singleConstant("output_zp", 0)};
+  def.inputs = {anyRank(Role::Data, "input1"), singleConstant(Role::InputZeroPoint, "input1_zp", 0),
+                singleConstant(Role::OutputZeroPoint, "output_zp", 0)};
   def.check = checkNegate;
   return def;
 }
@@ -125,11 +126,12 @@ std::vector<OpDef> defineArithmetic() {
   return {
       sumOperator(Op::Add, add),
       sumOperator(Op::Sub, subtract),
-      binaryOperator(Op::Intdiv, rowsOf({Int32, Int64}, kAnyProfile), divide,
+      binaryOperator(Op::Intdiv, Variation::Irregular, rowsOf({Int32, Int64}, kAnyProfile), divide,
                      {&kZeroDivisor, &kOverflow}),
       extremeOperator(Op::Maximum),
       extremeOperator(Op::Minimum),
-      unaryOperator(Op::Abs, rowsOf({Int32, Int64}) + floatRows(), absolute, {&kUnaryOverflow}),
+      unaryOperator(Op::Abs, Variation::TurnsAtZero, rowsOf({Int32, Int64}) + floatRows(), absolute,
+                    {&kUnaryOverflow}),
       negateOperator(),
   };
 }

@@ -74,13 +74,18 @@ Accuracy accuracy(const OpContext& context) {
 }  // namespace
 
 std::vector<OpDef> defineAvgPool2d() {
-  std::vector<const Rule*> rules = windowRules(Op::AvgPool2d);
+  constexpr WindowDef kWindow{WindowDef::Kind::Pool, 2};
+  std::vector<const Rule*> rules = windowRules(kWindow);
   rules.insert(rules.end(), {&kZeroPointRule, &kSumOverflowRule});
   const OpDef def{
       .op = Op::AvgPool2d,
-      .inputs = {ofRank("input", 0, 4), singleConstant("input_zp", 0),
-                 singleConstant("output_zp", 0)},
-      .outputs = {ofRank("output", 0, 4)},
+      .family = Family::Pool,
+      .window = kWindow,
+      .variation = Variation::Increasing,
+      .inputs = {ofRank(Role::Data, "input", 0, 4),
+                 singleConstant(Role::InputZeroPoint, "input_zp", 0),
+                 singleConstant(Role::OutputZeroPoint, "output_zp", 0)},
+      .outputs = {ofRank(Role::Data, "output", 0, 4)},
       .rows = {{{Int8, Int32}},
                {{Int16, Int32}, kExtInt16},
                {{Fp8E4M3, Fp16}},
@@ -90,7 +95,6 @@ std::vector<OpDef> defineAvgPool2d() {
                {{Bf16, Fp32}},
                {{Fp32, Fp32}}},
       .accumulator_column = 1,
-      .attributes = {"kernel", "stride", "pad", "acc_type"},
       .rules = rules,
       .check_level = checkWindowLevel,
       .check = check,
@@ -100,9 +104,9 @@ std::vector<OpDef> defineAvgPool2d() {
   };
   OpDef adaptive = def;
   adaptive.op = Op::AvgPool2dAdaptive;
+  adaptive.window.is_in_operands = true;
   adaptive.inputs.insert(adaptive.inputs.end(),
                          {shapeOperand("kernel"), shapeOperand("stride"), shapeOperand("pad")});
-  adaptive.attributes = {"acc_type"};
   return {def, adaptive};
 }
 

@@ -56,30 +56,30 @@ void shift(OpContext& context) {
 }  // namespace
 
 std::vector<OpDef> defineBitwise() {
+  using enum Variation;
   const auto integers = rowsOf({DType::Int8, DType::Int16, DType::Int32, DType::Int64});
   const auto in_both_profiles =
       rowsOf({DType::Int8, DType::Int16, DType::Int32, DType::Int64}, kAnyProfile);
   const auto booleans = rowsOf({DType::Bool});
   OpDef arithmetic_shift =
-      binaryOperator(Op::ArithmeticRightShift, integers, shift, {&kShiftRange});
-  arithmetic_shift.attributes = {"round"};
+      binaryOperator(Op::ArithmeticRightShift, Irregular, integers, shift, {&kShiftRange});
   arithmetic_shift.check = [](OpCheck& check) {
     if (check.attributes().round) check.needProfile(kProInt);
     return checkBroadcast(check);
   };
   return {
-      binaryOperator(Op::BitwiseAnd, integers, combine<std::bit_and<int64_t>>),
-      binaryOperator(Op::BitwiseOr, integers, combine<std::bit_or<int64_t>>),
-      binaryOperator(Op::BitwiseXor, integers, combine<std::bit_xor<int64_t>>),
-      unaryOperator(Op::BitwiseNot, integers, invert),
-      binaryOperator(Op::LogicalAnd, booleans, combine<std::bit_and<int64_t>>),
-      binaryOperator(Op::LogicalOr, booleans, combine<std::bit_or<int64_t>>),
-      binaryOperator(Op::LogicalXor, booleans, combine<std::bit_xor<int64_t>>),
-      unaryOperator(Op::LogicalNot, booleans, invert),
-      binaryOperator(Op::LogicalLeftShift, in_both_profiles, shift, {&kShiftRange}),
-      binaryOperator(Op::LogicalRightShift, in_both_profiles, shift, {&kShiftRange}),
+      binaryOperator(Op::BitwiseAnd, Irregular, integers, combine<std::bit_and<int64_t>>),
+      binaryOperator(Op::BitwiseOr, Irregular, integers, combine<std::bit_or<int64_t>>),
+      binaryOperator(Op::BitwiseXor, Irregular, integers, combine<std::bit_xor<int64_t>>),
+      unaryOperator(Op::BitwiseNot, Monotone, integers, invert),
+      binaryOperator(Op::LogicalAnd, Monotone, booleans, combine<std::bit_and<int64_t>>),
+      binaryOperator(Op::LogicalOr, Monotone, booleans, combine<std::bit_or<int64_t>>),
+      binaryOperator(Op::LogicalXor, Irregular, booleans, combine<std::bit_xor<int64_t>>),
+      unaryOperator(Op::LogicalNot, Monotone, booleans, invert),
+      binaryOperator(Op::LogicalLeftShift, Irregular, in_both_profiles, shift, {&kShiftRange}),
+      binaryOperator(Op::LogicalRightShift, Irregular, in_both_profiles, shift, {&kShiftRange}),
       arithmetic_shift,
-      unaryOperator(Op::Clz, rowsOf({DType::Int32, DType::Int64}), countLeadingZeros),
+      unaryOperator(Op::Clz, Irregular, rowsOf({DType::Int32, DType::Int64}), countLeadingZeros),
   };
 }
 

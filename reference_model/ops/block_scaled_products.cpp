@@ -76,12 +76,14 @@ Accuracy accuracy(const OpContext& context) {
 
 /// The columns are the values of both operands, and the result.
 OpDef productOperator(Op op, int rank, const std::array<std::string_view, 5>& names) {
-  const Operand input = ofRank(names[0], 0, rank);
-  const Operand weight = ofRank(names[2], 0, rank);
+  const Operand input = ofRank(Role::Data, names[0], 0, rank);
+  const Operand weight = ofRank(Role::Weight, names[2], 0, rank);
   OpDef def{.op = op,
+            .family = Family::BlockScaled,
+            .window = kNoWindow,
+            .variation = Variation::Unknown,
             .inputs = {input, scalesOf(input, names[1]), weight, scalesOf(weight, names[3])},
-            .outputs = {ofRank(names[4], 1, rank)},
-            .attributes = {"block_size"},
+            .outputs = {ofRank(Role::Data, names[4], 1, rank)},
             .rules = {&kBlockSizeRule, &kWholeBlocksRule, &kScaleShapeRule, &kDimensionRule},
             .evaluate = evaluate,
             .bound = evaluate,
@@ -120,12 +122,14 @@ std::vector<OpDef> defineBlockScaledProducts() {
   OpDef conv =
       productOperator(Op::Conv2dBlockScaled, 4,
                       {"input_data", "input_scale", "weight_data", "weight_scale", "output"});
-  conv.inputs.insert(conv.inputs.end(), {ofRank("bias", 1, 1), shapeOperand("pad"),
+  conv.inputs.insert(conv.inputs.end(), {ofRank(Role::Bias, "bias", 1, 1), shapeOperand("pad"),
                                          shapeOperand("stride"), shapeOperand("dilation")});
+  conv.window = {WindowDef::Kind::Dense, 2};
+  conv.window.is_in_operands = true;
   std::erase_if(conv.rows, [](const TypeRow& row) { return row.types[0] == MxInt8; });
   for (TypeRow& row : conv.rows) row.needs |= kExtMxfpConv;
   conv.rules.push_back(&kBiasLengthRule);
-  std::ranges::copy(windowRules(conv.op), std::back_inserter(conv.rules));
+  std::ranges::copy(windowRules(conv.window), std::back_inserter(conv.rules));
   conv.check_level = checkWindowLevel;
   conv.check = checkConvolution;
   return {matmul, conv};

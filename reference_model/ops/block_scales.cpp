@@ -1,6 +1,7 @@
 #include "ops/block_scales.h"
 
 #include "core/block_scaled.h"
+#include "ops/op_context.h"
 
 namespace assay {
 
@@ -26,10 +27,16 @@ std::vector<TypeRow> scaledValuesRows() {
 
 void addScaledForm(OpDef& def, std::vector<TypeRow> rows) {
   OpDef form = def;
+  form.attributes = attributeNames(def.op);
   form.inputs.insert(form.inputs.begin() + 1, scalesOf(def.inputs[0], "input_scale"));
   form.outputs.push_back(scalesOf(def.outputs[0], "output_scale"));
   form.rows = std::move(rows);
   def.scaled_form = std::make_shared<const OpDef>(std::move(form));
+}
+
+Accuracy accuracyToBlocks(const OpContext& context) {
+  const bool is_e4m3 = valueTypeOf(context.declaredOutput().type) == DType::Fp8E4M3;
+  return {.kind = Accuracy::Kind::Ulp, .ulp = is_e4m3 ? 2.0 : 1.0};
 }
 
 bool checkWholeBlocks(OpCheck& check, std::string_view operand, const Shape& shape) {

@@ -24,6 +24,7 @@ TypeRow scaledValuesRow(std::vector<DType> columns);
 std::vector<TypeRow> scaledValuesRows();
 /// The scales that go with an operand.
 constexpr Operand scalesOf(Operand values, std::string_view name) {
+  values.role = Role::BlockScale;
   values.name = name;
   values.fixed_type = DType::Fp8UE8M0;
   return values;
@@ -31,6 +32,10 @@ constexpr Operand scalesOf(Operand values, std::string_view name) {
 
 /// Gives an operator its second form, in which scales follow the first operand and the result.
 void addScaledForm(OpDef& def, std::vector<TypeRow> rows);
+
+/// The rule of a block-scaled result. It applies to the values, under the scale that a device
+/// chose.
+Accuracy accuracyToBlocks(const OpContext& context);
 
 /// kWholeBlocksRule. Returns whether it holds.
 bool checkWholeBlocks(OpCheck& check, std::string_view operand, const Shape& shape);

@@ -69,12 +69,6 @@ void bound(OpContext& context) {
   evaluate(context);
 }
 
-/// It applies to the values, under the scale that a device chose.
-Accuracy accuracyToBlocks(const OpContext& context) {
-  const bool is_e4m3 = valueTypeOf(context.declaredOutput().type) == Fp8E4M3;
-  return {.kind = Accuracy::Kind::Ulp, .ulp = is_e4m3 ? 2.0 : 1.0};
-}
-
 Accuracy accuracy(const OpContext& context) {
   if (isBlockScaled(context.input(0).type())) return {.kind = Accuracy::Kind::FromBlock};
   if (isBlockScaled(context.declaredOutput().type)) return accuracyToBlocks(context);
@@ -82,6 +76,14 @@ Accuracy accuracy(const OpContext& context) {
   // Between floats, rounding toward zero is allowed too.
   if (rule.kind == Accuracy::Kind::Ulp && hasFloatInput(context)) rule.ulp_lower = 1;
   return rule;
+}
+
+Variation variation(const Attributes& attributes, DType input, DType output) {
+  if (isBlockScaled(output)) return Variation::BlockQuantised;
+  if (attributes.input_unsigned) return Variation::Irregular;
+  if (output == Bool) return Variation::TurnsAtZero;
+  const bool wraps = !isFloat(input) && !isFloat(output) && bitWidth(output) < bitWidth(input);
+  return wraps ? Variation::Irregular : Variation::Monotone;
 }
 
 std::vector<TypeRow> castsFrom(DType from, std::initializer_list<DType> targets) {
@@ -101,12 +103,15 @@ std::vector<TypeRow> draftCasts() {
 }
 
 OpDef separateScalesCast(Op op) {
-  OpDef def{.op = op,
-            .inputs = {anyRank("input_data", 0, 1)},
-            .outputs = {anyRank("output_data", 1, 1)},
-            .limits_operand_rank = true,
-            .attributes = {"block_size"},
-            .rules = {&kBlockSizeRule, &kWholeBlocksRule}};
+  OpDef def{
+      .op = op,
+      .family = Family::BlockScaled,
+      .window = kNoWindow,
+      .variation = op == Op::CastToBlockScaled ? Variation::BlockQuantised : Variation::Unknown,
+      .inputs = {anyRank(Role::Data, "input_data", 0, 1)},
+      .outputs = {anyRank(Role::Data, "output_data", 1, 1)},
+      .limits_operand_rank = true,
+      .rules = {&kBlockSizeRule, &kWholeBlocksRule}};
   for (const DType plain : {Bf16, Fp32}) {
     for (const DType scaled : kBlockScaledTypes) {
       std::vector columns{plain, valueTypeOf(scaled)};
@@ -165,9 +170,11 @@ std::vector<OpDef> defineCast() {
                     castsFrom(Fp16, {Int8, Int16, Int32, Fp8E4M3, Fp8E5M2, Fp32}) +
                     castsFrom(Bf16, {Int8, Int16, Int32, Fp8E4M3, Fp8E5M2, Fp32}) +
                     castsFrom(Fp32, {Int8, Int16, Int32, Fp8E4M3, Fp8E5M2, Fp16, Bf16});
-  OpDef def = unaryOperator(Op::Cast, rows + draftCasts(), evaluate, {&kNan, &kUnsigned});
-  def.inputs = {anyRank("input")};
-  def.outputs = {anyRank("output", 1)};
+  OpDef def = unaryOperator(Op::Cast, Variation::Monotone, rows + draftCasts(), evaluate,
+                            {&kNan, &kUnsigned});
+  def.inputs = {anyRank(Role::Data, "input")};
+  def.outputs = {anyRank(Role::Data, "output", 1)};
+  def.variation_for = variation;
   def.check = check;
   def.bound = bound;
   def.accuracy = accuracy;

@@ -39,9 +39,9 @@ void evaluate(OpContext& context) {
 
 std::vector<OpDef> defineClamp() {
   const auto rows = rowsOf({DType::Int8}) + rowsOf({DType::Int16}, kExtInt16) + floatRows();
-  OpDef def = unaryOperator(Op::Clamp, rows, evaluate, {&kBoundsOrder, &kBoundsNan});
-  def.inputs = {anyRank("input")};
-  def.attributes = {"min_val", "max_val", "nan_mode"};
+  OpDef def =
+      unaryOperator(Op::Clamp, Variation::Monotone, rows, evaluate, {&kBoundsOrder, &kBoundsNan});
+  def.inputs = {anyRank(Role::Data, "input")};
   def.check = check;
   return {def};
 }

@@ -20,7 +20,9 @@ void compare(OpContext& context) {
 }
 
 OpDef comparisonOperator(Op op, void (*evaluate)(OpContext&)) {
-  OpDef def = binaryOperator(op, rowsOf({DType::Int32, DType::Int64}) + floatRows(), evaluate);
+  const Variation variation = op == Op::Equal ? Variation::Equality : Variation::Monotone;
+  OpDef def =
+      binaryOperator(op, variation, rowsOf({DType::Int32, DType::Int64}) + floatRows(), evaluate);
   def.outputs.front().fixed_type = DType::Bool;
   return def;
 }

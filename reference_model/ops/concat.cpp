@@ -46,11 +46,13 @@ void evaluate(OpContext& context) {
 std::vector<OpDef> defineConcat() {
   return {{
       .op = Op::Concat,
-      .inputs = {listOf(anyRank("input1", 0, 1))},
-      .outputs = {anyRank("output", 0, 1)},
+      .family = Family::DataLayout,
+      .window = kNoWindow,
+      .variation = Variation::Increasing,
+      .inputs = {listOf(anyRank(Role::Data, "input1", 0, 1))},
+      .outputs = {anyRank(Role::Data, "output", 0, 1)},
       .rows = rowsOf({DType::Bool, DType::Int8, DType::Int32}) + rowsOf({DType::Int16}, kExtInt16) +
               rowsOf({DType::Int64}) + fp8Rows() + floatRows() + blockScaledRows(),
-      .attributes = {"axis"},
       .rules = {&kNoInput, &kAxisRule, &kInputShape},
       .check = check,
       .evaluate = evaluate,

@@ -119,25 +119,30 @@ void checkCalledBlocks(OpCheck& check, const std::array<const LinkedBlock*, 2>& 
 }
 
 std::vector<OpDef> defineControlFlow() {
-  constexpr Operand kInputs = listOf(anyRank("input_list", kAnyType));
-  constexpr Operand kOutputs = listOf(anyRank("output_list", kAnyType));
+  constexpr Operand kInputs = listOf(anyRank(Role::Data, "input_list", kAnyType));
+  constexpr Operand kOutputs = listOf(anyRank(Role::Data, "output_list", kAnyType));
   return {
       {
           .op = Op::CondIf,
-          .inputs = {{.name = "condition", .fixed_type = DType::Bool}, kInputs},
+          .family = Family::ControlFlow,
+          .window = kNoWindow,
+          .variation = Variation::Unknown,
+          .inputs = {{.role = Role::Condition, .name = "condition", .fixed_type = DType::Bool},
+                     kInputs},
           .outputs = {kOutputs},
           .needs = kAnyProfile | kExtControlFlow,
           .limits_operand_rank = true,
-          .attributes = {"then_graph", "else_graph"},
           .rules = {&kNesting, &kCondition, &kBlockInputs, &kBlockOutputs},
           .check = checkCondIf,
       },
       {
           .op = Op::WhileLoop,
+          .family = Family::ControlFlow,
+          .window = kNoWindow,
+          .variation = Variation::Unknown,
           .inputs = {kInputs},
           .outputs = {kOutputs},
           .needs = kAnyProfile | kExtControlFlow,
-          .attributes = {"cond_graph", "body_graph"},
           .rules = {&kNesting, &kCondition, &kCarried, &kBlockInputs, &kBlockOutputs},
           .check = checkWhileLoop,
       },

@@ -157,31 +157,7 @@ std::vector<TypeRow> rowsFor(Op op) {
   return rows;
 }
 
-OpDef convolution(Op op, int rank, std::vector<std::string_view> attributes) {
-  attributes.insert(attributes.end(), {"acc_type", "local_bound"});
-  std::vector<const Rule*> rules = windowRules(op);
-  rules.insert(rules.end(), {&kZeroPointRule, &kDimensionRule, &kBiasLengthRule, &kSumOverflowRule,
-                             &kBiasOverflowRule});
-  return {
-      .op = op,
-      .inputs = {ofRank("input", 0, rank), ofRank("weight", 1, rank), ofRank("bias", 2, 1),
-                 singleConstant("input_zp", 0), singleConstant("weight_zp", 1)},
-      .outputs = {ofRank("output", 2, rank)},
-      .rows = rowsFor(op),
-      .accumulator_column = 3,
-      .attributes = std::move(attributes),
-      .rules = std::move(rules),
-      .check_level = checkWindowLevel,
-      .check = check,
-      .evaluate = evaluate,
-      .bound = bound,
-      .accuracy = accuracy,
-  };
-}
-
-}  // namespace
-
-void addMixedConvolutionRows(OpDef& def) {
+void addMixedRows(OpDef& def) {
   const auto rows_of_1_0 = std::ssize(def.rows);
   const std::vector<DType> floats = mixedFloats();
   for (const DType input : floats) {
@@ -199,11 +175,40 @@ void addMixedConvolutionRows(OpDef& def) {
   }
 }
 
+OpDef convolution(Op op, WindowDef window) {
+  const int rank = static_cast<int>(window.axes) + 2;
+  std::vector<const Rule*> rules = windowRules(window);
+  rules.insert(rules.end(), {&kZeroPointRule, &kDimensionRule, &kBiasLengthRule, &kSumOverflowRule,
+                             &kBiasOverflowRule});
+  return {
+      .op = op,
+      .family = Family::Convolution,
+      .window = window,
+      .variation = Variation::Multilinear,
+      .inputs = {ofRank(Role::Data, "input", 0, rank), ofRank(Role::Weight, "weight", 1, rank),
+                 ofRank(Role::Bias, "bias", 2, 1),
+                 singleConstant(Role::InputZeroPoint, "input_zp", 0),
+                 singleConstant(Role::WeightZeroPoint, "weight_zp", 1)},
+      .outputs = {ofRank(Role::Data, "output", 2, rank)},
+      .rows = rowsFor(op),
+      .accumulator_column = 3,
+      .rules = std::move(rules),
+      .check_level = checkWindowLevel,
+      .check = check,
+      .evaluate = evaluate,
+      .bound = bound,
+      .accuracy = accuracy,
+      .add_mixed_rows = op == Op::DepthwiseConv2d ? nullptr : addMixedRows,
+  };
+}
+
+}  // namespace
+
 std::vector<OpDef> defineConvolution() {
-  return {convolution(Op::Conv2d, 4, {"pad", "stride", "dilation"}),
-          convolution(Op::Conv3d, 5, {"pad", "stride", "dilation"}),
-          convolution(Op::DepthwiseConv2d, 4, {"pad", "stride", "dilation"}),
-          convolution(Op::TransposeConv2d, 4, {"out_pad", "stride"})};
+  using enum WindowDef::Kind;
+  return {convolution(Op::Conv2d, {Dense, 2}), convolution(Op::Conv3d, {Dense, 3}),
+          convolution(Op::DepthwiseConv2d, {Depthwise, 2}),
+          convolution(Op::TransposeConv2d, {Transposed, 2})};
 }
 
 }  // namespace assay

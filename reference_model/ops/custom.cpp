@@ -84,10 +84,12 @@ CustomLibrary::CustomLibrary(const std::string& path) : path_(path) {
 std::vector<OpDef> defineCustom() {
   return {{
       .op = Op::Custom,
-      .inputs = {listOf(anyRank("input_list", kAnyType))},
-      .outputs = {listOf(anyRank("output_list", kAnyType))},
+      .family = Family::Custom,
+      .window = kNoWindow,
+      .variation = Variation::Unknown,
+      .inputs = {listOf(anyRank(Role::Data, "input_list", kAnyType))},
+      .outputs = {listOf(anyRank(Role::Data, "output_list", kAnyType))},
       .needs = kAnyProfile,
-      .attributes = {"operator_name", "domain_name", "implementation_attrs"},
       .rules = {&kRejected, &kUnpredictable},
       .check = [](OpCheck&) { return std::vector<Shape>(); },
       .evaluate = evaluate,

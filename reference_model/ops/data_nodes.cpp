@@ -24,7 +24,7 @@ constexpr Rule kMismatch{"mismatch", CheckKind::Require,
 std::vector<Shape> checkConstant(OpCheck& check) {
   const TensorDecl& tensor = check.output();
   if (!check.inError()) {
-    check.failIf(!tensor.value, kDataLength, tensor.misfit_bytes, tensor.name,
+    check.failIf(!tensor.value && !tensor.is_elided, kDataLength, tensor.misfit_bytes, tensor.name,
                  elementCount(tensor.shape), tensor.type);
   }
   return {};
@@ -57,6 +57,9 @@ void accessVariable(OpContext& context) {
 
 OpDef variableOperator(Op op, std::vector<Operand> inputs, Operand output) {
   OpDef def{.op = op,
+            .family = Family::Variable,
+            .window = kNoWindow,
+            .variation = op == Op::Variable ? Variation::None : Variation::Increasing,
             .inputs = std::move(inputs),
             .outputs = {output},
             .rows = rowsOf({DType::Int8, DType::Fp16, DType::Fp32}, kExtVariable),
@@ -76,10 +79,16 @@ std::vector<OpDef> defineDataNodes() {
   const auto rows = rowsOf({DType::Bool, DType::Int8, DType::Int16, DType::Int32}, kAnyProfile) +
                     rowsOf({DType::Int4, DType::Int48, DType::Int64}) + fp8Rows() + floatRows() +
                     blockScaledRows();
+  OpDef identity = unaryOperator(Op::Identity, Variation::Increasing, rows, passOn);
+  identity.family = Family::Identity;
+  identity.limits_operand_rank = false;
   return {
       {
           .op = Op::Const,
-          .outputs = {anyRank("output")},
+          .family = Family::Constant,
+          .window = kNoWindow,
+          .variation = Variation::None,
+          .outputs = {anyRank(Role::Data, "output")},
           .rows = rows + rowsOf({DType::Fp8UE8M0, DType::Fp6E3M2, DType::Fp6E2M3, DType::Fp4E2M1,
                                  DType::MxInt8}),
           .rules = {&kDataLength},
@@ -88,16 +97,21 @@ std::vector<OpDef> defineDataNodes() {
       },
       {
           .op = Op::ConstShape,
+          .family = Family::Constant,
+          .window = kNoWindow,
+          .variation = Variation::None,
           .outputs = {shapeOperand("output")},
           .needs = kAnyProfile,
           .rules = {&kDataLength},
           .check = checkConstant,
           .evaluate = giveConstant,
       },
-      unaryOperator(Op::Identity, rows, passOn),
-      variableOperator(Op::Variable, {}, anyRank("variable")),
-      variableOperator(Op::VariableRead, {anyRank("variable", kAnyType)}, anyRank("output1")),
-      variableOperator(Op::VariableWrite, {anyRank("input1")}, anyRank("variable", kAnyType)),
+      identity,
+      variableOperator(Op::Variable, {}, anyRank(Role::Data, "variable")),
+      variableOperator(Op::VariableRead, {anyRank(Role::Data, "variable", kAnyType)},
+                       anyRank(Role::Data, "output1")),
+      variableOperator(Op::VariableWrite, {anyRank(Role::Data, "input1")},
+                       anyRank(Role::Data, "variable", kAnyType)),
   };
 }
 

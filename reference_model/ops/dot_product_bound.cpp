@@ -6,6 +6,7 @@
 #include "core/arithmetic.h"
 #include "core/elements.h"
 #include "core/float_format.h"
+#include "ops/op_def.h"
 
 namespace assay {
 namespace {
@@ -38,16 +39,14 @@ void useLargestMagnitude(OpContext& context, size_t index) {
 }
 
 bool hasBoundOperands(Op op) {
-  return op == Op::Conv2d || op == Op::Conv3d || op == Op::DepthwiseConv2d ||
-         op == Op::TransposeConv2d || op == Op::Matmul || op == Op::MatmulT || op == Op::AvgPool2d;
+  return isOf(Family::Convolution, op) || isOf(Family::MatrixProduct, op) || op == Op::AvgPool2d;
 }
 
 void useBoundOperands(OpContext& context) {
   // The last two operands are zero points.
   for (size_t index = 0; index < context.inputCount() - 2; ++index) useMagnitudes(context, index);
-  const bool is_convolution =
-      context.op() != Op::Matmul && context.op() != Op::MatmulT && context.op() != Op::AvgPool2d;
-  if (is_convolution && !context.attributes().local_bound) useLargestMagnitude(context, 0);
+  if (isOf(Family::Convolution, context.op()) && !context.attributes().local_bound)
+    useLargestMagnitude(context, 0);
 }
 
 Accuracy dotProductAccuracy(const OpContext& context, int64_t terms, DType accumulator,
@@ -60,7 +59,9 @@ Accuracy dotProductAccuracy(const OpContext& context, int64_t terms, DType accum
   Accuracy accuracy{.kind = Accuracy::Kind::DotProduct,
                     .ksb = static_cast<int64_t>(ksb),
                     .abs_bound = 2 * ksb,
-                    .variance_error_bound = 4 * 0.4 * ksb};
+                    .variance_error_bound = 4 * 0.4 * ksb,
+                    .terms = terms,
+                    .accumulator = accumulator};
   if (context.edition() == Edition::Tosa10) return accuracy;
 
   // 1.1 lets a device add up to 64 narrow products with 10 bits less, and split Fp32 into Bf16s.

@@ -5,23 +5,26 @@
 
 namespace assay {
 
-OpDef unaryOperator(Op op, std::vector<TypeRow> rows, void (*evaluate)(OpContext&),
-                    std::vector<const Rule*> rules) {
+OpDef unaryOperator(Op op, Variation variation, std::vector<TypeRow> rows,
+                    void (*evaluate)(OpContext&), std::vector<const Rule*> rules) {
   return {.op = op,
-          .inputs = {anyRank("input1")},
-          .outputs = {anyRank("output")},
+          .family = Family::Elementwise,
+          .window = kNoWindow,
+          .variation = variation,
+          .inputs = {anyRank(Role::Data, "input1")},
+          .outputs = {anyRank(Role::Data, "output")},
           .rows = std::move(rows),
-          .limits_operand_rank = op != Op::Table && op != Op::Identity,
+          .limits_operand_rank = true,
           .rules = std::move(rules),
           .check = checkSameShape,
           .evaluate = evaluate};
 }
 
-OpDef binaryOperator(Op op, std::vector<TypeRow> rows, void (*evaluate)(OpContext&),
-                     std::vector<const Rule*> rules) {
+OpDef binaryOperator(Op op, Variation variation, std::vector<TypeRow> rows,
+                     void (*evaluate)(OpContext&), std::vector<const Rule*> rules) {
   rules.insert(rules.begin(), {&kBroadcastRankRule, &kBroadcastRule});
-  OpDef def = unaryOperator(op, std::move(rows), evaluate, std::move(rules));
-  def.inputs.push_back(anyRank("input2"));
+  OpDef def = unaryOperator(op, variation, std::move(rows), evaluate, std::move(rules));
+  def.inputs.push_back(anyRank(Role::Data, "input2"));
   def.limits_operand_rank = false;
   def.check = checkBroadcast;
   return def;

@@ -5,11 +5,11 @@
 
 namespace assay {
 
-OpDef unaryOperator(Op op, std::vector<TypeRow> rows, void (*evaluate)(OpContext&),
-                    std::vector<const Rule*> rules = {});
+OpDef unaryOperator(Op op, Variation variation, std::vector<TypeRow> rows,
+                    void (*evaluate)(OpContext&), std::vector<const Rule*> rules = {});
 /// Two operands that are broadcast.
-OpDef binaryOperator(Op op, std::vector<TypeRow> rows, void (*evaluate)(OpContext&),
-                     std::vector<const Rule*> rules = {});
+OpDef binaryOperator(Op op, Variation variation, std::vector<TypeRow> rows,
+                     void (*evaluate)(OpContext&), std::vector<const Rule*> rules = {});
 
 /// Within `ulp` of the reference if the result is a float, and otherwise exact.
 Accuracy withinUlp(const OpContext& context, double ulp);

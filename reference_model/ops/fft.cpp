@@ -166,10 +166,12 @@ Accuracy accuracy(const OpContext& context) {
 std::vector<OpDef> defineFft() {
   const OpDef real{
       .op = Op::Rfft2d,
-      .inputs = {ofRank("input_real", 0, 3)},
-      .outputs = {ofRank("output_real", 0, 3), ofRank("output_imag", 0, 3)},
+      .family = Family::Fourier,
+      .window = kNoWindow,
+      .variation = Variation::Linear,
+      .inputs = {ofRank(Role::Data, "input_real", 0, 3)},
+      .outputs = {ofRank(Role::Data, "output_real", 0, 3), ofRank(Role::Data, "output_imag", 0, 3)},
       .rows = rowsOf({DType::Fp32}, kExtFft),
-      .attributes = {"local_bound"},
       .rules = {&kKernelLimit, &kPowerOfTwo},
       .check_level = checkLevel,
       .check = check,
@@ -179,8 +181,7 @@ std::vector<OpDef> defineFft() {
   };
   OpDef complex = real;
   complex.op = Op::Fft2d;
-  complex.inputs.push_back(ofRank("input_imag", 0, 3));
-  complex.attributes = {"inverse", "local_bound"};
+  complex.inputs.push_back(ofRank(Role::Data, "input_imag", 0, 3));
   complex.rules.push_back(&kDimensionRule);
   return {real, complex};
 }

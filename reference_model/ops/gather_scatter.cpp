@@ -118,8 +118,9 @@ std::vector<TypeRow> indexedRows(Op op) {
 
 OpDef rowGatherBlockScaled(OpDef def) {
   def.op = Op::RowGatherBlockScaled;
+  def.family = Family::BlockScaled;
+  def.variation = Variation::Unknown;
   def.rows = indexedRows(def.op);
-  def.attributes = {"block_size"};
   def.rules.insert(def.rules.end(), {&kBlockSizeRule, &kWholeBlocksRule, &kScaleShapeRule});
   def.check = [](OpCheck& check) {
     checkBlockSize(check, check.outputCount() == 2);
@@ -142,11 +143,15 @@ void keepIntegersToTheirProfile(OpDef& def) {
 }  // namespace
 
 std::vector<OpDef> defineGatherScatter() {
-  constexpr Operand kIndices = ofRank("indices", 1, 2);
+  constexpr Operand kIndices = ofRank(Role::Indices, "indices", 1, 2);
   const OpDef row_gather{
       .op = Op::RowGather,
-      .inputs = {ofRank("values", 0, 3), kIndices, singleConstant("row_count", 0, Int32)},
-      .outputs = {ofRank("output", 0, 3)},
+      .family = Family::GatherScatter,
+      .window = kNoWindow,
+      .variation = Variation::Increasing,
+      .inputs = {ofRank(Role::Data, "values", 0, 3), kIndices,
+                 singleConstant(Role::Size, "row_count", 0, Int32)},
+      .outputs = {ofRank(Role::Data, "output", 0, 3)},
       .rows = indexedRows(Op::RowGather),
       .rules = {&kDimensionRule, &kRowCount, &kIndexRange},
       .check = checkRowGather,
@@ -155,8 +160,11 @@ std::vector<OpDef> defineGatherScatter() {
   return {
       {
           .op = Op::Gather,
-          .inputs = {ofRank("values", 0, 3), kIndices},
-          .outputs = {ofRank("output", 0, 3)},
+          .family = Family::GatherScatter,
+          .window = kNoWindow,
+          .variation = Variation::Increasing,
+          .inputs = {ofRank(Role::Data, "values", 0, 3), kIndices},
+          .outputs = {ofRank(Role::Data, "output", 0, 3)},
           .rows = indexedRows(Op::Gather),
           .rules = {&kDimensionRule, &kIndexRange},
           .check = checkGather,
@@ -167,8 +175,12 @@ std::vector<OpDef> defineGatherScatter() {
       rowGatherBlockScaled(row_gather),
       {
           .op = Op::Scatter,
-          .inputs = {ofRank("values_in", 0, 3), kIndices, ofRank("input", 0, 3)},
-          .outputs = {ofRank("values_out", 0, 3)},
+          .family = Family::GatherScatter,
+          .window = kNoWindow,
+          .variation = Variation::Increasing,
+          .inputs = {ofRank(Role::Data, "values_in", 0, 3), kIndices,
+                     ofRank(Role::Data, "input", 0, 3)},
+          .outputs = {ofRank(Role::Data, "values_out", 0, 3)},
           .rows = indexedRows(Op::Scatter),
           .rules = {&kDimensionRule, &kIndexRange, &kIndexRepeat},
           .check = checkScatter,

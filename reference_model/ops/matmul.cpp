@@ -6,7 +6,6 @@
 #include "ops/common_checks.h"
 #include "ops/dot_product_bound.h"
 #include "ops/op_def.h"
-#include "ops/stepwise.h"
 #include "ops/sums.h"
 #include "ops/type_names.h"
 
@@ -64,7 +63,7 @@ class MatrixProduct {
         b_matrix_(context, depth_ * width_),
         sums_(context, context.declaredOutput().type, width_) {
     // The specification allows the extra precision, and with it the bits are those of Arm's model.
-    if (!roundsEachStep(context.attributes())) sums_.keepFp16ProductsExact();
+    if (!context.attributes().rounds_each_step) sums_.keepFp16ProductsExact();
   }
 
   /// Each index counts the matrices of its tensor.
@@ -153,25 +152,7 @@ void restrictToOneBatchAxis(OpDef& def) {
     matrices->min_rank = matrices->max_rank = 3;
 }
 
-OpDef productOperator(Op op, std::vector<TypeRow> rows) {
-  return {
-      .op = op,
-      .inputs = {anyRank("A", 0, 2), anyRank("B", 1, 2), singleConstant("A_zp", 0),
-                 singleConstant("B_zp", 1)},
-      .outputs = {anyRank("output", 2, 2)},
-      .rows = std::move(rows),
-      .rules = {&kZeroPointRule, &kDimensionRule, &kBatch, &kSumOverflowRule},
-      .check = check,
-      .evaluate = evaluate,
-      .bound = bound,
-      .accuracy = accuracy,
-      .restrict_to_1_0 = restrictToOneBatchAxis,
-  };
-}
-
-}  // namespace
-
-void addMixedMatmulRows(OpDef& def) {
+void addMixedRows(OpDef& def) {
   const std::vector<DType> floats = mixedFloats();
   for (const DType a : floats) {
     for (const DType b : floats) {
@@ -181,6 +162,29 @@ void addMixedMatmulRows(OpDef& def) {
     }
   }
 }
+
+OpDef productOperator(Op op, std::vector<TypeRow> rows) {
+  return {
+      .op = op,
+      .family = Family::MatrixProduct,
+      .window = kNoWindow,
+      .variation = Variation::Multilinear,
+      .inputs = {anyRank(Role::Data, "A", 0, 2), anyRank(Role::Weight, "B", 1, 2),
+                 singleConstant(Role::InputZeroPoint, "A_zp", 0),
+                 singleConstant(Role::WeightZeroPoint, "B_zp", 1)},
+      .outputs = {anyRank(Role::Data, "output", 2, 2)},
+      .rows = std::move(rows),
+      .rules = {&kZeroPointRule, &kDimensionRule, &kBatch, &kSumOverflowRule},
+      .check = check,
+      .evaluate = evaluate,
+      .bound = bound,
+      .accuracy = accuracy,
+      .restrict_to_1_0 = restrictToOneBatchAxis,
+      .add_mixed_rows = op == Op::MatmulT ? addMixedRows : nullptr,
+  };
+}
+
+}  // namespace
 
 std::vector<OpDef> defineMatmul() {
   return {productOperator(Op::Matmul, matmulRows()),

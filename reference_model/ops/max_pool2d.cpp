@@ -36,22 +36,25 @@ void evaluate(OpContext& context) {
 }  // namespace
 
 std::vector<OpDef> defineMaxPool2d() {
+  constexpr WindowDef kWindow{WindowDef::Kind::Pool, 2};
   const OpDef def{
       .op = Op::MaxPool2d,
-      .inputs = {ofRank("input", 0, 4)},
-      .outputs = {ofRank("output", 0, 4)},
+      .family = Family::Pool,
+      .window = kWindow,
+      .variation = Variation::Increasing,
+      .inputs = {ofRank(Role::Data, "input", 0, 4)},
+      .outputs = {ofRank(Role::Data, "output", 0, 4)},
       .rows = rowsOf({DType::Int8}) + rowsOf({DType::Int16}, kExtInt16) + fp8Rows() + floatRows(),
-      .attributes = {"kernel", "stride", "pad", "nan_mode"},
-      .rules = windowRules(Op::MaxPool2d),
+      .rules = windowRules(kWindow),
       .check_level = checkWindowLevel,
       .check = [](OpCheck& check) { return checkWindow(check, check.input(0).shape[3]); },
       .evaluate = evaluate,
   };
   OpDef adaptive = def;
   adaptive.op = Op::MaxPool2dAdaptive;
+  adaptive.window.is_in_operands = true;
   adaptive.inputs.insert(adaptive.inputs.end(),
                          {shapeOperand("kernel"), shapeOperand("stride"), shapeOperand("pad")});
-  adaptive.attributes = {"nan_mode"};
   return {def, adaptive};
 }
 

@@ -43,9 +43,14 @@ std::vector<OpDef> defineMul() {
       {{Int8, Int32}},  {{Int16, Int32}}, {{Int32, Int32}, kAnyProfile},
       {{Int64, Int64}}, {{Fp16, Fp16}},   {{Bf16, Bf16}},
       {{Fp32, Fp32}}};
-  OpDef def = binaryOperator(Op::Mul, rows, evaluate, {&kShiftRange, &kShiftType, &kOverflow});
-  def.inputs.push_back(singleConstant("shift", 0, Int8));
-  def.outputs = {anyRank("output", 1)};
+  OpDef def = binaryOperator(Op::Mul, Variation::Multilinear, rows, evaluate,
+                             {&kShiftRange, &kShiftType, &kOverflow});
+  def.inputs.push_back(singleConstant(Role::Shift, "shift", 0, Int8));
+  def.outputs = {anyRank(Role::Data, "output", 1)};
+  def.variation_for = [](const Attributes&, DType input, DType) {
+    const bool may_wrap = input == Int32 || input == Int64;
+    return may_wrap ? Variation::Irregular : Variation::Multilinear;
+  };
   def.accuracy = asRounded;
   return {def};
 }

@@ -50,7 +50,7 @@ class OpCheck {
   /// Whether the tensor's shape is still to be resolved. An operator's own checks meet that only in
   /// a result, which then has at least its operand's lowest rank.
   bool isUnresolved(const TensorDecl& tensor) const {
-    return edition_ != Edition::Tosa10 && isDynamic(tensor);
+    return assay::isUnresolved(tensor, edition_);
   }
   /// Puts another declaration in the place of a result's, and returns the one before.
   const TensorDecl* exchangeOutput(size_t index, const TensorDecl* declared) {

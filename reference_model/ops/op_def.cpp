@@ -24,7 +24,17 @@ Features extensionOf(DType type) {
 
 }  // namespace
 
-Edition editionOf(Op op) { return op > Op::ConstShape ? Edition::Tosa11 : Edition::Tosa10; }
+std::optional<size_t> OpDef::findInput(Role role) const {
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    if (inputs[index].role == role) return index;
+  }
+  return std::nullopt;
+}
+
+std::optional<size_t> OpDef::zeroPointOf(size_t index) const {
+  if (input(index).role == Role::Weight) return findInput(Role::WeightZeroPoint);
+  return index == 0 ? findInput(Role::InputZeroPoint) : std::nullopt;
+}
 
 Edition editionOf(DType type) { return type > DType::Fp8E5M2 ? Edition::Tosa11 : Edition::Tosa10; }
 

@@ -41,8 +41,12 @@ void evaluate(OpContext& context) {
 std::vector<OpDef> definePad() {
   return {{
       .op = Op::Pad,
-      .inputs = {anyRank("input1", 0, 1), shapeOperand("padding"), singleConstant("pad_const", 0)},
-      .outputs = {anyRank("output", 0, 1)},
+      .family = Family::DataLayout,
+      .window = kNoWindow,
+      .variation = Variation::Increasing,
+      .inputs = {anyRank(Role::Data, "input1", 0, 1), shapeOperand("padding"),
+                 singleConstant(Role::PadValue, "pad_const", 0)},
+      .outputs = {anyRank(Role::Data, "output", 0, 1)},
       .rows = dataMovementRows(),
       .rules = {&kLengthRule, &kNegative},
       .check = check,

@@ -43,8 +43,8 @@ void bound(OpContext& context) {
 }  // namespace
 
 std::vector<OpDef> definePow() {
-  OpDef def =
-      binaryOperator(Op::Pow, floatRows(), evaluate, {&kNegativeBase, &kZeroBase, &kNotFinite});
+  OpDef def = binaryOperator(Op::Pow, Variation::Monotone, floatRows(), evaluate,
+                             {&kNegativeBase, &kZeroBase, &kNotFinite});
   def.bound = bound;
   def.accuracy = [](const OpContext&) { return Accuracy{.kind = Accuracy::Kind::Precomputed}; };
   return {def};

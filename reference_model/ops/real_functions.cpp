@@ -64,10 +64,11 @@ Accuracy absoluteError(const OpContext& context) {
   }
 }
 
-OpDef realFunction(Op op, void (*evaluate)(OpContext&), Accuracy (*accuracy)(const OpContext&),
-                   void (*bound)(OpContext&) = nullptr) {
-  OpDef def = unaryOperator(op, floatRows(), evaluate);
-  if (op == Op::Erf || op == Op::Sigmoid || op == Op::Tanh) def.inputs = {anyRank("input")};
+OpDef realFunction(Op op, Variation variation, void (*evaluate)(OpContext&),
+                   Accuracy (*accuracy)(const OpContext&), void (*bound)(OpContext&) = nullptr) {
+  OpDef def = unaryOperator(op, variation, floatRows(), evaluate);
+  if (op == Op::Erf || op == Op::Sigmoid || op == Op::Tanh)
+    def.inputs = {anyRank(Role::Data, "input")};
   def.accuracy = accuracy;
   def.bound = bound;
   return def;
@@ -76,18 +77,20 @@ OpDef realFunction(Op op, void (*evaluate)(OpContext&), Accuracy (*accuracy)(con
 }  // namespace
 
 std::vector<OpDef> defineRealFunctions() {
+  using enum Variation;
   return {
-      realFunction(Op::Ceil, apply<roundUp>, withinHalfUlp),
-      realFunction(Op::Floor, apply<roundDown>, withinHalfUlp),
-      realFunction(Op::Reciprocal, apply<reciprocal>, withinWholeUlp<1>),
-      realFunction(Op::Rsqrt, apply<reciprocalRoot>, withinWholeUlp<2>),
-      realFunction(Op::Erf, applyInModePrecision<kErf>, withinWholeUlp<5>),
-      realFunction(Op::Exp, applyInModePrecision<kExp>, absoluteError, apply<expBound>),
-      realFunction(Op::Log, applyInModePrecision<kLog>, absoluteError, apply<logBound>),
-      realFunction(Op::Sigmoid, apply<sigmoid>, absoluteError, apply<sigmoidBound>),
-      realFunction(Op::Tanh, applyInModePrecision<kTanh>, absoluteError, apply<tanhBound>),
-      realFunction(Op::Cos, applyInModePrecision<kCos>, absoluteError, apply<cosBound>),
-      realFunction(Op::Sin, applyInModePrecision<kSin>, absoluteError, apply<sinBound>),
+      realFunction(Op::Ceil, Monotone, apply<roundUp>, withinHalfUlp),
+      realFunction(Op::Floor, Monotone, apply<roundDown>, withinHalfUlp),
+      realFunction(Op::Reciprocal, PoleAtZero, apply<reciprocal>, withinWholeUlp<1>),
+      realFunction(Op::Rsqrt, PoleAtZero, apply<reciprocalRoot>, withinWholeUlp<2>),
+      realFunction(Op::Erf, Monotone, applyInModePrecision<kErf>, withinWholeUlp<5>),
+      realFunction(Op::Exp, Monotone, applyInModePrecision<kExp>, absoluteError, apply<expBound>),
+      realFunction(Op::Log, Monotone, applyInModePrecision<kLog>, absoluteError, apply<logBound>),
+      realFunction(Op::Sigmoid, Monotone, apply<sigmoid>, absoluteError, apply<sigmoidBound>),
+      realFunction(Op::Tanh, Monotone, applyInModePrecision<kTanh>, absoluteError,
+                   apply<tanhBound>),
+      realFunction(Op::Cos, Wave, applyInModePrecision<kCos>, absoluteError, apply<cosBound>),
+      realFunction(Op::Sin, Wave, applyInModePrecision<kSin>, absoluteError, apply<sinBound>),
   };
 }
 

@@ -106,16 +106,16 @@ void sum(OpContext& context) {
 }
 
 OpDef reduction(Op op, std::vector<TypeRow> rows, void (*evaluate)(OpContext&)) {
-  OpDef def{.op = op,
-            .inputs = {anyRank("input", 0, 1)},
-            .outputs = {anyRank("output", 0, 1)},
-            .rows = std::move(rows),
-            .attributes = {"axis"},
-            .rules = {&kAxisRule},
-            .check = check,
-            .evaluate = evaluate};
-  if (op == Op::ReduceMax || op == Op::ReduceMin) def.attributes.emplace_back("nan_mode");
-  return def;
+  return {.op = op,
+          .family = Family::Reduction,
+          .window = kNoWindow,
+          .variation = op == Op::ReduceProduct ? Variation::Multilinear : Variation::Increasing,
+          .inputs = {anyRank(Role::Data, "input", 0, 1)},
+          .outputs = {anyRank(Role::Data, "output", 0, 1)},
+          .rows = std::move(rows),
+          .rules = {&kAxisRule},
+          .check = check,
+          .evaluate = evaluate};
 }
 
 OpDef productOperator() {

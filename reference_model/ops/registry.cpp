@@ -1,5 +1,6 @@
 // The list of all operators. Each function declared here lives in the file of its name.
 #include <algorithm>
+#include <cassert>
 
 #include "ops/op_def.h"
 
@@ -40,11 +41,6 @@ OpDefs defineTable();
 OpDefs defineTile();
 OpDefs defineTranspose();
 
-// The rows of any two floats. They are so many that making them would slow the start of every run,
-// so only a graph of 1.1 pays for it.
-void addMixedConvolutionRows(OpDef& def);
-void addMixedMatmulRows(OpDef& def);
-
 namespace {
 
 OpDefs defineAll() {
@@ -84,14 +80,13 @@ OpDefs defineAll() {
     std::ranges::move(define(), std::back_inserter(all));
   }
   std::ranges::sort(all, {}, &OpDef::op);
+  for (OpDef& def : all) def.attributes = attributeNames(def.op, editionOf(def.op));
   return all;
 }
 
 OpDefs asIn11(OpDefs all) {
   for (OpDef& def : all) {
-    if (def.op == Op::Conv2d || def.op == Op::Conv3d || def.op == Op::TransposeConv2d)
-      addMixedConvolutionRows(def);
-    if (def.op == Op::MatmulT) addMixedMatmulRows(def);
+    if (def.add_mixed_rows != nullptr) def.add_mixed_rows(def);
   }
   return all;
 }
@@ -121,6 +116,22 @@ const OpDef* findOperator(Op op, Edition edition) {
   const std::span<const OpDef> all = allOperators(edition);
   const auto found = std::ranges::lower_bound(all, op, {}, &OpDef::op);
   return found != all.end() && found->op == op ? &*found : nullptr;
+}
+
+const OpDef& defOf(Op op) {
+  const OpDef* def = findOperator(op);
+  assert(def != nullptr);
+  return *def;
+}
+
+bool isOf(Family family, Op op) {
+  const OpDef* def = findOperator(op, editionOf(op));
+  return def != nullptr && def->family == family;
+}
+
+WindowDef windowOf(Op op) {
+  const OpDef* def = findOperator(op, editionOf(op));
+  return def != nullptr ? def->window : kNoWindow;
 }
 
 }  // namespace assay

@@ -156,6 +156,11 @@ void evaluate(OpContext& context) {
   });
 }
 
+/// The stored value of an unsigned number falls where the number passes half its range.
+Variation variation(const Attributes& a, DType /*input*/, DType /*output*/) {
+  return a.input_unsigned || a.output_unsigned ? Variation::Irregular : Variation::Monotone;
+}
+
 Accuracy accuracy(const OpContext& context) {
   if (context.attributes().rounding_mode != RoundingMode::InexactRound) return {};
   return {.kind = Accuracy::Kind::RescaleInexact,
@@ -185,14 +190,18 @@ std::vector<OpDef> defineRescale() {
   }
   return {{
       .op = Op::Rescale,
-      .inputs = {anyRank("input"), vectorConstant("multiplier", kAnyType),
-                 vectorConstant("shift", 0, Int8), singleConstant("input_zp", 0),
-                 singleConstant("output_zp", 1)},
-      .outputs = {anyRank("output", 1)},
+      .family = Family::Elementwise,
+      .window = kNoWindow,
+      .variation = Variation::Monotone,
+      .variation_for = variation,
+      .inputs = {anyRank(Role::Data, "input"),
+                 vectorConstant(Role::Multiplier, "multiplier", kAnyType),
+                 vectorConstant(Role::Shift, "shift", 0, Int8),
+                 singleConstant(Role::InputZeroPoint, "input_zp", 0),
+                 singleConstant(Role::OutputZeroPoint, "output_zp", 1)},
+      .outputs = {anyRank(Role::Data, "output", 1)},
       .rows = rows,
       .limits_operand_rank = true,
-      .attributes = {"scale32", "rounding_mode", "per_channel", "input_unsigned",
-                     "output_unsigned"},
       .rules = {&kRoundingMode, &kMultiplierType, &kScale32Input, &kDoubleRound, &kBothUnsigned,
                 &kUnsignedWidth, &kPerChannelRank, &kLengthRule, &kZeroPoint, &kMultiplierSign,
                 &kShiftRange, &kValueRange, &kResultRange, &kZeroPointOverflow},

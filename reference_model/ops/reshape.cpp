@@ -46,11 +46,13 @@ void evaluate(OpContext& context) {
 OpDef reshapeBlockScaled() {
   OpDef def{
       .op = Op::ReshapeBlockScaled,
-      .inputs = {anyRank("input"), shapeOperand("new_value_shape")},
-      .outputs = {anyRank("output")},
+      .family = Family::BlockScaled,
+      .window = kNoWindow,
+      .variation = Variation::Unknown,
+      .inputs = {anyRank(Role::Data, "input"), shapeOperand("new_value_shape")},
+      .outputs = {anyRank(Role::Data, "output")},
       .rows = dataMovementRows(),
       .limits_operand_rank = true,
-      .attributes = {"block_size"},
       .rules = {&kElementCount, &kLengthRule, &kBlockSizeRule, &kWholeBlocksRule, &kScaleShapeRule},
       .check = checkBlockScaled,
       .evaluate = evaluate,
@@ -64,8 +66,11 @@ OpDef reshapeBlockScaled() {
 std::vector<OpDef> defineReshape() {
   return {{
               .op = Op::Reshape,
-              .inputs = {anyRank("input1"), shapeOperand("shape")},
-              .outputs = {anyRank("output")},
+              .family = Family::DataLayout,
+              .window = kNoWindow,
+              .variation = Variation::Increasing,
+              .inputs = {anyRank(Role::Data, "input1"), shapeOperand("shape")},
+              .outputs = {anyRank(Role::Data, "output")},
               .rows = dataMovementRows() + blockScaledRows(),
               .limits_operand_rank = true,
               .rules = {&kElementCount, &kLengthRule},

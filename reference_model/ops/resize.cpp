@@ -7,7 +7,6 @@
 #include "ops/block_scales.h"
 #include "ops/common_checks.h"
 #include "ops/op_def.h"
-#include "ops/stepwise.h"
 #include "ops/sums.h"
 #include "ops/type_names.h"
 
@@ -146,7 +145,7 @@ void evaluate(OpContext& context) {
   const ResizeAxis x_axis = axis(1);
   const int64_t channels = shape[3];
   const bool is_float = isFloat(input.type());
-  const bool is_stepwise = roundsEachStep(context.attributes()) && context.mode() == Mode::Normal;
+  const bool is_stepwise = context.attributes().rounds_each_step && context.mode() == Mode::Normal;
   RealBuffer row(context, channels);
   Sums result(context, context.declaredOutput().type, channels);
 
@@ -184,6 +183,7 @@ void evaluate(OpContext& context) {
 
 Accuracy accuracy(const OpContext& context) {
   if (!isFloat(context.input(kInput).type())) return {};
+  if (isBlockScaled(context.input(kInput).type())) return accuracyToBlocks(context);
   if (context.edition() != Edition::Tosa10 && context.attributes().mode == ResizeMode::Nearest)
     return {};
   double largest = 0;
@@ -218,9 +218,12 @@ ResizeSample sampleAt(const ResizeAxis& axis, int64_t output_position, bool is_f
 std::vector<OpDef> defineResize() {
   return {{
       .op = Op::Resize,
-      .inputs = {ofRank("input", 0, 4), shapeOperand("scale"), shapeOperand("offset"),
+      .family = Family::Resize,
+      .window = kNoWindow,
+      .variation = Variation::Increasing,
+      .inputs = {ofRank(Role::Data, "input", 0, 4), shapeOperand("scale"), shapeOperand("offset"),
                  shapeOperand("border")},
-      .outputs = {ofRank("output", 1, 4)},
+      .outputs = {ofRank(Role::Data, "output", 1, 4)},
       .rows = std::vector<TypeRow>{{{Int8, Int32}},
                                    {{Int8, Int8}},
                                    {{Int16, Int48}},
@@ -229,7 +232,6 @@ std::vector<OpDef> defineResize() {
                                    {{Bf16, Bf16}},
                                    {{Fp32, Fp32}}} +
               draftRows({{{Fp8E4M3, Fp8E4M3}}, {{Fp8E5M2, Fp8E5M2}}}) + scaledRows(),
-      .attributes = {"mode"},
       .rules = {&kScaleLimit, &kMode, &kImageSize, &kLengthRule, &kScaleSign, &kNumerator,
                 &kDownscale, &kOffsetRange, &kBorderRange, &kRemainder},
       .check_level = checkLevel,

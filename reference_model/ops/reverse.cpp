@@ -26,11 +26,13 @@ void evaluate(OpContext& context) {
 std::vector<OpDef> defineReverse() {
   return {{
       .op = Op::Reverse,
-      .inputs = {anyRank("input1", 0, 1)},
-      .outputs = {anyRank("output", 0, 1)},
+      .family = Family::DataLayout,
+      .window = kNoWindow,
+      .variation = Variation::Increasing,
+      .inputs = {anyRank(Role::Data, "input1", 0, 1)},
+      .outputs = {anyRank(Role::Data, "output", 0, 1)},
       .rows = dataMovementRows() + blockScaledRows(),
       .limits_operand_rank = true,
-      .attributes = {"axis"},
       .rules = {&kAxisRule},
       .check = check,
       .evaluate = evaluate,

@@ -29,10 +29,13 @@ void evaluate(OpContext& context) {
 std::vector<OpDef> defineSelect() {
   return {{
       .op = Op::Select,
-      .inputs = {{.name = "input1", .fixed_type = DType::Bool},
-                 anyRank("input2"),
-                 anyRank("input3")},
-      .outputs = {anyRank("output")},
+      .family = Family::Elementwise,
+      .window = kNoWindow,
+      .variation = Variation::Monotone,
+      .inputs = {{.role = Role::Condition, .name = "input1", .fixed_type = DType::Bool},
+                 anyRank(Role::Data, "input2"),
+                 anyRank(Role::Data, "input3")},
+      .outputs = {anyRank(Role::Data, "output")},
       .rows = rowsOf({DType::Bool, DType::Int8, DType::Int16, DType::Int32, DType::Int64}) +
               floatRows(),
       .rules = {&kBroadcastRankRule, &kBroadcastRule},

@@ -159,6 +159,9 @@ OpDef shapeOperator(Op op, std::vector<Operand> inputs, std::vector<const Rule*>
                     std::vector<Shape> (*check)(OpCheck&), void (*evaluate)(OpContext&)) {
   rules.insert(rules.begin(), &kLengthLimit);
   return {.op = op,
+          .family = Family::ShapeArithmetic,
+          .window = kNoWindow,
+          .variation = Variation::Unknown,
           .inputs = std::move(inputs),
           .outputs = {shapeOperand("output")},
           .needs = kAnyProfile | kExtShape,
@@ -181,7 +184,6 @@ OpDef binary(Op op, std::vector<const Rule*> rules = {}) {
 OpDef assertion() {
   OpDef def = binary(Op::AssertEqualShape, {&kUnequal});
   def.outputs.clear();
-  def.attributes = {"allow_broadcast"};
   def.check = checkAssertion;
   def.evaluate = [](OpContext&) {};
   return def;
@@ -202,11 +204,13 @@ OpDef dimension() {
   for (TypeRow& row : rows) row.needs |= kExtShape;
   return {
       .op = Op::Dim,
-      .inputs = {anyRank("input1", 0, 1)},
+      .family = Family::ShapeArithmetic,
+      .window = kNoWindow,
+      .variation = Variation::None,
+      .inputs = {anyRank(Role::Data, "input1", 0, 1)},
       .outputs = {shapeOperand("output")},
       .rows = std::move(rows),
       .limits_operand_rank = true,
-      .attributes = {"axis"},
       .rules = {&kAxisRule},
       .check = [](OpCheck& check) { return std::vector<Shape>(checkAxis(check) ? 1 : 0, {1}); },
       .evaluate =
@@ -232,8 +236,8 @@ std::vector<OpDef> defineShapeOperators() {
       unary(Op::Log2CeilShape, kLogarithm, logarithms),
       unary(Op::Log2FloorShape, kLogarithm, logarithms),
       shapeOperator(Op::SliceShape,
-                    {shapeOperand("input"), singleConstant("start", 0, DType::Int32),
-                     singleConstant("size", 0, DType::Int32)},
+                    {shapeOperand("input"), singleConstant(Role::Size, "start", 0, DType::Int32),
+                     singleConstant(Role::Size, "size", 0, DType::Int32)},
                     {&kSliceRange}, checkSlice, slice),
       assertion(),
       concatenation(),

@@ -52,8 +52,11 @@ void evaluate(OpContext& context) {
 std::vector<OpDef> defineSlice() {
   return {{
       .op = Op::Slice,
-      .inputs = {anyRank("input1", 0, 1), shapeOperand("start"), shapeOperand("size")},
-      .outputs = {anyRank("output", 0, 1)},
+      .family = Family::DataLayout,
+      .window = kNoWindow,
+      .variation = Variation::Increasing,
+      .inputs = {anyRank(Role::Data, "input1", 0, 1), shapeOperand("start"), shapeOperand("size")},
+      .outputs = {anyRank(Role::Data, "output", 0, 1)},
       .rows = dataMovementRows() + blockScaledRows(),
       .rules = {&kLengthRule, &kStart, &kSize, &kOutside, &kBlockStart},
       .check = check,

@@ -54,10 +54,12 @@ void evaluate(OpContext& context) {
 }  // namespace
 
 std::vector<OpDef> defineTable() {
-  OpDef def = unaryOperator(Op::Table, {{{Int8, Int8}}, {{Int16, Int32}, kExtInt16}}, evaluate,
-                            {&kLength, &kSlope});
-  def.inputs.push_back(vectorConstant("table", 0));
-  def.outputs = {anyRank("output", 1)};
+  OpDef def =
+      unaryOperator(Op::Table, Variation::Irregular, {{{Int8, Int8}}, {{Int16, Int32}, kExtInt16}},
+                    evaluate, {&kLength, &kSlope});
+  def.inputs.push_back(vectorConstant(Role::Table, "table", 0));
+  def.outputs = {anyRank(Role::Data, "output", 1)};
+  def.limits_operand_rank = false;
   def.check_level = checkLength;
   return {def};
 }

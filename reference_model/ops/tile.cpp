@@ -37,8 +37,11 @@ void evaluate(OpContext& context) {
 std::vector<OpDef> defineTile() {
   return {{
       .op = Op::Tile,
-      .inputs = {anyRank("input1", 0, 1), shapeOperand("multiples")},
-      .outputs = {anyRank("output", 0, 1)},
+      .family = Family::DataLayout,
+      .window = kNoWindow,
+      .variation = Variation::Increasing,
+      .inputs = {anyRank(Role::Data, "input1", 0, 1), shapeOperand("multiples")},
+      .outputs = {anyRank(Role::Data, "output", 0, 1)},
       .rows = dataMovementRows() + blockScaledRows(),
       .rules = {&kLengthRule},
       .check = check,

@@ -50,10 +50,12 @@ void evaluate(OpContext& context) {
 std::vector<OpDef> defineTranspose() {
   return {{
       .op = Op::Transpose,
-      .inputs = {anyRank("input1", 0, 1)},
-      .outputs = {anyRank("output", 0, 1)},
+      .family = Family::DataLayout,
+      .window = kNoWindow,
+      .variation = Variation::Increasing,
+      .inputs = {anyRank(Role::Data, "input1", 0, 1)},
+      .outputs = {anyRank(Role::Data, "output", 0, 1)},
       .rows = dataMovementRows() + blockScaledRows(),
-      .attributes = {"perms"},
       .rules = {&kLengthRule, &kPermsRange, &kPermsRepeat, &kBlockAxis},
       .check = check,
       .evaluate = evaluate,

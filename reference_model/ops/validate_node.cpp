@@ -50,11 +50,6 @@ bool anyOperand(const OpDef& def, Predicate predicate) {
          (def.scaled_form && anyOperand(*def.scaled_form, predicate));
 }
 
-bool hasNanMode(const OpDef& def) {
-  return std::find(def.attributes.begin(), def.attributes.end(), "nan_mode") !=
-         def.attributes.end();
-}
-
 /// Calls `visit` with each of the node's tensors, and the operand that describes it.
 template <class Visit>
 void forEachTensor(const OpDef& def, const OpCheck& check, Visit visit) {
@@ -230,8 +225,6 @@ void checkTarget(const OpDef& def, OpCheck& check, Features target) {
   if (unmet != 0) check.failIf(true, kTarget, describeNeeds(unmet));
 }
 
-bool isConstant(Op op) { return op == Op::Const || op == Op::ConstShape; }
-
 /// False for an operator that both profiles have whole, without any extension.
 bool canExceedTarget(const OpDef& def) {
   const auto is_special = [](const TypeRow& row) { return row.needs != kAnyProfile; };
@@ -292,7 +285,8 @@ NodeFacts validateNode(const OpDef& any_form, OpCheck& check, Features target) {
   }
 
   const NanMode nan_mode = check.attributes().nan_mode;
-  check.failIf(nan_mode == NanMode::Unknown && hasNanMode(def), kNanMode, nameOf(nan_mode));
+  check.failIf(nan_mode == NanMode::Unknown && hasAttribute(def.op, "nan_mode"), kNanMode,
+               nameOf(nan_mode));
   checkTypes(def, check);
   checkBlocks(def, check);
   if (def.check_level != nullptr) def.check_level(check);
@@ -310,7 +304,7 @@ NodeFacts validateNode(const OpDef& any_form, OpCheck& check, Features target) {
   facts.needs = check.needs();
   // The specification checks a size where elements are read or written, which a constant never
   // does.
-  if (!isConstant(def.op)) {
+  if (def.family != Family::Constant) {
     facts.can_run = checkSizes(def, check);
     forEachTensor(def, check,
                   [&](auto&, auto& tensor) { facts.has_empty_tensor |= isEmpty(tensor); });
@@ -336,20 +330,19 @@ void reportEmptyTensor(OpCheck& check) {
 
 std::vector<const Rule*> rulesOf(const OpDef& def) {
   const auto any = [&](auto predicate) { return anyOperand(def, predicate); };
-  const bool touches_elements = !isConstant(def.op) && any([](const Operand& o) {
-    return o.fixed_type != DType::Shape && !o.is_single;
-  });
+  const bool touches_elements = def.family != Family::Constant && any([](const Operand& o) {
+                                  return o.fixed_type != DType::Shape && !o.is_single;
+                                });
   const auto is_open_list = [](const std::vector<Operand>& operands) {
     return operands.size() == 1 && hasList(operands);
   };
   const bool infers_shapes = !def.inputs.empty() && !def.outputs.empty() &&
-                             !any([](const Operand& o) { return o.name == "variable"; }) &&
-                             !hasList(def.outputs);
+                             def.family != Family::Variable && !hasList(def.outputs);
   const std::initializer_list<std::pair<const Rule*, bool>> signature_rules = {
       {&kInputCount, !is_open_list(def.inputs)},
       {&kOutputCount, !is_open_list(def.outputs)},
       {&kAttributes, !def.attributes.empty()},
-      {&kNanMode, hasNanMode(def)},
+      {&kNanMode, hasAttribute(def.op, "nan_mode")},
       {&kTypes, true},
       {&kRank, any([](const Operand& o) { return o.min_rank > 0 || o.max_rank != kMaxRank; })},
       {&kSingle, any([](const Operand& o) { return o.is_single; })},

@@ -1,8 +1,10 @@
 #include "ops/window.h"
 
 #include <algorithm>
+#include <cassert>
 
 #include "core/arithmetic.h"
+#include "ops/op_def.h"
 
 namespace assay {
 
@@ -28,23 +30,21 @@ Window::Window(const Axes& axes, int64_t output_pixel) : axes_(axes), batch_(out
   }
 }
 
-bool isPool(Op op) {
-  return op == Op::AvgPool2d || op == Op::MaxPool2d || op == Op::AvgPool2dAdaptive ||
-         op == Op::MaxPool2dAdaptive;
-}
+bool isPool(Op op) { return isOf(Family::Pool, op); }
 
 Shape kernelSizeOf(Op op, const Attributes& attributes, const Shape& weights) {
-  if (isPool(op)) return attributes.kernel;
-  if (weights.size() != (op == Op::Conv3d ? 5U : 4U)) return {};
-  if (op == Op::DepthwiseConv2d) return {weights[0], weights[1]};
+  const WindowDef window = windowOf(op);
+  assert(window);
+  if (window.kind == WindowDef::Kind::Pool) return attributes.kernel;
+  if (weights.size() != window.axes + 2) return {};
+  if (window.kind == WindowDef::Kind::Depthwise) return {weights.begin(), weights.end() - 2};
   return {weights.begin() + 1, weights.end() - 1};
 }
 
 Window::Axes windowAxesOf(Op op, const Attributes& attributes, const Shape& input,
                           const Shape& output, const Shape& weights) {
   const Shape kernel = kernelSizeOf(op, attributes, weights);
-  const bool is_transposed = op == Op::TransposeConv2d;
-  const bool has_dilation = !weights.empty() && !is_transposed;
+  const WindowDef window = windowOf(op);
   Window::Axes axes;
   for (size_t axis = 0; axis < kernel.size(); ++axis) {
     axes[axes.size() - kernel.size() + axis] = {
@@ -52,9 +52,9 @@ Window::Axes windowAxesOf(Op op, const Attributes& attributes, const Shape& inpu
         .output = output[axis + 1],
         .kernel = kernel[axis],
         .stride = attributes.stride[axis],
-        .dilation = has_dilation ? attributes.dilation[axis] : 1,
+        .dilation = window.hasDilation() ? attributes.dilation[axis] : 1,
         .pad_before = attributes.pad[2 * axis],
-        .is_transposed = is_transposed};
+        .is_transposed = window.kind == WindowDef::Kind::Transposed};
   }
   return axes;
 }

@@ -6,13 +6,13 @@
 #include "core/arithmetic.h"
 #include "core/elements.h"
 #include "ops/common_checks.h"
-#include "ops/op_def.h"
 #include "ops/window.h"
 
 namespace assay {
 namespace {
 
 using enum CheckKind;
+using enum WindowDef::Kind;
 
 constexpr Rule kKernelLimit{
     "kernel-limit", LevelCheck,
@@ -47,16 +47,14 @@ constexpr std::array<Rule, 3> kOutputSize{{
      "dilation {dilation} and stride {stride} need {expected}"},
 }};
 
-bool hasDilation(Op op) { return !isPool(op) && op != Op::TransposeConv2d; }
-size_t axisCount(Op op) { return op == Op::Conv3d ? 3 : 2; }
 /// The place of a spatial axis among depth, height and width.
-size_t placeOf(Op op, size_t axis) { return axis + kAxisNames.size() - axisCount(op); }
+size_t placeOf(WindowDef window, size_t axis) { return axis + kAxisNames.size() - window.axes; }
 
 /// Fills in the lists that the operator takes as shape operands, and returns whether `value_of` has
 /// them all. A list that it lacks stays empty.
 template <class ValueOf>
 bool readShapeOperands(Op op, Attributes& a, ValueOf value_of) {
-  if (editionOf(op) == Edition::Tosa10) return true;
+  if (!windowOf(op).is_in_operands) return true;
   // Just past every level's limits, so that the arithmetic on them cannot overflow.
   constexpr IntegerRange kEntries{INT32_MIN, int64_t{INT32_MAX} + 1};
   const std::initializer_list<std::pair<std::string_view, Shape*>> lists = {
@@ -80,8 +78,8 @@ bool readShapeOperands(OpCheck& check, Attributes& a) {
 }
 
 Shape kernelOf(const OpCheck& check, const Attributes& a) {
-  const size_t weights = check.op() == Op::Conv2dBlockScaled ? 2 : 1;
-  return kernelSizeOf(check.op(), a, isPool(check.op()) ? Shape() : check.input(weights).shape);
+  const auto weights = findOperator(check.op(), check.edition())->findInput(Role::Weight);
+  return kernelSizeOf(check.op(), a, weights ? check.input(*weights).shape : Shape());
 }
 
 int64_t lowestOf(const std::vector<int64_t>& list) {
@@ -97,16 +95,16 @@ void checkAllWithin(OpCheck& check, const std::vector<int64_t>& list, const Rule
 
 /// Returns whether the output's size can be worked out from the attributes.
 bool checkAttributes(OpCheck& check, const Attributes& a) {
-  const Op op = check.op();
-  const size_t axes = axisCount(op);
+  const WindowDef window = windowOf(check.op());
+  const size_t axes = window.axes;
   const auto is_positive = [&](const std::vector<int64_t>& list, const Rule& rule) {
     return checkLength(check, rule.name, list, axes) &&
            !check.failIf(lowestOf(list) < 1, rule, list);
   };
   bool usable = is_positive(a.stride, kStride);
-  if (isPool(op)) usable &= is_positive(a.kernel, kKernel);
-  if (hasDilation(op)) usable &= is_positive(a.dilation, kDilation);
-  if (op == Op::TransposeConv2d) return checkLength(check, "out_pad", a.pad, 2 * axes) && usable;
+  if (window.kind == Pool) usable &= is_positive(a.kernel, kKernel);
+  if (window.hasDilation()) usable &= is_positive(a.dilation, kDilation);
+  if (window.kind == Transposed) return checkLength(check, "out_pad", a.pad, 2 * axes) && usable;
   return checkLength(check, "pad", a.pad, 2 * axes) &&
          !check.failIf(lowestOf(a.pad) < 0, kNegativePad, a.pad) && usable;
 }
@@ -114,21 +112,21 @@ bool checkAttributes(OpCheck& check, const Attributes& a) {
 /// Works out the output's `size` along the axis, and returns whether the declared size is that.
 bool checkSpatialAxis(OpCheck& check, const Attributes& a, size_t axis, int64_t kernel,
                       int64_t& size) {
-  const Op op = check.op();
-  const std::string_view name = kAxisNames[placeOf(op, axis)];
+  const WindowDef window = windowOf(check.op());
+  const std::string_view name = kAxisNames[placeOf(window, axis)];
   const int64_t input = check.input(0).shape[axis + 1];
   const int64_t before = a.pad[2 * axis];
   const int64_t after = a.pad[2 * axis + 1];
   const int64_t stride = a.stride[axis];
-  const int64_t dilation = hasDilation(op) ? a.dilation[axis] : 1;
+  const int64_t dilation = window.hasDilation() ? a.dilation[axis] : 1;
 
-  if (op == Op::TransposeConv2d) {
+  if (window.kind == Transposed) {
     const int64_t lower = std::min(before, after);
     check.failIf(lower <= -kernel, kOutPad, lower, name, kernel);
     size = (input - 1) * stride + before + after + kernel;
   } else {
     const int64_t higher = std::max(before, after);
-    check.failIf(isPool(op) && higher >= kernel, kPadOverKernel, higher, name, kernel);
+    check.failIf(window.kind == Pool && higher >= kernel, kPadOverKernel, higher, name, kernel);
     const int64_t distance = input - 1 + before + after - (kernel - 1) * dilation;
     if (check.failIf(distance % stride != 0, kStrideRemainder, name, distance, stride))
       return false;
@@ -136,8 +134,8 @@ bool checkSpatialAxis(OpCheck& check, const Attributes& a, size_t axis, int64_t 
   }
   const int64_t declared = check.output().shape[axis + 1];
   if (declared == kDynamicDim && check.isUnresolved(check.output())) return true;
-  return !check.failIf(declared != size, kOutputSize[placeOf(op, axis)], declared, input, before,
-                       after, kernel, dilation, stride, size);
+  return !check.failIf(declared != size, kOutputSize[placeOf(window, axis)], declared, input,
+                       before, after, kernel, dilation, stride, size);
 }
 
 }  // namespace
@@ -147,17 +145,17 @@ void checkBiasLength(OpCheck& check, size_t index, int64_t channels) {
   check.failIf(biases != channels && biases != 1, kBiasLengthRule, biases, channels);
 }
 
-std::vector<const Rule*> windowRules(Op op) {
+std::vector<const Rule*> windowRules(WindowDef window) {
   std::vector<const Rule*> rules{&kKernelLimit, &kStrideLimit, &kPadLimit, &kLengthRule, &kStride};
-  if (isPool(op)) rules.insert(rules.end(), {&kKernel, &kPadOverKernel});
-  if (hasDilation(op)) rules.push_back(&kDilation);
-  if (op == Op::TransposeConv2d) {
+  if (window.kind == Pool) rules.insert(rules.end(), {&kKernel, &kPadOverKernel});
+  if (window.hasDilation()) rules.push_back(&kDilation);
+  if (window.kind == Transposed) {
     rules.push_back(&kOutPad);
   } else {
     rules.insert(rules.end(), {&kNegativePad, &kStrideRemainder});
   }
-  for (size_t axis = 0; axis < axisCount(op); ++axis)
-    rules.push_back(&kOutputSize[placeOf(op, axis)]);
+  for (size_t axis = 0; axis < window.axes; ++axis)
+    rules.push_back(&kOutputSize[placeOf(window, axis)]);
   return rules;
 }
 
@@ -167,16 +165,23 @@ Attributes windowAttributes(const OpContext& context) {
   return a;
 }
 
+Attributes windowAttributes(const Node& node, std::span<const Tensor> inputs) {
+  Attributes a = node.attributes;
+  readShapeOperands(node.op, a, [&](size_t index) { return &inputs[index]; });
+  return a;
+}
+
 void checkWindowLevel(OpCheck& check) {
-  const Op op = check.op();
+  const WindowDef window = windowOf(check.op());
   Attributes a = check.attributes();
   readShapeOperands(check, a);
   const LevelLimits& limits = check.limits();
   const Shape kernel = kernelOf(check, a);
-  for (size_t axis = 0; axis < std::min(kernel.size(), axisCount(op)); ++axis) {
-    const int64_t dilation = hasDilation(op) && axis < a.dilation.size() ? a.dilation[axis] : 1;
+  for (size_t axis = 0; axis < std::min(kernel.size(), window.axes); ++axis) {
+    const int64_t dilation =
+        window.hasDilation() && axis < a.dilation.size() ? a.dilation[axis] : 1;
     const int64_t reach = kernel[axis] * dilation;
-    check.failIf(reach > limits.max_kernel, kKernelLimit, kAxisNames[placeOf(op, axis)], reach,
+    check.failIf(reach > limits.max_kernel, kKernelLimit, kAxisNames[placeOf(window, axis)], reach,
                  limits.name, limits.max_kernel);
   }
   checkAllWithin(check, a.stride, kStrideLimit, limits.max_stride);

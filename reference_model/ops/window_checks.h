@@ -3,6 +3,7 @@
 
 #include "ops/op_check.h"
 #include "ops/op_context.h"
+#include "ops/op_def.h"
 
 namespace assay {
 
@@ -11,12 +12,13 @@ inline constexpr Rule kBiasLengthRule{
     "the bias has {found} entries, but needs 1 or the output's {channels}"};
 void checkBiasLength(OpCheck& check, size_t index, int64_t channels);
 
-/// The rules of the two checks below that apply to the operator.
-std::vector<const Rule*> windowRules(Op op);
+/// The rules of the two checks below that apply to such a window.
+std::vector<const Rule*> windowRules(WindowDef window);
 
 /// The node's attributes, with the kernel, stride, pad and dilation of any shape operands that have
 /// those names.
 Attributes windowAttributes(const OpContext& context);
+Attributes windowAttributes(const Node& node, std::span<const Tensor> inputs);
 
 void checkWindowLevel(OpCheck& check);
 
