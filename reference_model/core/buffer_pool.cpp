@@ -68,7 +68,6 @@ class BufferPool::Store {
     void* data = suitsArena(size) ? arena_.take(size) : std::aligned_alloc(kAlignment, size);
     if (data == nullptr) refuse(bytes, tensor_name, "which the system refused");
     used_ += size;
-    peak_ = std::max(peak_, used_);
     return {data, size};
   }
 
@@ -88,9 +87,20 @@ class BufferPool::Store {
                        formatBytes(limit_)));
   }
 
-  int64_t peak() {
+  void reserve(int64_t bytes, std::string_view tensor_name) {
     const std::lock_guard lock(mutex_);
-    return peak_;
+    requireRoom(bytes, used_, tensor_name);
+    used_ += bytes;
+  }
+
+  void release(int64_t bytes) {
+    const std::lock_guard lock(mutex_);
+    used_ -= bytes;
+  }
+
+  int64_t room() {
+    const std::lock_guard lock(mutex_);
+    return limit_ - used_;
   }
 
  private:
@@ -98,7 +108,6 @@ class BufferPool::Store {
   Arena arena_;
   int64_t limit_;
   int64_t used_ = 0;
-  int64_t peak_ = 0;
 };
 
 BufferPool::BufferPool(int64_t limit)
@@ -118,6 +127,11 @@ void BufferPool::requireRoom(int64_t bytes, std::string_view tensor_name) const 
   store_->requireRoom(bytes, 0, tensor_name);
 }
 
-int64_t BufferPool::peakBytes() const { return store_->peak(); }
+std::shared_ptr<void> BufferPool::reserve(int64_t bytes, std::string_view tensor_name) {
+  store_->reserve(bytes, tensor_name);
+  return {nullptr, [store = store_, bytes](void*) { store->release(bytes); }};
+}
+
+int64_t BufferPool::room() const { return store_->room(); }
 
 }  // namespace assay

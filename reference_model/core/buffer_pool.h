@@ -25,8 +25,11 @@ class BufferPool {
 
   /// Throws that CannotRun if `bytes` alone are past the limit.
   void requireRoom(int64_t bytes, std::string_view tensor_name) const;
-  /// The most bytes that were in use at one time.
-  int64_t peakBytes() const;
+  /// Counts memory that is held elsewhere against the limit, until the last copy of the result
+  /// dies.
+  std::shared_ptr<void> reserve(int64_t bytes, std::string_view tensor_name);
+  /// The bytes that are left under the limit.
+  int64_t room() const;
 
  private:
   class Store;

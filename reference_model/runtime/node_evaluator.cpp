@@ -75,6 +75,8 @@ NodeEvaluator::~NodeEvaluator() = default;
 
 Edition NodeEvaluator::edition() const { return state_->environment.edition; }
 
+BufferPool& NodeEvaluator::buffers() { return state_->environment.buffers; }
+
 NodeResult NodeEvaluator::evaluate(const Node& node, std::span<const Tensor> inputs,
                                    std::span<const TensorDecl> outputs, Mode mode) {
   const OpDef* def = findOperator(node.op, state_->environment.edition);

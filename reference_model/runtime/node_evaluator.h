@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "core/buffer_pool.h"
 #include "core/edition.h"
 #include "graph/linked_block.h"
 #include "ops/accuracy.h"
@@ -27,6 +28,8 @@ class NodeEvaluator {
   ~NodeEvaluator();
 
   Edition edition() const;
+  /// The pool that its results come from, which Options::max_memory limits.
+  BufferPool& buffers();
 
   /// `outputs` declares the types and shapes of the results. Floats may come in either storage.
   NodeResult evaluate(const Node& node, std::span<const Tensor> inputs,
