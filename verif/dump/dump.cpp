@@ -6,11 +6,13 @@
 #include <map>
 #include <set>
 
+#include "core/elements.h"
 #include "core/text.h"
 #include "dump/matching.h"
 #include "dump/readings.h"
 #include "dump/reuse.h"
 #include "dump/transfer.h"
+#include "io/descriptor.h"
 #include "io/npy.h"
 
 namespace assay {
@@ -50,10 +52,23 @@ DeviceTensor withScales(DeviceTensor values, const DeviceTensor& scales) {
   return values;
 }
 
+/// Either of two files that differ could be the wrong one, so neither may stand for the tensor.
+void requireEqualCopies(const MatchedTensor& matched) {
+  for (const StoredTensor& copy : matched.copies) {
+    const DeviceTensor first = readTensor(matched.stored);
+    const DeviceTensor second = readTensor(copy);
+    if (first.states == second.states && identical(first.values, second.values)) continue;
+    refuseFile(copy.pieces.front().source->name(),
+               fmt::format("it stands for the same tensor as {}, but holds other values. Remove "
+                           "one or give a --map",
+                           quote(matched.stored.pieces.front().source->name())));
+  }
+}
+
 /// Refuses a dump that has only one of a block-scaled tensor's two parts.
 void requireBothParts(const Path& path, const TensorNames& names, const Matches& matches) {
   std::map<std::string, const NamedTensor*> unpaired;
-  for (const auto& [tensor, stored] : matches.tensors) {
+  for (const auto& [tensor, stored, copies] : matches.tensors) {
     if (!names.isBlockScaled(tensor)) continue;
     const std::string key = tensor.is_scales ? tensor.key : tensor.key + std::string(kScaleSuffix);
     if (unpaired.erase(key) == 0) unpaired.emplace(key, &tensor);
@@ -68,6 +83,19 @@ void requireBothParts(const Path& path, const TensorNames& names, const Matches&
 }
 
 }  // namespace
+
+FileAliases fileAliasesOf(const TestDescriptor& descriptor) {
+  FileAliases aliases;
+  const std::string scale(kScaleSuffix);
+  for (const TensorFiles* listed : {&descriptor.variables, &descriptor.outputs}) {
+    for (size_t i = 0; i < std::min(listed->names.size(), listed->files.size()); ++i) {
+      const std::string stem = Path(listed->files[i]).lexically_normal().replace_extension();
+      aliases[stem] = listed->names[i];
+      aliases.emplace(stem + scale, listed->names[i] + scale);
+    }
+  }
+  return aliases;
+}
 
 struct Dump::Contents {
   Path path;
@@ -90,21 +118,22 @@ struct Dump::Contents {
 Dump::Dump(const Path& path, const Graph& graph, const DumpOptions& options,
            const std::vector<Member>* arrays, const FileAliases& aliases)
     : contents_(std::make_unique<Contents>()) {
-  const TensorNames names(graph);
-  Matches matches = matchDump(path, names, options, arrays, aliases);
+  const TensorNames names(graph, aliases);
+  Matches matches = matchDump(path, names, options, arrays);
+  std::ranges::for_each(matches.tensors, requireEqualCopies);
   requireBothParts(path, names, matches);
   contents_->path = path;
   contents_->unmatched_files = std::move(matches.unmatched_files);
   Histories histories;
   std::ranges::reverse(matches.tensors);
   std::map<std::string, std::string> lost;
-  for (auto& [tensor, stored] : matches.tensors) {
+  for (auto& [tensor, stored, copies] : matches.tensors) {
     const std::string culprit =
         dropOverwritten(stored, names.declarationOf(tensor).name, histories);
     if (tensor.is_scales) tensor.key.resize(tensor.key.size() - kScaleSuffix.size());
     if (stored.pieces.empty()) lost.emplace(tensor.key, culprit);
   }
-  for (auto& [tensor, stored] : matches.tensors) {
+  for (auto& [tensor, stored, copies] : matches.tensors) {
     if (lost.contains(tensor.key)) {
       if (!tensor.is_scales) contents_->reused.push_back({tensor.key, lost[tensor.key]});
       continue;

@@ -14,9 +14,13 @@
 namespace assay {
 
 struct Member;
+struct TestDescriptor;
 
-/// From the name of a file, without its extension, to that of the tensor that it holds.
+/// From the name of a file, without its extension, to that of the tensor or variable that it holds.
 using FileAliases = std::map<std::string, std::string>;
+
+/// A device that stands in for the model writes its results under the descriptor's file names.
+FileAliases fileAliasesOf(const TestDescriptor& descriptor);
 
 /// A tensor, in one run of its block, that a dump holds.
 struct DumpedTensor {
@@ -42,7 +46,6 @@ class Dump {
   /// `path` is a folder, an archive, one tensor's file, or a memory image with a map. A dump that
   /// matches no tensor is refused. The graph must outlive the Dump.
   /// With `arrays`, the dump is an archive of those, and `path` only its name.
-  /// The aliases count only if no file bears a tensor's name.
   Dump(const Path& path, const Graph& graph, const DumpOptions& options = {},
        const std::vector<Member>* arrays = nullptr, const FileAliases& aliases = {});
   Dump(Dump&& other) noexcept;

@@ -108,6 +108,8 @@ std::vector<DumpItem> DumpFiles::itemsIn(const Path& file, std::string_view form
     } else if (member.source) {
       item.names.emplace_back(member.name,
                               format == FileFormat::Npz ? NameStyle::File : NameStyle::Exact);
+      // numpy.savez calls an array "arr_0" if it is given no name.
+      if (members.size() == 1 && arrays_ == nullptr) item.names.push_back(namesOfFile(file)[0]);
     }
   }
   return items;

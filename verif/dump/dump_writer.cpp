@@ -67,27 +67,29 @@ WordFormat wordOf(const DumpOptions& options) {
 
 }  // namespace
 
-DumpWriter::DumpWriter(Path path, const Graph& graph, const DumpOptions& options, bool as_image)
-    : path_(std::move(path)), map_(readDumpMap(options, TensorNames(graph))), as_image_(as_image) {
+DumpWriter::DumpWriter(Path path, const Graph& graph, const DumpOptions& options, bool as_image,
+                       const FileAliases& aliases)
+    : path_(std::move(path)),
+      names_(graph, aliases),
+      map_(readDumpMap(options, names_)),
+      as_image_(as_image) {
   if (as_image && !options.map.empty()) throw CannotRun("give --image or --map, not both");
   if (as_image) map_.options = imageOptions(map_.options, path_);
   for (size_t i = 0; i < map_.tensors.size(); ++i) mapped_[map_.tensors[i].tensor.key] = i;
 }
 
-void DumpWriter::add(const std::string& key, const TensorDecl& declared, const Tensor& value) {
-  if (isBlockScaled(value.type())) {
-    const std::string suffix(kScaleSuffix);
-    add(key, declared, value.values());
-    return add(key + suffix, {declared.name + suffix}, value.scales());
-  }
-  const bool is_nested = key.find('/') != std::string::npos;
-  const std::string& name = is_nested ? key : declared.name;
+void DumpWriter::add(const std::string& key, const Tensor& value) {
+  addTensor(key, "", value.values());
+  if (isBlockScaled(value.type())) addTensor(key, std::string(kScaleSuffix), value.scales());
+}
+
+void DumpWriter::addTensor(const std::string& key, const std::string& suffix, const Tensor& value) {
   if (!map_.tensors.empty()) {
-    const auto found = mapped_.find(key);
+    const auto found = mapped_.find(key + suffix);
     if (found == mapped_.end()) return;
     const MappedTensor& mapped = map_.tensors[found->second];
     for (const MappedPiece& place : mapped.pieces) {
-      addPiece(place, key, name, value.reshaped(mapped.view));
+      addPiece(place, key, suffix, value.reshaped(mapped.view));
     }
   } else {
     MappedPiece place{wholePiece(value.shape(), map_.options)};
@@ -95,14 +97,15 @@ void DumpWriter::add(const std::string& key, const TensorDecl& declared, const T
       const int64_t alignment = std::lcm(kImageAlignment, wordOf(map_.options).bytes);
       const int64_t used = images_.empty() ? 0 : std::ssize(images_.begin()->second.bytes);
       place.piece.offset = ceilDivide(used, alignment) * alignment;
-      image_places_.push_back({name, *place.piece.offset});
+      image_places_.push_back(
+          {names_.nameToWrite(key, NameStyle::Exact) + suffix, *place.piece.offset});
     }
-    addPiece(place, key, name, value);
+    addPiece(place, key, suffix, value);
   }
   ++count_;
 }
 
-Path DumpWriter::fileOf(const MappedPiece& place, const std::string& key) const {
+Path DumpWriter::fileOf(const MappedPiece& place, const std::string& name) const {
   if (!place.file.empty()) {
     const Path file = place.file.lexically_normal();
     if (file.is_absolute() || *file.begin() == "..") {
@@ -118,18 +121,24 @@ Path DumpWriter::fileOf(const MappedPiece& place, const std::string& key) const 
                "one file for several tensors is an archive or, with --image, a memory image");
   }
   const FileFormat format = formatNamed(place.piece.options.format).value_or(FileFormat::Npy);
-  return path_ / ((isArchive(format) ? "tensors" : key) + std::string(extensionOf(format)));
+  return path_ / ((isArchive(format) ? "tensors" : name) + std::string(extensionOf(format)));
 }
 
-void DumpWriter::addPiece(const MappedPiece& place, const std::string& key, const std::string& name,
-                          const Tensor& value) {
+void DumpWriter::addPiece(const MappedPiece& place, const std::string& key,
+                          const std::string& suffix, const Tensor& value) {
   const Piece& piece = place.piece;
-  const Path file = fileOf(place, key);
+  const auto name_in = [&](NameStyle style) { return names_.nameToWrite(key, style) + suffix; };
+  const Path file = fileOf(place, name_in(NameStyle::File));
   if (piece.offset) return addToImage(file, piece, value);
 
   const FileFormat format = formatToWrite(file, piece.options);
-  const std::string& own_name = format == FileFormat::Safetensors ? name : key;
-  const std::string& member = place.member.empty() ? own_name : place.member;
+  std::string member = place.member;
+  if (member.empty() && format == FileFormat::C) {
+    member = name_in(NameStyle::Identifier);
+    while (!identifiers_.insert(member).second) member += '_';
+  } else if (member.empty()) {
+    member = name_in(format == FileFormat::Safetensors ? NameStyle::Exact : NameStyle::File);
+  }
   if (!written_.emplace(file, isArchive(format) ? member : "").second) {
     refuseFile(file, R"(the map puts two things here; give each a "file", "member" or "offset")");
   }

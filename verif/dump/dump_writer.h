@@ -18,11 +18,15 @@ class DumpWriter {
   /// `path` is the folder for the files, or the archive. With `as_image` it is one memory image,
   /// whose map goes beside it with ".json" added. With options.map, only the tensors listed there
   /// are written, each where the map says.
-  DumpWriter(Path path, const Graph& graph, const DumpOptions& options, bool as_image = false);
+  DumpWriter(Path path, const Graph& graph, const DumpOptions& options, bool as_image = false,
+             const FileAliases& aliases = {});
 
   const DumpMap& map() const { return map_; }
   /// `key` is what DumpNames gives. Where a map makes tensors share space, the last one wins.
-  void add(const std::string& key, const TensorDecl& declared, const Tensor& value);
+  void add(const std::string& key, const Tensor& value);
+  void add(const std::string& key, const TensorDecl& /*declared*/, const Tensor& value) {
+    add(key, value);
+  }
   /// Returns how many tensors there were, and refuses to write none.
   int64_t commit();
 
@@ -36,17 +40,22 @@ class DumpWriter {
     std::vector<std::byte> bytes;
   };
 
-  void addPiece(const MappedPiece& place, const std::string& key, const std::string& name,
+  /// `suffix` follows each of the tensor's names: the scales of a block-scaled one have one.
+  void addTensor(const std::string& key, const std::string& suffix, const Tensor& value);
+  void addPiece(const MappedPiece& place, const std::string& key, const std::string& suffix,
                 const Tensor& value);
   void addToImage(const Path& file, const Piece& piece, const Tensor& value);
-  Path fileOf(const MappedPiece& place, const std::string& key) const;
+  Path fileOf(const MappedPiece& place, const std::string& name) const;
 
   Path path_;
+  TensorNames names_;
   DumpMap map_;
   bool as_image_ = false;
   std::map<std::string, size_t> mapped_;
   /// Each file, or member of an archive, is written once.
   std::set<std::pair<Path, std::string>> written_;
+  /// C files may be compiled together, so no two have the same identifier.
+  std::set<std::string> identifiers_;
   std::map<Path, Archive> archives_;
   std::map<Path, Image> images_;
   std::vector<ImagePlace> image_places_;

@@ -14,10 +14,10 @@ namespace {
 
 class Exporter : public Observer {
  public:
-  Exporter(const ExportOptions& options, const Graph& graph)
+  Exporter(const ExportOptions& options, const Graph& graph, const FileAliases& aliases)
       : options_(options),
         entry_(graph.blocks.data()),
-        writer_(options.output, graph, options.storage, options.as_image) {
+        writer_(options.output, graph, options.storage, options.as_image, aliases) {
     for (const std::string& name : options.tensors) chooseByName(graph, name);
     is_selective_ = !chosen_.empty() || options.inputs || options.outputs || options.constants ||
                     options.intermediates;
@@ -40,17 +40,15 @@ class Exporter : public Observer {
 
   void observe(const Place& place, TensorId tensor, Tensor& value) override {
     const std::string key = names_.pathOf(place, tensor);
-    const TensorDecl& declared = place.block->tensor(tensor);
-    if (declared.is_variable) {
-      variables_.insert_or_assign(key, std::pair(&declared, value));
+    if (place.block->tensor(tensor).is_variable) {
+      variables_[key] = value;
     } else {
-      writer_.add(key, declared, value);
+      writer_.add(key, value);
     }
   }
 
   int64_t commit() {
-    for (const auto& [key, variable] : variables_)
-      writer_.add(key, *variable.first, variable.second);
+    for (const auto& [key, value] : variables_) writer_.add(key, value);
     return writer_.commit();
   }
 
@@ -74,7 +72,7 @@ class Exporter : public Observer {
   std::set<const TensorDecl*> chosen_;
   bool is_selective_ = false;
   /// A variable may be written many times, and only its last value is exported.
-  std::map<std::string, std::pair<const TensorDecl*, Tensor>> variables_;
+  std::map<std::string, Tensor> variables_;
 };
 
 }  // namespace
@@ -87,7 +85,7 @@ ExportResult exportTensors(const ExportOptions& options) {
     return {traverser.status(), traverser.diagnostics(), 0, graph.version_note};
   }
   if (options.variables_from_files) loadVariables(descriptor, traverser.variables(), Mode::Normal);
-  Exporter exporter(options, graph);
+  Exporter exporter(options, graph, fileAliasesOf(descriptor));
   traverser.setObserver(&exporter);
   const GraphStatus status = traverser.evaluateAll(loadInputs(descriptor, graph));
   return {status, traverser.diagnostics(), status == GraphStatus::Valid ? exporter.commit() : 0,

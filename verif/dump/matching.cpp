@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "dump/dump_files.h"
 #include "dump/dump_map.h"
+#include "dump/storage.h"
 
 namespace assay {
 namespace {
@@ -15,9 +16,8 @@ namespace {
 class Matcher {
  public:
   Matcher(const Path& path, const TensorNames& names, const DumpOptions& options,
-          const std::vector<Member>* arrays, FileAliases aliases)
+          const std::vector<Member>* arrays)
       : names_(names),
-        aliases_(std::move(aliases)),
         map_(readDumpMap(options, names)),
         map_path_(options.map),
         files_(path, arrays) {}
@@ -25,17 +25,19 @@ class Matcher {
   Matches run() {
     for (MappedTensor& mapped : map_.tensors) openNamedFiles(mapped);
     for (const Path& file : files_.files()) matchFile(file);
+    for (const Found& found : contested_) resolve(found);
     for (MappedTensor& mapped : map_.tensors) add(mapped);
     if (!map_.is_in_order) {
       std::ranges::stable_sort(
           matches_.tensors, {},
           [](const MatchedTensor& matched) -> auto& { return matched.tensor.time; });
     }
-    for (const auto& [key, found] : by_name_) {
+    for (const auto& [key, files] : by_name_) {
+      const Found& found = files.front();
       const Shape shape = names_.declarationOf(found.tensor).shape;
       MappedTensor whole{found.tensor, shape, {{wholePiece(shape, map_.options)}}};
       if (listed_.contains(key)) continue;
-      requireRivalsFound(found);
+      for (const Found& file : files) requireRivalsFound(file);
       add(whole);
     }
     return std::move(matches_);
@@ -45,6 +47,8 @@ class Matcher {
   struct Found {
     NamedTensor tensor;
     DumpItem item;
+    /// The tensor to which the descriptor gives the file, if that is another.
+    std::optional<NamedTensor> alias;
   };
 
   void openNamedFiles(MappedTensor& mapped) {
@@ -76,23 +80,50 @@ class Matcher {
   }
 
   void matchItem(const DumpItem& item) {
-    std::optional<NamedTensor> tensor;
     for (const auto& [name, style] : item.names) {
-      if (tensor) break;
-      const auto alias = aliases_.find(name);
-      tensor = alias == aliases_.end() ? names_.match(name, style)
-                                       : names_.match(alias->second, NameStyle::Exact);
+      const std::optional<NamedTensor> alias = names_.matchAlias(name);
+      const std::optional<NamedTensor> tensor =
+          alias ? names_.matchOwnName(name) : names_.match(name, style);
+      if (alias && tensor && alias->key != tensor->key) {
+        contested_.push_back({*tensor, item, alias});
+        return;
+      }
+      if (alias || tensor) return take({alias ? *alias : *tensor, item});
     }
-    const auto listed = tensor ? listed_.find(tensor->key) : listed_.end();
-    if (!tensor || (listed != listed_.end() && !listed->second)) {
-      matches_.unmatched_files.push_back(item.label);
-      return;
+    for (const auto& [name, style] : item.names) {
+      // A converter may have changed a layer's type or layout, so such a name alone is not enough.
+      const std::optional<NamedTensor> tensor = names_.matchLocation(name);
+      if (tensor && fits(item, *tensor)) return take({*tensor, item});
     }
-    const auto [earlier, is_new] = by_name_.emplace(tensor->key, Found{*tensor, item});
-    if (is_new) return;
-    throw CannotRun(fmt::format(
-        "the match is ambiguous: {} stands for tensor {} too. Remove one or give a --map",
-        quote(earlier->second.item.label), quote(names_.declarationOf(*tensor).name)));
+    matches_.unmatched_files.push_back(item.label);
+  }
+
+  bool fits(const DumpItem& item, const NamedTensor& tensor) {
+    const TensorDecl declared = names_.declarationOf(tensor);
+    Piece piece = wholePiece(declared.shape, map_.options);
+    piece.source = files_.open(item.file, item.member, piece.options.format);
+    return fitOf(piece, declared.type).misfit.empty();
+  }
+
+  /// The file is the descriptor's result unless another file holds that, as in a dump of every
+  /// tensor under its own name.
+  void resolve(Found found) {
+    const std::string& key = found.alias->key;
+    const bool has_own_file = std::ranges::any_of(
+        contested_, [&](const Found& other) { return other.tensor.key == key; });
+    const auto taken = by_name_.find(key);
+    const bool has_other_file = taken != by_name_.end() && !taken->second.front().alias;
+    if (!has_own_file && !has_other_file) found.tensor = *found.alias;
+    take(std::move(found));
+  }
+
+  void take(Found found) {
+    const auto listed = listed_.find(found.tensor.key);
+    if (listed != listed_.end() && !listed->second) {
+      matches_.unmatched_files.push_back(found.item.label);
+    } else {
+      by_name_[found.tensor.key].push_back(std::move(found));
+    }
   }
 
   void requireRivalsFound(const Found& found) const {
@@ -108,25 +139,33 @@ class Matcher {
   }
 
   /// A piece that has no file yet gets the one that bears the tensor's name.
-  void add(MappedTensor& mapped) {
+  void add(const MappedTensor& mapped) {
     const TensorDecl declared = names_.declarationOf(mapped.tensor);
-    StoredTensor stored{declared.type, declared.shape, mapped.view};
-    for (MappedPiece& part : mapped.pieces) {
-      Piece& piece = stored.pieces.emplace_back(std::move(part.piece));
-      if (piece.source) continue;
-      const auto found = by_name_.find(mapped.tensor.key);
-      if (found == by_name_.end()) {
+    const auto stored_in = [&](const DumpItem& item) {
+      StoredTensor stored{declared.type, declared.shape, mapped.view};
+      for (const MappedPiece& part : mapped.pieces) {
+        Piece& piece = stored.pieces.emplace_back(part.piece);
+        if (!piece.source) piece.source = files_.open(item.file, item.member, piece.options.format);
+      }
+      return stored;
+    };
+    const auto found = by_name_.find(mapped.tensor.key);
+    if (found == by_name_.end()) {
+      if (listed_.at(mapped.tensor.key)) {
         refuseFile(map_path_, fmt::format(R"(tensor {} has no "file", and none bears its name)",
                                           quote(declared.name)));
       }
-      const DumpItem& item = found->second.item;
-      piece.source = files_.open(item.file, item.member, piece.options.format);
+      matches_.tensors.push_back({mapped.tensor, stored_in({})});
+      return;
     }
-    matches_.tensors.push_back({mapped.tensor, std::move(stored)});
+    MatchedTensor matched{mapped.tensor, stored_in(found->second.front().item)};
+    for (const Found& copy : std::span(found->second).subspan(1)) {
+      matched.copies.push_back(stored_in(copy.item));
+    }
+    matches_.tensors.push_back(std::move(matched));
   }
 
   const TensorNames& names_;
-  FileAliases aliases_;
   DumpMap map_;
   Path map_path_;
   DumpFiles files_;
@@ -134,17 +173,17 @@ class Matcher {
   std::set<std::string> used_;
   /// The keys in the map, and whether each is still to be found by name.
   std::map<std::string, bool> listed_;
-  std::map<std::string, Found> by_name_;
+  std::map<std::string, std::vector<Found>> by_name_;
+  /// Files that bear one tensor's name, but which the descriptor gives to another.
+  std::vector<Found> contested_;
   Matches matches_;
 };
 
 }  // namespace
 
 Matches matchDump(const Path& path, const TensorNames& names, const DumpOptions& options,
-                  const std::vector<Member>* arrays, const FileAliases& aliases) {
-  Matches matches = Matcher(path, names, options, arrays, {}).run();
-  if (matches.tensors.empty() && !aliases.empty())
-    matches = Matcher(path, names, options, arrays, aliases).run();
+                  const std::vector<Member>* arrays) {
+  Matches matches = Matcher(path, names, options, arrays).run();
   if (!matches.tensors.empty()) return matches;
   if (matches.unmatched_files.empty()) refuseFile(path, "the dump is empty");
   refuseFile(path,

@@ -12,6 +12,8 @@ namespace assay {
 struct MatchedTensor {
   NamedTensor tensor;
   StoredTensor stored;
+  /// Further files that bear one of the tensor's names.
+  std::vector<StoredTensor> copies;
 };
 
 struct Matches {
@@ -22,6 +24,6 @@ struct Matches {
 
 /// The map decides first, and names decide the rest. Refuses an ambiguous match, and no match.
 Matches matchDump(const Path& path, const TensorNames& names, const DumpOptions& options,
-                  const std::vector<Member>* arrays, const FileAliases& aliases);
+                  const std::vector<Member>* arrays);
 
 }  // namespace assay

@@ -3,10 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cassert>
+#include <nlohmann/json.hpp>
 
 #include "core/block_scaled.h"
 #include "core/text.h"
 #include "dump/c_array.h"
+#include "dump/location_names.h"
+#include "io/json.h"
 #include "io/npy.h"
 #include "io/tensor_file_name.h"
 #include "ops/control_flow.h"
@@ -21,9 +25,17 @@ std::optional<int64_t> parseCount(std::string_view text) {
   return count && std::to_string(*count) == text ? count : std::nullopt;
 }
 
+bool isUtf8(const std::string& text) {
+  const auto written = [&](Json::error_handler_t bad_bytes) {
+    return Json(text).dump(-1, ' ', false, bad_bytes);
+  };
+  return written(Json::error_handler_t::ignore) == written(Json::error_handler_t::replace);
+}
+
 }  // namespace
 
-TensorNames::TensorNames(const Graph& graph) : scopes_(graph.blocks.size()) {
+TensorNames::TensorNames(const Graph& graph, FileAliases aliases)
+    : scopes_(graph.blocks.size()), aliases_(std::move(aliases)) {
   if (graph.blocks.empty()) throw CannotRun("the graph has no block");
   DumpNames names;
   for (size_t block = 0; block < scopes_.size(); ++block) {
@@ -39,11 +51,35 @@ TensorNames::TensorNames(const Graph& graph) : scopes_(graph.blocks.size()) {
       scope.by_stem[fmt::format("{}~{}", scope.stems.back(), id)].push_back(id);
       scope.by_sanitized_name[sanitizedName(name)].push_back(id);
       scope.by_lower_case[toLower(sanitizedName(name))].push_back(id);
-      scope.by_identifier[identifierOf(name)].push_back(id);
       has_scales_ = has_scales_ || assay::isBlockScaled(scope.linked.tensor(id).type);
     }
   }
   addFolders(graph);
+  addIdentifiers();
+  addLocations();
+}
+
+void TensorNames::addIdentifiers() {
+  const LinkedBlock& block = scopes_[0].linked;
+  for (TensorId id = 0; id < std::ssize(block.tensors); ++id) {
+    identifiers_.push_back(identifierOf(block.tensor(id).name));
+    by_identifier_[identifiers_.back()].push_back(id);
+  }
+  // Where "a.b" and "a-b" come to the same, each is also known with its position after it.
+  const auto is_taken = [&](const std::string& name) { return by_identifier_.contains(name); };
+  for (TensorId id = 0; std::string & identifier : identifiers_) {
+    const TensorId own = id++;
+    if (by_identifier_[identifier].size() == 1 && !is_taken("g_" + identifier)) continue;
+    identifier += fmt::format("_{}", own);
+    while (is_taken(identifier) || is_taken("g_" + identifier)) identifier += '_';
+    by_identifier_[identifier] = {own};
+  }
+}
+
+void TensorNames::addLocations() {
+  for (const auto& [name, id] : tensorsByLocation(scopes_[0].linked)) {
+    by_location_[sanitizedName(name)].push_back(id);
+  }
 }
 
 void TensorNames::addFolders(const Graph& graph) {
@@ -79,6 +115,51 @@ bool TensorNames::isBlockScaled(const DumpedTensor& tensor) const {
 std::optional<NamedTensor> TensorNames::match(const std::string& name, NameStyle style) const {
   if (auto scales = matchScales(name, style)) return scales;
   return matchWhole(name, style);
+}
+
+std::optional<NamedTensor> TensorNames::matchOwnName(const std::string& name) const {
+  if (!scopes_[0].by_stem.contains(name)) return std::nullopt;
+  return matchStem({}, name);
+}
+
+std::optional<NamedTensor> TensorNames::matchAlias(const std::string& name) const {
+  const auto alias = aliases_.find(name);
+  if (alias == aliases_.end()) return std::nullopt;
+  if (auto tensor = match(alias->second, NameStyle::Exact)) return tensor;
+  const std::vector<TensorDecl>& tensors = scopes_[0].linked.block->tensors;
+  const auto variable = std::ranges::find(tensors, alias->second, variableNameOf);
+  if (variable == tensors.end()) return std::nullopt;
+  return tensorIn({}, static_cast<TensorId>(variable - tensors.begin()));
+}
+
+std::optional<NamedTensor> TensorNames::matchLocation(const std::string& name) const {
+  const auto found = by_location_.find(sanitizedName(name));
+  if (found == by_location_.end() || found->second.size() > 1) return std::nullopt;
+  NamedTensor tensor = tensorIn({}, found->second[0]);
+  return isBlockScaled(tensor) ? std::nullopt : std::optional(std::move(tensor));
+}
+
+std::string TensorNames::nameToWrite(const std::string& key, NameStyle style) const {
+  const bool is_nested = key.find('/') != std::string::npos;
+  const std::optional<NamedTensor> tensor = is_nested ? matchNested(key) : matchOwnName(key);
+  assert(tensor);
+  const std::string& own = scopes_[tensor->block].linked.tensor(tensor->tensor).name;
+  if (style == NameStyle::Identifier) {
+    return is_nested ? identifierOf(key) : identifiers_[tensor->tensor];
+  }
+  const auto stands_for_it = [&](const std::string& name) {
+    const std::optional<NamedTensor> alias = matchAlias(name);
+    const std::optional<NamedTensor> found = match(name, style);
+    return found && found->key == key && found->rivals.empty() && (!alias || alias->key == key);
+  };
+  // Exact names go into JSON, and safetensors keeps this one for itself.
+  const auto is_writable = [&](const std::string& name) {
+    return style != NameStyle::Exact || (name != "__metadata__" && isUtf8(name));
+  };
+  for (const std::string& name : {style == NameStyle::Exact && !is_nested ? own : key, key}) {
+    if (is_writable(name) && stands_for_it(name)) return name;
+  }
+  return fmt::format("{}~{}", key, tensor->tensor);
 }
 
 std::optional<NamedTensor> TensorNames::matchScales(const std::string& name,
@@ -191,7 +272,7 @@ std::optional<NamedTensor> TensorNames::matchIdentifier(std::string_view name) c
       if (!name.starts_with(prefix) || !name.substr(prefix.size()).ends_with(suffix)) continue;
       const std::string core(
           name.substr(prefix.size(), name.size() - prefix.size() - suffix.size()));
-      if (auto tensor = pick({}, scopes_[0].by_identifier, core)) return tensor;
+      if (auto tensor = pick({}, by_identifier_, core)) return tensor;
     }
   }
   return std::nullopt;

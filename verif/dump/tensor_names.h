@@ -34,10 +34,20 @@ enum class NameStyle : uint8_t {
 
 class TensorNames {
  public:
-  explicit TensorNames(const Graph& graph);
+  explicit TensorNames(const Graph& graph, FileAliases aliases = {});
 
   /// Nothing if the name stands for no tensor. One that could stand for several is refused.
   std::optional<NamedTensor> match(const std::string& name, NameStyle style) const;
+  /// The same, but only by the file name that the model's own dump gives a tensor.
+  std::optional<NamedTensor> matchOwnName(const std::string& name) const;
+  /// The result that the descriptor gives this file name.
+  std::optional<NamedTensor> matchAlias(const std::string& name) const;
+  /// The result of the layer that has this name in the graph's locations.
+  std::optional<NamedTensor> matchLocation(const std::string& name) const;
+
+  /// A name for writing, which match() in that style takes for this very tensor whatever else the
+  /// dump holds. `key` is what DumpNames gives.
+  std::string nameToWrite(const std::string& key, NameStyle style) const;
   /// For a block-scaled tensor, that of its values or of its scales.
   TensorDecl declarationOf(const NamedTensor& tensor) const;
   bool isBlockScaled(const DumpedTensor& tensor) const;
@@ -61,11 +71,12 @@ class TensorNames {
     Index by_stem;
     Index by_sanitized_name;
     Index by_lower_case;
-    Index by_identifier;
     std::map<std::string, Folder, std::less<>> folders;
   };
 
   void addFolders(const Graph& graph);
+  void addIdentifiers();
+  void addLocations();
   std::optional<NamedTensor> matchWhole(const std::string& name, NameStyle style) const;
   std::optional<NamedTensor> matchScales(const std::string& name, NameStyle style) const;
   bool enter(NamedTensor& place, std::string_view folder) const;
@@ -78,6 +89,11 @@ class TensorNames {
   std::optional<NamedTensor> matchIdentifier(std::string_view name) const;
 
   std::vector<Scope> scopes_;
+  FileAliases aliases_;
+  /// These are for the entry block.
+  Index by_identifier_;
+  std::vector<std::string> identifiers_;
+  Index by_location_;
   bool has_scales_ = false;
 };
 

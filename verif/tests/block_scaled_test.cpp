@@ -92,7 +92,7 @@ TEST_CASE("a block-scaled tensor comes back from a dump of any format") {
       INFO(nameOf(type), " as ", options.format);
       const TemporaryFolder folder;
       DumpWriter writer(folder.path(), graph, options);
-      writer.add("t", graph.blocks[0].tensors[1], value);
+      writer.add("t", value);
       writer.commit();
       const Dump dump(folder.path(), graph, options);
       CHECK(dump.tensors().size() == 1);

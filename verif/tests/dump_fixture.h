@@ -50,7 +50,7 @@ class DumpFixture {
     return file("map.json", json);
   }
 
-  Dump open() const { return {folder.path(), graph, options}; }
+  Dump open() const { return {folder.path(), graph, options, nullptr, aliases}; }
   DeviceTensor load(const std::string& key = "t") const { return open().load(key); }
   Integers integers(const std::string& key = "t") const { return integersOf(load(key).values); }
   std::string refusal() const {
@@ -60,6 +60,7 @@ class DumpFixture {
   Graph graph;
   TemporaryFolder folder;
   DumpOptions options;
+  FileAliases aliases;
 };
 
 }  // namespace assay::test

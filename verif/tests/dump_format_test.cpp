@@ -27,7 +27,7 @@ std::string safetensors(const std::string& header, const std::string& data) {
 
 std::string written(DumpFixture& dump, const Tensor& tensor, const std::string& file) {
   DumpWriter writer(dump.folder.path(), dump.graph, dump.options);
-  writer.add("t", dump.graph.blocks[0].tensors[1], tensor);
+  writer.add("t", tensor);
   writer.commit();
   return std::string(mapFile(dump.folder / file).text());
 }

@@ -102,7 +102,7 @@ std::string storedBy(const Formula& formula, const Tensor& tensor, char padding)
 
 void write(const DumpFixture& dump, const Tensor& tensor) {
   DumpWriter writer(dump.folder.path(), dump.graph, dump.options);
-  writer.add("t", dump.graph.blocks[0].tensors[1], tensor);
+  writer.add("t", tensor);
   writer.commit();
 }
 

@@ -46,7 +46,6 @@ TEST_CASE("an ambiguous match, and no match, are refused") {
   CHECK_SAYS(dump.refusal(), "the dump is empty");
   CHECK_SAYS(dump.file("other.bin", "1").refusal(),
              "matches no tensor of the graph: it holds \"other.bin\"");
-  CHECK_SAYS(dump.file("t.bin", "1").file("out-0.bin", "1").refusal(), "ambiguous: \"out-0.bin\"");
   CHECK_SAYS(refusalOf([&] { Dump(dump.folder / "nowhere", dump.graph); }), "nowhere: cannot read");
 
   DumpFixture twins(chainOf({"a/b", "a:b"}, Int8, {1}));
@@ -58,6 +57,55 @@ TEST_CASE("an ambiguous match, and no match, are refused") {
   CHECK_SAYS(rivals.file("a_b.bin", "1").refusal(), R"(Rename it "a_b~1" for tensor "a_b")");
   CHECK(keysOf(rivals.file("a_b~0.bin", "2").open()) == Names{"a_b", "a_b~0"});
   CHECK(keysOf(DumpFixture(rivals.graph).file("a_b~1.bin", "1").open()) == Names{"a_b"});
+}
+
+TEST_CASE("every naming rule applies to each tensor, whatever else is dumped") {
+  DumpFixture dump(chainOf({"in", "a", "t"}, Int8, {1}));
+  dump.aliases = {{"result", "t"}};
+  CHECK(keysOf(dump.file("result.bin", "1").open()) == Names{"t"});
+  CHECK(keysOf(dump.file("a.bin", "2").open()) == Names{"a", "t"});
+  CHECK(dump.file("t.bin", "1").file("out-0.bin", "1").integers() == Integers{'1'});
+  CHECK_SAYS(dump.file("result.bin", "3").refusal(), "holds other values");
+}
+
+TEST_CASE("the descriptor's file name outranks another tensor's unless the output has its own") {
+  DumpFixture dump(chainOf({"in", "a", "t"}, Int8, {1}));
+  dump.aliases = {{"a", "t"}};
+  CHECK(keysOf(dump.file("a.bin", "1").open()) == Names{"t"});
+  CHECK(keysOf(dump.file("t.bin", "2").open()) == Names{"a", "t"});
+}
+
+TEST_CASE("a layer's name in the locations stands for the result of its last operator") {
+  DumpFixture dump(chainOf({"in", "a", "b", "c", "t"}, Int8, {1}));
+  std::vector<Node>& nodes = dump.graph.blocks[0].nodes;
+  nodes[0].location = nodes[1].location = R"(loc("net/conv;net/relu"("m.tflite":0:0)))";
+  nodes[2].location = R"(loc(fused["pool", "flat"]))";
+  nodes[3].location = "dense";
+  dump.file("net_conv_net_relu.bin", "1").file("flat.bin", "2").file("m.tflite.bin", "3");
+  CHECK(keysOf(dump.file("dense.bin", "too long").open()) == Names{"b", "c"});
+  CHECK(keysOf(dump.file("dense.bin", "4").open()) == Names{"b", "c", "t"});
+}
+
+TEST_CASE("what is written is read back, whatever the names hold") {
+  const Names names{"a.b", "a-b", "a/b",   "a_b",          "g_x", "x",    "out-0",
+                    "",    ".",   "\xff!", "__metadata__", "A_B", "last", "result"};
+  const Graph graph = chainOf(names, Int8, {1});
+  const FileAliases aliases{{"last", "result"}};
+  const TensorNames known(graph);
+  for (const std::string format : {"npy", "npz", "safetensors", "raw", "hex", "c"}) {
+    for (const TensorDecl& tensor : graph.blocks[0].tensors) {
+      CAPTURE(format);
+      CAPTURE(tensor.name);
+      const std::string key = known.match(tensor.name, NameStyle::Exact)->key;
+      const TemporaryFolder folder;
+      DumpWriter writer(folder.path(), graph, {.format = format}, false, aliases);
+      writer.add(key, ints(Int8, {1}, {7}));
+      writer.commit();
+      CHECK(keysOf(Dump(folder.path(), graph, {}, nullptr, aliases)) == Names{key});
+      const std::string identifier = "g_" + known.nameToWrite(key, NameStyle::Identifier);
+      CHECK(known.match(identifier, NameStyle::Identifier)->key == key);
+    }
+  }
 }
 
 TEST_CASE("a loop's tensors are matched turn by turn") {
@@ -191,8 +239,8 @@ TEST_CASE("an image is written with its own map, or where a map says") {
   DumpFixture dump(chainOf({"a/0", "t"}, Int16, {3}));
   const auto write = [&](const Path& path, bool as_image) {
     DumpWriter writer(path, dump.graph, dump.options, as_image);
-    writer.add("a_0", dump.graph.blocks[0].tensors[0], ints(Int16, {3}, {1, 2, 3}));
-    writer.add("t", dump.graph.blocks[0].tensors[1], ints(Int16, {3}, {4, 5, 6}));
+    writer.add("a_0", ints(Int16, {3}, {1, 2, 3}));
+    writer.add("t", ints(Int16, {3}, {4, 5, 6}));
     return writer.commit();
   };
   dump.options.lane_order = "high-first";

@@ -101,8 +101,8 @@ void fuzz(const SharedBytes& input) {
       choices.among({false, true}) && (options.format == "hex" || options.format == "raw");
   if (is_image) writeFile(options.map = scratch.path / "map.json", kMap);
   DumpWriter writer(folder, graph, options);
-  if (is_image) writer.add("in", graph.blocks[0].tensors[0], value);
-  writer.add("t", graph.blocks[0].tensors[1], value);
+  if (is_image) writer.add("in", value);
+  writer.add("t", value);
   writer.commit();
 
   // That takes far longer than all the rest.
