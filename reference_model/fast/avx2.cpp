@@ -12,8 +12,8 @@ constexpr int kBytes = 32;
 namespace assay::fast {
 namespace {
 
-constexpr int kDotRows = 6;
-constexpr int kDotVectors = 2;
+constexpr int kMr = 6;
+constexpr int kNrVectors = 2;
 // vpmaddubsw saturates, so there is no exact product of bytes.
 constexpr bool kHasQuads = false;
 constexpr int kQuadOffset = 0;

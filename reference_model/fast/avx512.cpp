@@ -17,8 +17,8 @@ constexpr int kBytes = 64;
 namespace assay::fast {
 namespace {
 
-constexpr int kDotRows = 6;
-constexpr int kDotVectors = 4;
+constexpr int kMr = 6;
+constexpr int kNrVectors = 4;
 constexpr bool kHasQuads = true;
 // vpdpbusd takes unsigned bytes on one side.
 constexpr int kQuadOffset = 128;

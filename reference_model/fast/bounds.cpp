@@ -2,21 +2,21 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fast/producer.h"
+#include "fast/anchor.h"
 #include "ops/dot_product_bound.h"
 
 namespace assay::fast {
 namespace {
 
-class DotProductBound : public Producer {
+class DotProductBound : public Anchor {
  public:
-  DotProductBound(const NodeView& node, std::unique_ptr<Producer> sums)
+  DotProductBound(const NodeView& node, std::unique_ptr<Anchor> sums)
       : node_(node.node()), output_(&node.output()), sums_(std::move(sums)) {}
 
   int64_t width() const override { return sums_->width(); }
-  Value begin(ProgramBuilder& builder) const override { return sums_->begin(builder); }
+  Value begin(EpilogueBuilder& builder) const override { return sums_->begin(builder); }
 
-  void produce(std::span<const Tensor* const> inputs, ProgramRun& run,
+  void produce(std::span<const Tensor* const> inputs, EpilogueRun& run,
                Workspace& workspace) const override {
     KernelEnvironment environment{Mode::Bounds, workspace.buffers()};
     OpContext context(node_, inputs.first(node_.inputs.size()), {&output_, 1}, environment);
@@ -37,12 +37,12 @@ class DotProductBound : public Producer {
 
   const Node& node_;
   const TensorDecl* output_;
-  std::unique_ptr<Producer> sums_;
+  std::unique_ptr<Anchor> sums_;
 };
 
 }  // namespace
 
-std::unique_ptr<Producer> makeBound(const NodeView& node, std::unique_ptr<Producer> sums) {
+std::unique_ptr<Anchor> makeBound(const NodeView& node, std::unique_ptr<Anchor> sums) {
   if (!sums || !hasBoundOperands(node.op())) return nullptr;
   return std::make_unique<DotProductBound>(node, std::move(sums));
 }

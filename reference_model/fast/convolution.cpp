@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "core/shape.h"
+#include "fast/anchor.h"
 #include "fast/matrix_product.h"
-#include "fast/producer.h"
 #include "fast/winograd.h"
 
 namespace assay::fast {
@@ -35,7 +35,7 @@ struct Image {
   bool has_padding;
 };
 
-class Convolution : public Producer {
+class Convolution : public Anchor {
  public:
   Convolution(const NodeView& node, const ProductSum& sum, const Kernels& kernels)
       : sum_(sum),
@@ -46,7 +46,7 @@ class Convolution : public Producer {
         channels_(node.output().shape.back()) {}
 
   int64_t width() const override { return channels_; }
-  Value begin(ProgramBuilder& builder) const override { return sum_.begin(builder); }
+  Value begin(EpilogueBuilder& builder) const override { return sum_.begin(builder); }
 
   /// Padding of any size is legal, and may dwarf the tensors.
   bool hasModestPadding() const {
@@ -60,7 +60,7 @@ class Convolution : public Producer {
     return padded <= 4 * input + kAlwaysModest / (batch_ * depth_);
   }
 
-  void produce(std::span<const Tensor* const> inputs, ProgramRun& run,
+  void produce(std::span<const Tensor* const> inputs, EpilogueRun& run,
                Workspace& workspace) const override {
     const Tensor& weights = *inputs[1];
     MatrixProduct product{.weights = weights.data<std::byte>(),
@@ -69,7 +69,7 @@ class Convolution : public Producer {
                           .bias = sum_.bias(inputs, workspace)};
     if (product.bias == nullptr) return run.fail();
     const int64_t pixels = batch_ * extents_[0].output * extents_[1].output * extents_[2].output;
-    const int workers = run.hireWorkers(
+    const int workers = run.reserveWorkers(
         cyclesOf(saturatingMultiply(pixels, weights.size()), format_, workspace.kernels));
     const Image image = imageOf(*inputs[0], workspace);
     product.has_padding = image.has_padding;
@@ -79,7 +79,7 @@ class Convolution : public Producer {
  protected:
   virtual Extents imageExtents() const { return extents_; }
 
-  virtual void convolve(const Image& image, MatrixProduct& product, int workers, ProgramRun& run,
+  virtual void convolve(const Image& image, MatrixProduct& product, int workers, EpilogueRun& run,
                         Workspace& workspace) const {
     product.input = image.data;
     product.row_grid[3] = {batch_, image.batch_stride};
@@ -105,7 +105,7 @@ class Convolution : public Producer {
   }
 
   ProductSum sum_;
-  DotFormat format_;
+  GemmFormat format_;
   Extents extents_;
   int64_t batch_;
   int64_t depth_;
@@ -162,7 +162,7 @@ class WinogradConvolution : public Convolution {
     return extents;
   }
 
-  void convolve(const Image& image, MatrixProduct& product, int workers, ProgramRun& run,
+  void convolve(const Image& image, MatrixProduct& product, int workers, EpilogueRun& run,
                 Workspace& workspace) const override {
     product.input = image.data;
     convolveByWinograd({batch_, extents_[1].output, extents_[2].output, image.batch_stride,
@@ -210,7 +210,7 @@ class TransposedConvolution : public Convolution {
     return extents;
   }
 
-  void convolve(const Image& image, MatrixProduct& product, int workers, ProgramRun& run,
+  void convolve(const Image& image, MatrixProduct& product, int workers, EpilogueRun& run,
                 Workspace& workspace) const override {
     const auto& [deep, high, wide] = extents_;
     const Extents padding = imageExtents();
@@ -258,7 +258,7 @@ class TransposedConvolution : public Convolution {
 
 }  // namespace
 
-std::unique_ptr<Producer> makeConvolution(const NodeView& node, const Kernels& kernels) {
+std::unique_ptr<Anchor> makeConvolution(const NodeView& node, const Kernels& kernels) {
   const Shape& weights = node.input(1).shape;
   const auto sum = ProductSum::of(node, elementCount(weights) / weights[0]);
   if (!sum) return nullptr;

@@ -6,7 +6,7 @@
 
 #include "core/block_scaled.h"
 #include "core/elements.h"
-#include "fast/producer.h"
+#include "fast/anchor.h"
 #include "graph/builder.h"
 #include "ops/block_scaled_products.h"
 
@@ -53,14 +53,14 @@ Tensor decoded(const Tensor& tensor, DType lane, Workspace& workspace) {
   return fits ? lanes : Tensor();
 }
 
-class Decoding : public Producer {
+class Decoding : public Anchor {
  public:
-  Decoding(std::unique_ptr<Producer> sums, DType lane) : sums_(std::move(sums)), lane_(lane) {}
+  Decoding(std::unique_ptr<Anchor> sums, DType lane) : sums_(std::move(sums)), lane_(lane) {}
 
   int64_t width() const override { return sums_->width(); }
-  Value begin(ProgramBuilder& builder) const override { return sums_->begin(builder); }
+  Value begin(EpilogueBuilder& builder) const override { return sums_->begin(builder); }
 
-  void produce(std::span<const Tensor* const> inputs, ProgramRun& run,
+  void produce(std::span<const Tensor* const> inputs, EpilogueRun& run,
                Workspace& workspace) const override {
     const Tensor input = decoded(*inputs[0], lane_, workspace);
     const Tensor weights = decoded(*inputs[1], lane_, workspace);
@@ -71,19 +71,19 @@ class Decoding : public Producer {
   }
 
  private:
-  std::unique_ptr<Producer> sums_;
+  std::unique_ptr<Anchor> sums_;
   DType lane_;
 };
 
 /// An operator that takes its scales as operands of their own.
-class Joining : public Producer {
+class Joining : public Anchor {
  public:
-  Joining(std::unique_ptr<Producer> sums, Op op) : sums_(std::move(sums)), op_(op) {}
+  Joining(std::unique_ptr<Anchor> sums, Op op) : sums_(std::move(sums)), op_(op) {}
 
   int64_t width() const override { return sums_->width(); }
-  Value begin(ProgramBuilder& builder) const override { return sums_->begin(builder); }
+  Value begin(EpilogueBuilder& builder) const override { return sums_->begin(builder); }
 
-  void produce(std::span<const Tensor* const> inputs, ProgramRun& run,
+  void produce(std::span<const Tensor* const> inputs, EpilogueRun& run,
                Workspace& workspace) const override {
     const std::vector<Tensor> joined = joinedOperands(op_, inputs);
     std::vector<const Tensor*> operands;
@@ -93,13 +93,13 @@ class Joining : public Producer {
   }
 
  private:
-  std::unique_ptr<Producer> sums_;
+  std::unique_ptr<Anchor> sums_;
   Op op_;
 };
 
 }  // namespace
 
-std::unique_ptr<Producer> withDecoding(const NodeView& node, std::unique_ptr<Producer> sums) {
+std::unique_ptr<Anchor> withDecoding(const NodeView& node, std::unique_ptr<Anchor> sums) {
   const auto has_lanes = [&](size_t index) {
     return !isFloat(node.input(index).type) ||
            laneOf(node.mode(), node.input(index).type) != DType::Unknown;
@@ -108,14 +108,14 @@ std::unique_ptr<Producer> withDecoding(const NodeView& node, std::unique_ptr<Pro
   return std::make_unique<Decoding>(std::move(sums), laneOf(node.mode(), DType::Fp32));
 }
 
-std::unique_ptr<Producer> makeBlockScaledProduct(const NodeView& node, const Kernels& kernels) {
+std::unique_ptr<Anchor> makeBlockScaledProduct(const NodeView& node, const Kernels& kernels) {
   const bool is_convolution = node.op() == Op::Conv2dBlockScaled;
   constexpr size_t kBias = 4;
   if (is_convolution && !node.hasConstantsFrom(kBias + 1)) return nullptr;
   std::vector<const Tensor*> constants;
   for (size_t i = 0; i < node.inputIds().size(); ++i) constants.push_back(&node.constant(i));
 
-  // The joined node is planned in a block of its own. Its producer keeps nothing of that.
+  // The joined node is planned in a block of its own. Its anchor keeps nothing of that.
   BlockBuilder builder;
   KernelEnvironment unused{node.mode(), BufferPool(1)};
   const Node joined = joinedNode(OpContext(node.node(), constants, {}, unused));
@@ -134,7 +134,7 @@ std::unique_ptr<Producer> makeBlockScaledProduct(const NodeView& node, const Ker
   const PlanRequest request{block, node.mode(), {}, zero_points, no_flags, no_flags};
   const NodeView view(request, 0);
 
-  std::unique_ptr<Producer> sums =
+  std::unique_ptr<Anchor> sums =
       is_convolution ? makeConvolution(view, kernels) : makeMatmul(view, kernels);
   if (!sums) return nullptr;
   return std::make_unique<Joining>(withDecoding(view, std::move(sums)), node.op());

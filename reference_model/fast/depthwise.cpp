@@ -1,13 +1,13 @@
 #include "core/shape.h"
 #include "core/strided_copy.h"
-#include "fast/producer.h"
+#include "fast/anchor.h"
 #include "fast/product_sum.h"
 #include "fast/window.h"
 
 namespace assay::fast {
 namespace {
 
-class Depthwise : public Producer {
+class Depthwise : public Anchor {
  public:
   Depthwise(const NodeView& node, const ProductSum& sum)
       : sum_(sum),
@@ -16,20 +16,20 @@ class Depthwise : public Producer {
         multiplier_(node.input(1).shape[3]) {}
 
   int64_t width() const override { return window_.channels; }
-  Value begin(ProgramBuilder& builder) const override { return sum_.begin(builder); }
+  Value begin(EpilogueBuilder& builder) const override { return sum_.begin(builder); }
 
-  void produce(std::span<const Tensor* const> inputs, ProgramRun& run,
+  void produce(std::span<const Tensor* const> inputs, EpilogueRun& run,
                Workspace& workspace) const override {
     const int64_t tap_bytes = window_.channels * sizeOf(sum_.lane());
-    const Taps taps{.input = inputOf(*inputs[0], workspace),
-                    .zero_point = sum_.inputZeroPoint(),
-                    .weights = weightsOf(*inputs[1], workspace),
-                    .weight_row_step = window_.x.kernel * tap_bytes,
-                    .weight_column_step = tap_bytes,
-                    .bias = sum_.bias(inputs, workspace)};
-    if (taps.bias == nullptr) return run.fail();
-    window_.slide(taps, element_, sum_.lane(), workspace.kernels.fold(Fold::WeightedSum, element_),
-                  run, workspace);
+    const WindowArgs args{.input = inputOf(*inputs[0], workspace),
+                          .zero_point = sum_.inputZeroPoint(),
+                          .weights = weightsOf(*inputs[1], workspace),
+                          .weight_row_step = window_.x.kernel * tap_bytes,
+                          .weight_column_step = tap_bytes,
+                          .bias = sum_.bias(inputs, workspace)};
+    if (args.bias == nullptr) return run.fail();
+    window_.slide(args, element_, sum_.lane(),
+                  workspace.kernels.reduce(Reduction::WeightedSum, element_), run, workspace);
   }
 
  private:
@@ -58,7 +58,7 @@ class Depthwise : public Producer {
 
 }  // namespace
 
-std::unique_ptr<Producer> makeDepthwise(const NodeView& node) {
+std::unique_ptr<Anchor> makeDepthwise(const NodeView& node) {
   if (laneOf(node.mode(), node.input(0).type) == DType::Unknown) return nullptr;
   const Shape& weights = node.input(1).shape;
   const auto sum = ProductSum::of(node, weights[0] * weights[1]);

@@ -18,19 +18,19 @@ IntegerRange hullOf(IntegerRange a, IntegerRange b) {
 }
 
 /// A sum or difference that must fit 32 bits.
-Value sum(ProgramBuilder& builder, const Value& a, const Value& b) {
+Value sum(EpilogueBuilder& builder, const Value& a, const Value& b) {
   const IntegerRange range{a.range.lowest + b.range.lowest, a.range.highest + b.range.highest};
   if (covers(kInt32Range, range)) return builder.apply(LaneOp::Add, {a, b}, range);
   return builder.apply(LaneOp::CheckedAdd, {a, b});
 }
 
-Value difference(ProgramBuilder& builder, const Value& a, const Value& b) {
+Value difference(EpilogueBuilder& builder, const Value& a, const Value& b) {
   const IntegerRange range{a.range.lowest - b.range.highest, a.range.highest - b.range.lowest};
   if (covers(kInt32Range, range)) return builder.apply(LaneOp::Subtract, {a, b}, range);
   return builder.apply(LaneOp::CheckedSubtract, {a, b});
 }
 
-Value wrappingProduct(ProgramBuilder& builder, const Value& a, const Value& b) {
+Value wrappingProduct(EpilogueBuilder& builder, const Value& a, const Value& b) {
   const auto [lowest, highest] =
       std::minmax({a.range.lowest * b.range.lowest, a.range.lowest * b.range.highest,
                    a.range.highest * b.range.lowest, a.range.highest * b.range.highest});
@@ -38,7 +38,7 @@ Value wrappingProduct(ProgramBuilder& builder, const Value& a, const Value& b) {
   return builder.apply(LaneOp::Multiply, {a, b}, covers(kInt32Range, range) ? range : kInt32Range);
 }
 
-Value lowerShift(ProgramBuilder& builder, const NodeView& node, Value value, Value amount) {
+Value lowerShift(EpilogueBuilder& builder, const NodeView& node, Value value, Value amount) {
   const DType type = node.input(0).type;
   const int bits = bitWidth(type);
   amount = builder.require(amount, {0, bits - 1});
@@ -55,7 +55,7 @@ Value lowerShift(ProgramBuilder& builder, const NodeView& node, Value value, Val
 
 /// Looks up entry(i) for each signed index i of that many bits.
 template <class Entry>
-Value lookUp(ProgramBuilder& builder, const Value& index, int bits, Entry entry) {
+Value lookUp(EpilogueBuilder& builder, const Value& index, int bits, Entry entry) {
   const int32_t mask = (1 << bits) - 1;
   std::vector<int32_t> table(mask + 1);
   for (int32_t i = 0; i <= mask; ++i) table[i] = entry(signExtend(i, bits));
@@ -64,7 +64,7 @@ Value lookUp(ProgramBuilder& builder, const Value& index, int bits, Entry entry)
                        std::move(table));
 }
 
-Value lowerTable(ProgramBuilder& builder, const Tensor& table, const Value& input) {
+Value lowerTable(EpilogueBuilder& builder, const Tensor& table, const Value& input) {
   if (table.type() == DType::Int8) {
     return lookUp(builder, input, 8, [&](int64_t i) { return table.data<int8_t>()[i + 128]; });
   }
@@ -78,7 +78,7 @@ Value lowerTable(ProgramBuilder& builder, const Tensor& table, const Value& inpu
                        {builder.require(slope, signedRange(16)), fraction, base}, signedRange(25));
 }
 
-Value lowerInteger(ProgramBuilder& builder, const NodeView& node, Operands operands) {
+Value lowerInteger(EpilogueBuilder& builder, const NodeView& node, Operands operands) {
   const Value& a = operands.front();
   const Value& b = operands.back();
   const IntegerRange whole = rangeOf(node.output().type);
@@ -115,7 +115,7 @@ Value lowerInteger(ProgramBuilder& builder, const NodeView& node, Operands opera
 }
 
 /// RSQRT and SIGMOID, which take several steps and so are computed in fp64 in every mode.
-Value lowerInFp64(ProgramBuilder& builder, Op op, const Value& input) {
+Value lowerInFp64(EpilogueBuilder& builder, Op op, const Value& input) {
   const Value x = input.lane == DType::Fp32 ? builder.apply(LaneOp::ToFp64, {input}) : input;
   const Value one = builder.real(DType::Fp64, 1);
   const Value divisor =
@@ -126,7 +126,7 @@ Value lowerInFp64(ProgramBuilder& builder, Op op, const Value& input) {
   return builder.apply(LaneOp::Divide, {one, divisor});
 }
 
-Value lowerReal(ProgramBuilder& builder, const NodeView& node, Operands operands) {
+Value lowerReal(EpilogueBuilder& builder, const NodeView& node, Operands operands) {
   const Value& a = operands.front();
   const Value& b = operands.back();
   const bool ignores_nan = node.ignoresNan();
@@ -166,7 +166,7 @@ Value lowerReal(ProgramBuilder& builder, const NodeView& node, Operands operands
   }
 }
 
-Value lowerCast(ProgramBuilder& builder, DType to, Value value) {
+Value lowerCast(EpilogueBuilder& builder, DType to, Value value) {
   const bool from_integer = value.lane == DType::Int32;
   if (isFloat(to)) {
     // Rounding a wide integer to fp32 first could change its bf16.
@@ -182,7 +182,7 @@ Value lowerCast(ProgramBuilder& builder, DType to, Value value) {
   return builder.apply(LaneOp::Select, {value, builder.integer(1), builder.integer(0)}, kTruths);
 }
 
-Value lowerSelect(ProgramBuilder& builder, Operands operands) {
+Value lowerSelect(EpilogueBuilder& builder, Operands operands) {
   const auto settled = [&](const Value& value) {
     return value.is_computed && value.lane == DType::Fp32 ? builder.canonical(value) : value;
   };
@@ -245,7 +245,7 @@ size_t operandsByOperator(const NodeView& node) {
 
 }  // namespace
 
-Value wrapTo(ProgramBuilder& builder, DType type, const Value& value) {
+Value wrapTo(EpilogueBuilder& builder, DType type, const Value& value) {
   if (covers(rangeOf(type), value.range)) return value;
   const Value spare_bits = builder.integer(32 - bitWidth(type));
   const Value raised = builder.apply(LaneOp::ShiftLeft, {value, spare_bits});
@@ -261,7 +261,7 @@ size_t elementwiseOperands(const NodeView& node) {
   return has_lanes(node.input(0)) && has_lanes(node.output()) ? count : 0;
 }
 
-Value lowerElementwise(ProgramBuilder& builder, const NodeView& node, Operands operands) {
+Value lowerElementwise(EpilogueBuilder& builder, const NodeView& node, Operands operands) {
   const Value& a = operands.front();
   const Value& b = operands.back();
   switch (node.op()) {

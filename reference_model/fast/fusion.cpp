@@ -14,24 +14,24 @@
 namespace assay::fast {
 namespace {
 
-/// Bounds the registers of a program, and the work that is redone when one of its checks fails.
-constexpr size_t kMostMembers = 48;
+/// Bounds the registers of an epilogue, and the work that is redone when one of its checks fails.
+constexpr size_t kMaxMembers = 48;
 // A node keeps at most its result and two loaded operands alive, and needs a few more for a while.
-static_assert(3 * kMostMembers + 8 <= kMostRegisters);
+static_assert(3 * kMaxMembers + 8 <= kMaxRegisters);
 
 class FusedKernel : public TunedKernel {
  public:
-  FusedKernel(std::shared_ptr<Machine> machine, Op first_op, std::unique_ptr<Producer> producer,
-              Program program, const TensorDecl& output, DType storage)
-      : machine_(std::move(machine)),
+  FusedKernel(std::shared_ptr<Context> context, Op first_op, std::unique_ptr<Anchor> anchor,
+              Epilogue epilogue, const TensorDecl& output, DType storage)
+      : context_(std::move(context)),
         first_op_(first_op),
-        producer_(std::move(producer)),
-        program_(std::move(program)),
+        anchor_(std::move(anchor)),
+        epilogue_(std::move(epilogue)),
         output_(output),
         storage_(storage) {}
 
   std::string name() const override {
-    return (producer_ ? toLower(nameOf(first_op_)) : "elementwise") + ' ' + machine_->kernels.name;
+    return (anchor_ ? toLower(nameOf(first_op_)) : "elementwise") + ' ' + context_->kernels.name;
   }
 
   bool run(std::span<const Tensor* const> inputs, std::span<Tensor> outputs,
@@ -49,21 +49,21 @@ class FusedKernel : public TunedKernel {
 
  private:
   bool compute(std::span<const Tensor* const> inputs, Tensor& output, BufferPool& buffers) const {
-    Workspace workspace(*machine_, buffers, output_.name);
-    ProgramRun run(program_, inputs, output, workspace);
-    if (producer_) {
-      producer_->produce(inputs, run, workspace);
+    Workspace workspace(*context_, buffers, output_.name);
+    EpilogueRun run(epilogue_, inputs, output, workspace);
+    if (anchor_) {
+      anchor_->produce(inputs, run, workspace);
     } else {
-      run.hireWorkers(0);
+      run.reserveWorkers(0);
       run.forEachTile(kTileElements / 2, nullptr);
     }
     return !run.failed();
   }
 
-  std::shared_ptr<Machine> machine_;
+  std::shared_ptr<Context> context_;
   Op first_op_;
-  std::unique_ptr<Producer> producer_;
-  Program program_;
+  std::unique_ptr<Anchor> anchor_;
+  Epilogue epilogue_;
   const TensorDecl& output_;
   DType storage_;
 };
@@ -71,7 +71,7 @@ class FusedKernel : public TunedKernel {
 /// Finds the values of a step's operands, and lists those that come from outside.
 class Operands {
  public:
-  Operands(ProgramBuilder& builder, std::vector<TensorId>& inputs, int64_t elements)
+  Operands(EpilogueBuilder& builder, std::vector<TensorId>& inputs, int64_t elements)
       : builder_(builder), inputs_(inputs), elements_(elements) {}
 
   void define(TensorId id, const Value& value) { known_.emplace_back(id, value); }
@@ -101,7 +101,7 @@ class Operands {
   }
 
  private:
-  ProgramBuilder& builder_;
+  EpilogueBuilder& builder_;
   std::vector<TensorId>& inputs_;
   int64_t elements_;
   std::vector<std::pair<TensorId, Value>> known_;
@@ -116,7 +116,7 @@ Fusion::Fusion(const PlanRequest& request, const Kernels& kernels, NodeId last)
       multiple_of_width_(elements_) {}
 
 bool Fusion::admit(Member member, int64_t width, int64_t multiple_of_width) {
-  if (members_.size() == kMostMembers) return false;
+  if (members_.size() == kMaxMembers) return false;
   if (elementCount(NodeView(request_, member.id).output().shape) != elements_) return false;
   if (width != 0 && width_ != 0 && width != width_) return false;
   width = std::max(width, width_);
@@ -141,10 +141,10 @@ bool Fusion::addElementwise(NodeId id, size_t operand_count) {
   return admit({id, operand_count}, has_channels ? shape.back() : 0, multiple_of_width);
 }
 
-bool Fusion::addProducer(NodeId id, std::unique_ptr<Producer>& producer) {
-  if (producer_ || !admit({id, 0}, producer->width(), elements_)) return false;
-  producer_ = std::move(producer);
-  producer_id_ = id;
+bool Fusion::addAnchor(NodeId id, std::unique_ptr<Anchor>& anchor) {
+  if (anchor_ || !admit({id, 0}, anchor->width(), elements_)) return false;
+  anchor_ = std::move(anchor);
+  anchor_id_ = id;
   return true;
 }
 
@@ -160,23 +160,23 @@ std::vector<NodeId> Fusion::nodes() const {
   return ids;
 }
 
-Step Fusion::makeStep(const std::shared_ptr<Machine>& machine) {
+Step Fusion::makeStep(const std::shared_ptr<Context>& context) {
   const LinkedBlock& block = request_.block;
   const NodeId last = members_.front().id;
   Step step{nodes(), {}, block.nodes[last].outputs};
-  ProgramBuilder builder(kernels_, request_.mode, elements_,
-                         width_ != 0 ? width_ : multiple_of_width_);
+  EpilogueBuilder builder(kernels_, request_.mode, elements_,
+                          width_ != 0 ? width_ : multiple_of_width_);
   Operands operands(builder, step.inputs, elements_);
 
   Value result;
-  if (producer_) {
-    step.inputs = block.nodes[producer_id_].inputs;
-    result = producer_->begin(builder);
-    operands.define(block.nodes[producer_id_].outputs[0], result);
+  if (anchor_) {
+    step.inputs = block.nodes[anchor_id_].inputs;
+    result = anchor_->begin(builder);
+    operands.define(block.nodes[anchor_id_].outputs[0], result);
   }
   for (size_t m = members_.size(); m-- > 0;) {
     const auto [id, operand_count] = members_[m];
-    if (id == producer_id_) continue;
+    if (id == anchor_id_) continue;
     const NodeView node(request_, id);
     std::array<Value, 3> values;
     for (size_t i = 0; i < operand_count; ++i) values[i] = operands.valueOf(node, i);
@@ -188,8 +188,8 @@ Step Fusion::makeStep(const std::shared_ptr<Machine>& machine) {
 
   const TensorDecl& output = block.tensor(step.outputs[0]);
   const DType storage = storageIn(request_.mode, output.type);
-  const Op first_op = block.node(producer_ ? producer_id_ : last).op;
-  step.kernel = std::make_unique<FusedKernel>(machine, first_op, std::move(producer_),
+  const Op first_op = block.node(anchor_ ? anchor_id_ : last).op;
+  step.kernel = std::make_unique<FusedKernel>(context, first_op, std::move(anchor_),
                                               builder.finish(result, storage), output, storage);
   return step;
 }

@@ -1,31 +1,31 @@
 #pragma once
 
-#include "fast/machine.h"
-#include "fast/producer.h"
+#include "fast/anchor.h"
+#include "fast/context.h"
 
 namespace assay::fast {
 
-/// Nodes that become one step: elementwise ones of the same size, and at most one Producer. Only
+/// Nodes that become one step: elementwise ones of the same size, and at most one Anchor. Only
 /// the last node's result leaves the step. It grows backwards from that node.
 class Fusion {
  public:
   Fusion(const PlanRequest& request, const Kernels& kernels, NodeId last);
 
-  /// Each takes the node in if the program's rows can suit it too. Nothing outside may read its
+  /// Each takes the node in if the epilogue's rows can suit it too. Nothing outside may read its
   /// result.
   bool addElementwise(NodeId id, size_t operand_count);
-  bool addProducer(NodeId id, std::unique_ptr<Producer>& producer);
+  bool addAnchor(NodeId id, std::unique_ptr<Anchor>& anchor);
 
-  bool isProducer(NodeId id) const { return id == producer_id_; }
+  bool isAnchor(NodeId id) const { return id == anchor_id_; }
   /// Whether it computes anything, as opposed to only reshaping.
   bool computes() const;
   std::vector<NodeId> nodes() const;
-  Step makeStep(const std::shared_ptr<Machine>& machine);
+  Step makeStep(const std::shared_ptr<Context>& context);
 
  private:
   struct Member {
     NodeId id;
-    /// 0 for the Producer.
+    /// 0 for the Anchor.
     size_t operand_count;
   };
 
@@ -37,8 +37,8 @@ class Fusion {
   int64_t elements_;
   /// The last node first.
   std::vector<Member> members_;
-  std::unique_ptr<Producer> producer_;
-  NodeId producer_id_ = kNone;
+  std::unique_ptr<Anchor> anchor_;
+  NodeId anchor_id_ = kNone;
   int64_t width_ = 0;
   int64_t multiple_of_width_;
 };

@@ -12,7 +12,7 @@
 namespace assay::fast {
 
 /// The size of the widest vector of any set.
-inline constexpr int64_t kMostVectorBytes = 64;
+inline constexpr int64_t kMaxVectorBytes = 64;
 
 /// A matrix on its way from one place to another. Strides count bytes.
 struct Copy {
@@ -39,10 +39,11 @@ using ClampKernel = void (*)(const Copy&, const Bounds&);
 
 /// What one lane of a dot product takes in one step. Fp32Blocks sums each kBlockSize steps on
 /// their own, and then those sums.
-enum class DotForm : uint8_t { Int8Quads, Int16Pairs, Fp32, Fp32Blocks, Fp64 };
+enum class GemmForm : uint8_t { Int8Quads, Int16Pairs, Fp32, Fp32Blocks, Fp64 };
 
-/// Dot products of rows with the columns of a panel. Each lane sums one of them from first to last.
-struct Dots {
+/// The arguments of the GEMM microkernel: the dot products of rows with the columns of a packed
+/// panel. Each lane sums one of them from first to last.
+struct GemmArgs {
   const std::byte* const* rows;
   int64_t row_count;
   /// A row is read in segments of equal length, which start at these byte offsets.
@@ -57,10 +58,10 @@ struct Dots {
   std::byte* sums;
   int64_t sums_stride;
 };
-using DotKernel = void (*)(const Dots&);
+using GemmKernel = void (*)(const GemmArgs&);
 
-/// Small squares of vectors, side by side for `bytes`, that become planes `to_step` bytes apart.
-struct Squares {
+/// Winograd tiles of vectors, side by side for `bytes`, that become planes `to_step` bytes apart.
+struct WinogradTiles {
   const std::byte* from;
   int64_t row_step;
   int64_t column_step;
@@ -69,7 +70,7 @@ struct Squares {
   int64_t bytes;
 };
 
-enum class Fold : uint8_t {
+enum class Reduction : uint8_t {
   WeightedSum,
   Bilinear,  ///< `weights` has a double for each row, and then one for each column.
   Sum,
@@ -81,9 +82,9 @@ enum class Fold : uint8_t {
   MinIgnoringNan,
 };
 
-/// Folds a rectangle of taps in row-major order, for each channel of a run of pixels. Whole vectors
-/// are read and written, also past the last channel. Steps and strides count bytes.
-struct Taps {
+/// Reduces a rectangle of taps in row-major order, for each channel of a run of pixels. Whole
+/// vectors are read and written, also past the last channel. Steps and strides count bytes.
+struct WindowArgs {
   const std::byte* input;
   int64_t pixels;
   int64_t channels;
@@ -103,7 +104,7 @@ struct Taps {
   const std::byte* bias;
 };
 /// Returns false if a CheckedSum may have overflowed.
-using FoldKernel = bool (*)(const Taps&);
+using ReduceKernel = bool (*)(const WindowArgs&);
 
 enum class LaneOp : uint8_t {
   // For every type of lane. Comparisons give, and Select takes first, Int32 lanes of 0 or 1.
@@ -194,24 +195,24 @@ using LaneKernel = bool (*)(const Lanes&);
 struct Kernels {
   const char* name;
   int64_t vector_bytes;
-  /// The shape of the largest tile of dot products that fits the registers.
-  int64_t dot_rows;
-  int64_t dot_vectors;
+  /// The largest tile of the GEMM microkernel that fits the registers: mr rows by so many vectors.
+  int64_t mr;
+  int64_t nr_vectors;
   /// What must be added to the elements of rows in the form Int8Quads.
   int32_t quad_offset;
 
   ConvertKernel (*convert)(DType from, DType to);
   ClampKernel (*clamp)(DType lane);
   TransposeKernel (*transpose)(size_t element_size);
-  DotKernel (*dots)(DotForm);
+  GemmKernel (*gemm)(GemmForm);
   /// Integer inputs give Int32 results, and floats their own type.
-  FoldKernel (*fold)(Fold, DType input);
+  ReduceKernel (*reduce)(Reduction, DType input);
   LaneKernel (*lanes)(LaneOp, DType lane);
 
-  /// Winograd's transforms. The last gives the two outputs of one line of a square.
-  void (*transform_inputs)(const Squares&);
-  void (*transform_weights)(const Squares&);
-  void (*transform_sums)(const Squares&, bool is_lower_line, const std::byte* bias);
+  /// Winograd's transforms. The last gives the two outputs of one line of a tile.
+  void (*transform_inputs)(const WinogradTiles&);
+  void (*transform_weights)(const WinogradTiles&);
+  void (*transform_sums)(const WinogradTiles&, bool is_lower_line, const std::byte* bias);
 };
 
 extern const Kernels kAvx2Kernels;

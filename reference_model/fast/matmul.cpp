@@ -1,19 +1,19 @@
 #include "core/shape.h"
+#include "fast/anchor.h"
 #include "fast/matrix_product.h"
-#include "fast/producer.h"
 
 namespace assay::fast {
 namespace {
 
-class Matmul : public Producer {
+class Matmul : public Anchor {
  public:
   Matmul(const ProductSum& sum, const Kernels& kernels, int64_t columns, bool is_transposed)
       : sum_(sum), format_(sum, kernels), columns_(columns), is_transposed_(is_transposed) {}
 
   int64_t width() const override { return columns_; }
-  Value begin(ProgramBuilder& builder) const override { return sum_.begin(builder); }
+  Value begin(EpilogueBuilder& builder) const override { return sum_.begin(builder); }
 
-  void produce(std::span<const Tensor* const> inputs, ProgramRun& run,
+  void produce(std::span<const Tensor* const> inputs, EpilogueRun& run,
                Workspace& workspace) const override {
     const Tensor& a = *inputs[0];
     const Tensor& b = *inputs[1];
@@ -32,7 +32,7 @@ class Matmul : public Producer {
         .bias = sum_.bias(inputs, workspace)};
     const int64_t cycles =
         cyclesOf(saturatingMultiply(a.size(), columns_), format_, workspace.kernels);
-    multiply(product, format_, run.hireWorkers(cycles), run, workspace);
+    multiply(product, format_, run.reserveWorkers(cycles), run, workspace);
   }
 
  private:
@@ -48,7 +48,7 @@ class Matmul : public Producer {
   }
 
   ProductSum sum_;
-  DotFormat format_;
+  GemmFormat format_;
   int64_t columns_;
   bool is_transposed_;
 };
@@ -59,7 +59,7 @@ int64_t matricesIn(const Shape& shape) {
 
 }  // namespace
 
-std::unique_ptr<Producer> makeMatmul(const NodeView& node, const Kernels& kernels) {
+std::unique_ptr<Anchor> makeMatmul(const NodeView& node, const Kernels& kernels) {
   const auto sum = ProductSum::of(node, node.input(0).shape.back());
   // Of all that can be broadcast, the kernel takes one matrix of B for the whole of A.
   const int64_t matrices = matricesIn(node.output().shape);

@@ -41,16 +41,16 @@ class GridWalker {
 
 class Multiplication {
  public:
-  Multiplication(const MatrixProduct& product, const DotFormat& format, ProgramRun& run,
+  Multiplication(const MatrixProduct& product, const GemmFormat& format, EpilogueRun& run,
                  Workspace& workspace)
       : product_(product),
         format_(format),
         run_(run),
         workspace_(workspace),
         panels_(product, format, workspace.kernels),
-        dots_(workspace.kernels.dots(format.form)),
+        gemm_(workspace.kernels.gemm(format.form)),
         lane_size_(sizeOf(format.lane)),
-        unit_(workspace.kernels.dot_rows),
+        unit_(workspace.kernels.mr),
         tile_rows_(kTileElements / run.strideOf(panels_.chunkColumns()) / unit_ * unit_) {
     if (format.zero != std::byte{} || (product.has_padding && isFloat(product.weight_type))) {
       zero_row_ = workspace.allocate(panels_.columnBytes());
@@ -114,13 +114,13 @@ class Multiplication {
     }
   }
 
-  void multiplyPanels(const Scratch& scratch, int64_t columns, Dots dots) const {
+  void multiplyPanels(const Scratch& scratch, int64_t columns, GemmArgs args) const {
     for (int64_t column = 0; column < columns; column += panels_.panelColumns()) {
-      dots.panel = scratch.chunk.panels + column * panels_.columnBytes();
-      dots.vectors = panels_.vectorsOf(columns - column);
-      dots.bias = scratch.bias + column * lane_size_;
-      dots_(dots);
-      dots.sums += panels_.panelColumns() * lane_size_;
+      args.panel = scratch.chunk.panels + column * panels_.columnBytes();
+      args.vectors = panels_.vectorsOf(columns - column);
+      args.bias = scratch.bias + column * lane_size_;
+      gemm_(args);
+      args.sums += panels_.panelColumns() * lane_size_;
     }
   }
 
@@ -152,11 +152,11 @@ class Multiplication {
   }
 
   const MatrixProduct& product_;
-  const DotFormat& format_;
-  ProgramRun& run_;
+  const GemmFormat& format_;
+  EpilogueRun& run_;
   Workspace& workspace_;
   Panels panels_;
-  DotKernel dots_;
+  GemmKernel gemm_;
   int64_t lane_size_;
   int64_t unit_;
   int64_t tile_rows_;
@@ -165,28 +165,28 @@ class Multiplication {
 
 }  // namespace
 
-DotFormat::DotFormat(const ProductSum& sum, const Kernels& kernels)
-    : form(sum.lane() == DType::Fp32 ? DotForm::Fp32 : DotForm::Fp64),
+GemmFormat::GemmFormat(const ProductSum& sum, const Kernels& kernels)
+    : form(sum.lane() == DType::Fp32 ? GemmForm::Fp32 : GemmForm::Fp64),
       lane(sum.lane()),
       element(lane),
       input_offset(sum.inputZeroPoint()),
       weight_offset(sum.weightZeroPoint()) {
-  if (lane == DType::Fp32 && sum.isInBlocks()) form = DotForm::Fp32Blocks;
+  if (lane == DType::Fp32 && sum.isInBlocks()) form = GemmForm::Fp32Blocks;
   if (lane != DType::Int32) return;
   // Weights less a zero point need nine bits.
-  const bool in_bytes = weight_offset == 0 && kernels.dots(DotForm::Int8Quads) != nullptr;
-  form = in_bytes ? DotForm::Int8Quads : DotForm::Int16Pairs;
+  const bool in_bytes = weight_offset == 0 && kernels.gemm(GemmForm::Int8Quads) != nullptr;
+  form = in_bytes ? GemmForm::Int8Quads : GemmForm::Int16Pairs;
   element = in_bytes ? DType::Int8 : DType::Int16;
   if (!in_bytes) return;
   input_offset = -kernels.quad_offset;
   zero = static_cast<std::byte>(sum.inputZeroPoint() + kernels.quad_offset);
 }
 
-int64_t cyclesOf(int64_t products, const DotFormat& format, const Kernels& kernels) {
+int64_t cyclesOf(int64_t products, const GemmFormat& format, const Kernels& kernels) {
   return products / (2 * kernels.vector_bytes / sizeOf(format.element));
 }
 
-void multiply(const MatrixProduct& product, const DotFormat& format, int workers, ProgramRun& run,
+void multiply(const MatrixProduct& product, const GemmFormat& format, int workers, EpilogueRun& run,
               Workspace& workspace) {
   Multiplication(product, format, run, workspace).run(workers);
 }

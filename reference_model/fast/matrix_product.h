@@ -8,10 +8,10 @@
 namespace assay::fast {
 
 /// How both sides of a product are stored for the dot kernel.
-struct DotFormat {
-  DotFormat(const ProductSum& sum, const Kernels& kernels);
+struct GemmFormat {
+  GemmFormat(const ProductSum& sum, const Kernels& kernels);
 
-  DotForm form;
+  GemmForm form;
   DType lane;
   DType element;
   /// What is subtracted from each side while it is converted to `element`.
@@ -47,10 +47,10 @@ struct MatrixProduct {
 };
 
 /// About how many cycles so many multiplications take.
-int64_t cyclesOf(int64_t products, const DotFormat& format, const Kernels& kernels);
+int64_t cyclesOf(int64_t products, const GemmFormat& format, const Kernels& kernels);
 
-/// Feeds the product to a run that has hired `workers`.
-void multiply(const MatrixProduct& product, const DotFormat& format, int workers, ProgramRun& run,
+/// Feeds the product to a run that has reserved `workers`.
+void multiply(const MatrixProduct& product, const GemmFormat& format, int workers, EpilogueRun& run,
               Workspace& workspace);
 
 }  // namespace assay::fast

@@ -12,8 +12,8 @@ constexpr int kBytes = 16;
 namespace assay::fast {
 namespace {
 
-constexpr int kDotRows = 6;
-constexpr int kDotVectors = 4;
+constexpr int kMr = 6;
+constexpr int kNrVectors = 4;
 constexpr bool kHasQuads = true;
 constexpr int kQuadOffset = 0;
 

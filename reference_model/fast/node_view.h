@@ -27,9 +27,8 @@ class NodeView {
 
   /// For a convolution or a pool.
   Window::Axes windowAxes() const {
-    const bool is_pool = op() == Op::AvgPool2d || op() == Op::MaxPool2d;
     return windowAxesOf(op(), attributes(), input(0).shape, output().shape,
-                        is_pool ? Shape{} : input(1).shape);
+                        isPool(op()) ? Shape{} : input(1).shape);
   }
 
   /// Whether the operands from `first` on are all constants.

@@ -8,22 +8,22 @@ namespace assay::fast {
 namespace {
 
 constexpr int64_t kChunkBytes = 160 << 10;
-constexpr int64_t kMostChunkColumns = 256;
+constexpr int64_t kMaxChunkColumns = 256;
 constexpr int64_t kTasksPerWorker = 2;
 
 }  // namespace
 
-Panels::Panels(const MatrixProduct& product, const DotFormat& format, const Kernels& kernels,
+Panels::Panels(const MatrixProduct& product, const GemmFormat& format, const Kernels& kernels,
                int64_t expansion)
     : product_(product),
       format_(format),
       kernels_(kernels),
       lane_size_(sizeOf(format.lane)),
       lanes_(kernels.vector_bytes / lane_size_),
-      panel_columns_(lanes_ * kernels.dot_vectors),
+      panel_columns_(lanes_ * kernels.nr_vectors),
       segment_steps_(ceilDivide(product.segment_length * sizeOf(format.element), lane_size_)),
       column_bytes_(segment_steps_ * std::ssize(product.segments) * lane_size_) {
-  const int64_t fitting = std::min(kChunkBytes / column_bytes_, kMostChunkColumns) / expansion;
+  const int64_t fitting = std::min(kChunkBytes / column_bytes_, kMaxChunkColumns) / expansion;
   const int64_t most = std::max(fitting / panel_columns_, int64_t{1}) * panel_columns_;
   const int64_t even = ceilDivide(product.columns, ceilDivide(product.columns, most));
   chunk_columns_ = std::min(roundUp(even, panel_columns_), roundUp(product.columns, lanes_));

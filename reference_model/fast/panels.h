@@ -14,14 +14,14 @@ namespace assay::fast {
 class Panels {
  public:
   /// A chunk, `expansion` times as large, is to fit the second-level cache.
-  Panels(const MatrixProduct& product, const DotFormat& format, const Kernels& kernels,
+  Panels(const MatrixProduct& product, const GemmFormat& format, const Kernels& kernels,
          int64_t expansion = 1);
 
   /// The most columns of a chunk, and the most that a panel has.
   int64_t chunkColumns() const { return chunk_columns_; }
   int64_t panelColumns() const { return panel_columns_; }
   int64_t vectorsOf(int64_t columns) const {
-    return std::min(kernels_.dot_vectors, ceilDivide(columns, lanes_));
+    return std::min(kernels_.nr_vectors, ceilDivide(columns, lanes_));
   }
   int64_t segmentSteps() const { return segment_steps_; }
   int64_t columnBytes() const { return column_bytes_; }
@@ -41,7 +41,7 @@ class Panels {
 
  private:
   const MatrixProduct& product_;
-  const DotFormat& format_;
+  const GemmFormat& format_;
   const Kernels& kernels_;
   int64_t lane_size_;
   int64_t lanes_;

@@ -14,7 +14,7 @@ namespace assay {
 namespace fast {
 namespace {
 
-std::unique_ptr<Producer> makeProducer(const NodeView& node, const Kernels& kernels) {
+std::unique_ptr<Anchor> makeAnchor(const NodeView& node, const Kernels& kernels) {
   switch (node.op()) {
     case Op::Conv2d:
     case Op::Conv3d:
@@ -41,9 +41,9 @@ std::unique_ptr<Producer> makeProducer(const NodeView& node, const Kernels& kern
 /// starts one. A fusion runs where its last node stood, so the order stays topological.
 class Planner {
  public:
-  Planner(const PlanRequest& request, std::shared_ptr<Machine> machine)
+  Planner(const PlanRequest& request, std::shared_ptr<Context> context)
       : request_(request),
-        machine_(std::move(machine)),
+        context_(std::move(context)),
         fusion_of_(request.block.nodes.size()),
         is_last_(request.block.nodes.size()) {}
 
@@ -57,7 +57,7 @@ class Planner {
       if (fusion == nullptr || !fusion->computes()) {
         steps.push_back(stepOf(id));
       } else if (is_last_[id]) {
-        steps.push_back(fusion->makeStep(machine_));
+        steps.push_back(fusion->makeStep(context_));
       }
     }
     return steps;
@@ -66,7 +66,7 @@ class Planner {
  private:
   bool isCandidate(NodeId id) const {
     const LinkedNode& links = request_.block.nodes[id];
-    if (!machine_ || !request_.tunable[id] || links.outputs.size() != 1) return false;
+    if (!context_ || !request_.tunable[id] || links.outputs.size() != 1) return false;
     // Kernels count bytes and cycles in 64 bits without checking.
     const auto has_workable_size = [&](TensorId tensor) {
       const int64_t elements = elementCount(request_.block.tensor(tensor).shape);
@@ -84,7 +84,7 @@ class Planner {
     if (request_.kept[result] || readers.empty()) return nullptr;
     Fusion* fusion = fusion_of_[readers[0]];
     const auto reads_elementwise = [&](NodeId reader) {
-      return fusion_of_[reader] == fusion && !fusion->isProducer(reader);
+      return fusion_of_[reader] == fusion && !fusion->isAnchor(reader);
     };
     return fusion != nullptr && std::ranges::all_of(readers, reads_elementwise) ? fusion : nullptr;
   }
@@ -94,15 +94,15 @@ class Planner {
     const bool gives_bound =
         request_.mode == Mode::Bounds && findOperator(node.op())->bound != nullptr;
     const size_t operand_count = gives_bound ? 0 : elementwiseOperands(node);
-    std::unique_ptr<Producer> producer = makeProducer(node, machine_->kernels);
-    if (gives_bound) producer = makeBound(node, std::move(producer));
-    if (operand_count == 0 && !producer) return;
+    std::unique_ptr<Anchor> anchor = makeAnchor(node, context_->kernels);
+    if (gives_bound) anchor = makeBound(node, std::move(anchor));
+    if (operand_count == 0 && !anchor) return;
     const auto joins = [&](Fusion& fusion) {
-      return producer ? fusion.addProducer(id, producer) : fusion.addElementwise(id, operand_count);
+      return anchor ? fusion.addAnchor(id, anchor) : fusion.addElementwise(id, operand_count);
     };
     Fusion* fusion = fusionOfReaders(id);
     if (fusion == nullptr || !joins(*fusion)) {
-      fusion = &fusions_.emplace_back(request_, machine_->kernels, id);
+      fusion = &fusions_.emplace_back(request_, context_->kernels, id);
       is_last_[id] = joins(*fusion);
     }
     fusion_of_[id] = fusion;
@@ -111,13 +111,13 @@ class Planner {
   Step stepOf(NodeId id) const {
     Step step{{id}, request_.block.nodes[id].inputs, request_.block.nodes[id].outputs};
     if (request_.block.node(id).op == Op::Transpose && isCandidate(id)) {
-      step.kernel = makeTransposition(NodeView(request_, id), machine_->kernels);
+      step.kernel = makeTransposition(NodeView(request_, id), context_->kernels);
     }
     return step;
   }
 
   const PlanRequest& request_;
-  std::shared_ptr<Machine> machine_;
+  std::shared_ptr<Context> context_;
   std::deque<Fusion> fusions_;
   /// By node.
   std::vector<Fusion*> fusion_of_;
@@ -141,13 +141,13 @@ Overlay::Overlay(KernelSet kernels, int threads, const std::function<void()>& ch
   const fast::Kernels* set = fast::kernelsOf(kernels);
   if (set == nullptr)
     throw CannotRun("--kernels: this processor lacks " + std::string(fast::needsOf(kernels)));
-  machine_ = std::make_shared<fast::Machine>(*set, threads, checkpoint);
+  context_ = std::make_shared<fast::Context>(*set, threads, checkpoint);
 }
 
 Overlay::~Overlay() = default;
 
 std::vector<Step> Overlay::plan(const PlanRequest& request) {
-  return fast::Planner(request, machine_).plan();
+  return fast::Planner(request, context_).plan();
 }
 
 bool isTunedForDraft(Op op) {

@@ -12,7 +12,7 @@
 
 namespace assay {
 namespace fast {
-struct Machine;
+struct Context;
 }
 
 /// Does the work of one node or of several fused ones.
@@ -41,7 +41,7 @@ struct Step {
 struct PlanRequest {
   const LinkedBlock& block;
   Mode mode;
-  /// The nodes to schedule, in topological order. The producers of `constants` are not among them.
+  /// The nodes to schedule, in topological order. The anchors of `constants` are not among them.
   std::span<const NodeId> nodes;
   /// By tensor: the value if it is the same in every evaluation, or else empty. A float constant
   /// keeps its declared storage here, also in precise mode, and may reach TunedKernel::run so.
@@ -65,7 +65,7 @@ class Overlay {
 
  private:
   /// Null for the plain kernels. Each step's kernel shares it.
-  std::shared_ptr<fast::Machine> machine_;
+  std::shared_ptr<fast::Context> context_;
 };
 
 /// Whether tuned kernels know the types and ranks that 1.1 adds to the operator.

@@ -9,7 +9,7 @@ namespace assay::fast {
 namespace {
 
 constexpr size_t kBias = 2;
-constexpr int64_t kMostTerms = 1 << 18;
+constexpr int64_t kMaxTerms = 1 << 18;
 
 int64_t largestMagnitude(DType type, int64_t zero_point) {
   const IntegerRange range = rangeOf(type);
@@ -33,7 +33,7 @@ std::optional<ProductSum> ProductSum::of(const NodeView& node, int64_t terms) {
   const TensorDecl& output = node.output();
   if (!node.hasConstantsFrom(zero_points)) return {};
   // Kernels hold all terms of a vector's worth of sums, however few sums there are.
-  if (terms > kMostTerms) return {};
+  if (terms > kMaxTerms) return {};
   // An fp16 or bf16 accumulator rounds after every step.
   const DType accumulator = is_matmul ? output.type : node.attributes().acc_type;
   if ((accumulator == DType::Fp16 || accumulator == DType::Bf16) && node.mode() == Mode::Normal)
@@ -59,7 +59,7 @@ std::optional<ProductSum> ProductSum::of(const NodeView& node, int64_t terms) {
   return sum;
 }
 
-Value ProductSum::begin(ProgramBuilder& builder) const {
+Value ProductSum::begin(EpilogueBuilder& builder) const {
   const Value sums = builder.produced(lane_);
   if (!roundsBeforeBias()) return sums;
   const Value rounded = builder.roundTo(output_, sums);

@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "fast/epilogue_builder.h"
 #include "fast/node_view.h"
-#include "fast/program_builder.h"
 
 namespace assay::fast {
 
@@ -23,8 +23,8 @@ class ProductSum {
   /// For integers, the greatest magnitude of a partial sum.
   int64_t largestSum() const { return largest_sum_; }
 
-  /// As Producer::begin.
-  Value begin(ProgramBuilder& builder) const;
+  /// As Anchor::begin.
+  Value begin(EpilogueBuilder& builder) const;
   /// What the kernels are to add to each channel's sum, or null if that might overflow.
   const std::byte* bias(std::span<const Tensor* const> inputs, Workspace& workspace) const;
 

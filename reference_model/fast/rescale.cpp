@@ -1,4 +1,4 @@
-// RESCALE as instructions of a Program.
+// RESCALE as instructions of an Epilogue.
 #include "ops/rescale.h"
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 namespace assay::fast {
 namespace {
 
-constexpr size_t kPadding = kMostVectorBytes / 4;
+constexpr size_t kPadding = kMaxVectorBytes / 4;
 
 /// The results for inputs in `centred`, before they are clipped.
 IntegerRange scaledRange(const RescaleParameters& p, IntegerRange centred) {
@@ -28,8 +28,8 @@ bool isWholeFactor(const RescaleParameters& p, IntegerRange centred) {
          covers(scale32Inputs(scale.shift), centred);
 }
 
-Value multiplyByWholeFactor(ProgramBuilder& builder, const RescaleParameters& p, const Value& input,
-                            IntegerRange range) {
+Value multiplyByWholeFactor(EpilogueBuilder& builder, const RescaleParameters& p,
+                            const Value& input, IntegerRange range) {
   const int64_t factor = p.scales[0].multiplier >> p.scales[0].shift;
   const int64_t offset = p.output_zp - p.input_zp * factor;
   if (factor != 1) {
@@ -39,7 +39,7 @@ Value multiplyByWholeFactor(ProgramBuilder& builder, const RescaleParameters& p,
   return offset == 0 ? input : builder.apply(LaneOp::Add, {input, builder.integer(offset)}, range);
 }
 
-Value scaleAndClip(ProgramBuilder& builder, const RescaleParameters& p, LaneOp op,
+Value scaleAndClip(EpilogueBuilder& builder, const RescaleParameters& p, LaneOp op,
                    const Value& input, IntegerRange range) {
   std::vector<int32_t> multipliers(p.scales.size() + kPadding,
                                    static_cast<int32_t>(p.scales[0].multiplier));
@@ -58,7 +58,8 @@ Value scaleAndClip(ProgramBuilder& builder, const RescaleParameters& p, LaneOp o
                        constants, std::move(multipliers), std::move(shifts));
 }
 
-Value scale32BitLanes(ProgramBuilder& builder, RescaleParameters& p, bool is_scale32, Value input) {
+Value scale32BitLanes(EpilogueBuilder& builder, RescaleParameters& p, bool is_scale32,
+                      Value input) {
   // The same factor with a wider multiplier passes the kernel's check on values unless the result
   // is near to failing its own.
   if (!is_scale32) {
@@ -93,7 +94,7 @@ bool canLowerRescale(const NodeView& node) {
          std::ranges::min(integersOf(node.constant(1))) >= 0;
 }
 
-Value lowerRescale(ProgramBuilder& builder, const NodeView& node, Value input) {
+Value lowerRescale(EpilogueBuilder& builder, const NodeView& node, Value input) {
   const std::array operands{&node.constant(0), &node.constant(1), &node.constant(2),
                             &node.constant(3), &node.constant(4)};
   const DType type = node.output().type;

@@ -1,14 +1,14 @@
 #include "ops/resize.h"
 
 #include "core/elements.h"
-#include "fast/producer.h"
+#include "fast/anchor.h"
 
 namespace assay::fast {
 namespace {
 
-constexpr int64_t kMostTileColumns = 256;
+constexpr int64_t kMaxTileColumns = 256;
 
-class Resize : public Producer {
+class Resize : public Anchor {
  public:
   explicit Resize(const NodeView& node)
       : type_(node.output().type),
@@ -20,27 +20,27 @@ class Resize : public Producer {
 
   int64_t width() const override { return channels_; }
 
-  Value begin(ProgramBuilder& builder) const override {
+  Value begin(EpilogueBuilder& builder) const override {
     if (!isFloat(type_)) return builder.produced(lane_, is_nearest_ ? rangeOf(type_) : kInt32Range);
     return builder.roundTo(type_, builder.produced(lane_));
   }
 
-  void produce(std::span<const Tensor* const> inputs, ProgramRun& run,
+  void produce(std::span<const Tensor* const> inputs, EpilogueRun& run,
                Workspace& workspace) const override {
     const Tensor& input = *inputs[0];
     const DType element = is_nearest_ || lane_ == DType::Int32 ? input.storage() : lane_;
     const std::byte* data =
         is_nearest_ ? input.data<std::byte>() : workspace.copyOf(input, element);
     const ConvertKernel convert = workspace.kernels.convert(element, lane_);
-    const FoldKernel blend = workspace.kernels.fold(Fold::Bilinear, element);
+    const ReduceKernel blend = workspace.kernels.reduce(Reduction::Bilinear, element);
     const int64_t size = sizeOf(element);
     const int64_t pixel_bytes = channels_ * size;
     const int64_t line_bytes = input.dim(2) * pixel_bytes;
     const auto height = std::ssize(rows_);
     const auto length = std::ssize(columns_);
 
-    run.hireWorkers(input.dim(0) * height * length * (channels_ + 30));
-    run.forEachTile(kMostTileColumns, [&](const Tile& tile, int worker) {
+    run.reserveWorkers(input.dim(0) * height * length * (channels_ + 30));
+    run.forEachTile(kMaxTileColumns, [&](const Tile& tile, int worker) {
       const int64_t stride = run.strideOf(tile.columns) * sizeOf(lane_);
       for (int64_t i = 0; i < tile.rows; ++i) {
         const int64_t line = (tile.first_row + i) / length;
@@ -90,7 +90,7 @@ class Resize : public Producer {
 
 }  // namespace
 
-std::unique_ptr<Producer> makeResize(const NodeView& node) {
+std::unique_ptr<Anchor> makeResize(const NodeView& node) {
   if (node.attributes().rounds_each_step || !node.hasConstantsFrom(1) ||
       laneOf(node.mode(), node.output().type) == DType::Unknown)
     return nullptr;

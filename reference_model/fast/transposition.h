@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fast/machine.h"
+#include "fast/context.h"
 #include "fast/node_view.h"
 
 namespace assay::fast {

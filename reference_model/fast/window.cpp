@@ -5,12 +5,12 @@
 namespace assay::fast {
 namespace {
 
-constexpr int64_t kMostTileColumns = 256;
+constexpr int64_t kMaxTileColumns = 256;
 
-/// The taps of one output that fall on the input.
+/// WindowAxis::tapsAt, with no division where the window lies inside the input.
 struct Reach {
   int64_t first_tap = 0;
-  int64_t taps = 0;
+  int64_t count = 0;
   int64_t first_input = 0;
 };
 
@@ -37,8 +37,8 @@ const std::byte* SlidingWindow::elementsOf(const Tensor& input, DType element, W
   return workspace.copyOf(input, element, offset);
 }
 
-void SlidingWindow::slide(const Taps& common, DType element, DType lane,
-                          const std::function<bool(Taps&)>& fold, ProgramRun& run,
+void SlidingWindow::slide(const WindowArgs& common, DType element, DType lane,
+                          const std::function<bool(WindowArgs&)>& reduce, EpilogueRun& run,
                           Workspace& workspace) const {
   const int64_t element_size = sizeOf(element);
   const int64_t lane_size = sizeOf(lane);
@@ -49,40 +49,40 @@ void SlidingWindow::slide(const Taps& common, DType element, DType lane,
       floorDivide(x.input - 1 + x.pad_before - (x.kernel - 1) * x.dilation, x.stride);
 
   // A step that is longer than the image is never taken.
-  Taps steps = common;
+  WindowArgs steps = common;
   steps.pixel_step = std::min(x.stride, x.input) * pixel_bytes;
   steps.row_step = std::min(y.dilation, y.input) * line_bytes;
   steps.column_step = std::min(x.dilation, x.input) * pixel_bytes;
 
   const int64_t vectors = batch * y.output * x.output *
                           ceilDivide(channels * lane_size, workspace.kernels.vector_bytes);
-  run.hireWorkers(
+  run.reserveWorkers(
       saturatingMultiply(vectors, std::min(y.kernel, y.input) * std::min(x.kernel, x.input)));
-  run.forEachTile(kMostTileColumns, [&](const Tile& tile, int worker) {
-    Taps taps = steps;
-    taps.channels = tile.columns;
-    taps.results_stride = run.strideOf(tile.columns) * lane_size;
-    if (common.bias != nullptr) taps.bias = common.bias + tile.first_column * lane_size;
+  run.forEachTile(kMaxTileColumns, [&](const Tile& tile, int worker) {
+    WindowArgs args = steps;
+    args.channels = tile.columns;
+    args.results_stride = run.strideOf(tile.columns) * lane_size;
+    if (common.bias != nullptr) args.bias = common.bias + tile.first_column * lane_size;
     int64_t column = tile.first_row % x.output;
     int64_t row = tile.first_row / x.output % y.output;
     int64_t image = tile.first_row / x.output / y.output;
-    for (int64_t done = 0; done < tile.rows; done += taps.pixels) {
+    for (int64_t done = 0; done < tile.rows; done += args.pixels) {
       const Reach down = reachOf(y, row);
       const Reach across = reachOf(x, column);
       const int64_t alike =
-          across.taps == x.kernel ? std::min(last_inside + 1, x.output) - column : 1;
-      taps.pixels = std::min(alike, tile.rows - done);
-      taps.rows = down.taps;
-      taps.columns = across.taps;
-      taps.input = common.input + (image * y.input + down.first_input) * line_bytes +
+          across.count == x.kernel ? std::min(last_inside + 1, x.output) - column : 1;
+      args.pixels = std::min(alike, tile.rows - done);
+      args.rows = down.count;
+      args.columns = across.count;
+      args.input = common.input + (image * y.input + down.first_input) * line_bytes +
                    across.first_input * pixel_bytes + tile.first_column * element_size;
-      taps.results = run.producedTile(worker) + done * taps.results_stride;
+      args.results = run.producedTile(worker) + done * args.results_stride;
       if (common.weights != nullptr) {
-        taps.weights = common.weights + down.first_tap * common.weight_row_step +
+        args.weights = common.weights + down.first_tap * common.weight_row_step +
                        across.first_tap * common.weight_column_step + tile.first_column * lane_size;
       }
-      if (!fold(taps)) run.fail();
-      if ((column += taps.pixels) < x.output) continue;
+      if (!reduce(args)) run.fail();
+      if ((column += args.pixels) < x.output) continue;
       column = 0;
       if (++row < y.output) continue;
       row = 0;

@@ -1,10 +1,10 @@
-// A window that slides over NHWC images, folding each channel on its own.
+// A window that slides over NHWC images, reducing each channel on its own.
 #pragma once
 
 #include <functional>
 
+#include "fast/epilogue.h"
 #include "fast/node_view.h"
-#include "fast/program.h"
 #include "ops/window.h"
 
 namespace assay::fast {
@@ -18,14 +18,16 @@ struct SlidingWindow {
   /// For a pool or DEPTHWISE_CONV2D.
   static SlidingWindow of(const NodeView& node);
 
-  /// The input as elements of that type, so placed that the fold kernels may read whole vectors.
+  /// The input as elements of that type, so placed that the reduce kernels may read whole vectors.
   const std::byte* elementsOf(const Tensor& input, DType element, Workspace& workspace,
                               int32_t offset = 0) const;
 
-  /// Feeds a run with tiles. For each row of pixels that meet the same taps, it calls `fold`, which
-  /// may change them. `common` gives the input, and the fields that do not depend on the geometry.
-  void slide(const Taps& common, DType element, DType lane, const std::function<bool(Taps&)>& fold,
-             ProgramRun& run, Workspace& workspace) const;
+  /// Feeds a run with tiles. For each row of pixels that meet the same taps, it calls `reduce`,
+  /// which may change them. `common` gives the input, and the fields that do not depend on the
+  /// geometry.
+  void slide(const WindowArgs& common, DType element, DType lane,
+             const std::function<bool(WindowArgs&)>& reduce, EpilogueRun& run,
+             Workspace& workspace) const;
 };
 
 }  // namespace assay::fast

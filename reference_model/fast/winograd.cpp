@@ -1,6 +1,6 @@
-// Winograd's F(2x2, 3x3) gives a square of four outputs from 16 products in place of 36: inputs and
-// weights are transformed into 16 planes, each pair of planes is multiplied as matrices, and the
-// sums are transformed back.
+// Winograd's F(2x2, 3x3) gives a Winograd tile of four outputs from 16 products in place of 36:
+// inputs and weights are transformed into 16 planes, each pair of planes is multiplied as matrices,
+// and the sums are transformed back.
 //
 // In integers that is exact. Transformed operands are sums of at most nine 9-bit values, which fit
 // 16 bits; the rest wraps around 2^32 and ends as four times the true sum, which is known to fit.
@@ -20,12 +20,12 @@ constexpr int64_t kPlanes = 16;
 constexpr int64_t kPlaneElements = 384;
 
 /// Keeps what is read or written together in different sets of the cache.
-constexpr int64_t kGap = kMostVectorBytes;
+constexpr int64_t kGap = kMaxVectorBytes;
 
 class Winograd {
  public:
-  Winograd(const WinogradShape& shape, const MatrixProduct& product, const DotFormat& format,
-           ProgramRun& run, Workspace& workspace)
+  Winograd(const WinogradShape& shape, const MatrixProduct& product, const GemmFormat& format,
+           EpilogueRun& run, Workspace& workspace)
       : shape_(shape),
         product_(product),
         run_(run),
@@ -34,12 +34,12 @@ class Winograd {
         panels_(product, format, kernels_, 2),
         across_(ceilDivide(shape.length, 2)),
         down_(ceilDivide(shape.height, 2)),
-        squares_(shape.batch * down_ * across_),
+        winograd_tiles_(shape.batch * down_ * across_),
         depth_bytes_(roundUp(shape.pixel_stride, kernels_.vector_bytes)),
         plane_column_bytes_(panels_.columnBytes() / kTaps +
                             ceilDivide(kGap, kernels_.vector_bytes / 4)),
-        inputs_(workspace.allocate(squares_ * squareBytes())),
-        zeros_(workspace.allocateZeros(kernels_.dot_vectors * kernels_.vector_bytes)) {}
+        inputs_(workspace.allocate(winograd_tiles_ * winogradTileBytes())),
+        zeros_(workspace.allocateZeros(kernels_.nr_vectors * kernels_.vector_bytes)) {}
 
   void run(int workers) {
     workspace_.workers.run(shape_.batch * down_, workers,
@@ -53,23 +53,23 @@ class Winograd {
            workspace_.allocate(kPlanes * kPlaneBytes)});
     }
     const int64_t chunks = ceilDivide(product_.columns, panels_.chunkColumns());
-    forEachBand(
-        workspace_, workers, chunks, squares_, kernels_.dot_rows,
-        [&](int64_t chunk, int64_t first, int64_t count, int worker) {
-          const int64_t column = chunk * panels_.chunkColumns();
-          const int64_t columns = std::min(panels_.chunkColumns(), product_.columns - column);
-          Scratch& scratch = scratches[worker];
-          if (std::exchange(scratch.chunk.number, chunk) != chunk)
-            transformWeights(scratch, column, columns);
-          const int64_t most =
-              std::max<int64_t>(kPlaneElements / run_.strideOf(columns) / kernels_.dot_rows, 1) *
-              kernels_.dot_rows;
-          for (int64_t done = 0; done < count && !run_.failed(); done += most) {
-            const Tile block{first + done, std::min(most, count - done), column, columns};
-            multiplyPlanes(scratch, block);
-            finish(scratch, block, worker);
-          }
-        });
+    forEachBand(workspace_, workers, chunks, winograd_tiles_, kernels_.mr,
+                [&](int64_t chunk, int64_t first, int64_t count, int worker) {
+                  const int64_t column = chunk * panels_.chunkColumns();
+                  const int64_t columns =
+                      std::min(panels_.chunkColumns(), product_.columns - column);
+                  Scratch& scratch = scratches[worker];
+                  if (std::exchange(scratch.chunk.number, chunk) != chunk)
+                    transformWeights(scratch, column, columns);
+                  const int64_t most =
+                      std::max<int64_t>(kPlaneElements / run_.strideOf(columns) / kernels_.mr, 1) *
+                      kernels_.mr;
+                  for (int64_t done = 0; done < count && !run_.failed(); done += most) {
+                    const Tile block{first + done, std::min(most, count - done), column, columns};
+                    multiplyPlanes(scratch, block);
+                    finish(scratch, block, worker);
+                  }
+                });
   }
 
  private:
@@ -83,18 +83,18 @@ class Winograd {
     std::byte* sums;
   };
 
-  /// Each square's planes lie together.
+  /// Each Winograd tile's planes lie together.
   void transformInputs(int64_t line) const {
     const std::byte* first =
         product_.input + line / down_ * shape_.batch_stride + line % down_ * 2 * shape_.line_stride;
     for (int64_t x = 0; x < across_; ++x) {
       kernels_.transform_inputs(
           {first + 2 * x * shape_.pixel_stride, shape_.line_stride, shape_.pixel_stride,
-           inputs_ + (line * across_ + x) * squareBytes(), depth_bytes_, depth_bytes_});
+           inputs_ + (line * across_ + x) * winogradTileBytes(), depth_bytes_, depth_bytes_});
     }
   }
 
-  int64_t squareBytes() const { return kPlanes * depth_bytes_ + kGap; }
+  int64_t winogradTileBytes() const { return kPlanes * depth_bytes_ + kGap; }
   int64_t planeBytesOf(int64_t columns) const {
     return panels_.segmentSteps() * panels_.vectorsOf(columns) * kernels_.vector_bytes;
   }
@@ -109,26 +109,32 @@ class Winograd {
     }
   }
 
-  /// The rows of `block` are squares.
+  /// The rows of `block` are Winograd tiles.
   void multiplyPlanes(const Scratch& scratch, const Tile& block) const {
     std::array<const std::byte*, kPlaneElements / 4> rows;
     for (int64_t i = 0; i < block.rows; ++i)
-      rows[i] = inputs_ + (block.first_row + i) * squareBytes();
-    const DotKernel dots = kernels_.dots(DotForm::Int16Pairs);
+      rows[i] = inputs_ + (block.first_row + i) * winogradTileBytes();
+    const GemmKernel gemm = kernels_.gemm(GemmForm::Int16Pairs);
     for (int64_t plane = 0; plane < kPlanes; ++plane) {
       const int64_t segment = plane * depth_bytes_;
       for (int64_t column = 0; column < block.columns; column += panels_.panelColumns()) {
         const int64_t left = block.columns - column;
-        dots({rows.data(), block.rows, &segment, 1, panels_.segmentSteps(),
-              scratch.weights + column * kPlanes * plane_column_bytes_ +
-                  plane * (planeBytesOf(left) + kGap),
-              panels_.vectorsOf(left), zeros_, scratch.sums + plane * kPlaneBytes + 4 * column,
-              4 * run_.strideOf(block.columns)});
+        gemm({.rows = rows.data(),
+              .row_count = block.rows,
+              .segments = &segment,
+              .segment_count = 1,
+              .segment_steps = panels_.segmentSteps(),
+              .panel = scratch.weights + column * kPlanes * plane_column_bytes_ +
+                       plane * (planeBytesOf(left) + kGap),
+              .vectors = panels_.vectorsOf(left),
+              .bias = zeros_,
+              .sums = scratch.sums + plane * kPlaneBytes + 4 * column,
+              .sums_stride = 4 * run_.strideOf(block.columns)});
       }
     }
   }
 
-  /// Squares that are side by side make a tile of each of their two lines.
+  /// Winograd tiles that are side by side make a tile of each of their two lines.
   void finish(const Scratch& scratch, const Tile& block, int worker) const {
     const int64_t stride = 4 * run_.strideOf(block.columns);
     for (int64_t done = 0; done < block.rows;) {
@@ -152,13 +158,13 @@ class Winograd {
 
   const WinogradShape& shape_;
   const MatrixProduct& product_;
-  ProgramRun& run_;
+  EpilogueRun& run_;
   Workspace& workspace_;
   const Kernels& kernels_;
   Panels panels_;
   int64_t across_;
   int64_t down_;
-  int64_t squares_;
+  int64_t winograd_tiles_;
   int64_t depth_bytes_;
   /// With its share of the gap.
   int64_t plane_column_bytes_;
@@ -168,16 +174,16 @@ class Winograd {
 
 }  // namespace
 
-bool suitsWinograd(const ProductSum& sum, const DotFormat& format, int64_t pixels, int64_t depth,
+bool suitsWinograd(const ProductSum& sum, const GemmFormat& format, int64_t pixels, int64_t depth,
                    int64_t channels) {
   // The transformed input takes eight bytes for each element.
-  constexpr int64_t kMostElements = 4 << 20;
-  return format.form == DotForm::Int16Pairs && kInt32Range.contains(4 * sum.largestSum()) &&
-         pixels >= 36 && depth >= 32 && channels >= 32 && pixels <= kMostElements / depth;
+  constexpr int64_t kMaxElements = 4 << 20;
+  return format.form == GemmForm::Int16Pairs && kInt32Range.contains(4 * sum.largestSum()) &&
+         pixels >= 36 && depth >= 32 && channels >= 32 && pixels <= kMaxElements / depth;
 }
 
-void convolveByWinograd(const WinogradShape& shape, MatrixProduct product, const DotFormat& format,
-                        int workers, ProgramRun& run, Workspace& workspace) {
+void convolveByWinograd(const WinogradShape& shape, MatrixProduct product, const GemmFormat& format,
+                        int workers, EpilogueRun& run, Workspace& workspace) {
   product.segments.resize(kTaps);
   product.segment_length = shape.pixel_stride / sizeOf(format.element);
   Winograd(shape, product, format, run, workspace).run(workers);

@@ -18,11 +18,11 @@ struct WinogradShape {
 };
 
 /// Whether the method is exact for such a convolution, and saves more than its transforms cost.
-bool suitsWinograd(const ProductSum& sum, const DotFormat& format, int64_t pixels, int64_t depth,
+bool suitsWinograd(const ProductSum& sum, const GemmFormat& format, int64_t pixels, int64_t depth,
                    int64_t channels);
 
 /// As multiply(). Of the product it takes the input, the weights and the bias.
-void convolveByWinograd(const WinogradShape& shape, MatrixProduct product, const DotFormat& format,
-                        int workers, ProgramRun& run, Workspace& workspace);
+void convolveByWinograd(const WinogradShape& shape, MatrixProduct product, const GemmFormat& format,
+                        int workers, EpilogueRun& run, Workspace& workspace);
 
 }  // namespace assay::fast

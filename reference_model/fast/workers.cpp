@@ -6,17 +6,19 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
+#include <condition_variable>
+#include <mutex>
 #include <system_error>
 #include <thread>
-#include <unsupported/Eigen/CXX11/ThreadPool>
+#include <vector>
 
 namespace assay::fast {
 namespace {
 
-constexpr int kMostThreads = 256;
+constexpr int kMaxThreads = 256;
 /// Waking a thread takes some tens of microseconds.
-constexpr int64_t kLeastCyclesPerWorker = 60'000;
+constexpr int64_t kMinCyclesPerWorker = 60'000;
+constexpr int kSpins = 200;
 
 int usableCores() {
 #if defined(__linux__)
@@ -28,43 +30,19 @@ int usableCores() {
 
 /// Each thread reserves addresses for its stack and for a heap of its own, and `ulimit -v` counts
 /// them. Three quarters of that limit are left to tensors.
-int mostThreads() {
+int maxThreads() {
   constexpr rlim_t kAddressesPerThread = rlim_t{8 + 64} << 20;
   rlimit addresses{};
-  if (getrlimit(RLIMIT_AS, &addresses) != 0) return kMostThreads;
+  if (getrlimit(RLIMIT_AS, &addresses) != 0) return kMaxThreads;
   return static_cast<int>(
-      std::min<rlim_t>(1 + addresses.rlim_cur / 4 / kAddressesPerThread, kMostThreads));
+      std::min<rlim_t>(1 + addresses.rlim_cur / 4 / kAddressesPerThread, kMaxThreads));
 }
-
-/// Holds new threads back until it is known whether all of them could start. Eigen's pool ends only
-/// when each of its threads has come to rest in it, so either all enter it or none does. Its
-/// Cancel() is no way out: it can miss a thread that is about to sleep.
-struct StartingGate {
-  std::promise<void> opener;
-  std::shared_future<void> opened = opener.get_future().share();
-  bool all_started = true;
-};
-
-/// Eigen's own environment would throw from a half-built pool.
-struct GatedEnvironment : Eigen::StlThreadEnvironment {
-  // NOLINTNEXTLINE(readability-identifier-naming): Eigen calls it.
-  EnvThread* CreateThread(std::function<void()> body) {
-    try {
-      return StlThreadEnvironment::CreateThread([&start = *gate, loop = std::move(body)] {
-        start.opened.wait();
-        if (start.all_started) loop();
-      });
-    } catch (const std::system_error&) {
-      gate->all_started = false;
-      return nullptr;
-    }
-  }
-
-  StartingGate* gate;
-};
 
 /// A helper that wakes late finds no task left, and so never touches `work` after its end.
 struct Job {
+  Job(const Workers::Work* to_do, int64_t count, int most_helpers)
+      : work(to_do), tasks(count), helpers(most_helpers) {}
+
   /// Returns false if none was left.
   bool takeTask(int worker) {
     const int64_t task = next++;
@@ -82,6 +60,8 @@ struct Job {
 
   const Workers::Work* work;
   int64_t tasks;
+  int helpers;
+  std::atomic<int> joined = 0;
   std::atomic<int64_t> next = 0;
   std::atomic<int64_t> done = 0;
 };
@@ -90,23 +70,58 @@ struct Job {
 
 class Workers::Pool {
  public:
-  explicit Pool(int helpers) : threads_(helpers, GatedEnvironment{{}, &gate_}) {
-    gate_.opener.set_value();
+  /// It has fewer threads if the system allows no more.
+  explicit Pool(int helpers) {
+    try {
+      while (size() < helpers) threads_.emplace_back([this] { help(); });
+    } catch (const std::system_error&) {
+    }
+  }
+  ~Pool() {
+    post(nullptr, size());
+    for (std::thread& thread : threads_) thread.join();
   }
 
-  bool isComplete() const { return gate_.all_started; }
+  int size() const { return static_cast<int>(threads_.size()); }
   /// fork() copies the pool into the new process, but not its threads.
   bool isForked() const { return getpid() != process_; }
-  void schedule(std::function<void()> task) { threads_.Schedule(std::move(task)); }
+
+  /// A null job ends the threads.
+  void post(std::shared_ptr<Job> job, int helpers) {
+    {
+      const std::lock_guard lock(mutex_);
+      job_ = std::move(job);
+      ++jobs_posted_;
+    }
+    for (int i = 0; i < helpers; ++i) wake_.notify_one();
+  }
 
  private:
+  void help() {
+    for (int64_t seen = 0;;) {
+      // The next layer's job is mostly here sooner than a thread could sleep and wake.
+      for (int spin = 0; spin < kSpins && jobs_posted_ == seen; ++spin) std::this_thread::yield();
+      std::unique_lock lock(mutex_);
+      wake_.wait(lock, [&] { return jobs_posted_ != seen; });
+      seen = jobs_posted_;
+      const std::shared_ptr<Job> job = job_;
+      lock.unlock();
+      if (!job) return;
+      const int worker = ++job->joined;
+      while (worker <= job->helpers && job->takeTask(worker)) continue;
+    }
+  }
+
   pid_t process_ = getpid();
-  StartingGate gate_;
-  Eigen::ThreadPoolTempl<GatedEnvironment> threads_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::shared_ptr<Job> job_;
+  std::atomic<int64_t> jobs_posted_ = 0;
+  std::vector<std::thread> threads_;
 };
 
 Workers::Workers(int threads, std::function<void()> checkpoint)
-    : threads_(std::clamp(threads > 0 ? threads : usableCores(), 1, mostThreads())),
+    : threads_(std::clamp(threads > 0 ? threads : usableCores(), 1, maxThreads())),
       checkpoint_(std::move(checkpoint)) {}
 
 Workers::~Workers() { dropForkedPool(); }
@@ -118,7 +133,7 @@ void Workers::dropForkedPool() {
 }
 
 int Workers::countFor(int64_t cycles) const {
-  return static_cast<int>(std::clamp<int64_t>(cycles / kLeastCyclesPerWorker, 1, threads_));
+  return static_cast<int>(std::clamp<int64_t>(cycles / kMinCyclesPerWorker, 1, threads_));
 }
 
 void Workers::run(int64_t tasks, int workers, const Work& work) {
@@ -126,7 +141,7 @@ void Workers::run(int64_t tasks, int workers, const Work& work) {
   if (workers > 1 && tasks > 1 && threads_ > 1 && !pool_) {
     pool_ = std::make_unique<Pool>(threads_ - 1);
     // A limit on threads or memory is near, so what the threads took is better left to tensors.
-    if (!pool_->isComplete()) {
+    if (pool_->size() < threads_ - 1) {
       pool_.reset();
       threads_ = 1;
     }
@@ -140,14 +155,8 @@ void Workers::run(int64_t tasks, int workers, const Work& work) {
     return;
   }
 
-  const auto job = std::make_shared<Job>();
-  job->work = &work;
-  job->tasks = tasks;
-  for (int worker = 1; worker <= helpers; ++worker) {
-    pool_->schedule([job, worker] {
-      while (job->takeTask(worker)) continue;
-    });
-  }
+  const auto job = std::make_shared<Job>(&work, tasks, helpers);
+  pool_->post(job, helpers);
   try {
     do {
       if (checkpoint_) checkpoint_();

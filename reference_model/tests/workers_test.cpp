@@ -40,7 +40,7 @@ TEST_CASE("workers: tasks run at the same time") {
   CHECK(met == 2);
 }
 
-// Eigen's Cancel() can miss a helper that is about to sleep, which is then waited for without end.
+// A helper that misses the end just as it falls asleep would be waited for without end.
 TEST_CASE("workers: end, whether their helpers are starting, busy or falling asleep") {
   for (int round = 0; round < 3000; ++round) {
     std::atomic<int> done = 0;

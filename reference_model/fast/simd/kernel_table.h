@@ -4,18 +4,29 @@
 #include "fast/simd/sleef_functions.h"
 // The kernels come after what they call.
 #include "fast/simd/copy.h"
-#include "fast/simd/dots.h"
-#include "fast/simd/fold.h"
+#include "fast/simd/gemm.h"
 #include "fast/simd/lanes.h"
+#include "fast/simd/reduce.h"
 #include "fast/simd/winograd.h"
 
 namespace assay::fast {
 namespace {
 
 constexpr Kernels kernelTable(const char* name) {
-  return {name,        kBytes,          kDotRows,         kDotVectors,         kQuadOffset,
-          findConvert, findClamp,       findTranspose,    findDots<kHasQuads>, findFold,
-          findLanes,   transformInputs, transformWeights, transformSums};
+  return {.name = name,
+          .vector_bytes = kBytes,
+          .mr = kMr,
+          .nr_vectors = kNrVectors,
+          .quad_offset = kQuadOffset,
+          .convert = findConvert,
+          .clamp = findClamp,
+          .transpose = findTranspose,
+          .gemm = findGemm<kHasQuads>,
+          .reduce = findReduce,
+          .lanes = findLanes,
+          .transform_inputs = transformInputs,
+          .transform_weights = transformWeights,
+          .transform_sums = transformSums};
 }
 
 }  // namespace

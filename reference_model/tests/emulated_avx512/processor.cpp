@@ -1,3 +1,3 @@
 // A processor that claims every instruction set.
 #define __builtin_cpu_supports(feature) true
-#include "fast/machine.cpp"
+#include "fast/context.cpp"

@@ -1,4 +1,4 @@
-#include "fast/program_builder.h"
+#include "fast/epilogue_builder.h"
 
 #include <algorithm>
 #include <cstring>
@@ -34,30 +34,30 @@ IntegerRange rangeOf(DType integer_type) {
   return integer_type == DType::Bool ? IntegerRange{0, 1} : signedRange(bitWidth(integer_type));
 }
 
-ProgramBuilder::ProgramBuilder(const Kernels& kernels, Mode mode, int64_t elements, int64_t width)
+EpilogueBuilder::EpilogueBuilder(const Kernels& kernels, Mode mode, int64_t elements, int64_t width)
     : kernels_(kernels), mode_(mode) {
-  program_.rows = elements / width;
-  program_.width = width;
+  epilogue_.rows = elements / width;
+  epilogue_.width = width;
   entries_.reserve(8);
 }
 
-Value ProgramBuilder::append(Entry entry, DType lane, IntegerRange range) {
-  if (lane == DType::Fp64) program_.widest_lane = 8;
+Value EpilogueBuilder::append(Entry entry, DType lane, IntegerRange range) {
+  if (lane == DType::Fp64) epilogue_.widest_lane = 8;
   entry.instruction.lane = lane;
   entries_.push_back(std::move(entry));
   return {{static_cast<int>(entries_.size()) - 1}, lane, range, /*is_computed=*/true};
 }
 
-Value ProgramBuilder::produced(DType lane, IntegerRange range) {
+Value EpilogueBuilder::produced(DType lane, IntegerRange range) {
   return append({.is_dropped = true}, lane, range);
 }
 
-Value ProgramBuilder::load(size_t input, DType type, std::vector<Axis> axes) {
+Value EpilogueBuilder::load(size_t input, DType type, std::vector<Axis> axes) {
   Entry entry;
   Axis& inner = axes.front();
   entry.instruction.input = input;
   entry.instruction.runs_along_row = inner.stride != 0;
-  inner = {inner.length / program_.width, inner.stride * program_.width};
+  inner = {inner.length / epilogue_.width, inner.stride * epilogue_.width};
   if (inner.length == 1 && axes.size() > 1) axes.erase(axes.begin());
   entry.instruction.row_axes = std::move(axes);
   Value value =
@@ -67,24 +67,24 @@ Value ProgramBuilder::load(size_t input, DType type, std::vector<Axis> axes) {
 }
 
 template <class T>
-Slot ProgramBuilder::constant(T value) {
-  auto& lanes = program_.constants.emplace_back().lanes;
+Slot EpilogueBuilder::constant(T value) {
+  auto& lanes = epilogue_.constants.emplace_back().lanes;
   for (size_t at = 0; at < lanes.size(); at += sizeof value)
     std::memcpy(&lanes[at], &value, sizeof value);
-  return {static_cast<int>(program_.constants.size()) - 1, true};
+  return {static_cast<int>(epilogue_.constants.size()) - 1, true};
 }
 
-Value ProgramBuilder::integer(int64_t value) {
+Value EpilogueBuilder::integer(int64_t value) {
   return {constant(static_cast<int32_t>(value)), DType::Int32, {value, value}};
 }
 
-Value ProgramBuilder::real(DType lane, double value) {
+Value EpilogueBuilder::real(DType lane, double value) {
   return {lane == DType::Fp32 ? constant(static_cast<float>(value)) : constant(value), lane};
 }
 
-Value ProgramBuilder::apply(LaneOp op, std::initializer_list<Value> operands, IntegerRange range,
-                            const LaneConstants& constants, std::vector<int32_t> table,
-                            std::vector<int32_t> shifts) {
+Value EpilogueBuilder::apply(LaneOp op, std::initializer_list<Value> operands, IntegerRange range,
+                             const LaneConstants& constants, std::vector<int32_t> table,
+                             std::vector<int32_t> shifts) {
   const DType lane = std::rbegin(operands)->lane;
   Entry entry{op,
               0,
@@ -101,27 +101,27 @@ Value ProgramBuilder::apply(LaneOp op, std::initializer_list<Value> operands, In
   return append(std::move(entry), resultLaneOf(op, lane), range);
 }
 
-Value ProgramBuilder::clamp(const Value& value, IntegerRange range) {
+Value EpilogueBuilder::clamp(const Value& value, IntegerRange range) {
   if (covers(range, value.range)) return value;
   return apply(LaneOp::Clamp, {value},
                {range.clip(value.range.lowest), range.clip(value.range.highest)},
                {boundsOf(range)});
 }
 
-Value ProgramBuilder::require(const Value& value, IntegerRange range) {
+Value EpilogueBuilder::require(const Value& value, IntegerRange range) {
   if (covers(range, value.range)) return value;
   return apply(LaneOp::CheckBounds, {value, value}, range, {boundsOf(range)});
 }
 
-Value ProgramBuilder::clamp(const Value& value, const Bounds& bounds) {
+Value EpilogueBuilder::clamp(const Value& value, const Bounds& bounds) {
   Value clamped = apply(LaneOp::Clamp, {value}, kInt32Range, {bounds});
   clamped.is_computed = false;
   return clamped;
 }
 
-Value ProgramBuilder::canonical(const Value& value) { return clamp(value, kNoBounds); }
+Value EpilogueBuilder::canonical(const Value& value) { return clamp(value, kNoBounds); }
 
-Value ProgramBuilder::roundTo(DType type, Value value) {
+Value EpilogueBuilder::roundTo(DType type, Value value) {
   if (mode_ != Mode::Normal) return value;
   if (value.lane == DType::Fp64)
     value = apply(type == DType::Fp32 ? LaneOp::ToFp32 : LaneOp::ToOddFp32, {value});
@@ -130,7 +130,7 @@ Value ProgramBuilder::roundTo(DType type, Value value) {
 }
 
 /// A clamp is free as part of the scaling before it, or of the store after it.
-void ProgramBuilder::foldClamps(Value& result, DType storage) {
+void EpilogueBuilder::foldClamps(Value& result, DType storage) {
   for (Entry& entry : entries_) {
     const Slot operand = entry.instruction.operands[0];
     if (entry.op != LaneOp::Clamp || operand.is_constant) continue;
@@ -148,15 +148,15 @@ void ProgramBuilder::foldClamps(Value& result, DType storage) {
   if (result.slot.is_constant || result.lane != storage || !isFloat(storage)) return;
   Entry& last = entries_[result.slot.index];
   if (last.op != LaneOp::Clamp) return;
-  program_.result_bounds = last.instruction.constants.bounds;
+  epilogue_.result_bounds = last.instruction.constants.bounds;
   result.slot = last.instruction.operands[0];
   last = {.is_dropped = true};
 }
 
-void ProgramBuilder::assignRegisters(const Value& result) {
+void EpilogueBuilder::assignRegisters(const Value& result) {
   std::vector<int> free_registers;
   const auto take = [&] {
-    if (free_registers.empty()) return program_.registers++;
+    if (free_registers.empty()) return epilogue_.registers++;
     const int index = free_registers.back();
     free_registers.pop_back();
     return index;
@@ -179,19 +179,19 @@ void ProgramBuilder::assignRegisters(const Value& result) {
     }
     if (!widens) instruction.result.index = take();
   }
-  program_.result = placed(result.slot);
+  epilogue_.result = placed(result.slot);
 }
 
-Program ProgramBuilder::finish(Value result, DType storage) {
+Epilogue EpilogueBuilder::finish(Value result, DType storage) {
   if (isFloat(storage) && result.is_computed) result = canonical(result);
   foldClamps(result, storage);
   assignRegisters(result);
-  program_.result_lane = result.lane;
-  program_.instructions.reserve(entries_.size());
+  epilogue_.result_lane = result.lane;
+  epilogue_.instructions.reserve(entries_.size());
   for (Entry& entry : entries_) {
-    if (!entry.is_dropped) program_.instructions.push_back(std::move(entry.instruction));
+    if (!entry.is_dropped) epilogue_.instructions.push_back(std::move(entry.instruction));
   }
-  return std::move(program_);
+  return std::move(epilogue_);
 }
 
 }  // namespace assay::fast

@@ -12,14 +12,14 @@
 #include <span>
 #include <vector>
 
-#include "fast/machine.h"
+#include "fast/context.h"
 
 namespace assay::fast {
 
 /// The most elements of a tile, with its rows padded to whole vectors.
 inline constexpr int64_t kTileElements = 2048;
 
-inline constexpr int kMostRegisters = 160;
+inline constexpr int kMaxRegisters = 160;
 
 struct Tile {
   int64_t first_row;
@@ -61,16 +61,16 @@ struct Instruction {
   bool runs_along_row = false;
 };
 
-struct Program {
-  struct alignas(kMostVectorBytes) Constant {
-    std::array<std::byte, kMostVectorBytes> lanes;
+struct Epilogue {
+  struct alignas(kMaxVectorBytes) Constant {
+    std::array<std::byte, kMaxVectorBytes> lanes;
   };
 
   int64_t rows = 0;
   int64_t width = 0;
   std::vector<Instruction> instructions;
   std::vector<Constant> constants;
-  /// A Producer's tile arrives in register 0.
+  /// An Anchor's tile arrives in register 0.
   int registers = 0;
   int64_t widest_lane = 4;
 
@@ -80,14 +80,14 @@ struct Program {
   std::optional<Bounds> result_bounds;
 };
 
-/// One run of a program, which any number of workers feed with tiles.
-class ProgramRun {
+/// One run of an epilogue, which any number of workers feed with tiles.
+class EpilogueRun {
  public:
-  ProgramRun(const Program& program, std::span<const Tensor* const> inputs, Tensor& output,
-             Workspace& workspace);
+  EpilogueRun(const Epilogue& epilogue, std::span<const Tensor* const> inputs, Tensor& output,
+              Workspace& workspace);
 
   /// Gives registers to as many workers as are worth waking, and returns how many those are.
-  int hireWorkers(int64_t producer_cycles, int64_t most = INT64_MAX);
+  int reserveWorkers(int64_t anchor_cycles, int64_t most = INT64_MAX);
   /// The elements from one row of a tile to the next.
   int64_t strideOf(int64_t columns) const { return (columns + lanes_ - 1) & -lanes_; }
   /// Where a worker puts the tile that it has produced. A small one has room for a row more.
@@ -97,7 +97,7 @@ class ProgramRun {
 
   /// Covers the result with tiles, and calls `produce` and then finish() for each.
   using Produce = std::function<void(const Tile&, int worker)>;
-  void forEachTile(int64_t most_columns, const Produce& produce);
+  void forEachTile(int64_t max_columns, const Produce& produce);
 
   void fail() { failed_.store(true, std::memory_order_relaxed); }
   bool failed() const { return failed_.load(std::memory_order_relaxed); }
@@ -115,7 +115,7 @@ class ProgramRun {
                         std::byte* target) const;
   void store(const std::byte* result, const Tile& tile) const;
 
-  const Program& program_;
+  const Epilogue& epilogue_;
   Workspace& workspace_;
   int64_t lanes_;
   /// One for each load.

@@ -1,4 +1,4 @@
-#include "fast/program.h"
+#include "fast/epilogue.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@ namespace assay::fast {
 namespace {
 
 /// Keeps registers from falling into the same sets of the cache.
-constexpr int64_t kRegisterGap = 5 * kMostVectorBytes;
+constexpr int64_t kRegisterGap = 5 * kMaxVectorBytes;
 constexpr int64_t kTasksPerWorker = 8;
 
 int64_t laneSize(DType lane) { return lane == DType::Fp64 ? 8 : 4; }
@@ -30,20 +30,20 @@ std::vector<Axis> broadcastAxes(const Shape& operand, const Shape& result) {
   return axes;
 }
 
-ProgramRun::ProgramRun(const Program& program, std::span<const Tensor* const> inputs,
-                       Tensor& output, Workspace& workspace)
-    : program_(program),
+EpilogueRun::EpilogueRun(const Epilogue& epilogue, std::span<const Tensor* const> inputs,
+                         Tensor& output, Workspace& workspace)
+    : epilogue_(epilogue),
       workspace_(workspace),
       lanes_(workspace.kernels.vector_bytes / 4),
       output_(output.mutableData<std::byte>()),
       output_size_(sizeOf(output.storage())),
       convert_result_(
-          workspace.kernels.convert(program.result_lane, elementTypeOf(output.storage()))),
-      register_bytes_(std::min(kTileElements, (program.rows + 1) * strideOf(program.width)) *
-                          program.widest_lane +
+          workspace.kernels.convert(epilogue.result_lane, elementTypeOf(output.storage()))),
+      register_bytes_(std::min(kTileElements, (epilogue.rows + 1) * strideOf(epilogue.width)) *
+                          epilogue.widest_lane +
                       kRegisterGap),
-      worker_bytes_(roundUp(register_bytes_ * program.registers, kMostVectorBytes)) {
-  for (const Instruction& instruction : program.instructions) {
+      worker_bytes_(roundUp(register_bytes_ * epilogue.registers, kMaxVectorBytes)) {
+  for (const Instruction& instruction : epilogue.instructions) {
     if (instruction.kernel != nullptr) continue;
     const Tensor& input = *inputs[instruction.input];
     sources_.push_back(
@@ -52,17 +52,17 @@ ProgramRun::ProgramRun(const Program& program, std::span<const Tensor* const> in
   }
 }
 
-int ProgramRun::hireWorkers(int64_t producer_cycles, int64_t most) {
-  const int64_t vectors = program_.rows * strideOf(program_.width) / lanes_;
-  const int64_t own_cycles = 2 * vectors * (std::ssize(program_.instructions) + 1);
+int EpilogueRun::reserveWorkers(int64_t anchor_cycles, int64_t most) {
+  const int64_t vectors = epilogue_.rows * strideOf(epilogue_.width) / lanes_;
+  const int64_t own_cycles = 2 * vectors * (std::ssize(epilogue_.instructions) + 1);
   workers_ = static_cast<int>(std::min<int64_t>(
-      workspace_.workers.countFor(saturatingAdd(producer_cycles, own_cycles)), most));
+      workspace_.workers.countFor(saturatingAdd(anchor_cycles, own_cycles)), most));
   registers_ = workspace_.allocate(workers_ * worker_bytes_);
   return workers_;
 }
 
-const std::byte* ProgramRun::load(const Instruction& instruction, const Source& source,
-                                  const Tile& tile, std::byte* target) const {
+const std::byte* EpilogueRun::load(const Instruction& instruction, const Source& source,
+                                   const Tile& tile, std::byte* target) const {
   const int64_t stride = strideOf(tile.columns);
   const int64_t target_stride = stride * laneSize(instruction.lane);
   const Axis inner = instruction.row_axes.front();
@@ -95,26 +95,26 @@ const std::byte* ProgramRun::load(const Instruction& instruction, const Source& 
   return target;
 }
 
-void ProgramRun::store(const std::byte* result, const Tile& tile) const {
+void EpilogueRun::store(const std::byte* result, const Tile& tile) const {
   const Copy copy{result,
-                  strideOf(tile.columns) * laneSize(program_.result_lane),
-                  output_ + (tile.first_row * program_.width + tile.first_column) * output_size_,
-                  tile.row_step * program_.width * output_size_,
+                  strideOf(tile.columns) * laneSize(epilogue_.result_lane),
+                  output_ + (tile.first_row * epilogue_.width + tile.first_column) * output_size_,
+                  tile.row_step * epilogue_.width * output_size_,
                   tile.rows,
                   tile.columns};
-  if (program_.result_bounds) {
-    workspace_.kernels.clamp(program_.result_lane)(copy, *program_.result_bounds);
+  if (epilogue_.result_bounds) {
+    workspace_.kernels.clamp(epilogue_.result_lane)(copy, *epilogue_.result_bounds);
   } else {
     convert_result_(copy, 0);
   }
 }
 
-void ProgramRun::finish(int worker, const Tile& tile) {
+void EpilogueRun::finish(int worker, const Tile& tile) {
   std::byte* const registers = producedTile(worker);
-  std::array<const std::byte*, kMostRegisters> tiles;
+  std::array<const std::byte*, kMaxRegisters> tiles;
   tiles[0] = registers;
   const auto operand_in = [&](Slot slot) -> LaneOperand {
-    if (slot.is_constant) return {program_.constants[slot.index].lanes.data(), 0};
+    if (slot.is_constant) return {epilogue_.constants[slot.index].lanes.data(), 0};
     return {tiles[slot.index], -1};
   };
   Lanes lanes{.rows = tile.rows,
@@ -122,7 +122,7 @@ void ProgramRun::finish(int worker, const Tile& tile) {
               .stride = strideOf(tile.columns),
               .first_column = tile.first_column};
   const Source* source = sources_.data();
-  for (const Instruction& instruction : program_.instructions) {
+  for (const Instruction& instruction : epilogue_.instructions) {
     lanes.result = registers + instruction.result.index * register_bytes_;
     if (instruction.kernel == nullptr) {
       tiles[instruction.result.index] = load(instruction, *source++, tile, lanes.result);
@@ -133,23 +133,23 @@ void ProgramRun::finish(int worker, const Tile& tile) {
     if (!instruction.kernel(lanes)) return fail();
     tiles[instruction.result.index] = lanes.result;
   }
-  store(operand_in(program_.result).data, tile);
+  store(operand_in(epilogue_.result).data, tile);
 }
 
-void ProgramRun::forEachTile(int64_t most_columns, const Produce& produce) {
+void EpilogueRun::forEachTile(int64_t max_columns, const Produce& produce) {
   const int64_t columns =
-      strideOf(ceilDivide(program_.width, ceilDivide(program_.width, most_columns)));
+      strideOf(ceilDivide(epilogue_.width, ceilDivide(epilogue_.width, max_columns)));
   const int64_t rows = kTileElements / columns;
-  const int64_t across = ceilDivide(program_.width, columns);
-  const int64_t tiles = across * ceilDivide(program_.rows, rows);
+  const int64_t across = ceilDivide(epilogue_.width, columns);
+  const int64_t tiles = across * ceilDivide(epilogue_.rows, rows);
   const int64_t per_task = ceilDivide(tiles, workers_ * kTasksPerWorker);
   workspace_.workers.run(ceilDivide(tiles, per_task), workers_, [&](int64_t task, int worker) {
     for (int64_t i = task * per_task; i < std::min(tiles, (task + 1) * per_task) && !failed();
          ++i) {
       const int64_t row = i / across * rows;
       const int64_t column = i % across * columns;
-      const Tile tile{row, std::min(rows, program_.rows - row), column,
-                      std::min(columns, program_.width - column)};
+      const Tile tile{row, std::min(rows, epilogue_.rows - row), column,
+                      std::min(columns, epilogue_.width - column)};
       if (produce) produce(tile, worker);
       finish(worker, tile);
     }

@@ -2,13 +2,13 @@
 
 #include <initializer_list>
 
-#include "fast/program.h"
+#include "fast/epilogue.h"
 
 namespace assay::fast {
 
-/// What a program has computed or loaded so far.
+/// What an epilogue has computed or loaded so far.
 struct Value {
-  /// Until the program is finished, a register's index is that of its instruction.
+  /// Until the epilogue is finished, a register's index is that of its instruction.
   Slot slot;
   DType lane = DType::Unknown;
   /// For Int32 lanes: all that they can hold. A check that this proves is left out.
@@ -25,13 +25,13 @@ constexpr Bounds boundsOf(IntegerRange range) {
   return {static_cast<double>(range.lowest), static_cast<double>(range.highest), 0};
 }
 
-class ProgramBuilder {
+class EpilogueBuilder {
  public:
-  ProgramBuilder(const Kernels& kernels, Mode mode, int64_t elements, int64_t width);
+  EpilogueBuilder(const Kernels& kernels, Mode mode, int64_t elements, int64_t width);
 
   Mode mode() const { return mode_; }
 
-  /// The tile of a Producer. It must come first.
+  /// The tile of an Anchor. It must come first.
   Value produced(DType lane, IntegerRange range = kInt32Range);
   /// An input of the step, of the given declared type.
   Value load(size_t input, DType type, std::vector<Axis> axes);
@@ -51,7 +51,7 @@ class ProgramBuilder {
   /// Rounds a computed float to its declared type, unless the mode keeps it in fp64.
   Value roundTo(DType type, Value value);
 
-  Program finish(Value result, DType storage);
+  Epilogue finish(Value result, DType storage);
 
  private:
   struct Entry {
@@ -70,7 +70,7 @@ class ProgramBuilder {
 
   const Kernels& kernels_;
   Mode mode_;
-  Program program_;
+  Epilogue epilogue_;
   std::vector<Entry> entries_;
 };
 

@@ -16,8 +16,8 @@ namespace assay::fast {
 /// Null for the plain set, and for one that this processor lacks.
 const Kernels* kernelsOf(KernelSet set);
 
-struct Machine {
-  Machine(const Kernels& set, int threads, std::function<void()> checkpoint)
+struct Context {
+  Context(const Kernels& set, int threads, std::function<void()> checkpoint)
       : kernels(set), workers(threads, std::move(checkpoint)) {}
 
   const Kernels& kernels;
@@ -38,16 +38,16 @@ DType elementTypeOf(DType storage);
 /// The working memory of one run of a kernel.
 class Workspace {
  public:
-  Workspace(Machine& machine, BufferPool& buffers, std::string_view result_name)
-      : kernels(machine.kernels),
-        workers(machine.workers),
-        machine_(machine),
+  Workspace(Context& context, BufferPool& buffers, std::string_view result_name)
+      : kernels(context.kernels),
+        workers(context.workers),
+        context_(context),
         buffers_(buffers),
         result_name_(result_name) {}
 
   const BufferPool& buffers() const { return buffers_; }
   /// One that gives its memory back sooner.
-  Workspace nested() const { return {machine_, buffers_, result_name_}; }
+  Workspace nested() const { return {context_, buffers_, result_name_}; }
 
   /// Uninitialised, and followed by a vector's worth of zeros that may be read.
   std::byte* allocate(int64_t bytes);
@@ -65,7 +65,7 @@ class Workspace {
   Workers& workers;
 
  private:
-  Machine& machine_;
+  Context& context_;
   BufferPool& buffers_;
   std::string_view result_name_;
   std::vector<std::shared_ptr<void>> held_;

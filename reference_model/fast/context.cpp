@@ -1,4 +1,4 @@
-#include "fast/machine.h"
+#include "fast/context.h"
 
 #include <cstring>
 
@@ -40,9 +40,9 @@ DType laneOf(Mode mode, DType type) {
 DType elementTypeOf(DType storage) { return storageBytes(storage) == 1 ? DType::Int8 : storage; }
 
 std::byte* Workspace::allocate(int64_t bytes) {
-  held_.push_back(buffers_.allocate(bytes + kMostVectorBytes, result_name_));
+  held_.push_back(buffers_.allocate(bytes + kMaxVectorBytes, result_name_));
   auto* data = static_cast<std::byte*>(held_.back().get());
-  std::memset(data + bytes, 0, kMostVectorBytes);
+  std::memset(data + bytes, 0, kMaxVectorBytes);
   return data;
 }
 
