@@ -1,8 +1,15 @@
 #include "graph/builder.h"
 
+#include <algorithm>
+
 #include "core/elements.h"
 
 namespace assay {
+namespace {
+
+Op constantOperator(DType type) { return type == DType::Shape ? Op::ConstShape : Op::Const; }
+
+}  // namespace
 
 std::string BlockBuilder::declare(DType type, Shape shape, std::string name) {
   if (name.empty()) name = std::string("t").append(std::to_string(block_.tensors.size()));
@@ -15,8 +22,7 @@ std::string BlockBuilder::input(DType type, Shape shape, std::string name) {
 }
 
 std::string BlockBuilder::constant(const Tensor& value, std::string name) {
-  const Op op = value.type() == DType::Shape ? Op::ConstShape : Op::Const;
-  name = add(op, {}, value.type(), value.shape(), {}, std::move(name));
+  name = add(constantOperator(value.type()), {}, value.type(), value.shape(), {}, std::move(name));
   block_.tensors.back().value = value;
   return name;
 }
@@ -46,6 +52,14 @@ Graph BlockBuilder::graph(const std::vector<Block>& nested_blocks) const {
   Graph graph{.blocks = {block_}};
   graph.blocks.insert(graph.blocks.end(), nested_blocks.begin(), nested_blocks.end());
   return graph;
+}
+
+void bindInput(Block& block, size_t position, const Tensor& value) {
+  const std::string name = block.inputs.at(position);
+  std::ranges::find(block.tensors, name, &TensorDecl::name)->value = value;
+  block.nodes.insert(block.nodes.begin(),
+                     {.op = constantOperator(value.type()), .outputs = {name}});
+  block.inputs.erase(block.inputs.begin() + static_cast<ptrdiff_t>(position));
 }
 
 }  // namespace assay

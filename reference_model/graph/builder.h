@@ -37,4 +37,7 @@ class BlockBuilder {
   Block block_;
 };
 
+/// Turns the input at that position into a constant of that value.
+void bindInput(Block& block, size_t position, const Tensor& value);
+
 }  // namespace assay

@@ -1,7 +1,8 @@
 #include "graph/subgraph.h"
 
-#include <algorithm>
 #include <unordered_set>
+
+#include "graph/builder.h"
 
 namespace assay {
 
@@ -34,9 +35,7 @@ Block cutSubgraph(const LinkedBlock& block, std::span<const NodeId> nodes,
 void makeShapeInputsConstant(Block& block, std::vector<Tensor>& inputs) {
   for (size_t i = inputs.size(); i-- > 0;) {
     if (inputs[i].type() != DType::Shape) continue;
-    std::ranges::find(block.tensors, block.inputs[i], &TensorDecl::name)->value = inputs[i];
-    block.nodes.insert(block.nodes.begin(), {.op = Op::ConstShape, .outputs = {block.inputs[i]}});
-    block.inputs.erase(block.inputs.begin() + static_cast<ptrdiff_t>(i));
+    bindInput(block, i, inputs[i]);
     inputs.erase(inputs.begin() + static_cast<ptrdiff_t>(i));
   }
 }

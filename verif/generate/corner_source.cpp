@@ -4,15 +4,14 @@
 #include <map>
 #include <memory>
 
-#include "bounds/op_family.h"
 #include "core/elements.h"
 #include "core/text.h"
 #include "generate/control_flow.h"
 #include "generate/data_sets.h"
 #include "generate/sketch.h"
 #include "generate/sources.h"
+#include "graph/builder.h"
 #include "ops/control_flow.h"
-#include "ops/window.h"
 
 namespace assay::generate {
 namespace {
@@ -28,7 +27,7 @@ struct Plan {
   Aim aim;
   int data_set = -1;
   /// Its place among the plans of its row, and the row's among those of the operator.
-  size_t turn = 0;
+  size_t position = 0;
   size_t row_number = 0;
   /// How many plans of the row before it have its aim, and how many there are in all.
   int64_t repeat = 0;
@@ -40,13 +39,11 @@ struct Plan {
   }
 };
 
-bool hasWindow(const OpDef& def) { return std::ranges::count(def.attributes, "stride") > 0; }
-
 bool isDynamicOperand(const Operand& operand) {
-  return operand.is_compile_time_constant && operand.fixed_type != DType::Shape;
+  return operand.is_compile_time_constant && operand.role != Role::Size;
 }
 
-/// The most telling first.
+/// Those that find the most faults come first.
 std::vector<Aim> aimsOf(const Row& row, Features target) {
   const OpDef& def = *row.def;
   const DType type = row.types == nullptr ? DType::Bool : row.types->types.front();
@@ -54,18 +51,19 @@ std::vector<Aim> aimsOf(const Row& row, Features target) {
   const bool is_number = type != DType::Bool && type != DType::Shape;
   const bool has_recipe = recipeOf(def.op).make != nullptr;
   const bool sums = hasDataSets(def.op);
-  const bool only_moves = (def.op >= Op::Concat && def.op <= Op::Scatter) || def.op == Op::Identity;
-  const bool computes = has_recipe && is_number && !only_moves;
-  const bool multiplies = familyOf(def.op) == OpFamily::Multilinear;
+  const bool computes = has_recipe && is_number && !def.onlyMoves();
+  const bool multiplies =
+      def.variation == Variation::Multilinear && def.family != Family::Elementwise;
   const std::initializer_list<std::pair<Aim, bool>> aims = {
       {Aim::Limits, is_number && (!is_float || (computes && !sums && !multiplies))},
       {Aim::Spread, true},
       {Aim::Special, is_float},
       {Aim::Ties, computes && !multiplies && !(sums && is_float)},
-      {Aim::Borders, has_recipe && (hasWindow(def) || isPool(def.op) || def.op == Op::Resize ||
-                                    def.op == Op::Matmul)},
+      {Aim::Borders, has_recipe && (def.window || def.family == Family::Resize ||
+                                    (def.family == Family::MatrixProduct &&
+                                     editionOf(def.op) == Edition::Tosa10))},
       {Aim::Ladder, computes},
-      {Aim::LongSums, sums && !is_float && def.op != Op::ReduceSum},
+      {Aim::LongSums, sums && !is_float && def.family != Family::Reduction},
       {Aim::DataSet, sums && is_float},
       {Aim::Tiny, has_recipe},
       {Aim::HighRank, has_recipe && def.input(0).max_rank == kMaxRank},
@@ -81,8 +79,8 @@ std::vector<Aim> aimsOf(const Row& row, Features target) {
 
 /// An operator with few rows still meets every channel count, and RESCALE its many attributes.
 int64_t repeatsOf(const Row& row, size_t aims) {
-  if (row.def->op == Op::Rescale) return 4;
-  if (row.def->op == Op::Custom) return 1;
+  if (row.def->hasInput(Role::Multiplier)) return 4;
+  if (row.def->family == Family::Custom) return 1;
   const auto cases = static_cast<int64_t>(aims * std::max<size_t>(row.def->rows.size(), 1));
   const int64_t least = hasDataSets(row.def->op) && !isFloat(row.types->types.front()) ? 2 : 1;
   return std::clamp<int64_t>(ceilDivide(kChannelCounts.size(), cases), least, 3);
@@ -98,15 +96,15 @@ std::vector<Plan> plansOf(const Selection& selection) {
     for (; plan.repeat < plan.repeats; ++plan.repeat) {
       for (const Aim aim : aims) {
         plan.aim = aim;
-        for (int set = 0; set < (aim == Aim::DataSet ? kDataSetCount : 1); ++set, ++plan.turn) {
+        for (int set = 0; set < (aim == Aim::DataSet ? kDataSetCount : 1); ++set, ++plan.position) {
           plan.data_set = aim == Aim::DataSet ? set : -1;
           plans.push_back(plan);
         }
       }
     }
   }
-  std::ranges::stable_sort(plans, {},
-                           [](const Plan& plan) { return std::pair(plan.turn, plan.row_number); });
+  std::ranges::stable_sort(
+      plans, {}, [](const Plan& plan) { return std::pair(plan.position, plan.row_number); });
   return plans;
 }
 
@@ -115,9 +113,7 @@ void makeConstant(TestCase& test, const std::string& name) {
   Block& block = test.main();
   const auto place = std::ranges::find(block.inputs, name) - block.inputs.begin();
   if (place == std::ssize(block.inputs)) return;
-  test.tensor(name).value = test.inputs[place];
-  block.nodes.insert(block.nodes.begin(), {.op = Op::Const, .outputs = {name}});
-  block.inputs.erase(block.inputs.begin() + place);
+  bindInput(block, place, test.inputs[place]);
   test.inputs.erase(test.inputs.begin() + place);
 }
 
@@ -147,7 +143,7 @@ class CornerMaker {
  private:
   static int64_t channelsOf(const Plan& plan, int64_t round) {
     const int64_t channels =
-        kChannelCounts[(plan.turn + 4 * plan.row_number + round) % kChannelCounts.size()];
+        kChannelCounts[(plan.position + 4 * plan.row_number + round) % kChannelCounts.size()];
     const bool has_blocks =
         plan.row.types != nullptr && std::ranges::any_of(plan.row.types->types, isBlockScaled);
     return has_blocks ? kBlockSize * ceilDivide(channels, 16) : channels;
@@ -181,7 +177,7 @@ class CornerMaker {
       node.inputs[i].is_dynamic = isDynamicOperand(plan.row.def->input(i));
     TestCase test = caseOf(node, plan.aimName());
     test.data_set = plan.data_set;
-    const bool has_weights = hasWindow(*plan.row.def);
+    const bool has_weights = hasAttribute(node.op, "stride");
     for (size_t i = 1; plan.aim != Aim::Dynamic && i < node.inputs.size(); ++i) {
       if (has_weights || sketch.random.oneIn(3)) makeConstant(test, "in" + std::to_string(i));
     }
@@ -205,7 +201,7 @@ class CornerMaker {
     test.tag = fmt::format("corner:{}", aim);
     test.graph.version = versionOf(selection_.edition);
     test.options = selection_.options();
-    test.evaluate = op != Op::Custom || !test.options.custom_op_library.empty();
+    test.evaluate = !isOf(Family::Custom, op) || !test.options.custom_op_library.empty();
     return test;
   }
 
@@ -221,7 +217,7 @@ Source cornerSource(const Selection& selection, uint64_t seed, bool only_portabl
   std::vector<Plan> plans = plansOf(selection);
   // CUSTOM needs a flag, with or without its library.
   if (only_portable)
-    std::erase_if(plans, [](const Plan& plan) { return plan.row.def->op == Op::Custom; });
+    std::erase_if(plans, [](const Plan& plan) { return plan.row.def->family == Family::Custom; });
   const auto maker = std::make_shared<CornerMaker>(selection, seed, std::move(plans));
   return {maker->usualCount(), true, [maker](int64_t number) { return maker->make(number); }};
 }

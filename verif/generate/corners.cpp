@@ -4,7 +4,6 @@
 #include <set>
 
 #include "bounds/node_intervals.h"
-#include "bounds/op_family.h"
 #include "cause/datapath.h"
 #include "core/elements.h"
 #include "core/text.h"
@@ -14,6 +13,11 @@
 namespace assay::generate {
 namespace {
 
+bool isZeroPoint(Role role) {
+  return role == Role::InputZeroPoint || role == Role::WeightZeroPoint ||
+         role == Role::OutputZeroPoint;
+}
+
 class CornerFinder {
  public:
   explicit CornerFinder(const Operation& operation)
@@ -21,8 +25,8 @@ class CornerFinder {
     addShapes();
     addAttributes();
     for (size_t i = 0; i < operation.operands.size(); ++i) {
-      if (def_.input(i).name.ends_with("_zp")) addValues("zero-point", operation.operand(i));
-      if (isDataOperand(operation.op(), i)) addValues("operand", operation.operand(i));
+      if (isZeroPoint(def_.input(i).role)) addValues("zero-point", operation.operand(i));
+      if (isData(def_.input(i).role)) addValues("operand", operation.operand(i));
     }
     addValues("result", operation.result.value);
     if (!isFloat(operation.type())) addArithmetic();
@@ -44,7 +48,7 @@ class CornerFinder {
     }
     note(operation_.result.value.size() == 1, "one-element");
     for (size_t i = 0; operation_.isElementwise() && i < operation_.operands.size(); ++i)
-      note(isDataOperand(operation_.op(), i) && operation_.operand(i).shape() != operation_.shape(),
+      note(isData(def_.input(i).role) && operation_.operand(i).shape() != operation_.shape(),
            "broadcast");
   }
 

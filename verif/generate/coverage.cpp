@@ -4,7 +4,6 @@
 #include <queue>
 
 #include "bounds/judgement.h"
-#include "bounds/op_family.h"
 #include "cause/fault_model.h"
 #include "generate/corners.h"
 #include "generate/data_sets.h"
@@ -84,7 +83,10 @@ void addNodes(Points& points, const SubgraphTraverser& model, const std::vector<
     for (const TensorId tensor : block.nodes[id].inputs) operands.push_back(values[tensor]);
     const bool has_values =
         std::ranges::all_of(operands, [](const Tensor& operand) { return bool{operand}; });
-    if (operands.empty() || !has_values || familyOf(node.op) == OpFamily::Opaque) continue;
+    const OpDef& def = defOf(node);
+    const bool computes = def.family != Family::BlockScaled &&
+                          def.variation != Variation::Unknown && def.variation != Variation::None;
+    if (!has_values || !computes) continue;
     const Operation operation = operationOf(node, operands, declaredOutputs(block, id), evaluator);
     std::vector<std::string> corners = cornersOf(operation);
     if ((model.facts()[id].needs & kExtDynamic) != 0) corners.emplace_back("dynamic-operand");

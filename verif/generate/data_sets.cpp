@@ -7,6 +7,7 @@
 #include "core/float_format.h"
 #include "core/real_math.h"
 #include "core/shape.h"
+#include "ops/op_def.h"
 #include "ops/window.h"
 
 namespace assay::generate {
@@ -14,7 +15,7 @@ namespace {
 
 using samples::NodeText;
 
-constexpr int64_t kLeastResults = 1000;
+constexpr int64_t kMinResults = 1000;
 
 /// The specification's set_data.
 class Sequence {
@@ -96,43 +97,52 @@ Shape periodsOf(const NodeText& node, size_t operand) {
     std::copy(&shape[from], &shape[to] + 1, &periods[from]);
     return periods;
   };
-  const bool is_depthwise = node.op == Op::DepthwiseConv2d;
-  if (node.op == Op::ReduceSum) return keep(node.attributes.axis, node.attributes.axis);
-  if (node.op == Op::MatmulT) return keep(2, 2);
-  if (node.op == Op::Matmul) return keep(2 - operand, 2 - operand);
-  if (node.op == Op::Fft2d || node.op == Op::Rfft2d) return keep(1, 2);
+  const OpDef& def = defOf(node.op);
+  const bool is_depthwise = def.window.kind == WindowDef::Kind::Depthwise;
+  if (def.family == Family::Reduction) return keep(node.attributes.axis, node.attributes.axis);
+  if (def.family == Family::Fourier) return keep(1, 2);
+  if (def.family == Family::MatrixProduct) {
+    const size_t axis = operand == 1 && node.op == Op::Matmul ? 1 : 2;
+    return keep(axis, axis);
+  }
   if (operand == 1) return is_depthwise ? keep(0, 1) : keep(1, shape.size() - 1);
   std::ranges::copy(kernelSizeOf(node.op, node.attributes, node.inputs[1].shape), &periods[1]);
   return is_depthwise ? periods : keep(shape.size() - 1, shape.size() - 1);
 }
 
-int64_t termsOf(const NodeText& node) {
-  if (node.op == Op::AvgPool2d) return elementCount(node.attributes.kernel);
-  return elementCount(periodsOf(node, 0)) * (node.op == Op::Fft2d ? 2 : 1);
+/// FFT2D has the real and the imaginary parts as two operands, which go into the same sums.
+bool hasTwoParts(const OpDef& def) {
+  return def.family == Family::Fourier && def.inputs.size() == 2;
 }
 
-bool isMatrixProduct(Op op) { return op == Op::Matmul || op == Op::MatmulT; }
+int64_t termsOf(const NodeText& node) {
+  if (isPool(node.op)) return elementCount(node.attributes.kernel);
+  return elementCount(periodsOf(node, 0)) * (hasTwoParts(defOf(node.op)) ? 2 : 1);
+}
 
 void raiseBatch(NodeText& node) {
   const Shape& result = node.outputs.front().shape;
-  const int64_t batch = ceilDivide(kLeastResults, elementCount(result) / result.front());
+  const int64_t batch = ceilDivide(kMinResults, elementCount(result) / result.front());
   node.inputs[0].shape.front() = batch;
-  if (isMatrixProduct(node.op) || node.op == Op::Fft2d) node.inputs[1].shape.front() = batch;
+  if (isOf(Family::MatrixProduct, node.op) || hasTwoParts(defOf(node.op)))
+    node.inputs[1].shape.front() = batch;
   for (samples::TensorText& output : node.outputs) output.shape.front() = batch;
 }
 
 }  // namespace
 
 bool hasDataSets(Op op) {
-  return op == Op::ReduceSum || op == Op::MatmulT ||
-         (op >= Op::AvgPool2d && op <= Op::TransposeConv2d && op != Op::MaxPool2d);
+  const OpDef& def = defOf(op);
+  const bool is_average = def.family == Family::Pool && def.accumulator_column != kAnyType &&
+                          !def.window.is_in_operands;
+  return def.sumsProducts() || def.family == Family::Fourier || is_average || op == Op::ReduceSum;
 }
 
 void fillWithDataSet(NodeText& node, int set) {
   raiseBatch(node);
-  const bool is_fft = node.op == Op::Fft2d;
-  const bool has_bias = node.inputs.size() == 5;
-  const size_t factors = has_bias || is_fft || isMatrixProduct(node.op) ? 2 : 1;
+  const OpDef& def = defOf(node.op);
+  const bool is_fft = hasTwoParts(def);
+  const size_t factors = is_fft || def.sumsProducts() ? 2 : 1;
   const DType result = node.outputs.front().type;
   DataSet data(set, termsOf(node),
                std::min(largestFactor(node.inputs[0].type, result),
@@ -153,10 +163,10 @@ void fillWithDataSet(NodeText& node, int set) {
           is_fft ? data.at(0, k, i + (operand == 1 ? count : 0)) : data.at(operand, k, i);
     }
   }
-  if (!has_bias) return;
-  std::vector<double>& bias = node.inputs[2].values;
-  bias.resize(elementCount(node.inputs[2].shape));
-  for (int64_t i = 0; i < std::ssize(bias); ++i) bias[i] = data.at(2, 0, i);
+  if (!def.hasInput(Role::Bias)) return;
+  samples::TensorText& bias = node.inputs[def.inputIndex(Role::Bias)];
+  bias.values.resize(elementCount(bias.shape));
+  for (int64_t i = 0; i < std::ssize(bias.values); ++i) bias.values[i] = data.at(2, 0, i);
 }
 
 }  // namespace assay::generate

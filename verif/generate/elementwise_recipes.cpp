@@ -1,7 +1,6 @@
 #include <cmath>
 #include <functional>
 
-#include "bounds/op_family.h"
 #include "core/float_format.h"
 #include "core/shape.h"
 #include "generate/sketch.h"
@@ -27,7 +26,7 @@ void crossEdges(Sketch& s) {
 /// Gives the data operands shapes that broadcast, and values.
 void fillOperands(Sketch& s) {
   size_t count = 1;
-  while (count < s.node.inputs.size() && isDataOperand(s.node.op, count)) ++count;
+  while (count < s.node.inputs.size() && isData(defOf(s.node.op).input(count).role)) ++count;
   const Shape shape = s.first(s.drawShape());
   s.out().shape = shape;
   const bool has_edges = s.aim == Aim::Limits || s.aim == Aim::Special;

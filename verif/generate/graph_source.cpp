@@ -7,7 +7,6 @@
 #include <memory>
 
 #include "bounds/envelope_evaluator.h"
-#include "bounds/op_family.h"
 #include "core/elements.h"
 #include "core/shape.h"
 #include "generate/sketch.h"
@@ -27,7 +26,8 @@ using Menu = std::map<DType, std::map<Op, std::vector<NodeText>>>;
 struct Value {
   std::string name;
   Envelope legal;
-  Op producer = Op::Unknown;
+  /// Null for the input.
+  const OpDef* producer = nullptr;
   bool is_read = false;
 
   DType type() const { return legal.value.type(); }
@@ -71,7 +71,7 @@ class GraphGrower {
     std::vector<Envelope> envelopes;
     for (const Value& value : values_) {
       // An output that is also read must outlive its readers.
-      if (value.producer == Op::Unknown || (value.is_read && !random_.oneIn(10))) continue;
+      if (value.producer == nullptr || (value.is_read && !random_.oneIn(10))) continue;
       builder_.output(value.name);
       envelopes.push_back(value.legal);
     }
@@ -107,15 +107,15 @@ class GraphGrower {
   const NodeText* drawSample(const Value& x) {
     const auto takers = menu_.find(x.type());
     if (takers == menu_.end()) return nullptr;
-    const bool is_accumulator = familyOf(x.producer) == OpFamily::Multilinear;
+    const bool is_accumulator = x.producer != nullptr && x.producer->sumsProducts();
     std::vector<Op> choices;
     for (const auto& [op, samples] : takers->second) {
       const Operand& operand = findOperator(op, Edition::Tosa10)->input(0);
       const int64_t rank = std::ssize(x.shape());
       if (rank < operand.min_rank || (operand.max_rank != kMaxRank && rank > operand.max_rank))
         continue;
-      choices.insert(choices.end(),
-                     recipeOf(op).weight * (op == Op::Rescale && is_accumulator ? 16 : 1), op);
+      const bool requantises = is_accumulator && defOf(op).hasInput(Role::Multiplier);
+      choices.insert(choices.end(), recipeOf(op).weight * (requantises ? 16 : 1), op);
     }
     if (choices.empty()) return nullptr;
     // The first rows are those of the base profiles, which networks mostly use.
@@ -125,9 +125,7 @@ class GraphGrower {
 
   /// An earlier value that can be that operand, as where a residual path joins.
   Value* drawPartner(const NodeText& node, size_t index, const Value& x) {
-    if (!isDataOperand(node.op, index) ||
-        std::ranges::count(findOperator(node.op)->attributes, "stride") > 0)
-      return nullptr;
+    if (!isData(defOf(node.op).input(index).role) || windowOf(node.op)) return nullptr;
     std::vector<Value*> partners;
     for (Value& value : values_) {
       if (&value != &x && value.type() == node.inputs[index].type &&
@@ -171,12 +169,12 @@ class GraphGrower {
 
   void append(const Node& node, const std::vector<Value*>& sources,
               const std::vector<Envelope>& operands, const Envelope& result) {
+    const OpDef& def = defOf(node.op);
     std::vector<std::string> names;
     for (size_t i = 0; i < sources.size(); ++i) {
       const Tensor& value = operands[i].value;
-      const bool is_data = isDataOperand(node.op, i) &&
-                           familyOf(node.op) != OpFamily::Multilinear &&
-                           !findOperator(node.op)->input(i).is_compile_time_constant;
+      const bool is_data = isData(def.input(i).role) && !def.sumsProducts() &&
+                           !def.input(i).is_compile_time_constant;
       if (sources[i] != nullptr) {
         sources[i]->is_read = true;
         names.push_back(sources[i]->name);
@@ -189,7 +187,7 @@ class GraphGrower {
     }
     values_.push_back(
         {builder_.add(node.op, names, result.value.type(), result.value.shape(), node.attributes),
-         result, node.op});
+         result, &def});
   }
 
   const Menu& menu_;
@@ -219,8 +217,8 @@ class GraphMaker {
   TestCase make(int64_t number) {
     const std::string name = fmt::format("graphs/graph_{}", number);
     Random random(seed_, name);
-    constexpr int kMostDraws = 200;
-    for (int draw = 0; draw < kMostDraws; ++draw) {
+    constexpr int kMaxDraws = 200;
+    for (int draw = 0; draw < kMaxDraws; ++draw) {
       std::optional<TestCase> test = GraphGrower(menu_, evaluator_, random).grow();
       if (!test) continue;
       test->name = name;

@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "bounds/op_family.h"
 #include "compare/random_inputs.h"
 #include "core/elements.h"
 #include "core/text.h"
@@ -96,7 +95,9 @@ class LayerMaker {
       return node.attributes.rounding_mode == RoundingMode::InexactRound;
     };
     const bool is_exact = !is_inexact(reader) && !is_inexact(block.node(id));
-    return is_exact && (reader.op == Op::Rescale || reader.op == Op::Clamp) ? readers[0] : kNone;
+    const bool requantises =
+        defOf(reader).hasInput(Role::Multiplier) || hasAttribute(reader.op, "max_val");
+    return is_exact && requantises ? readers[0] : kNone;
   }
 
   /// Each operator alone, where all bits of its result show, and each sum with its epilogue.
@@ -112,7 +113,7 @@ class LayerMaker {
       std::vector<NodeId> nodes{id};
       if (!cut(nodes).settle()) continue;
       layers_.push_back(nodes);
-      if (familyOf(block.node(id).op) != OpFamily::Multilinear) continue;
+      if (!defOf(block.node(id)).sumsProducts()) continue;
       for (NodeId next = epilogueOf(id); next != kNone; next = epilogueOf(next))
         nodes.push_back(next);
       if (nodes.size() > 1) layers_.push_back(nodes);

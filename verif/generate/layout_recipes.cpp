@@ -42,7 +42,7 @@ Sampling drawSampling(Sketch& s, int64_t input) {
 }  // namespace
 
 void makeCopy(Sketch& s) {
-  const bool has_axis = s.node.op == Op::Reverse;
+  const bool has_axis = hasAttribute(s.node.op, "axis");
   s.out().shape = s.first(s.drawShape(has_axis ? 1 : 0));
   if (has_axis) drawAxis(s, s.out().shape);
 }
@@ -122,7 +122,7 @@ void makeTranspose(Sketch& s) {
 void makeIndexed(Sketch& s) {
   const Shape shape =
       s.first({s.drawLength(1, 3), s.drawLength(5, 9), s.drawLength(s.channels, s.channels)});
-  const bool scatters = s.node.op == Op::Scatter;
+  const bool scatters = isData(defOf(s.node.op).inputs.back().role);
   const int64_t count = s.drawLength(ceilDivide(shape[1], 2), scatters ? shape[1] : 2 * shape[1]);
   TensorText& indices = s.in(1);
   indices.shape = {shape[0], count};

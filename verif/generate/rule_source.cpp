@@ -104,7 +104,7 @@ class RuleMaker {
       test.options.profiles = selection_.model.profiles;
       test.options.extensions = selection_.model.extensions;
     }
-    if (op == Op::Custom && test.options.custom_op_library.empty()) test.evaluate = false;
+    if (isOf(Family::Custom, op) && test.options.custom_op_library.empty()) test.evaluate = false;
     return test;
   }
 

@@ -1,6 +1,5 @@
 #include "generate/sketch.h"
 
-#include "bounds/op_family.h"
 #include "core/shape.h"
 #include "ops/level.h"
 #include "samples/trial.h"
@@ -62,8 +61,8 @@ Shape Sketch::drawShape(int min_rank) {
   Shape shape(is_high ? limitsOf(Level::EightK).max_rank : random.between(2, 4), 1);
   shape.back() = channels;
   // Enough for every value of 8 bits, and for every pair of edges.
-  constexpr int64_t kLeastElements = 256;
-  while (elementCount(shape) < kLeastElements) ++shape[random.between(0, std::ssize(shape) - 2)];
+  constexpr int64_t kMinElements = 256;
+  while (elementCount(shape) < kMinElements) ++shape[random.between(0, std::ssize(shape) - 2)];
   return shape;
 }
 
@@ -76,41 +75,37 @@ NodeResult Sketch::evaluate() {
 }
 
 Recipe recipeOf(Op op) {
+  // These are commoner in networks than the rest of their families, or need a recipe of their own.
   switch (op) {
     case Op::Rescale: return {makeRescale, 10};
     case Op::Conv2d: return {makeConvolution, 10};
     case Op::DepthwiseConv2d: return {makeConvolution, 6};
-    case Op::Conv3d:
-    case Op::TransposeConv2d: return {makeConvolution, 2};
-    case Op::AvgPool2d:
-    case Op::MaxPool2d: return {makePool, 3};
-    case Op::AvgPool2dAdaptive:
-    case Op::MaxPool2dAdaptive: return {makePool, 0};
-    case Op::MatmulT: return {makeMatmul, 0};
-    case Op::Matmul: return {makeMatmul, 8};
-    case Op::Argmax:
-    case Op::Argmin: return {makeReduction};
-    case Op::Fft2d:
-    case Op::Rfft2d: return {makeFourier, 0};
     case Op::Add:
     case Op::Clamp:
     case Op::Mul: return {makeElementwise, 5};
     case Op::Concat: return {makeConcat, 3};
     case Op::Pad: return {makePad};
     case Op::Reshape: return {makeReshape, 2};
+    case Op::Reverse: return {makeCopy};
     case Op::Slice: return {makeSlice};
     case Op::Tile: return {makeTile};
     case Op::Transpose: return {makeTranspose, 2};
     case Op::Gather:
     case Op::Scatter: return {makeIndexed};
-    case Op::Resize: return {makeResize};
-    case Op::Identity:
-    case Op::Reverse: return {makeCopy};
     default: break;
   }
-  if (op >= Op::ReduceAll && op <= Op::ReduceSum) return {makeReduction};
-  if (op <= Op::ConstShape && familyOf(op) == OpFamily::Elementwise) return {makeElementwise};
-  return {nullptr, 0};
+  switch (defOf(op).family) {
+    case Family::Elementwise: return {makeElementwise};
+    case Family::Convolution: return {makeConvolution, 2};
+    case Family::Pool: return {makePool, 3};
+    case Family::MatrixProduct: return {makeMatmul, 8};
+    case Family::Reduction:
+    case Family::IndexReduction: return {makeReduction};
+    case Family::Fourier: return {makeFourier, 0};
+    case Family::Resize: return {makeResize};
+    case Family::Identity: return {makeCopy};
+    default: return {nullptr, 0};
+  }
 }
 
 void refillSample(Sketch& sketch) {

@@ -9,6 +9,8 @@
 namespace assay::generate {
 namespace {
 
+using enum WindowDef::Kind;
+
 /// So that most results of a long sum stay finite.
 constexpr int64_t kSpecialOneIn = 150;
 
@@ -35,7 +37,7 @@ Slide drawTransposedSlide(Sketch& s, int64_t input) {
 
 Slide drawSlide(Sketch& s, int64_t input) {
   Random& random = s.random;
-  if (s.node.op == Op::TransposeConv2d) return drawTransposedSlide(s, input);
+  if (windowOf(s.node.op).kind == Transposed) return drawTransposedSlide(s, input);
   const bool is_pool = isPool(s.node.op);
   Slide w{.kernel = s.drawLength(is_pool ? 2 : 1, 3), .stride = random.pick({1, 1, 2})};
   if (s.aim == Aim::Ties) w.kernel = 2;
@@ -77,7 +79,8 @@ Shape setWindow(Sketch& s, const std::vector<Slide>& slides, int64_t channels) {
 }
 
 std::vector<Slide> drawImage(Sketch& s, int64_t channels) {
-  const int64_t longest = s.node.op == Op::Conv3d || s.node.op == Op::TransposeConv2d ? 4 : 6;
+  const WindowDef window = windowOf(s.node.op);
+  const int64_t longest = window.axes == 3 || window.kind == Transposed ? 4 : 6;
   Shape wanted(s.in(0).shape.size());
   for (int64_t& length : wanted) length = s.drawLength(longest - 2, longest);
   wanted.front() = s.random.oneIn(3) ? s.drawLength(2, 2) : 1;
@@ -113,12 +116,12 @@ double pushApart(Sketch& s, size_t index, size_t zero_point, bool is_high) {
 }
 
 /// The most products that always fit the accumulator, as far as a small file holds them.
-int64_t mostTerms(Sketch& s, DType accumulator, size_t factors) {
-  constexpr int64_t kMostTerms = (1 << 17) - 1;
+int64_t maxTerms(Sketch& s, DType accumulator, size_t factors) {
+  constexpr int64_t kMaxTerms = (1 << 17) - 1;
   int64_t terms = rangeOf(accumulator).highest;
   for (size_t i = 0; i < factors; ++i)
     terms /= s.in(i).type == DType::Int8 ? UINT8_MAX : -rangeOf(s.in(i).type).lowest;
-  return std::min(terms, kMostTerms);
+  return std::min(terms, kMaxTerms);
 }
 
 int64_t squareRoot(int64_t number) {
@@ -127,7 +130,7 @@ int64_t squareRoot(int64_t number) {
 
 /// Fills the second factor and the zero points of a convolution or MATMUL.
 void fillFactors(Sketch& s, const Shape& shape, int64_t terms) {
-  const size_t first_zero_point = s.node.inputs.size() - 2;
+  const size_t first_zero_point = defOf(s.node.op).inputIndex(Role::InputZeroPoint);
   const bool is_float = isFloat(s.in(1).type);
   s.fill(1, shape, is_float && s.aim == Aim::Ladder ? Style::Spread : s.style(), 4 * kSpecialOneIn);
   s.drawZeroPoint(first_zero_point);
@@ -181,7 +184,7 @@ void fillBias(Sketch& s, int64_t channels) {
 
 /// One window that covers all of the input.
 std::vector<Slide> longWindow(Sketch& s, int64_t terms) {
-  const bool is_flat = isPool(s.node.op) || s.node.op == Op::DepthwiseConv2d;
+  const bool is_flat = isPool(s.node.op) || windowOf(s.node.op).kind == Depthwise;
   const int64_t side = is_flat ? squareRoot(terms) : 1;
   Shape& shape = s.in(0).shape;
   std::ranges::fill(shape, side);
@@ -223,10 +226,10 @@ void fitReduced(Sketch& s, int64_t length) {
 }  // namespace
 
 void makeConvolution(Sketch& s) {
-  const bool is_depthwise = s.node.op == Op::DepthwiseConv2d;
+  const bool is_depthwise = windowOf(s.node.op).kind == Depthwise;
   const bool is_long = s.aim == Aim::LongSums;
   const std::vector<Slide> slides = is_long
-                                        ? longWindow(s, mostTerms(s, s.out().type, 2))
+                                        ? longWindow(s, maxTerms(s, s.out().type, 2))
                                         : drawImage(s, is_depthwise ? s.channels : drawDepth(s));
   scaleFloatsTogether(s);
   const int64_t depth = s.in(0).shape.back();
@@ -248,15 +251,15 @@ void makeConvolution(Sketch& s) {
 void makePool(Sketch& s) {
   const bool is_long = s.aim == Aim::LongSums;
   const std::vector<Slide> slides = is_long
-                                        ? longWindow(s, mostTerms(s, s.node.attributes.acc_type, 1))
+                                        ? longWindow(s, maxTerms(s, s.node.attributes.acc_type, 1))
                                         : drawImage(s, s.channels);
   setWindow(s, slides, s.in(0).shape.back());
-  if (s.node.op == Op::AvgPool2dAdaptive || s.node.op == Op::MaxPool2dAdaptive) {
+  if (windowOf(s.node.op).is_in_operands) {
     const Attributes& a = s.node.attributes;
-    size_t operand = s.node.inputs.size() - 3;
+    size_t operand = defOf(s.node.op).inputIndex(Role::Size);
     for (const Shape& list : {a.kernel, a.stride, a.pad}) s.setList(operand++, list);
   }
-  if (s.node.op == Op::MaxPool2d || s.node.op == Op::MaxPool2dAdaptive) return;
+  if (!defOf(s.node.op).hasInput(Role::InputZeroPoint)) return;
   scaleFloatsTogether(s);
   s.drawZeroPoint(1);
   s.drawZeroPoint(2);
@@ -268,7 +271,7 @@ void makePool(Sketch& s) {
 
 void makeMatmul(Sketch& s) {
   const bool is_long = s.aim == Aim::LongSums;
-  const int64_t depth = is_long ? mostTerms(s, s.out().type, 2) : drawDepth(s);
+  const int64_t depth = is_long ? maxTerms(s, s.out().type, 2) : drawDepth(s);
   // Square factors can be swapped or transposed by mistake, and still fit.
   const bool is_square = s.aim == Aim::Borders;
   const Shape a = s.first(
@@ -291,7 +294,7 @@ void makeReduction(Sketch& s) {
   if (shape[axis] == 1) axis = std::ssize(shape) - 1;
   if (!s.is_in_graph) fitReduced(s, shape[axis]);
   shape[axis] = 1;
-  if (s.node.op == Op::Argmax || s.node.op == Op::Argmin) shape.erase(shape.begin() + axis);
+  if (isOf(Family::IndexReduction, s.node.op)) shape.erase(shape.begin() + axis);
   s.out().shape = shape;
 }
 
@@ -302,7 +305,7 @@ void makeFourier(Sketch& s) {
   scaleFloatsTogether(s);
   s.node.attributes.inverse = s.random.oneIn(2);
   s.node.attributes.local_bound = s.aim == Aim::Special || s.random.oneIn(2);
-  if (s.node.op == Op::Fft2d) {
+  if (s.node.inputs.size() == 2) {
     s.in(1) = s.in(0);
     s.random.shuffle(s.in(1).values);
   } else {

@@ -8,7 +8,7 @@
 #include "bounds/envelope_evaluator.h"
 #include "core/elements.h"
 #include "core/text.h"
-#include "ops/features.h"
+#include "ops/op_def.h"
 
 namespace assay::generate {
 namespace {
@@ -111,7 +111,7 @@ std::vector<std::string> TestCase::flags() const {
     if ((target & ~kAnyProfile) != 0)
       words.push_back("--extensions=" + join(featureNames(target & ~kAnyProfile), ","));
   }
-  if (op == Op::Custom && !options.custom_op_library.empty())
+  if (isOf(Family::Custom, op) && !options.custom_op_library.empty())
     words.push_back("--custom_op_lib_path=" + options.custom_op_library);
   return words;
 }
