@@ -20,35 +20,39 @@ std::vector<Shape> check(OpCheck& check) {
   return {shape};
 }
 
-/// A NaN beats all numbers when it propagates, and loses to them when it is ignored.
+/// Whether apply_max_s, or for ARGMIN apply_min_s, moves on from `best` to `value`. A NaN beats all
+/// numbers when it propagates, and loses to them when it is ignored.
 template <class T>
 bool beats(T value, T best, bool wants_lowest, bool ignore_nan) {
   if (std::isnan(value) == std::isnan(best)) return wants_lowest ? value < best : value > best;
   return std::isnan(value) != ignore_nan;
 }
 
-// A dimension is an INT32 in the file, so the REQUIRE that the index fits one cannot fail.
+/// The positions to the right of the axis are searched side by side. A dimension is an INT32 in the
+/// file, so the REQUIRE that the index fits one cannot fail.
 template <class T>
 void search(OpContext& context) {
   const Tensor& input = context.input(0);
-  const AxisSplit split = splitAt(input.shape(), static_cast<int>(context.attributes().axis));
+  const auto [left_size, length, right_size] =
+      splitAt(input.shape(), static_cast<int>(context.attributes().axis));
   const bool wants_lowest = context.op() == Op::Argmin;
-  // T and int64_t are equally wide.
-  Tensor scratch = context.scratch(Int64, {3, split.inner});
-  const auto length = static_cast<size_t>(split.inner);
-  const std::span row(scratch.mutableData<T>(), length);
-  const std::span best(scratch.mutableData<T>() + length, length);
-  const std::span indices(scratch.mutableData<int64_t>() + 2 * length, length);
-  for (int64_t outer = 0; outer < split.outer; ++outer) {
-    for (int64_t position = 0; position < split.length; ++position) {
-      loadElements<T>(input, (outer * split.length + position) * split.inner, row);
-      for (size_t i = 0; i < length; ++i) {
-        if (position > 0 && !beats(row[i], best[i], wants_lowest, context.ignoresNan())) continue;
-        best[i] = row[i];
-        indices[i] = position;
+  static_assert(sizeof(T) == sizeof(int64_t));
+  Tensor scratch = context.scratch(Int64, {3, right_size});
+  const std::span value(scratch.mutableData<T>(), right_size);
+  const std::span max_value(scratch.mutableData<T>() + right_size, right_size);
+  const std::span max_index(scratch.mutableData<int64_t>() + 2 * right_size, right_size);
+
+  for (int64_t left = 0; left < left_size; ++left) {
+    for (int64_t i = 0; i < length; ++i) {
+      loadElements<T>(input, (left * length + i) * right_size, value);
+      for (int64_t right = 0; right < right_size; ++right) {
+        if (i == 0 || beats(value[right], max_value[right], wants_lowest, context.ignoresNan())) {
+          max_value[right] = value[right];
+          max_index[right] = i;
+        }
       }
     }
-    storeElements<int64_t>(context.output(), outer * split.inner, indices);
+    storeElements<int64_t>(context.output(), left * right_size, max_index);
   }
 }
 

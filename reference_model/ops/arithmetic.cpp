@@ -58,6 +58,12 @@ void divide(OpContext& context) {
   });
 }
 
+void checkKnownDivisor(OpContext& context) {
+  forEachKnown<int64_t>(context, 1, [&](int64_t element, int64_t divisor) {
+    context.require(divisor != 0, kZeroDivisor, element, kAnyValue, divisor);
+  });
+}
+
 template <class T>
 void extremeOf(OpContext& context) {
   const auto pick = context.op() == Op::Maximum ? maximumOf<T> : minimumOf<T>;
@@ -106,6 +112,13 @@ OpDef sumOperator(Op op, void (*evaluate)(OpContext&)) {
   return def;
 }
 
+OpDef divideOperator() {
+  OpDef def = binaryOperator(Op::Intdiv, Variation::Irregular, rowsOf({Int32, Int64}, kAnyProfile),
+                             divide, {&kZeroDivisor, &kOverflow});
+  def.check_known = checkKnownDivisor;
+  return def;
+}
+
 OpDef extremeOperator(Op op) {
   return binaryOperator(op, Variation::Monotone, rowsOf({Int32, Int64}) + floatRows(), extreme);
 }
@@ -126,8 +139,7 @@ std::vector<OpDef> defineArithmetic() {
   return {
       sumOperator(Op::Add, add),
       sumOperator(Op::Sub, subtract),
-      binaryOperator(Op::Intdiv, Variation::Irregular, rowsOf({Int32, Int64}, kAnyProfile), divide,
-                     {&kZeroDivisor, &kOverflow}),
+      divideOperator(),
       extremeOperator(Op::Maximum),
       extremeOperator(Op::Minimum),
       unaryOperator(Op::Abs, Variation::TurnsAtZero, rowsOf({Int32, Int64}) + floatRows(), absolute,

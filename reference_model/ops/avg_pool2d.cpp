@@ -1,9 +1,9 @@
 // AVG_POOL2D, and AVG_POOL2D_ADAPTIVE, which takes its window from operands.
 #include "core/shape.h"
+#include "ops/accumulator.h"
 #include "ops/common_checks.h"
 #include "ops/dot_product_bound.h"
 #include "ops/op_def.h"
-#include "ops/sums.h"
 #include "ops/type_names.h"
 #include "ops/window.h"
 #include "ops/window_checks.h"
@@ -30,34 +30,40 @@ void divideIntegers(const OpContext& context, Reals& sums, int64_t count) {
   const auto output_zp = static_cast<int64_t>(zeroPointOf(context, kOutputZp));
   const IntegerRange range = signedRange(bitWidth(context.declaredOutput().type));
   for (double& sum : sums) {
-    sum = static_cast<double>(range.clip(applyScale(static_cast<int64_t>(sum), scale) + output_zp));
+    const int64_t mean = applyScale(static_cast<int64_t>(sum), scale);
+    sum = static_cast<double>(range.clip(mean + output_zp));
   }
 }
 
+/// All channels are in one `acc`.
 void evaluate(OpContext& context) {
-  const Tensor& input = context.input(kInput);
+  const Tensor& tensor = context.input(kInput);
   const Shape& output_shape = context.declaredOutput().shape;
   const Window::Axes axes =
-      windowAxesOf(context.op(), windowAttributes(context), input.shape(), output_shape);
-  const int64_t channels = input.dim(3);
-  const int64_t pixels = elementCount(output_shape) / channels;
-  const double input_zp = zeroPointOf(context, kInputZp);
-  RealBuffer values(context, channels);
-  Sums sums(context, context.attributes().acc_type, channels);
-  for (int64_t pixel = 0; pixel < pixels; ++pixel) {
-    const Window window(axes, pixel);
-    sums.start(pixel * channels);
-    window.forEachTap([&](int64_t input_pixel, int64_t) {
-      sums.add(values.load(input, input_pixel * channels, input_zp));
-    });
+      windowAxesOf(context.op(), windowAttributes(context), tensor.shape(), output_shape);
+  const auto& [depth, height, width] = axes;
+  const int64_t channels = tensor.dim(3);
+  RowReader input(context, tensor, channels, zeroPointOf(context, kInputZp));
+  Accumulator acc(context, context.attributes().acc_type, channels);
+
+  for (int64_t pixel = 0; pixel < elementCount(output_shape) / channels; ++pixel) {
+    const auto [n, od, oy, ox] = outputPosition(axes, pixel);
+    acc.start();
+    int64_t count = 0;
+    for (const auto [ky, y] : height.tapsAt(oy)) {
+      for (const auto [kx, x] : width.tapsAt(ox)) {
+        ++count;
+        acc.add(input.read((n * height.input + y) * width.input + x));
+      }
+    }
     // The count stays exact. In the input's type, as the pseudocode has it, fp8 would make 16 of
     // 17 and NaN of 500, which the accuracy rule does not allow.
-    if (isFloat(input.type())) {
-      sums.values() /= static_cast<double>(window.tapCount());
+    if (isFloat(tensor.type())) {
+      acc.values() /= static_cast<double>(count);
     } else {
-      divideIntegers(context, sums.values(), window.tapCount());
+      divideIntegers(context, acc.values(), count);
     }
-    sums.store();
+    acc.writeNext();
   }
 }
 

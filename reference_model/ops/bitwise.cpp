@@ -53,6 +53,21 @@ void shift(OpContext& context) {
   });
 }
 
+void checkKnownAmounts(OpContext& context) {
+  const DType type = context.input(0).type();
+  const IntegerRange amounts{0, bitWidth(type) - 1};
+  forEachKnown<int64_t>(context, 1, [&](int64_t element, int64_t amount) {
+    context.require(amounts.contains(amount), kShiftRange, element, kAnyValue, amount, type,
+                    amounts.highest);
+  });
+}
+
+OpDef shiftOperator(Op op, std::vector<TypeRow> rows) {
+  OpDef def = binaryOperator(op, Variation::Irregular, std::move(rows), shift, {&kShiftRange});
+  def.check_known = checkKnownAmounts;
+  return def;
+}
+
 }  // namespace
 
 std::vector<OpDef> defineBitwise() {
@@ -61,8 +76,7 @@ std::vector<OpDef> defineBitwise() {
   const auto in_both_profiles =
       rowsOf({DType::Int8, DType::Int16, DType::Int32, DType::Int64}, kAnyProfile);
   const auto booleans = rowsOf({DType::Bool});
-  OpDef arithmetic_shift =
-      binaryOperator(Op::ArithmeticRightShift, Irregular, integers, shift, {&kShiftRange});
+  OpDef arithmetic_shift = shiftOperator(Op::ArithmeticRightShift, integers);
   arithmetic_shift.check = [](OpCheck& check) {
     if (check.attributes().round) check.needProfile(kProInt);
     return checkBroadcast(check);
@@ -76,8 +90,8 @@ std::vector<OpDef> defineBitwise() {
       binaryOperator(Op::LogicalOr, Monotone, booleans, combine<std::bit_or<int64_t>>),
       binaryOperator(Op::LogicalXor, Irregular, booleans, combine<std::bit_xor<int64_t>>),
       unaryOperator(Op::LogicalNot, Monotone, booleans, invert),
-      binaryOperator(Op::LogicalLeftShift, Irregular, in_both_profiles, shift, {&kShiftRange}),
-      binaryOperator(Op::LogicalRightShift, Irregular, in_both_profiles, shift, {&kShiftRange}),
+      shiftOperator(Op::LogicalLeftShift, in_both_profiles),
+      shiftOperator(Op::LogicalRightShift, in_both_profiles),
       arithmetic_shift,
       unaryOperator(Op::Clz, Irregular, rowsOf({DType::Int32, DType::Int64}), countLeadingZeros),
   };

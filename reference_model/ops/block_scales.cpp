@@ -13,8 +13,10 @@ std::vector<TypeRow> blockScaledRows() {
 }
 
 TypeRow scaledValuesRow(std::vector<DType> columns) {
-  TypeRow row({std::max(blockScaledOf(columns.front()), blockScaledOf(columns.back()))},
-              columns.back() == DType::Int64 ? kExtInt64 : 0);
+  std::vector<DType> joined = columns;
+  DType& values = blockScaledOf(joined.front()) != DType::Unknown ? joined.front() : joined.back();
+  values = blockScaledOf(values);
+  TypeRow row(joined);
   row.types = std::move(columns);
   return row;
 }

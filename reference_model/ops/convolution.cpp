@@ -1,12 +1,13 @@
 // CONV2D, CONV3D, DEPTHWISE_CONV2D and TRANSPOSE_CONV2D, which differ only in their windows and
 // in the layout of their weights.
-#include <cmath>
+#include <algorithm>
 
+#include "core/elements.h"
 #include "core/shape.h"
+#include "ops/accumulator.h"
 #include "ops/common_checks.h"
 #include "ops/dot_product_bound.h"
 #include "ops/op_def.h"
-#include "ops/sums.h"
 #include "ops/type_names.h"
 #include "ops/window.h"
 #include "ops/window_checks.h"
@@ -36,45 +37,23 @@ int64_t termCount(const OpContext& context) {
   return context.input(kWeight).size() / context.declaredOutput().shape.back();
 }
 
-/// The weights less their zero point, as a row of output channels for each term.
-RealBuffer weightsByTerm(OpContext& context) {
-  const Tensor& weight = context.input(kWeight);
-  const double zero_point = zeroPointOf(context, kWeightZp);
-  RealBuffer rows(context, weight.size());
-  if (context.op() == Op::DepthwiseConv2d) {
-    rows.load(weight, 0, zero_point);
-    return rows;
-  }
-  const int64_t terms = termCount(context);
-  RealBuffer filter(context, terms);
-  Eigen::Map<Eigen::ArrayXXd> by_channel(rows.data(), weight.dim(0), terms);
-  for (int64_t channel = 0; channel < weight.dim(0); ++channel) {
-    by_channel.row(channel) =
-        Eigen::ArrayXd::Map(filter.load(weight, channel * terms, zero_point), terms);
-  }
-  return rows;
+/// The weights of every output channel, for each term in the order of the sum.
+FactorMatrix readWeights(OpContext& context) {
+  const bool has_channels_first = context.op() != Op::DepthwiseConv2d;
+  FactorMatrix weights(context, context.input(kWeight), termCount(context),
+                       context.declaredOutput().shape.back(), has_channels_first,
+                       zeroPointOf(context, kWeightZp));
+  weights.load(0);
+  return weights;
 }
 
-RealBuffer biasByChannel(OpContext& context, int64_t channels) {
-  RealBuffer bias(context, channels);
-  if (context.input(kBias).size() == channels) {
-    bias.load(context.input(kBias));
-  } else {
-    Reals(bias.data(), channels).setConstant(*RealBuffer(context, 1).load(context.input(kBias)));
-  }
+/// bias[(BC == 1) ? 0 : oc], for every oc.
+Tensor readBias(OpContext& context) {
+  const Tensor& given = context.input(kBias);
+  Tensor bias = context.scratch(DType::Fp64, {context.declaredOutput().shape.back()});
+  for (int64_t oc = 0; oc < bias.size(); ++oc)
+    bias.mutableData<double>()[oc] = realAt(given, given.size() == 1 ? 0 : oc);
   return bias;
-}
-
-/// A device may multiply the padding's zeros too, and gets NaN where a weight is infinite. The
-/// bounds allow for that by doing the same.
-void addPaddedTerms(const Window& window, const double* weights, int64_t terms,
-                    int64_t terms_per_tap, Sums& sums) {
-  std::vector<bool> is_on_input(terms / terms_per_tap, false);
-  window.forEachTap([&](int64_t, int64_t kernel_position) { is_on_input[kernel_position] = true; });
-  for (int64_t term = 0; term < terms; ++term) {
-    if (!is_on_input[term / terms_per_tap])
-      sums.addProducts(0.0, weights + term * sums.values().size());
-  }
 }
 
 /// Sums in Bf16 could not give a result of Fp16 the accuracy that its rule asks for.
@@ -83,46 +62,65 @@ DType accumulatorOf(const OpContext& context) {
   return declared == Bf16 && context.declaredOutput().type == Fp16 ? Fp32 : declared;
 }
 
+/// With tosa_extra_multiplies a device multiplies the padding's zeros too, and gets NaN where a
+/// weight is not finite. The bounds allow for that by doing the same.
+void addExtraMultiplies(const Window::Axes& axes, int64_t output_pixel, int64_t terms,
+                        FactorMatrix& weight, Accumulator& acc) {
+  std::vector<bool> is_on_input(axes[0].kernel * axes[1].kernel * axes[2].kernel, false);
+  Window(axes, output_pixel).forEachTap([&](int64_t, int64_t tap) { is_on_input[tap] = true; });
+  const int64_t terms_per_tap = terms / std::ssize(is_on_input);
+  for (int64_t term = 0; term < terms; ++term) {
+    if (!is_on_input[term / terms_per_tap]) acc.addProducts(0.0, weight[term]);
+  }
+}
+
+/// The loops of CONV3D, with all output channels in one `acc`. The 2D operators have a depth of 1,
+/// and TRANSPOSE_CONV2D differs only in which taps meet.
 void evaluate(OpContext& context) {
-  const Tensor& input = context.input(kInput);
+  const Shape& input_shape = context.input(kInput).shape();
   const Shape& output_shape = context.declaredOutput().shape;
-  const Window::Axes axes = windowAxesOf(context.op(), context.attributes(), input.shape(),
+  const Window::Axes axes = windowAxesOf(context.op(), context.attributes(), input_shape,
                                          output_shape, context.input(kWeight).shape());
-  const int64_t depth = input.shape().back();
-  const int64_t channels = output_shape.back();
-  const int64_t pixels = elementCount(output_shape) / channels;
-  const double input_zp = zeroPointOf(context, kInputZp);
+  const auto& [depth, height, width] = axes;
+  const int64_t input_channels = input_shape.back();
+  const int64_t output_channels = output_shape.back();
+  const bool is_depthwise = context.op() == Op::DepthwiseConv2d;
 
-  RealBuffer weights = weightsByTerm(context);
-  RealBuffer bias = biasByChannel(context, channels);
-  RealBuffer pixel_values(context, depth);
-  RealBuffer repeated_values(context, channels);
-  Sums sums(context, accumulatorOf(context), channels);
+  RowReader input(context, context.input(kInput), input_channels, zeroPointOf(context, kInputZp));
+  FactorMatrix weight = readWeights(context);
+  Tensor bias = readBias(context);
+  Accumulator acc(context, accumulatorOf(context), output_channels);
+  Tensor repeated_storage = context.scratch(DType::Fp64, {output_channels});
+  Reals repeated(repeated_storage.mutableData<double>(), output_channels);
+  bool extra_multiplies = false;
+  for (int64_t term = 0; context.mode() == Mode::Bounds && term < termCount(context); ++term)
+    extra_multiplies |= !weight[term].allFinite();
 
-  const int64_t terms_per_tap = context.op() == Op::DepthwiseConv2d ? 1 : depth;
-  const bool pads_with_zeros = context.mode() == Mode::Bounds &&
-                               !Reals(weights.data(), context.input(kWeight).size()).allFinite();
-
-  const auto add_tap = [&](int64_t input_pixel, int64_t kernel_position) {
-    const double* values = pixel_values.load(input, input_pixel * depth, input_zp);
-    if (context.op() == Op::DepthwiseConv2d) {
-      const int64_t multiplier = channels / depth;
-      for (int64_t c = 0; c < depth; ++c)
-        std::fill_n(repeated_values.data() + c * multiplier, multiplier, values[c]);
-      return sums.addProducts(repeated_values.data(), weights.data() + kernel_position * channels);
+  for (int64_t pixel = 0; pixel < elementCount(output_shape) / output_channels; ++pixel) {
+    const auto [n, od, oy, ox] = outputPosition(axes, pixel);
+    acc.start();
+    for (const auto [kd, d] : depth.tapsAt(od)) {
+      for (const auto [ky, y] : height.tapsAt(oy)) {
+        for (const auto [kx, x] : width.tapsAt(ox)) {
+          const Reals& value =
+              input.read(((n * depth.input + d) * height.input + y) * width.input + x);
+          const int64_t tap = (kd * height.kernel + ky) * width.kernel + kx;
+          if (is_depthwise) {
+            // Output channel c * M + m takes input channel c.
+            const int64_t multiplier = output_channels / input_channels;
+            for (int64_t c = 0; c < input_channels; ++c)
+              std::fill_n(&repeated[c * multiplier], multiplier, value[c]);
+            acc.addProducts(repeated, weight[tap]);
+          } else {
+            for (int64_t ic = 0; ic < input_channels; ++ic)
+              acc.addProducts(value[ic], weight[tap * input_channels + ic]);
+          }
+        }
+      }
     }
-    for (int64_t c = 0; c < depth; ++c) {
-      sums.addProducts(values[c], weights.data() + (kernel_position * depth + c) * channels);
-    }
-  };
-  for (int64_t pixel = 0; pixel < pixels; ++pixel) {
-    sums.start(pixel * channels);
-    const Window window(axes, pixel);
-    window.forEachTap(add_tap);
-    if (pads_with_zeros)
-      addPaddedTerms(window, weights.data(), termCount(context), terms_per_tap, sums);
-    sums.addBias(bias.data());
-    sums.store();
+    if (extra_multiplies) addExtraMultiplies(axes, pixel, termCount(context), weight, acc);
+    acc.addBias({bias.mutableData<double>(), output_channels});
+    acc.writeNext();
   }
 }
 

@@ -15,6 +15,8 @@ namespace {
 constexpr Rule kDataLength{
     "data-length", CheckKind::ErrorIf,
     "the file has {found} bytes for \"{tensor}\", which does not suit {count} elements of {type}"};
+constexpr Rule kInt4Range{"int4-range", CheckKind::ErrorIf,
+                          "element {element} of \"{tensor}\" is -8, but INT4 runs from -7 to 7"};
 constexpr Rule kUndeclared{"undeclared", CheckKind::Require,
                            "\"{tensor}\" is not declared as a variable"};
 constexpr Rule kMismatch{"mismatch", CheckKind::Require,
@@ -26,6 +28,13 @@ std::vector<Shape> checkConstant(OpCheck& check) {
   if (!check.inError()) {
     check.failIf(!tensor.value && !tensor.is_elided, kDataLength, tensor.misfit_bytes, tensor.name,
                  elementCount(tensor.shape), tensor.type);
+  }
+  if (tensor.value && tensor.type == DType::Int4) {
+    const std::span values(tensor.value.data<int8_t>(), tensor.value.size());
+    const auto found = std::ranges::find(values, -8);
+    if (found != values.end())
+      check.failIf(true, kInt4Range, coordinatesOf(found - values.begin(), tensor.shape),
+                   tensor.name);
   }
   return {};
 }
@@ -44,14 +53,23 @@ std::vector<Shape> checkVariableAccess(OpCheck& check) {
 }
 
 /// The variable's type and shape are a REQUIRE, where those of any other operand are an ERROR_IF.
-void accessVariable(OpContext& context) {
+bool checkAgreement(OpContext& context) {
   const Tensor& value = context.input(0);
   const TensorDecl& result = context.declaredOutput();
-  if (context.require(value.type() == result.type && value.shape() == result.shape, kMismatch,
-                      OpContext::kWholeNode, value.type(), value.shape(), result.type,
-                      result.shape)) {
-    return passOn(context);
-  }
+  return context.require(value.type() == result.type && value.shape() == result.shape, kMismatch,
+                         OpContext::kWholeNode, value.type(), value.shape(), result.type,
+                         result.shape);
+}
+
+void checkKnownAccess(OpContext& context) {
+  // A dynamic shape may yet turn out right.
+  const Shape& shape = context.input(0).shape();
+  if (!isDynamic(context.declaredOutput()) && std::ranges::count(shape, kDynamicDim) == 0)
+    checkAgreement(context);
+}
+
+void accessVariable(OpContext& context) {
+  if (checkAgreement(context)) return passOn(context);
   std::ranges::fill(context.output().mutableBytes(), std::byte{0});
 }
 
@@ -68,6 +86,7 @@ OpDef variableOperator(Op op, std::vector<Operand> inputs, Operand output) {
             .check = checkVariableAccess};
   if (op != Op::Variable) {
     def.rules.push_back(&kMismatch);
+    def.check_known = checkKnownAccess;
     def.evaluate = accessVariable;
   }
   return def;
@@ -91,7 +110,7 @@ std::vector<OpDef> defineDataNodes() {
           .outputs = {anyRank(Role::Data, "output")},
           .rows = rows + rowsOf({DType::Fp8UE8M0, DType::Fp6E3M2, DType::Fp6E2M3, DType::Fp4E2M1,
                                  DType::MxInt8}),
-          .rules = {&kDataLength},
+          .rules = {&kDataLength, &kInt4Range},
           .check = checkConstant,
           .evaluate = giveConstant,
       },

@@ -10,6 +10,7 @@
 #include <functional>
 
 #include "core/arithmetic.h"
+#include "core/elements.h"
 #include "ops/op_context.h"
 
 namespace assay {
@@ -61,6 +62,22 @@ auto within(const Values& values, IntegerRange range) {
 template <class T, class Result = T>
 void forEachChunk(OpContext& context, size_t operand_count,
                   const std::type_identity_t<std::function<void(Chunk<T, Result>&)>>& compute);
+
+/// What a message shows for an operand that is not known.
+inline constexpr std::string_view kAnyValue = "any value";
+
+/// For OpDef::check_known: calls `visit(element, value)` for each element of an operand, if that is
+/// known. REQUIREs then count the elements of that operand. T is int64_t or double.
+template <class T, class Visit>
+void forEachKnown(OpContext& context, size_t index, Visit visit) {
+  const Tensor& operand = context.input(index);
+  context.countElementsOfInput(index);
+  for (int64_t i = 0; operand && i < operand.size(); ++i) {
+    T value{};
+    loadElements<T>(operand, i, {&value, 1});
+    visit(i, value);
+  }
+}
 
 inline bool hasFloatInput(const OpContext& context) { return isFloat(context.input(0).type()); }
 

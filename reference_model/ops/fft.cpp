@@ -7,10 +7,10 @@
 
 #include "core/float_format.h"
 #include "core/real_math.h"
+#include "ops/accumulator.h"
 #include "ops/common_checks.h"
 #include "ops/dot_product_bound.h"
 #include "ops/op_def.h"
-#include "ops/sums.h"
 
 namespace assay {
 namespace {
@@ -75,17 +75,17 @@ class Transform {
         is_complex_(context.op() == Op::Fft2d),
         is_bound_(context.mode() == Mode::Bounds),
         twiddles_(makeTwiddles<T>(context, steps_)),
-        real_(context, height_ * width_),
-        imag_(context, height_ * width_) {}
+        real_(context, context.input(0), height_ * width_),
+        imag_(context, context.input(context.inputCount() - 1), height_ * width_) {}
 
   void run() {
     const int64_t output_width = context_.declaredOutput().shape[2];
     int64_t element = 0;
     for (int64_t n = 0; n < context_.input(0).dim(0); ++n) {
-      real_.load(context_.input(0), n * height_ * width_);
-      if (is_complex_) imag_.load(context_.input(1), n * height_ * width_);
+      const Reals& real = real_.read(n);
+      const Reals& imag = imag_.read(n);
       for (int64_t i = 0; i < height_ * output_width; ++i, ++element) {
-        const Complex<T> sum = sumAt(i / output_width, i % output_width);
+        const Complex<T> sum = sumAt(real, imag, i / output_width, i % output_width);
         context_.output(0).template mutableData<T>()[element] = canonical(sum.real);
         context_.output(1).template mutableData<T>()[element] = canonical(sum.imag);
       }
@@ -93,7 +93,7 @@ class Transform {
   }
 
  private:
-  Complex<T> sumAt(int64_t oy, int64_t ox) {
+  Complex<T> sumAt(const Reals& real, const Reals& imag, int64_t oy, int64_t ox) {
     const int64_t y_unit = steps_ / height_;
     const int64_t x_unit = steps_ / width_;
     Complex<T> sum;
@@ -103,24 +103,25 @@ class Transform {
         const int64_t x_steps = (ix * ox & (width_ - 1)) * x_unit;
         const bool on_real_axis =
             (2 * y_steps & (steps_ - 1)) == 0 && (2 * x_steps & (steps_ - 1)) == 0;
-        addTerm(sum, iy * width_ + ix, twiddles_[y_steps + x_steps], on_real_axis);
+        const int64_t index = iy * width_ + ix;
+        const Complex<T> value{static_cast<T>(real[index]),
+                               is_complex_ ? static_cast<T>(imag[index]) : 0};
+        addTerm(sum, value, twiddles_[y_steps + x_steps], on_real_axis);
       }
     }
     return sum;
   }
 
-  void addTerm(Complex<T>& sum, int64_t index, Complex<T> twiddle, bool on_real_axis) {
-    const auto real = static_cast<T>(real_.data()[index]);
+  void addTerm(Complex<T>& sum, Complex<T> value, Complex<T> twiddle, bool on_real_axis) {
+    const auto [real, imag] = value;
     if (is_bound_) {
       const T cos = std::max<T>(std::abs(twiddle.real), FLT_MIN);
       // RFFT2D skips these terms, so the rounding error in the sine of pi does not count.
       const bool is_skipped = on_real_axis && !is_complex_;
       const T sin = std::max<T>(is_skipped ? 0 : std::abs(twiddle.imag), FLT_MIN);
-      const T imag = is_complex_ ? static_cast<T>(imag_.data()[index]) : 0;
       sum.real += real * cos + imag * sin;
       sum.imag += real * sin + imag * cos;
     } else if (is_complex_) {
-      const auto imag = static_cast<T>(imag_.data()[index]);
       sum.real += real * twiddle.real + imag * twiddle.imag;
       sum.imag += -real * twiddle.imag + imag * twiddle.real;
     } else {
@@ -136,8 +137,8 @@ class Transform {
   bool is_complex_;
   bool is_bound_;
   std::vector<Complex<T>> twiddles_;
-  RealBuffer real_;
-  RealBuffer imag_;
+  RowReader real_;
+  RowReader imag_;
 };
 
 void evaluate(OpContext& context) {

@@ -66,9 +66,23 @@ std::vector<Shape> checkRowGather(OpCheck& check) {
   return shapes;
 }
 
+int64_t rowCountOf(const OpContext& context) {
+  return context.op() == Op::Gather ? 1 : integerAt(context.input(indicesOf(context) + 1), 0);
+}
+
+/// Whether the indices are known, and so is the number of rows, which may be dynamic.
+bool canCheckIndices(const OpContext& context) {
+  const Tensor& values = context.input(0);
+  return context.input(indicesOf(context)) && values.rank() == 3 && values.dim(1) > 0;
+}
+
+void checkKnownGather(OpContext& context) {
+  if (canCheckIndices(context) && context.input(context.inputCount() - 1))
+    forEachIndex(context, std::max<int64_t>(rowCountOf(context), 1), [](int64_t, int64_t) {});
+}
+
 void gather(OpContext& context) {
-  const int64_t row_count =
-      context.op() == Op::Gather ? 1 : integerAt(context.input(indicesOf(context) + 1), 0);
+  const int64_t row_count = rowCountOf(context);
   for (size_t i = 0; i < context.outputCount(); ++i)
     std::ranges::fill(context.output(i).mutableBytes(), std::byte{0});
   forEachIndex(context, row_count, [&](int64_t position, int64_t row) {
@@ -85,15 +99,27 @@ std::vector<Shape> checkScatter(OpCheck& check) {
   return checkSameShape(check);
 }
 
+/// As forEachIndex, with the REQUIRE that no row is written twice.
+template <class Visit>
+void forEachWrite(OpContext& context, Visit visit) {
+  const int64_t rows = context.input(0).dim(1);
+  std::vector<bool> is_written(context.input(1).dim(0) * rows, false);
+  forEachIndex(context, 1, [&](int64_t position, int64_t row) {
+    context.require(!is_written[row], kIndexRepeat, position, row % rows, row / rows);
+    is_written[row] = true;
+    visit(position, row);
+  });
+}
+
+void checkKnownScatter(OpContext& context) {
+  if (canCheckIndices(context)) forEachWrite(context, [](int64_t, int64_t) {});
+}
+
 void scatter(OpContext& context) {
   Tensor& output = context.output();
   std::memcpy(output.mutableData<std::byte>(), context.input(0).data<std::byte>(),
               output.bytes().size());
-  const int64_t rows = output.dim(1);
-  std::vector<bool> is_written(output.dim(0) * rows, false);
-  forEachIndex(context, 1, [&](int64_t position, int64_t row) {
-    context.require(!is_written[row], kIndexRepeat, position, row % rows, row / rows);
-    is_written[row] = true;
+  forEachWrite(context, [&](int64_t position, int64_t row) {
     copyRows(context.input(2), position, output, row, 1);
   });
 }
@@ -155,6 +181,7 @@ std::vector<OpDef> defineGatherScatter() {
       .rows = indexedRows(Op::RowGather),
       .rules = {&kDimensionRule, &kRowCount, &kIndexRange},
       .check = checkRowGather,
+      .check_known = checkKnownGather,
       .evaluate = gather,
   };
   return {
@@ -168,6 +195,7 @@ std::vector<OpDef> defineGatherScatter() {
           .rows = indexedRows(Op::Gather),
           .rules = {&kDimensionRule, &kIndexRange},
           .check = checkGather,
+          .check_known = checkKnownGather,
           .evaluate = gather,
           .restrict_to_1_0 = keepIntegersToTheirProfile,
       },
@@ -184,6 +212,7 @@ std::vector<OpDef> defineGatherScatter() {
           .rows = indexedRows(Op::Scatter),
           .rules = {&kDimensionRule, &kIndexRange, &kIndexRepeat},
           .check = checkScatter,
+          .check_known = checkKnownScatter,
           .evaluate = scatter,
           .restrict_to_1_0 = keepIntegersToTheirProfile,
       },

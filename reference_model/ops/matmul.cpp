@@ -1,12 +1,14 @@
 // MATMUL, and MATMUL_T, which has each matrix of B transposed. From 1.1 on, the operands have any
 // number of batch axes, which are aligned at the last and broadcast. That is Arm's tools' form, and
 // takes in that of the draft's text.
+#include <numeric>
+
 #include "core/row_walker.h"
 #include "core/shape.h"
+#include "ops/accumulator.h"
 #include "ops/common_checks.h"
 #include "ops/dot_product_bound.h"
 #include "ops/op_def.h"
-#include "ops/sums.h"
 #include "ops/type_names.h"
 
 namespace assay {
@@ -51,75 +53,37 @@ std::vector<Shape> check(OpCheck& check) {
   return {result};
 }
 
-/// Multiplies one matrix of A by one of B.
-class MatrixProduct {
- public:
-  explicit MatrixProduct(OpContext& context)
-      : context_(context),
-        height_(context.declaredOutput().shape.end()[-2]),
-        depth_(context.input(kA).shape().back()),
-        width_(context.declaredOutput().shape.back()),
-        row_(context, depth_),
-        b_matrix_(context, depth_ * width_),
-        sums_(context, context.declaredOutput().type, width_) {
-    // The specification allows the extra precision, and with it the bits are those of Arm's model.
-    if (!context.attributes().rounds_each_step) sums_.keepFp16ProductsExact();
-  }
+/// Which of an operand's matrices goes into the output's matrix `n`.
+int64_t broadcastMatrix(int64_t n, const Shape& operand, const Shape& output) {
+  const Shape batch = batchOf(output, output.size() - 2);
+  const Shape position = coordinatesOf(n, batch);
+  const Shape strides = broadcastStrides(batchOf(operand, batch.size()));
+  return std::inner_product(position.begin(), position.end(), strides.begin(), int64_t{0});
+}
 
-  /// Each index counts the matrices of its tensor.
-  void multiply(int64_t a_index, int64_t b_index, int64_t output_index) {
-    if (b_index != loaded_) loadB(b_index);
-    const double zero_point = zeroPointOf(context_, kAZp);
-    for (int64_t y = 0; y < height_; ++y) {
-      const double* a = row_.load(context_.input(kA), (a_index * height_ + y) * depth_, zero_point);
-      sums_.start((output_index * height_ + y) * width_);
-      for (int64_t c = 0; c < depth_; ++c) sums_.addProducts(a[c], b_matrix_.data() + c * width_);
-      sums_.store();
-    }
-  }
-
- private:
-  /// As a row of `width_` values for each term.
-  void loadB(int64_t index) {
-    loaded_ = index;
-    const Tensor& b = context_.input(kB);
-    const double zero_point = zeroPointOf(context_, kBZp);
-    if (context_.op() == Op::Matmul) {
-      b_matrix_.load(b, index * depth_ * width_, zero_point);
-      return;
-    }
-    Eigen::Map<Eigen::ArrayXXd> by_column(b_matrix_.data(), width_, depth_);
-    for (int64_t x = 0; x < width_; ++x) {
-      by_column.row(x) =
-          Eigen::ArrayXd::Map(row_.load(b, (index * width_ + x) * depth_, zero_point), depth_);
-    }
-  }
-
-  OpContext& context_;
-  int64_t height_;
-  int64_t depth_;
-  int64_t width_;
-  RealBuffer row_;
-  RealBuffer b_matrix_;
-  int64_t loaded_ = -1;
-  Sums sums_;
-};
-
+/// All of a row's W columns are in one `acc`.
 void evaluate(OpContext& context) {
-  const Shape& shape = context.declaredOutput().shape;
-  const Shape batch = batchOf(shape, shape.size() - 2);
-  const auto strides = [&](size_t index) {
-    return broadcastStrides(batchOf(context.input(index).shape(), batch.size()));
-  };
-  RowWalker rows(batch, {strides(kA), strides(kB)});
-  MatrixProduct product(context);
-  int64_t done = 0;
-  do {
-    for (int64_t i = 0; i < rows.length(); ++i) {
-      product.multiply(rows.offset(kA) + i * rows.step(kA), rows.offset(kB) + i * rows.step(kB),
-                       done++);
+  const TensorDecl& output = context.declaredOutput();
+  const int64_t height = output.shape[output.shape.size() - 2];
+  const int64_t channels = context.input(kA).shape().back();
+  const int64_t width = output.shape.back();
+  RowReader a(context, context.input(kA), channels, zeroPointOf(context, kAZp));
+  FactorMatrix b(context, context.input(kB), channels, width, context.op() == Op::MatmulT,
+                 zeroPointOf(context, kBZp));
+  Accumulator acc(context, output.type, width);
+  // The specification allows the extra precision, and with it the bits are those of Arm's model.
+  if (!context.attributes().rounds_each_step) acc.keepFp16ProductsExact();
+
+  for (int64_t n = 0; n < elementCount(output.shape) / (height * width); ++n) {
+    const int64_t a_matrix = broadcastMatrix(n, context.input(kA).shape(), output.shape);
+    b.load(broadcastMatrix(n, context.input(kB).shape(), output.shape));
+    for (int64_t h = 0; h < height; ++h) {
+      const Reals& value = a.read(a_matrix * height + h);
+      acc.start();
+      for (int64_t c = 0; c < channels; ++c) acc.addProducts(value[c], b[c]);
+      acc.writeNext();
     }
-  } while (rows.next());
+  }
 }
 
 void bound(OpContext& context) {

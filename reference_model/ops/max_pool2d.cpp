@@ -2,34 +2,38 @@
 #include <cmath>
 
 #include "core/shape.h"
+#include "ops/accumulator.h"
 #include "ops/op_def.h"
-#include "ops/sums.h"
 #include "ops/window.h"
 #include "ops/window_checks.h"
 
 namespace assay {
 namespace {
 
-// A window always holds an input element, since no pad reaches the kernel's size.
+/// All channels are in one `acc`. A window always holds an input element, since no pad reaches the
+/// kernel's size.
 void evaluate(OpContext& context) {
-  const Tensor& input = context.input(0);
+  const Tensor& tensor = context.input(0);
   const Shape& output_shape = context.declaredOutput().shape;
   const Window::Axes axes =
-      windowAxesOf(context.op(), windowAttributes(context), input.shape(), output_shape);
-  const int64_t channels = input.dim(3);
-  const int64_t pixels = elementCount(output_shape) / channels;
+      windowAxesOf(context.op(), windowAttributes(context), tensor.shape(), output_shape);
+  const auto& [depth, height, width] = axes;
+  const int64_t channels = tensor.dim(3);
   const bool ignore_nan = context.ignoresNan();
-  const auto larger = [&](double a, double b) { return maximumOf(a, b, ignore_nan); };
-  RealBuffer values(context, channels);
-  Sums maxima(context, input.type(), channels);
-  for (int64_t pixel = 0; pixel < pixels; ++pixel) {
-    maxima.start(pixel * channels);
-    maxima.values().setConstant(ignore_nan ? NAN : -HUGE_VAL);
-    Window(axes, pixel).forEachTap([&](int64_t input_pixel, int64_t) {
-      const auto row = Eigen::ArrayXd::Map(values.load(input, input_pixel * channels), channels);
-      maxima.values() = maxima.values().binaryExpr(row, larger);
-    });
-    maxima.store();
+  const auto apply_max_s = [&](double a, double b) { return maximumOf(a, b, ignore_nan); };
+  RowReader input(context, tensor, channels);
+  Accumulator acc(context, tensor.type(), channels);
+
+  for (int64_t pixel = 0; pixel < elementCount(output_shape) / channels; ++pixel) {
+    const auto [n, od, oy, ox] = outputPosition(axes, pixel);
+    acc.start(ignore_nan ? NAN : -HUGE_VAL);
+    for (const auto [ky, y] : height.tapsAt(oy)) {
+      for (const auto [kx, x] : width.tapsAt(ox)) {
+        const Reals& value = input.read((n * height.input + y) * width.input + x);
+        acc.values() = acc.values().binaryExpr(value, apply_max_s);
+      }
+    }
+    acc.writeNext();
   }
 }
 

@@ -16,14 +16,20 @@ constexpr Rule kOverflow{
     "overflow", CheckKind::Require,
     "{input1} times {input2}, shifted by {shift}, is {result}, which does not fit INT32"};
 
+constexpr IntegerRange kShifts{0, 63};
+
+void checkShift(OpContext& context) {
+  if (!context.input(2)) return;
+  const DType type = context.input(0).type();
+  const int64_t shift = integerAt(context.input(2), 0);
+  context.require(kShifts.contains(shift), kShiftRange, OpContext::kWholeNode, shift);
+  context.require(type == Int32 || shift == 0, kShiftType, OpContext::kWholeNode, shift, type);
+}
+
 void evaluate(OpContext& context) {
-  constexpr IntegerRange kShifts{0, 63};
+  checkShift(context);
   const DType type = context.input(0).type();
   const int64_t requested = integerAt(context.input(2), 0);
-  context.require(kShifts.contains(requested), kShiftRange, OpContext::kWholeNode, requested);
-  context.require(type == Int32 || requested == 0, kShiftType, OpContext::kWholeNode, requested,
-                  type);
-
   if (isFloat(type))
     return forEachChunk<double>(context, 2, [](RealChunk& c) { c.result = c.a * c.b; });
   const int shift = type == Int32 ? static_cast<int>(kShifts.clip(requested)) : 0;
@@ -51,6 +57,7 @@ std::vector<OpDef> defineMul() {
     const bool may_wrap = input == Int32 || input == Int64;
     return may_wrap ? Variation::Irregular : Variation::Multilinear;
   };
+  def.check_known = checkShift;
   def.accuracy = asRounded;
   return {def};
 }

@@ -23,6 +23,16 @@ void evaluate(OpContext& context) {
   });
 }
 
+void checkKnown(OpContext& context) {
+  forEachKnown<double>(context, 0, [&](int64_t element, double base) {
+    context.require(std::isfinite(base), kNotFinite, element, base, kAnyValue);
+    context.require(!(base < 0), kNegativeBase, element, base, kAnyValue);
+  });
+  forEachKnown<double>(context, 1, [&](int64_t element, double exponent) {
+    context.require(std::isfinite(exponent), kNotFinite, element, kAnyValue, exponent);
+  });
+}
+
 /// The error of computing the power as exp(y * log(x)).
 double errorBound(DType type, double x, double y) {
   if (x == 0 || y == 0) return 0;
@@ -45,6 +55,7 @@ void bound(OpContext& context) {
 std::vector<OpDef> definePow() {
   OpDef def = binaryOperator(Op::Pow, Variation::Monotone, floatRows(), evaluate,
                              {&kNegativeBase, &kZeroBase, &kNotFinite});
+  def.check_known = checkKnown;
   def.bound = bound;
   def.accuracy = [](const OpContext&) { return Accuracy{.kind = Accuracy::Kind::Precomputed}; };
   return {def};

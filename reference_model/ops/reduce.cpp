@@ -5,10 +5,10 @@
 
 #include "core/float_format.h"
 #include "core/shape.h"
+#include "ops/accumulator.h"
 #include "ops/common_checks.h"
 #include "ops/dot_product_bound.h"
 #include "ops/op_def.h"
-#include "ops/sums.h"
 #include "ops/type_names.h"
 
 namespace assay {
@@ -27,32 +27,28 @@ AxisSplit splitOf(const OpContext& context) {
   return splitAt(context.input(0).shape(), static_cast<int>(context.attributes().axis));
 }
 
-/// Calls `fold(results, row)` for each position along the axis in turn, a row being the elements
-/// that lie side by side after the axis.
-template <class Fold>
-void reduce(OpContext& context, DType accumulator, double initial, Fold fold) {
+/// Calls `step(acc, row)` for each position along the axis in turn, a row being the elements that
+/// lie side by side after the axis.
+template <class Step>
+void reduce(OpContext& context, DType acc_type, double initial, Step step) {
   const AxisSplit split = splitOf(context);
-  RealBuffer row(context, split.inner);
-  Sums results(context, accumulator, split.inner);
+  RowReader input(context, context.input(0), split.inner);
+  Accumulator acc(context, acc_type, split.inner);
   for (int64_t outer = 0; outer < split.outer; ++outer) {
-    results.start(outer * split.inner);
-    results.values().setConstant(initial);
-    for (int64_t i = outer * split.length; i < (outer + 1) * split.length; ++i) {
-      fold(results, row.load(context.input(0), i * split.inner));
-    }
-    results.store();
+    acc.start(initial);
+    for (int64_t i = 0; i < split.length; ++i) step(acc, input.read(outer * split.length + i));
+    acc.writeNext();
   }
 }
 
 template <class Combine>
 void reduceBy(OpContext& context, double initial, Combine combine) {
-  reduce(context, context.input(0).type(), initial, [&](Sums& results, const double* row) {
-    Reals& values = results.values();
-    values = values.binaryExpr(Eigen::ArrayXd::Map(row, values.size()), combine);
+  reduce(context, context.input(0).type(), initial, [&](Accumulator& acc, const Reals& row) {
+    acc.values() = acc.values().binaryExpr(row, combine);
   });
 }
 
-/// A double cannot hold every INT64, so these are folded one result at a time. `combine` is given
+/// A double cannot hold every INT64, so these are reduced one result at a time. `combine` is given
 /// the result so far and the next element, and returns their exact combination.
 template <class Combine>
 void reduceInt64(OpContext& context, Combine combine) {
@@ -102,7 +98,8 @@ DType sumAccumulator(const OpContext& context) {
 
 void sum(OpContext& context) {
   if (hasInt64Input(context)) return reduceInt64(context, std::plus<WideInteger>());
-  reduce(context, sumAccumulator(context), 0, [](Sums& sums, const double* row) { sums.add(row); });
+  reduce(context, sumAccumulator(context), 0,
+         [](Accumulator& acc, const Reals& row) { acc.add(row); });
 }
 
 OpDef reduction(Op op, std::vector<TypeRow> rows, void (*evaluate)(OpContext&)) {

@@ -101,7 +101,19 @@ std::vector<Shape> check(OpCheck& check) {
   return {shape};
 }
 
-/// The scaled value plus the output zero point, not yet clipped.
+void checkKnownScales(OpContext& context) {
+  // While the shapes are dynamic, the multiplier's type has not been checked.
+  if (isFloat(context.input(kMultiplier).type())) return;
+  forEachKnown<int64_t>(context, kMultiplier, [&](int64_t channel, int64_t multiplier) {
+    context.require(multiplier >= 0, kMultiplierSign, channel, multiplier);
+  });
+  forEachKnown<int64_t>(context, kShift, [&](int64_t channel, int64_t shift) {
+    context.require(kScaleShifts.contains(shift), kShiftRange, channel, shift);
+  });
+}
+
+/// apply_scale_32 or apply_scale_16, and the apply_add_s of the output zero point. The result is
+/// not yet clipped.
 int64_t rescaleElement(OpContext& context, const RescaleParameters& p, int64_t element,
                        int64_t stored) {
   const int64_t value = p.centred(stored);
@@ -206,6 +218,7 @@ std::vector<OpDef> defineRescale() {
                 &kUnsignedWidth, &kPerChannelRank, &kLengthRule, &kZeroPoint, &kMultiplierSign,
                 &kShiftRange, &kValueRange, &kResultRange, &kZeroPointOverflow},
       .check = check,
+      .check_known = checkKnownScales,
       .evaluate = evaluate,
       .accuracy = accuracy,
   }};

@@ -4,10 +4,10 @@
 
 #include "core/elements.h"
 #include "core/float_format.h"
+#include "ops/accumulator.h"
 #include "ops/block_scales.h"
 #include "ops/common_checks.h"
 #include "ops/op_def.h"
-#include "ops/sums.h"
 #include "ops/type_names.h"
 
 namespace assay {
@@ -120,16 +120,16 @@ std::vector<TypeRow> scaledRows() {
 
 /// Adds one corner of an interpolation, with every weight, product and sum rounded to the type.
 void addRoundedCorner(DType type, const ResizeSample& y, const ResizeSample& x, int corner,
-                      const double* values, Sums& sums) {
+                      const Reals& values, Accumulator& acc) {
   const auto weight = [&](const ResizeSample& sample, int side) {
     const double distance = roundTo(type, sample.weights[1]);
     return side == 1 ? distance : roundTo(type, 1 - distance);
   };
   const double y_weight = weight(y, corner / 2);
   const double x_weight = weight(x, corner % 2);
-  for (Eigen::Index i = 0; i < sums.values().size(); ++i) {
+  for (Eigen::Index i = 0; i < acc.values().size(); ++i) {
     const double term = roundTo(type, roundTo(type, values[i] * y_weight) * x_weight);
-    sums.values()[i] = roundTo(type, sums.values()[i] + term);
+    acc.values()[i] = roundTo(type, acc.values()[i] + term);
   }
 }
 
@@ -146,8 +146,8 @@ void evaluate(OpContext& context) {
   const int64_t channels = shape[3];
   const bool is_float = isFloat(input.type());
   const bool is_stepwise = context.attributes().rounds_each_step && context.mode() == Mode::Normal;
-  RealBuffer row(context, channels);
-  Sums result(context, context.declaredOutput().type, channels);
+  RowReader rows(context, input, channels);
+  Accumulator result(context, context.declaredOutput().type, channels);
 
   for (int64_t pixel = 0; pixel < shape[0] * shape[1] * shape[2]; ++pixel) {
     const int64_t batch = pixel / (shape[1] * shape[2]);
@@ -159,25 +159,23 @@ void evaluate(OpContext& context) {
       continue;
     }
     const auto read = [&](int64_t iy, int64_t ix) {
-      const int64_t input_pixel = (batch * y_axis.input + iy) * x_axis.input + ix;
-      return Eigen::ArrayXd::Map(row.load(input, input_pixel * channels), channels);
+      return rows.read((batch * y_axis.input + iy) * x_axis.input + ix);
     };
-    result.start(pixel * channels);
+    // Starting from -0 keeps the sign of a sum of negative zeros.
+    result.start(-0.0);
     if (context.attributes().mode == ResizeMode::Nearest) {
       result.values() = read(y.nearest, x.nearest);
     } else {
-      // Starting from -0 keeps the sign of a sum of negative zeros.
-      result.values().setConstant(-0.0);
       for (const int corner : {0, 1, 2, 3}) {
         const auto values = read(y.positions[corner / 2], x.positions[corner % 2]);
         if (is_stepwise) {
-          addRoundedCorner(input.type(), y, x, corner, values.data(), result);
+          addRoundedCorner(input.type(), y, x, corner, values, result);
         } else {
           result.values() += values * y.weights[corner / 2] * x.weights[corner % 2];
         }
       }
     }
-    result.store();
+    result.writeNext();
   }
 }
 

@@ -34,6 +34,17 @@ std::vector<int64_t> entriesOf(const OpContext& context) {
   return entries;
 }
 
+/// No input escapes a table that is too steep between every two entries.
+void checkKnownTable(OpContext& context) {
+  if (!context.input(1) || context.input(0).type() == Int8) return;
+  const std::vector<int64_t> table = entriesOf(context);
+  const auto is_gentle = [](int64_t base, int64_t next) {
+    return signedRange(16).contains(next - base);
+  };
+  context.require(std::ranges::adjacent_find(table, is_gentle) != table.end(), kSlope,
+                  OpContext::kWholeNode, "-32768, like every other,", table[0], table[1]);
+}
+
 void evaluate(OpContext& context) {
   const std::vector<int64_t> table = entriesOf(context);
   if (context.input(0).type() == Int8) {
@@ -41,7 +52,7 @@ void evaluate(OpContext& context) {
       c.result = c.a.unaryExpr([&](int64_t value) { return table[value + 128]; });
     });
   }
-  // An INT16 is 9 bits of index and 7 of fraction, by which two entries are interpolated.
+  // apply_lookup_s: an INT16 is 9 bits of index and 7 of fraction, between two entries.
   forEachChunk<int64_t>(context, 1, [&](IntegerChunk& c) {
     const auto base = c.a.unaryExpr([&](int64_t value) { return table[(value >> 7) + 256]; });
     const auto next = c.a.unaryExpr([&](int64_t value) { return table[(value >> 7) + 257]; });
@@ -60,6 +71,7 @@ std::vector<OpDef> defineTable() {
   def.inputs.push_back(vectorConstant(Role::Table, "table", 0));
   def.outputs = {anyRank(Role::Data, "output", 1)};
   def.limits_operand_rank = false;
+  def.check_known = checkKnownTable;
   def.check_level = checkLength;
   return {def};
 }

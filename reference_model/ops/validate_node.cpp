@@ -37,6 +37,9 @@ constexpr Rule kSizeLimit{
 constexpr Rule kEmptyTensor{
     "empty-tensor", Require,
     "tensor \"{tensor}\" has shape {shape}, but no dimension may be below 1"};
+constexpr Rule kNotConstant{
+    "constant-operand", ErrorIf,
+    "{operand} is \"{tensor}\", but must be the result of a CONST, even with EXT-DYNAMIC"};
 constexpr Rule kTarget{"target", ErrorIf, "the node needs {needs}, which the target lacks"};
 
 bool hasList(const std::vector<Operand>& operands) {
@@ -111,10 +114,10 @@ std::string describeRows(const OpDef& def, const OpCheck& check) {
     for (const DType type : row.types) names.emplace_back(nameOf(type));
     rows.push_back(join(names, "/"));
   }
-  constexpr size_t kMostListed = 24;
-  if (rows.size() > kMostListed) {
-    rows[kMostListed - 1] = fmt::format("{} more", rows.size() - kMostListed + 1);
-    rows.resize(kMostListed);
+  constexpr size_t kMaxListed = 24;
+  if (rows.size() > kMaxListed) {
+    rows[kMaxListed - 1] = fmt::format("{} more", rows.size() - kMaxListed + 1);
+    rows.resize(kMaxListed);
   }
   const bool takes_any = anyOperand(def, [](const Operand& o) { return o.column == kAnyType; });
   if (rows.empty() && takes_any) rows.emplace_back("any tensor types");
@@ -154,6 +157,24 @@ bool checkRanks(const OpDef& def, OpCheck& check) {
     }
   });
   return reliable;
+}
+
+/// A size that is a tensor, and no shape_t. EXT-DYNAMIC lifts the other compile-time constants.
+bool isAlwaysConstant(const Operand& operand) {
+  return operand.role == Role::Size && operand.fixed_type != DType::Shape;
+}
+
+/// A CONST that gives no value, as its data is left out or of the wrong length, still counts.
+bool isConstantInput(const OpCheck& check, size_t index) {
+  return check.isKnown(index) || check.input(index).is_elided ||
+         check.input(index).misfit_bytes > 0;
+}
+
+void checkConstantOperands(const OpDef& def, OpCheck& check) {
+  for (size_t i = 0; i < check.inputCount() && !check.inError(); ++i) {
+    check.failIf(isAlwaysConstant(def.input(i)) && !isConstantInput(check, i), kNotConstant,
+                 def.input(i).name, check.input(i).name);
+  }
 }
 
 bool hasBlockScaledRow(const OpDef& def) {
@@ -218,7 +239,7 @@ void checkTarget(const OpDef& def, OpCheck& check, Features target) {
     // The shape operators' results count as constants, even while a dynamic shape hides them.
     const bool is_computed_shape =
         check.edition() != Edition::Tosa10 && check.input(i).type == DType::Shape;
-    if (def.input(i).is_compile_time_constant && !check.isKnown(i) && !is_computed_shape)
+    if (def.input(i).is_compile_time_constant && !isConstantInput(check, i) && !is_computed_shape)
       check.need(kExtDynamic);
   }
   const Features unmet = unmetNeeds(check.needs(), target);
@@ -289,6 +310,7 @@ NodeFacts validateNode(const OpDef& any_form, OpCheck& check, Features target) {
                nameOf(nan_mode));
   checkTypes(def, check);
   checkBlocks(def, check);
+  checkConstantOperands(def, check);
   if (def.check_level != nullptr) def.check_level(check);
   bool is_unresolved = false;
   forEachTensor(def, check,
@@ -346,6 +368,7 @@ std::vector<const Rule*> rulesOf(const OpDef& def) {
       {&kTypes, true},
       {&kRank, any([](const Operand& o) { return o.min_rank > 0 || o.max_rank != kMaxRank; })},
       {&kSingle, any([](const Operand& o) { return o.is_single; })},
+      {&kNotConstant, any(isAlwaysConstant)},
       {&kWholeBlocksRule, hasBlockScaledRow(def)},
       {&kOutputShape, infers_shapes},
       {&kRankLimit, any(hasLimitedRank)},

@@ -9,25 +9,34 @@
 namespace assay {
 
 AxisTaps WindowAxis::tapsAt(int64_t output_position) const {
+  assert(stride >= 1 && dilation >= 1);
   if (is_transposed) {
     // Kernel position k meets input i where i * stride + k is this position.
     const int64_t position = output_position - pad_before;
     const int64_t highest = std::min(floorDivide(position, stride), input - 1);
     const int64_t lowest = std::max<int64_t>(ceilDivide(position - kernel + 1, stride), 0);
-    return {std::max<int64_t>(highest - lowest + 1, 0), position - highest * stride, stride,
-            highest, -1};
+    return {std::max<int64_t>(highest - lowest + 1, 0),
+            {position - highest * stride, highest},
+            {stride, -1}};
   }
   const int64_t start = output_position * stride - pad_before;
   const int64_t first = std::max<int64_t>(ceilDivide(-start, dilation), 0);
   const int64_t end = std::min(ceilDivide(input - start, dilation), kernel);
-  return {std::max<int64_t>(end - first, 0), first, 1, start + first * dilation, dilation};
+  return {std::max<int64_t>(end - first, 0), {first, start + first * dilation}, {1, dilation}};
 }
 
-Window::Window(const Axes& axes, int64_t output_pixel) : axes_(axes), batch_(output_pixel) {
-  for (size_t axis = axes.size(); axis-- > 0;) {
-    taps_[axis] = axes[axis].tapsAt(batch_ % axes[axis].output);
-    batch_ /= axes[axis].output;
-  }
+Window::Window(const Axes& axes, int64_t output_pixel) : axes_(axes) {
+  const auto [n, od, oy, ox] = outputPosition(axes, output_pixel);
+  batch_ = n;
+  taps_ = {axes[0].tapsAt(od), axes[1].tapsAt(oy), axes[2].tapsAt(ox)};
+}
+
+std::array<int64_t, 4> outputPosition(const Window::Axes& axes, int64_t output_pixel) {
+  const auto& [depth, height, width] = axes;
+  const int64_t row = output_pixel / width.output;
+  const int64_t plane = row / height.output;
+  return {plane / depth.output, plane % depth.output, row % height.output,
+          output_pixel % width.output};
 }
 
 bool isPool(Op op) { return isOf(Family::Pool, op); }

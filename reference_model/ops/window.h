@@ -4,18 +4,33 @@
 
 #include <array>
 #include <cstdint>
+#include <iterator>
 
 #include "graph/graph.h"
 
 namespace assay {
 
-/// The kernel positions along one axis that fall on the input, in ascending order.
+/// A position in the kernel, and the position in the input that it meets.
+struct Tap {
+  int64_t kernel;
+  int64_t input;
+};
+
+/// The taps along one axis that fall on the input, by ascending kernel position: those for which
+/// the specification's `0 <= y < IH` holds. A range-based for loop goes through them.
 struct AxisTaps {
   int64_t count;
-  int64_t first_kernel;
-  int64_t kernel_step;
-  int64_t first_input;
-  int64_t input_step;
+  Tap first;
+  Tap step;
+
+  AxisTaps begin() const { return *this; }
+  std::default_sentinel_t end() const { return {}; }
+  bool operator==(std::default_sentinel_t) const { return count == 0; }
+  Tap operator*() const { return first; }
+  void operator++() {
+    --count;
+    first = {first.kernel + step.kernel, first.input + step.input};
+  }
 };
 
 struct WindowAxis {
@@ -45,34 +60,25 @@ class Window {
   /// indices over all axes but the channels.
   template <class Visit>
   void forEachTap(Visit visit) const {
-    for (int64_t d = 0; d < taps_[0].count; ++d) {
-      const Tap plane = descend({batch_, 0}, 0, d);
-      for (int64_t y = 0; y < taps_[1].count; ++y) {
-        const Tap row = descend(plane, 1, y);
-        for (int64_t x = 0; x < taps_[2].count; ++x) {
-          const Tap tap = descend(row, 2, x);
-          visit(tap.input, tap.kernel);
+    const auto& [depth, height, width] = axes_;
+    for (const auto [kd, d] : taps_[0]) {
+      for (const auto [ky, y] : taps_[1]) {
+        for (const auto [kx, x] : taps_[2]) {
+          visit(((batch_ * depth.input + d) * height.input + y) * width.input + x,
+                (kd * height.kernel + ky) * width.kernel + kx);
         }
       }
     }
   }
 
  private:
-  struct Tap {
-    int64_t input;
-    int64_t kernel;
-  };
-
-  Tap descend(Tap outer, size_t axis, int64_t index) const {
-    const AxisTaps& taps = taps_[axis];
-    return {outer.input * axes_[axis].input + taps.first_input + index * taps.input_step,
-            outer.kernel * axes_[axis].kernel + taps.first_kernel + index * taps.kernel_step};
-  }
-
   const Axes& axes_;
   int64_t batch_;
   std::array<AxisTaps, 3> taps_;
 };
+
+/// [n, od, oy, ox] of the output pixel at a row-major index.
+std::array<int64_t, 4> outputPosition(const Window::Axes& axes, int64_t output_pixel);
 
 bool isPool(Op op);
 

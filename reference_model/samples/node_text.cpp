@@ -42,12 +42,12 @@ void editTensor(TensorText& tensor, std::string_view text, int64_t batch) {
   }
 }
 
-template <class Enum>
-Enum enumNamed(const std::string& name, Enum last) {
-  for (int number = 0; number <= static_cast<int>(last); ++number) {
-    if (nameOf(static_cast<Enum>(number)) == toUpper(name)) return static_cast<Enum>(number);
+void setFromText(Attributes& attributes, const std::string& name, const std::string& value) {
+  if (std::holds_alternative<Shape>(attributeOf(attributes, name))) {
+    setAttribute(attributes, name, parseList<int64_t>(value));
+  } else if (!parseAttribute(attributes, name, value)) {
+    throw std::invalid_argument("no such value: " + value);
   }
-  throw std::invalid_argument("no such value: " + name);
 }
 
 void setKey(NodeText& node, const std::string& key, const std::string& value) {
@@ -56,30 +56,9 @@ void setKey(NodeText& node, const std::string& key, const std::string& value) {
   const auto operand = std::ranges::find(operands, key, &Operand::name);
   // clang-format off
   if (operand != operands.end()) editTensor(node.inputs.at(operand - operands.begin()), ":" + value, 0);
-  else if (key == "axis") a.axis = std::stoll(value);
-  else if (key == "nan_mode") a.nan_mode = enumNamed(value, NanMode::Ignore);
-  else if (key == "kernel") a.kernel = parseList<int64_t>(value);
-  else if (key == "stride") a.stride = parseList<int64_t>(value);
-  else if (key == "pad") a.pad = parseList<int64_t>(value);
-  else if (key == "dilation") a.dilation = parseList<int64_t>(value);
-  else if (key == "perms") a.perms = parseList<int64_t>(value);
-  else if (key == "acc_type") a.acc_type = dtypeNamed(value).value();
-  else if (key == "min_val") a.min_val = std::stod(value);
-  else if (key == "max_val") a.max_val = std::stod(value);
-  else if (key == "mode") a.mode = enumNamed(value, ResizeMode::Bilinear);
-  else if (key == "rounding_mode") a.rounding_mode = enumNamed(value, RoundingMode::DoubleRound);
-  else if (key == "inverse") a.inverse = value == "1";
-  else if (key == "round") a.round = value == "1";
-  else if (key == "scale32") a.scale32 = value == "1";
-  else if (key == "per_channel") a.per_channel = value == "1";
-  else if (key == "input_unsigned") a.input_unsigned = value == "1";
-  else if (key == "output_unsigned") a.output_unsigned = value == "1";
+  else if (key == "pad" && hasAttribute(node.op, "out_pad")) setFromText(a, "out_pad", value);
+  else if (hasAttribute(node.op, key)) setFromText(a, key, value);
   else if (key == "blocks") a.blocks = partsOf(value, ',');
-  else if (key == "domain_name") a.domain_name = value;
-  else if (key == "operator_name") a.operator_name = value;
-  else if (key == "implementation_attrs") a.implementation_attrs = value;
-  else if (key == "block_size") a.block_size = std::stoll(value);
-  else if (key == "allow_broadcast") a.allow_broadcast = value == "1";
   else if (key == "version") node.edition = value == "1.0" ? Edition::Tosa10 : Edition::Tosa11;
   else if (key == "profiles") node.options.profiles = partsOf(value, ',');
   else if (key == "level") node.options.level = value == "none" ? Level::None : Level::EightK;

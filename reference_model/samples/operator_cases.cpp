@@ -173,7 +173,8 @@ constexpr Pair kErrors[] = {
     {"ASSERT_EQUAL_SHAPE", "unequal", "in0=:2,3 allow_broadcast=1", "in0=:1,3"},
     {"CONCAT_SHAPE", "empty-input", "in1=: out0=[1]", "in1=:3 out0=[2]"},
     {"SLICE_SHAPE", "range", "in1=:2", "in1=:1"},
-    {"SLICE_SHAPE", "range", "in1=~:-1", "in1=:0"},
+    {"SLICE_SHAPE", "range", "in1=:-1", "in1=:0"},
+    {"CONST", "int4-range", "out0=int4:7,-8", "out0=:7,-7"},
     {"SLICE_SHAPE", "range", "in2=:0 out0=[0]", "in2=:1 out0=[1]"},
 
     {"CAST", "input-unsigned", "version=1.0 in0=int16 input_unsigned=1", "input_unsigned=0"},

@@ -18,7 +18,7 @@ struct LevelFigures {
   size_t max_list_size;
 };
 constexpr LevelFigures kLevels[] = {{Level::EightK, 6, 64}, {Level::None, 32, 256}};
-constexpr int64_t kMostBytesAt8K = 2147483647;
+constexpr int64_t kMaxBytesAt8K = 2147483647;
 
 /// Operands and results are counted through together.
 size_t tensorCount(const NodeText& node) { return node.inputs.size() + node.outputs.size(); }
@@ -41,7 +41,7 @@ NodeText sampleIn(Edition edition, Op op, int64_t batch = 2) {
 /// Adds a dimension of 1 to the tensors of open rank, and to what describes them.
 void addDimension(NodeText& node) {
   const bool keeps_last_axis =
-      node.op == Op::Matmul || node.op == Op::MatmulT || node.attributes.block_size > 1;
+      isOf(Family::MatrixProduct, node.op) || node.attributes.block_size > 1;
   for (size_t i = 0; i < tensorCount(node); ++i) {
     const Operand& operand = operandAt(node, i);
     TensorText& tensor = tensorAt(node, i);
@@ -68,7 +68,7 @@ NodeText sampleOfRank(NodeText node, size_t rank, Level level) {
 
 NodeText sampleWithLists(NodeText node, size_t length, Level level) {
   const OpDef& def = *findOperator(node.op);
-  node.evaluate = def.op != Op::Custom;
+  node.evaluate = def.family != Family::Custom;
   node.options.level = level;
   node.inputs.resize(def.inputs.size() - 1 + length, TensorText(node.inputs.back()));
   if (def.op == Op::Concat) {
@@ -91,7 +91,7 @@ int64_t largestBatch(Op op) {
     if (tensor.shape == tensorAt(two, i).shape) continue;
     bytes = std::max(bytes, storageSize(tensor.type, tensor.shape));
   }
-  return kMostBytesAt8K / bytes;
+  return kMaxBytesAt8K / bytes;
 }
 
 NodeText forTarget(NodeText node, Features target) {
@@ -126,7 +126,8 @@ class CaseMaker {
       add("empty-tensor", Require, withBatch(isOf10() ? -1 : -2), withBatch(1));
     }
     addLimits();
-    if (has("target")) addTarget();
+    if (has("target")) addTargetsOfRows(def_);
+    addDynamicOperands();
     if (def_.scaled_form) addTargetsOfRows(*def_.scaled_form);
     addPartialBlocks();
   }
@@ -253,13 +254,16 @@ class CaseMaker {
     }
   }
 
-  void addTarget() {
-    addTargetsOfRows(def_);
+  void addDynamicOperands() {
     for (size_t i = 0; i < def_.inputs.size(); ++i) {
       if (!def_.inputs[i].is_compile_time_constant || sample_.inputs[i].type == DType::Shape)
         continue;
       NodeText node = sample_;
       node.inputs[i].is_dynamic = true;
+      if (def_.inputs[i].role == Role::Size) {
+        add("constant-operand", ErrorIf, node, sample_);
+        continue;
+      }
       add("target", ErrorIf, forTarget(node, kAllFeatures & ~kExtDynamic),
           forTarget(node, kAllFeatures));
     }

@@ -1,4 +1,6 @@
-#include "ops/sums.h"
+#include "ops/accumulator.h"
+
+#include <cassert>
 
 #include "core/elements.h"
 #include "core/float_format.h"
@@ -20,9 +22,9 @@ auto roundedTo(const Values& values) {
 
 }  // namespace
 
-Sums::Sums(OpContext& context, DType accumulator, int64_t width)
+Accumulator::Accumulator(OpContext& context, DType acc_type, int64_t width)
     : context_(context),
-      type_(storageIn(context.mode(), accumulator)),
+      type_(storageIn(context.mode(), acc_type)),
       storage_(context.scratch(DType::Fp64, {width})),
       sums_(storage_.mutableData<double>(), width),
       integers_(isFloat(type_) ? Tensor() : context.scratch(DType::Int64, {width})) {
@@ -30,16 +32,16 @@ Sums::Sums(OpContext& context, DType accumulator, int64_t width)
     block_sums_.setZero(width);
 }
 
-void Sums::start(int64_t first_element) {
+void Accumulator::start(double initial) {
   context_.environment().checkpoint();
-  sums_.setZero();
+  sums_.setConstant(initial);
   has_overflowed_.clear();
-  first_element_ = first_element;
   term_count_ = 0;
 }
 
 template <class Terms>
-void Sums::accumulate(const Terms& terms) {
+void Accumulator::accumulate(const Terms& terms) {
+  assert(terms.size() == sums_.size());
   ++term_count_;
   if (block_sums_.size() > 0) {
     block_sums_ = roundedToFp32(block_sums_ + roundedToFp32(terms));
@@ -62,17 +64,13 @@ void Sums::accumulate(const Terms& terms) {
   }
 }
 
-void Sums::add(const double* terms) { accumulate(Eigen::ArrayXd::Map(terms, sums_.size())); }
+void Accumulator::add(const Reals& terms) { accumulate(terms); }
 
-void Sums::addProducts(const double* a, const double* b) {
-  accumulate(Eigen::ArrayXd::Map(a, sums_.size()) * Eigen::ArrayXd::Map(b, sums_.size()));
-}
+void Accumulator::addProducts(const Reals& a, const Reals& b) { accumulate(a * b); }
 
-void Sums::addProducts(double a, const double* b) {
-  accumulate(a * Eigen::ArrayXd::Map(b, sums_.size()));
-}
+void Accumulator::addProducts(double a, const Reals& b) { accumulate(a * b); }
 
-void Sums::wrapOverflows() {
+void Accumulator::wrapOverflows() {
   const int bits = bitWidth(type_);
   const IntegerRange range = signedRange(bits);
   if (sums_.abs().maxCoeff() <= static_cast<double>(range.highest)) return;
@@ -80,14 +78,14 @@ void Sums::wrapOverflows() {
   for (Eigen::Index i = 0; i < sums_.size(); ++i) {
     const auto sum = static_cast<int64_t>(sums_[i]);
     if (range.contains(sum)) continue;
-    context_.require(has_overflowed_[i], kSumOverflowRule, first_element_ + i, term_count_, sum,
-                     type_);
+    if (!has_overflowed_[i])
+      context_.require(false, kSumOverflowRule, first_element_ + i, term_count_, sum, type_);
     has_overflowed_[i] = true;
     sums_[i] = static_cast<double>(signExtend(sum, bits));
   }
 }
 
-void Sums::addBias(const double* bias) {
+void Accumulator::addBias(const Reals& bias) {
   const DType type = context_.output().storage();
   for (Eigen::Index i = 0; i < sums_.size(); ++i) {
     if (integers_) {
@@ -102,19 +100,50 @@ void Sums::addBias(const double* bias) {
   }
 }
 
-void Sums::store(size_t output) {
+void Accumulator::writeNext() {
+  assert(first_element_ + sums_.size() <= context_.output().size());
   const auto count = static_cast<size_t>(sums_.size());
-  if (!integers_)
-    return storeElements<double>(context_.output(output), first_element_, {sums_.data(), count});
-  auto* integers = integers_.mutableData<int64_t>();
-  for (Eigen::Index i = 0; i < sums_.size(); ++i) integers[i] = static_cast<int64_t>(sums_[i]);
-  storeElements<int64_t>(context_.output(output), first_element_, {integers, count});
+  if (integers_) {
+    auto* integers = integers_.mutableData<int64_t>();
+    for (Eigen::Index i = 0; i < sums_.size(); ++i) integers[i] = static_cast<int64_t>(sums_[i]);
+    storeElements<int64_t>(context_.output(), first_element_, {integers, count});
+  } else {
+    storeElements<double>(context_.output(), first_element_, {sums_.data(), count});
+  }
+  first_element_ += sums_.size();
 }
 
-const double* RealBuffer::load(const Tensor& tensor, int64_t first, double zero_point) {
-  loadElements<double>(tensor, first, {data(), static_cast<size_t>(storage_.size())});
-  if (zero_point != 0) Reals(data(), storage_.size()) -= zero_point;
-  return data();
+RowReader::RowReader(OpContext& context, const Tensor& tensor, int64_t row_length,
+                     double zero_point)
+    : tensor_(tensor),
+      zero_point_(zero_point),
+      storage_(context.scratch(DType::Fp64, {row_length})),
+      row_(storage_.mutableData<double>(), row_length) {}
+
+Reals& RowReader::read(int64_t row) {
+  assert(row >= 0 && (row + 1) * row_.size() <= tensor_.size());
+  loadElements<double>(tensor_, row * row_.size(), {row_.data(), static_cast<size_t>(row_.size())});
+  if (zero_point_ != 0) row_ -= zero_point_;
+  return row_;
+}
+
+FactorMatrix::FactorMatrix(OpContext& context, const Tensor& tensor, int64_t terms, int64_t width,
+                           bool is_transposed, double zero_point)
+    : terms_(terms),
+      width_(width),
+      is_transposed_(is_transposed),
+      reader_(context, tensor, is_transposed ? terms : width, zero_point),
+      storage_(context.scratch(DType::Fp64, {terms, width})) {}
+
+void FactorMatrix::load(int64_t index) {
+  if (index == loaded_) return;
+  loaded_ = index;
+  Eigen::Map<Eigen::ArrayXXd> factors(storage_.mutableData<double>(), width_, terms_);
+  if (is_transposed_) {
+    for (int64_t i = 0; i < width_; ++i) factors.row(i) = reader_.read(index * width_ + i);
+  } else {
+    for (int64_t i = 0; i < terms_; ++i) factors.col(i) = reader_.read(index * terms_ + i);
+  }
 }
 
 double zeroPointOf(const OpContext& context, size_t index) {
