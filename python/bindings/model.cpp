@@ -10,8 +10,7 @@
 #include "bindings/bindings.h"
 #include "io/json.h"
 #include "runtime/graph_loader.h"
-#include "runtime/graph_runner.h"
-#include "runtime/variable_store.h"
+#include "runtime/model.h"
 #include "testcase/test_case.h"
 #include "testcase/test_locator.h"
 #include "tools/tensor_dump.h"
@@ -58,7 +57,7 @@ struct Lane {
   }
 
   Keeper keeper;
-  GraphRunner runner;
+  Model runner;
 };
 
 /// None if there are none, which is the case that has to be quick.
@@ -102,7 +101,7 @@ class LoadedModel : public HeldGraph {
   LoadedModel& operator=(const LoadedModel&) = delete;
 
   /// A graph with variables is run by one thread at a time, so this runner has them.
-  GraphRunner& runner() { return lanes_.front()->runner; }
+  Model& runner() { return lanes_.front()->runner; }
 
   nb::tuple run(const HeldInputs& inputs, const std::optional<std::vector<nb::bytes>>& keep) {
     Selection selection;
@@ -137,7 +136,7 @@ class LoadedModel : public HeldGraph {
     {
       const OutsidePython outside;
       TextDumper dumper(log.get(), with_values, fp_format);
-      GraphRunner logged(graph, interruptibleOptions());
+      Model logged(graph, interruptibleOptions());
       logged.setObserver(&dumper);
       result = logged.run(tensorsOf(inputs));
       outputs = outputsForPython(result);
@@ -200,7 +199,6 @@ class LoadedModel : public HeldGraph {
 std::vector<HeldTensor> readInputs(const LoadedModel& model, const Path& test) {
   const OutsidePython outside;
   std::vector<HeldTensor> inputs;
-  // They lie in files that are mapped read-only.
   for (const Tensor& input : loadInputs(locateTest(test), *model.graph)) {
     inputs.push_back({input.clone()});
   }

@@ -1,13 +1,16 @@
 #include "cli/command_line.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <map>
 
+#include "cli/heap.h"
 #include "core/text.h"
-#include "tosa_assay/cannot_run.h"
+#include "io/command_files.h"
 
 namespace assay {
 namespace {
@@ -26,18 +29,44 @@ void addChoice(CLI::App& app, const std::string& flag, Choice& target,
   app.add_option_function<std::string>(flag, choose, help)->take_last();
 }
 
+/// Goes through all flags even if one is refused, and returns the first refusal.
+std::optional<CannotRun> expectResults(const CLI::App& app, CommandFiles& files) {
+  std::optional<CannotRun> refusal;
+  for (const CLI::Option* flag : app.get_options()) {
+    if (flag->results().empty()) continue;
+    const std::string& path = flag->results().back();
+    try {
+      if (flag->get_type_name() == kReport) files.expectReport(path);
+      if (flag->get_type_name() != kOutput) continue;
+      // An unset shell variable must not stand for the working folder.
+      if (path.empty() && flag->get_required()) throw CannotRun(flag->get_name() + " is empty");
+      expectOutputs(std::array{Path(path)});
+    } catch (const CannotRun& error) {
+      if (!refusal) refusal = error;
+    }
+  }
+  return refusal;
+}
+
 }  // namespace
 
 bool parseArguments(CLI::App& app, const Arguments& arguments) {
+  std::optional<CannotRun> mistake;
   try {
     app.parse(Arguments(arguments.rbegin(), arguments.rend()));
-    return true;
   } catch (const CLI::CallForHelp&) {
     fmt::print("{}", app.help());
     return false;
   } catch (const CLI::ParseError& error) {
-    throw CannotRun(printable(error.what()) + " (--help lists the flags)");
+    mistake.emplace(printable(error.what()) + " (--help lists the flags)");
+  } catch (const CannotRun& error) {
+    mistake = error;
   }
+  if (CommandFiles* files = CommandFiles::current()) {
+    if (const auto refusal = expectResults(app, *files); !mistake) mistake = refusal;
+  }
+  if (mistake) throw CannotRun(*mistake);
+  return true;
 }
 
 void addModelFlags(CLI::App& app, Options& options) {
@@ -63,6 +92,7 @@ void addModelFlags(CLI::App& app, Options& options) {
       ->take_all();
   app.add_option("--custom_op_lib_path", options.custom_op_library,
                  "A shared library with CUSTOM operators")
+      ->each(noteRead)
       ->take_last();
   addChoice(app, "--kernels", options.kernels,
             {{"auto", KernelSet::Auto},
@@ -86,10 +116,37 @@ void addModelFlags(CLI::App& app, Options& options) {
       ->take_last();
 }
 
-int runGuarded(std::string_view program, const std::function<int()>& command) {
+int runWithFiles(const std::function<int()>& command) {
+  CommandFiles files;
+  const CommandFiles::Scope scope(&files);
+  const auto name_earlier_outputs = [&] {
+    std::fputs(files.noteOnEarlierOutputs().c_str(), stderr);
+  };
+  try {
+    const int exit_code = command();
+    files.requireUnchanged();
+    name_earlier_outputs();
+    return exit_code;
+  } catch (...) {
+    name_earlier_outputs();
+    throw;
+  }
+}
+
+int runProgram(std::string_view program, const std::function<int()>& command) {
+  prepareHeap();
+  // The first file opened would take the place of a closed standard stream, and get its text.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
   // A closed pipe or a limit on file size is then an error to report, and not a sudden end.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  handleInterrupts();
+  return runGuarded(program, command);
+}
+
+int runGuarded(std::string_view program, const std::function<int()>& command) {
   std::string message;
   try {
     const int exit_code = command();

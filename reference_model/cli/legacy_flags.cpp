@@ -21,7 +21,7 @@ void appendSetting(const std::string& setting, Arguments& result) {
 /// One key=value to a line; "#" starts a comment, and the key "include" reads another such file.
 void appendSettingsFile(const Path& path, int& files_left, Arguments& result) {
   if (files_left-- == 0) refuseFile(path, "settings files include each other too often");
-  const SharedBytes file = mapFile(path);
+  const SharedBytes file = readFile(path);
   std::istringstream lines(decodeText(file.bytes));
   for (std::string line; std::getline(lines, line);) {
     std::string setting;
@@ -37,7 +37,7 @@ void appendSettingsFile(const Path& path, int& files_left, Arguments& result) {
 
 }  // namespace
 
-Arguments modernizeFlags(const Arguments& arguments) {
+Arguments modernizeFlags(const Arguments& arguments, std::optional<CannotRun>& mistake) {
   Arguments rewritten;
   int files_left = 64;
   for (size_t i = 0; i < arguments.size(); ++i) {
@@ -47,16 +47,20 @@ Arguments modernizeFlags(const Arguments& arguments) {
       if (++i == arguments.size()) throw CannotRun(word + " needs a value");
       return arguments[i];
     };
-    if (word.starts_with("-C")) {
-      appendSetting(value(), rewritten);
-    } else if (word.starts_with("-F")) {
-      appendSettingsFile(value(), files_left, rewritten);
-    } else if (word.starts_with("-D")) {
-      // Arm's runner of 2021 writes -Ddump_intermediates=1 where it means -C.
-      const std::string mask = value();
-      rewritten.push_back((mask.find('=') == std::string::npos ? "--debugmask=" : "--") + mask);
-    } else {
-      rewritten.push_back(word == "-c" ? "--help" : word);
+    try {
+      if (word.starts_with("-C")) {
+        appendSetting(value(), rewritten);
+      } else if (word.starts_with("-F")) {
+        appendSettingsFile(value(), files_left, rewritten);
+      } else if (word.starts_with("-D")) {
+        // Arm's runner of 2021 writes -Ddump_intermediates=1 where it means -C.
+        const std::string mask = value();
+        rewritten.push_back((mask.find('=') == std::string::npos ? "--debugmask=" : "--") + mask);
+      } else {
+        rewritten.push_back(word == "-c" ? "--help" : word);
+      }
+    } catch (const CannotRun& error) {
+      if (!mistake) mistake = error;
     }
   }
 

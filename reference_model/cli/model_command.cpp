@@ -3,14 +3,12 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
-#include <cstring>
-#include <memory>
 
 #include "cli/legacy_flags.h"
 #include "core/text.h"
+#include "io/command_files.h"
 #include "ops/features.h"
 #include "testcase/test_locator.h"
-#include "tools/file_clashes.h"
 #include "tools/test_run.h"
 
 namespace assay {
@@ -60,8 +58,8 @@ class FlagAdder {
     return app_.add_option_function<std::string>(flag, parse, help);
   }
   template <class Text>
-  void text(const std::string& flag, Text& target, const std::string& help) {
-    parsed(
+  CLI::Option* text(const std::string& flag, Text& target, const std::string& help) {
+    return parsed(
         flag, [&target](const std::string& word) { target = word; }, help);
   }
   void list(const std::string& flag, std::vector<std::string>& target, const std::string& help) {
@@ -124,9 +122,11 @@ void addRunFlags(CLI::App& app, Flags& flags) {
 void addLogFlags(CLI::App& app, Flags& flags) {
   TestSettings& settings = flags.settings;
   FlagAdder add(app);
-  add.text("--report", settings.report, "Write the verdict and the diagnostics to this JSON file");
+  add.text("--report", settings.report, "Write the verdict and the diagnostics to this JSON file")
+      ->type_name(kReport);
   add.text("--dump_tensors", settings.dump_tensors,
-           "Write every intermediate tensor to this folder, as .npy");
+           "Write every intermediate tensor to this folder, as .npy")
+      ->type_name(kOutput);
   add.onOff("--dump_intermediates", settings.dump_intermediates,
             "Write every result to the log, as text");
   add.text("--fp_format", settings.fp_format,
@@ -147,7 +147,22 @@ void addLogFlags(CLI::App& app, Flags& flags) {
   app.add_flag("-v,--version", flags.version, "Print the version");
 }
 
-void checkStrayWords(const Flags& flags) {
+bool isSamePath(const Path& one, const Path& other) {
+  std::error_code error;
+  return fs::equivalent(one, other, error);
+}
+
+bool namesOtherTest(const Path& word, const TestDescriptor& descriptor) {
+  for (const Path& own : {descriptor.source, descriptor.graphPath(), descriptor.folder / "."}) {
+    if (isSamePath(word, own)) return false;
+  }
+  // A backend starts in another folder, where a relative path leads nowhere.
+  const std::string extension = toLower(word.extension().native());
+  return statusOf(word) || word.has_parent_path() || extension == ".tosa" || extension == ".json" ||
+         extension == ".mlir" || extension == ".pte";
+}
+
+void checkStrayWords(const Flags& flags, const TestDescriptor& descriptor) {
   const size_t used_words = flags.test_desc.empty() ? 1 : 0;
   for (size_t i = used_words; i < flags.positional.size(); ++i) {
     const std::string word = quote(flags.positional[i]);
@@ -157,6 +172,10 @@ void checkStrayWords(const Flags& flags) {
       throw CannotRun(
           fmt::format("a run takes one test, but {} follows {}; inputs go in --ifm_file", word,
                       quote(flags.positional.front())));
+    }
+    if (namesOtherTest(flags.positional[i], descriptor)) {
+      throw CannotRun(fmt::format("{} is named, but --test_desc would run {}", word,
+                                  quote(descriptor.graphPath().native())));
     }
     fmt::print(stderr, "warning: the argument {} is ignored\n", word);
   }
@@ -186,10 +205,7 @@ TensorFiles fromWorkingFolder(TensorFiles lists) {
 }
 
 /// Beside a graph that is named by its path, files are named in the same way: as the shell does.
-void overrideFiles(TestDescriptor& descriptor, const Flags& flags) {
-  std::error_code error;
-  const bool names_graph = flags.test_desc.empty() && !flags.positional.empty() &&
-                           fs::equivalent(flags.positional.front(), descriptor.graphPath(), error);
+void overrideFiles(TestDescriptor& descriptor, const Flags& flags, bool names_graph) {
   const auto placed = [&](const TensorFiles& lists, const std::string& chosen_folder) {
     return names_graph && chosen_folder.empty() ? fromWorkingFolder(lists) : lists;
   };
@@ -201,15 +217,21 @@ void overrideFiles(TestDescriptor& descriptor, const Flags& flags) {
 TestSettings settingsOf(const Flags& flags) {
   TestSettings settings = flags.settings;
   TestDescriptor& descriptor = settings.descriptor = findDescriptor(flags);
-  overrideFiles(descriptor, flags);
+  const bool names_graph = flags.test_desc.empty() && !flags.positional.empty() &&
+                           isSamePath(flags.positional.front(), descriptor.graphPath());
+  overrideFiles(descriptor, flags, names_graph);
   settings.output_dir = flags.output_dir.empty() ? descriptor.folder : Path(flags.output_dir);
   if (!flags.flatbuffer_dir.empty()) descriptor.folder = flags.flatbuffer_dir;
   if (!flags.tosa_file.empty()) descriptor.tosa_file = flags.tosa_file;
+  if (names_graph && !isSamePath(flags.positional.front(), descriptor.graphPath())) {
+    if (!flags.tosa_file.empty()) {
+      throw CannotRun(fmt::format("two graphs are named: {}, and {} by --tosa_file",
+                                  quote(flags.positional.front()), quote(flags.tosa_file)));
+    }
+    descriptor.tosa_file = fs::absolute(flags.positional.front());
+  }
   if (descriptor.tosa_file.empty())
     refuseFile(descriptor.source, "the descriptor has no \"tosa_file\"");
-  if (!settings.input_sets.empty() && !settings.dump_tensors.empty()) {
-    throw CannotRun("--dump_tensors takes one set of inputs, and so cannot go with --input_sets");
-  }
 
   Options& options = settings.options;
   options.mode = flags.precise ? Mode::Precise : Mode::Normal;
@@ -222,15 +244,26 @@ TestSettings settingsOf(const Flags& flags) {
   return settings;
 }
 
+/// After a mistake in one flag, the others mostly still tell where the outputs would have gone.
+void expectOutputsDespiteMistake(const Flags& flags) {
+  try {
+    expectOutputsOf(settingsOf(flags));
+  } catch (const CannotRun&) {
+    return;
+  }
+}
+
 int runAndLog(const Flags& flags) {
-  checkStrayWords(flags);
   const TestSettings settings = settingsOf(flags);
-  requireNoFileClash(settings, flags.log_file);
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> log_file(nullptr, std::fclose);
+  expectOutputsOf(settings);
+  checkStrayWords(flags, settings.descriptor);
+  if (!settings.input_sets.empty() && !settings.dump_tensors.empty())
+    throw CannotRun("--dump_tensors takes one set of inputs, and so cannot go with --input_sets");
+  LogFile log_file(nullptr, std::fclose);
   if (!flags.log_file.empty()) {
-    log_file.reset(std::fopen(flags.log_file.c_str(), "we"));
-    if (!log_file)
-      refuseFile(flags.log_file, fmt::format("cannot write: {}", std::strerror(errno)));
+    // The log is emptied before the graph is read, which may be text of any kind.
+    noteRead(settings.descriptor.graphPath());
+    log_file = openLog(flags.log_file);
   }
   std::FILE* log = log_file ? log_file.get() : stderr;
   if (!flags.debug_masks.empty()) {
@@ -248,7 +281,14 @@ bool parseFlags(CLI::App& app, const Arguments& arguments, Flags& flags) {
   addFileFlags(app, flags);
   addRunFlags(app, flags);
   addLogFlags(app, flags);
-  return parseArguments(app, modernizeFlags(arguments));
+  std::optional<CannotRun> mistake;
+  try {
+    if (!parseArguments(app, modernizeFlags(arguments, mistake))) return false;
+  } catch (const CannotRun& error) {
+    if (!mistake) mistake = error;
+  }
+  if (mistake) throw CannotRun(*mistake);
+  return true;
 }
 
 }  // namespace
@@ -260,9 +300,10 @@ TestSettings testSettingsOf(const Path& test_desc, const Arguments& arguments,
     CLI::App app;
     app.set_help_flag();
     parseFlags(app, arguments, flags);
-    checkStrayWords(flags);
   }
-  return settingsOf(flags);
+  TestSettings settings = settingsOf(flags);
+  checkStrayWords(flags, settings.descriptor);
+  return settings;
 }
 
 int runModelCommand(const std::string& program, const Arguments& arguments) {
@@ -270,13 +311,20 @@ int runModelCommand(const std::string& program, const Arguments& arguments) {
       "Validates and evaluates a TOSA graph. Exit code: 0 VALID, 1 UNPREDICTABLE, 2 ERROR, 3 could "
       "not run.\nEach --key=value can also be written -Ckey=value.",
       program);
-  Flags flags;
-  if (!parseFlags(app, arguments, flags)) return 0;
-  if (flags.version) {
-    fmt::print("Model version 1.0.2 (tosa-assay {})\n", productVersion());
-    if (arguments.size() == 1) return 0;
-  }
-  return runAndLog(flags);
+  return runWithFiles([&] {
+    Flags flags;
+    try {
+      if (!parseFlags(app, arguments, flags)) return 0;
+    } catch (const CannotRun&) {
+      expectOutputsDespiteMistake(flags);
+      throw;
+    }
+    if (flags.version) {
+      fmt::print("Model version 1.0.2 (tosa-assay {})\n", productVersion());
+      if (arguments.size() == 1) return 0;
+    }
+    return runAndLog(flags);
+  });
 }
 
 }  // namespace assay

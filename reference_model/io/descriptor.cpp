@@ -62,7 +62,7 @@ TestDescriptor parseDescriptor(ByteSpan bytes) {
 }
 
 TestDescriptor readDescriptor(const Path& path) {
-  const SharedBytes file = mapFile(path);
+  const SharedBytes file = readFile(path);
   TestDescriptor descriptor = withFileName(path, [&] { return parseDescriptor(file.bytes); });
   descriptor.source = path;
   descriptor.folder = path.parent_path();

@@ -80,7 +80,7 @@ Json parseJson(ByteSpan bytes) {
 }
 
 Json readJsonFile(const Path& path) {
-  const SharedBytes file = mapFile(path);
+  const SharedBytes file = readFile(path);
   return withFileName(path, [&] { return parseJson(file.bytes); });
 }
 

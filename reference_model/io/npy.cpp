@@ -182,7 +182,7 @@ Tensor readNpy(const Path& path, DType type, const Shape& shape, DType storage) 
         readNpy(scaleFileOf(path), DType::Fp8UE8M0, scaleShapeOf(shape), part_storage);
     return withFileName(path, [&] { return Tensor::blockScaled(values, scales); });
   }
-  const SharedBytes file = mapFile(path);
+  const SharedBytes file = readFile(path);
   return withFileName(path, [&] {
     const NpyArray array = parseNpy(file);
     const bool is_wide =

@@ -71,7 +71,7 @@ Tensor narrowToBf16(const Tensor& wide) {
 
 Tensor readOldNpy(const Path& path, const TensorDecl& tensor, DType storage) {
   if (tensor.type == DType::Bf16 || isUnsigned(tensor)) {
-    const SharedBytes file = mapFile(path);
+    const SharedBytes file = readFile(path);
     Tensor narrowed = withFileName(path, [&] {
       const NpyArray array = parseNpy(file);
       if (tensor.type == DType::Bf16 && array.typeName() == "float32")

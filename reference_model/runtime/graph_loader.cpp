@@ -33,7 +33,7 @@ Graph parseGraph(const SharedBytes& file, const Options& options) {
 }
 
 Graph readGraph(const Path& path, const Options& options) {
-  const SharedBytes file = mapFile(path);
+  const SharedBytes file = readFile(path);
   return withFileName(path, [&] { return parseGraph(file, options); });
 }
 

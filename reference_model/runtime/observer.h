@@ -15,8 +15,8 @@ struct Frame {
   NodeId node;
   /// Which of its blocks runs: "then", "else", "cond" or "body".
   std::string_view role;
-  /// The loop turn, from 0. Turn n tests the condition and then runs the body.
-  int64_t turn;
+  /// That of a loop, from 0. An iteration tests the condition and then runs the body.
+  int64_t iteration;
 };
 
 /// One run of one block.

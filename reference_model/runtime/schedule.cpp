@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/shape.h"
+#include "runtime/liveness.h"
 
 namespace assay {
 namespace {
@@ -30,21 +31,15 @@ bool isTunable(const Schedule& schedule, const LinkedBlock& block, NodeId id,
                   [&](TensorId tensor) { return block.tensor(tensor).is_variable; });
 }
 
-void markDeaths(Schedule& schedule, const LinkedBlock& block) {
-  std::vector<bool> is_needed_later(block.tensors.size());
-  for (size_t id = 0; id < block.tensors.size(); ++id) {
-    is_needed_later[id] = block.tensors[id].is_output || schedule.constants[id];
+void planReleases(Schedule& schedule, const LinkedBlock& block) {
+  std::vector<int> positions(block.nodes.size(), kNone);
+  for (int i = 0; i < std::ssize(schedule.steps); ++i) {
+    for (const NodeId node : schedule.steps[i].nodes) positions[node] = i;
   }
-  for (size_t i = schedule.steps.size(); i-- > 0;) {
-    ScheduledStep& step = schedule.steps[i];
-    for (const NodeId node : step.nodes) {
-      for (const auto* list : {&block.nodes[node].inputs, &block.nodes[node].outputs}) {
-        for (const TensorId tensor : *list) {
-          if (!is_needed_later[tensor]) step.dying.push_back(tensor);
-          is_needed_later[tensor] = true;
-        }
-      }
-    }
+  const std::vector<int> last = lastUses(block, positions);
+  for (TensorId id = 0; id < std::ssize(last); ++id) {
+    if (last[id] != kNone && !schedule.constants[id])
+      schedule.steps[last[id]].released.push_back(id);
   }
 }
 
@@ -87,7 +82,7 @@ Schedule makeSchedule(GraphState& state, const LinkedBlock& block,
     schedule.steps.push_back({std::move(step)});
   }
   schedule.is_tunable = std::move(tunable);
-  markDeaths(schedule, block);
+  planReleases(schedule, block);
   return schedule;
 }
 

@@ -8,7 +8,10 @@ namespace assay {
 
 struct ScheduledStep : Step {
   /// The tensors that no later step needs. Dropping them hands their buffers back for reuse.
-  std::vector<TensorId> dying;
+  std::vector<TensorId> released;
+  /// If timings are recorded.
+  int64_t runs = 0;
+  double seconds = 0;
 };
 
 /// The order of work in one block, for one observer.

@@ -4,8 +4,9 @@
 
 #include "core/shape.h"
 #include "core/text.h"
-#include "runtime/block_evaluator.h"
 #include "runtime/graph_state.h"
+#include "runtime/liveness.h"
+#include "runtime/schedule.h"
 #include "runtime/validation.h"
 #include "tosa_assay/cannot_run.h"
 
@@ -102,7 +103,7 @@ GraphStatus SubgraphTraverser::evaluateAll(std::span<const Tensor> inputs) {
   state_.frames.clear();
   state_.iterations = 0;
   state_.is_stopped = false;
-  outputs_ = evaluator().run(std::move(values));
+  outputs_ = traverse(std::move(values));
   state_.log.finishEvaluation();
   if (status() == GraphStatus::Valid && state_.unresolved != nullptr) {
     throw CannotRun(fmt::format(
@@ -112,15 +113,13 @@ GraphStatus SubgraphTraverser::evaluateAll(std::span<const Tensor> inputs) {
   return status();
 }
 
-BlockEvaluator& SubgraphTraverser::evaluator() {
-  if (!evaluator_) evaluator_ = std::make_unique<BlockEvaluator>(state_, linked_, facts_);
-  return *evaluator_;
-}
-
 void SubgraphTraverser::setObserver(Observer* observer) {
   state_.observer = observer;
   // What is fused and what is kept depends on the observer.
-  for (SubgraphTraverser* traverser : state_.traversers) traverser->evaluator_.reset();
+  for (SubgraphTraverser* traverser : state_.traversers) {
+    traverser->schedule_.reset();
+    traverser->values_.reset();
+  }
 }
 
 void SubgraphTraverser::recordTimings() { state_.records_timings = true; }
@@ -128,7 +127,11 @@ void SubgraphTraverser::recordTimings() { state_.records_timings = true; }
 std::vector<StepTiming> SubgraphTraverser::timings() const {
   std::vector<StepTiming> timings;
   for (const SubgraphTraverser* traverser : state_.traversers) {
-    if (traverser->evaluator_) traverser->evaluator_->appendTimings(timings);
+    if (!traverser->schedule_) continue;
+    for (const ScheduledStep& step : traverser->schedule_->steps) {
+      timings.push_back({&traverser->linked_, step.nodes,
+                         step.kernel ? step.kernel->name() : "plain", step.runs, step.seconds});
+    }
   }
   return timings;
 }
@@ -147,7 +150,7 @@ std::span<SubgraphTraverser* const> SubgraphTraverser::allTraversers() const {
   return state_.traversers;
 }
 
-SubgraphTraverser* SubgraphTraverser::traverserOf(const std::string& block_name) const {
+const SubgraphTraverser* SubgraphTraverser::traverserOf(const std::string& block_name) const {
   const auto found = state_.by_block_name.find(block_name);
   return found == state_.by_block_name.end() ? nullptr : found->second;
 }

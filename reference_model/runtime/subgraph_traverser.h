@@ -12,9 +12,12 @@
 
 namespace assay {
 
-class BlockEvaluator;
+template <class Value>
+class BlockValues;
 class VariableStore;
 struct GraphState;
+struct Schedule;
+struct ScheduledStep;
 
 /// The time spent in one step: a node, or several fused ones.
 struct StepTiming {
@@ -29,7 +32,8 @@ struct StepTiming {
 /// each block that control flow can reach, and takes them through the same steps.
 ///
 /// Each of the four steps does those before it if they are still to do. Each returns the status so
-/// far; trouble that is no verdict is thrown as a CannotRun.
+/// far; an error that is no verdict is thrown as a CannotRun. Model takes a traverser through these
+/// steps, and all other code only looks at it.
 class SubgraphTraverser {
  public:
   /// For the entry block. The graph must outlive the traverser.
@@ -72,20 +76,34 @@ class SubgraphTraverser {
   /// After initializeGraph: the traversers of all reachable blocks, the entry block first.
   std::span<SubgraphTraverser* const> allTraversers() const;
   /// The traverser of the block that control flow calls by this name, or null.
-  SubgraphTraverser* traverserOf(const std::string& block_name) const;
+  const SubgraphTraverser* traverserOf(const std::string& block_name) const;
 
  private:
-  friend class BlockEvaluator;
-
   SubgraphTraverser(const Block& block, GraphState& state);
-  BlockEvaluator& evaluator();
+
+  // In traverser_evaluation.cpp. An empty Tensor stands for a value that cannot be had, because a
+  // node on the way to it is in error. Nodes that need such a value are passed over.
+  std::vector<Tensor> traverse(std::vector<Tensor> inputs);
+  void runStep(ScheduledStep& step);
+  bool runTuned(ScheduledStep& step);
+  void runNode(NodeId id);
+  std::vector<Tensor> evaluateNode(NodeId id, std::span<const Tensor* const> inputs);
+  std::vector<Tensor> runControlFlow(NodeId id, std::span<const Tensor* const> inputs);
+  void countIteration(NodeId id);
+  /// Returns false if a value is missing.
+  bool gather(const std::vector<TensorId>& ids, NodeId reader, std::vector<const Tensor*>& values);
+  const Tensor& read(TensorId id, NodeId reader);
+  void write(TensorId id, Tensor value);
+  void report(NodeId id, Diagnostic diagnostic);
 
   std::unique_ptr<GraphState> own_state_;
   GraphState& state_;
   const Block& block_;
   LinkedBlock linked_;
   std::vector<NodeFacts> facts_;
-  std::unique_ptr<BlockEvaluator> evaluator_;
+  /// These two are made when the block first runs.
+  std::unique_ptr<Schedule> schedule_;
+  std::unique_ptr<BlockValues<Tensor>> values_;
   std::vector<Tensor> outputs_;
 };
 

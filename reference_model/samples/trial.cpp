@@ -7,7 +7,7 @@
 #include "io/graph_file.h"
 #include "ops/op_def.h"
 #include "runtime/graph_loader.h"
-#include "runtime/subgraph_traverser.h"
+#include "runtime/model.h"
 
 namespace assay::samples {
 namespace {
@@ -95,10 +95,11 @@ Outcome judge(const Trial& trial) {
   Options options = trial.options;
   options.threads = 1;
   if (options.max_memory == 0) options.max_memory = int64_t{1} << 30;
-  SubgraphTraverser traverser(graph, options);
-  const GraphStatus status =
-      trial.evaluate ? traverser.evaluateAll(trial.inputs) : traverser.validateGraph();
-  return {status, traverser.diagnostics(), traverser.outputs()};
+  Model model(graph, options);
+  if (!trial.evaluate) return {model.status(), model.staticDiagnostics()};
+  const Evaluation result = model.evaluate(trial.inputs);
+  if (result.error) throw CannotRun(*result.error);
+  return {result.status, result.diagnostics, result.outputs};
 }
 
 }  // namespace assay::samples

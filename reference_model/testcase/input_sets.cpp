@@ -24,6 +24,11 @@ void requireDistinctNames(const std::vector<std::string>& files) {
 
 }  // namespace
 
+std::string nameOfInputSet(const Path& entry) {
+  std::error_code error;
+  return std::filesystem::is_directory(entry, error) ? entry.filename() : entry.stem();
+}
+
 std::vector<InputSet> findInputSets(const Path& folder, const TestDescriptor& descriptor) {
   std::vector<std::string> written = descriptor.outputs.files;
   written.insert(written.end(), descriptor.variables.files.begin(),
@@ -40,12 +45,11 @@ std::vector<InputSet> findInputSets(const Path& folder, const TestDescriptor& de
   for (const fs::directory_entry& entry : entries) {
     const Path path = fs::absolute(entry.path());
     if (path.filename().native().starts_with('.')) continue;
-    InputSet set{path.filename(), descriptor};
-    std::vector<std::string>& files = set.descriptor.inputs.files;
+    InputSet set{nameOfInputSet(path), descriptor.inputs};
+    std::vector<std::string>& files = set.inputs.files;
     if (entry.is_directory()) {
       for (std::string& file : files) file = path / Path(file).filename();
     } else if (files.size() == 1 && toLower(path.extension().native()) == ".npy") {
-      set.name = path.stem();
       files[0] = path;
     } else {
       continue;

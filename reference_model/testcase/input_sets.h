@@ -8,11 +8,13 @@
 namespace assay {
 
 struct InputSet {
-  /// Also the folder of its outputs. Empty for the descriptor's own inputs.
+  /// Also the folder of its outputs.
   std::string name;
-  /// The test's descriptor, with the inputs pointing at this set's files.
-  TestDescriptor descriptor;
+  TensorFiles inputs;
 };
+
+/// The name of the set that a subfolder or a .npy file stands for.
+std::string nameOfInputSet(const Path& entry);
 
 /// The sets in a folder, sorted by name. Each subfolder is one, with files named as the
 /// descriptor's inputs. For a test with one input, so is each .npy file.

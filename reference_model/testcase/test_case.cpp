@@ -101,7 +101,7 @@ Shape shapeFor(const TensorDecl& tensor, const NpyArray& array) {
 }
 
 Shape shapeInFile(const Path& path, const TensorDecl& tensor) {
-  const SharedBytes file = mapFile(path);
+  const SharedBytes file = readFile(path);
   return withFileName(path, [&] { return shapeFor(tensor, parseNpyHeader(file.text())); });
 }
 
@@ -119,7 +119,83 @@ void forEachInput(const TestDescriptor& descriptor, const Block& block, Visit vi
   }
 }
 
+Model modelOf(const TestSettings& settings, const std::shared_ptr<const Graph>& graph,
+              const std::optional<std::vector<Tensor>>& inputs) {
+  const TestDescriptor& descriptor = settings.descriptor;
+  if (!hasDynamicShapes(*graph)) return {graph, settings.options};
+  const InputShapes shapes = inputs                        ? shapesOf(*inputs)
+                             : settings.input_sets.empty() ? shapesInFiles(descriptor, *graph)
+                                                           : InputShapes();
+  const auto resolve = [&] { return Model(graph, settings.options, shapes); };
+  return descriptor.tosa_file.empty() ? resolve() : withFileName(descriptor.graphPath(), resolve);
+}
+
 }  // namespace
+
+TestCase::TestCase(TestSettings settings, std::shared_ptr<const Graph> graph,
+                   std::optional<std::vector<Tensor>> inputs)
+    : settings_(std::move(settings)),
+      source_(graph ? std::move(graph)
+                    : std::make_shared<const Graph>(
+                          readGraph(descriptor().graphPath(), settings_.options))),
+      inputs_(std::move(inputs)),
+      model_(modelOf(settings_, source_, inputs_)) {
+  TensorFiles& outputs = settings_.descriptor.outputs;
+  if (descriptor().source.empty() && outputs.names.empty() && outputs.files.empty())
+    outputs = numberedFiles(model_.traverser().block().outputs, "output");
+  if (settings_.variables_from_files && !settings_.validate_only) loadVariables();
+}
+
+void TestCase::loadVariables() {
+  try {
+    assay::loadVariables(descriptor(), model_.variables(), settings_.options.mode);
+  } catch (const CannotRun& error) {
+    if (model_.status() == GraphStatus::Valid) throw;
+    variable_error_ = error;
+    // The values are unknown, which is no read before a write.
+    for (auto& [name, variable] : model_.variables().state())
+      variable = {variable.declared, {}, true};
+  }
+}
+
+const std::vector<Tensor>& TestCase::inputs() {
+  if (inputs_) return *inputs_;
+  try {
+    return inputs_.emplace(loadInputs(descriptor(), graph()));
+  } catch (const CannotRun& error) {
+    if (model_.status() == GraphStatus::Valid) throw;
+    input_error_ = error;
+    return inputs_.emplace(model_.inputs().size());
+  }
+}
+
+void TestCase::setInputs(std::vector<Tensor> inputs) {
+  model_.useShapes(shapesOf(inputs));
+  inputs_ = std::move(inputs);
+  input_error_.reset();
+}
+
+void TestCase::setInputFiles(const TensorFiles& files) {
+  settings_.descriptor.inputs = files;
+  inputs_.reset();
+  input_error_.reset();
+  withFileName(descriptor().graphPath(),
+               [&] { model_.useShapes(shapesInFiles(descriptor(), *source_)); });
+}
+
+std::vector<std::string> TestCase::outputFiles() const {
+  return outputFileNames(descriptor(), graph());
+}
+
+std::vector<Variable*> TestCase::listedVariables() const {
+  return assay::listedVariables(descriptor(), model_.variables());
+}
+
+Evaluation TestCase::evaluate() {
+  Evaluation result = model_.evaluate(inputs());
+  if (input_error_ || variable_error_) result.error = input_error_ ? input_error_ : variable_error_;
+  return result;
+}
 
 void requirePaired(const TestDescriptor& descriptor, const TensorFiles& lists,
                    std::string_view key) {
@@ -224,10 +300,13 @@ std::vector<std::string> outputFileNames(const TestDescriptor& descriptor, const
   return files;
 }
 
+std::string numberedFile(std::string_view stem, size_t number) {
+  return fmt::format("{}-{}.npy", stem, number);
+}
+
 TensorFiles numberedFiles(const std::vector<std::string>& tensors, std::string_view stem) {
   TensorFiles lists{.names = tensors};
-  for (size_t i = 0; i < tensors.size(); ++i)
-    lists.files.push_back(fmt::format("{}-{}.npy", stem, i));
+  for (size_t i = 0; i < tensors.size(); ++i) lists.files.push_back(numberedFile(stem, i));
   return lists;
 }
 

@@ -10,7 +10,7 @@ namespace fs = std::filesystem;
 /// Both descriptors and graphs can be JSON, and only a graph has regions or blocks.
 bool isDescriptor(const Path& path) {
   if (toLower(path.extension().native()) != ".json") return false;
-  const SharedBytes file = mapFile(path);
+  const SharedBytes file = readFile(path);
   const std::string text = withFileName(path, [&] { return decodeText(file.bytes); });
   const auto has = [&](std::string_view word) { return text.find(word) != std::string::npos; };
   return has("\"tosa_file\"") || !(has("regions") || has("blocks"));

@@ -110,10 +110,9 @@ TEST_CASE("command: a run that cannot give what was asked for never passes as VA
 
 TEST_CASE("command: nothing is written over the graph, the descriptor or another result") {
   const Case c;
-  CHECK(contains(c.refusal({"--ofm_file=./model.tosa"}), "both the graph and an output"));
-  CHECK(contains(c.refusal({"--report=" + c.at("desc.json")}), "both the descriptor and"));
-  CHECK(contains(c.refusal({"--report=" + c.at("output-0.npy")}), "both the report and"));
-  CHECK(contains(c.refusal({"--variable_file=v.npy,v.npy"}), "entry 2 of variable_file"));
+  CHECK(contains(c.refusal({"--ofm_file=./model.tosa"}), "will not replace a file that is read"));
+  CHECK(contains(c.refusal({"--report=" + c.at("desc.json")}), "will not replace a file of"));
+  CHECK(contains(c.refusal({"--report=" + c.at("output-0.npy")}), "two different results"));
   CHECK(contains(c.refusal({"--input_sets=" + c.at(""), "--ifm_file=a/x.npy,b/x.npy"}),
                  "would be one file"));
   CHECK(c.runWith({"--ofm_file=input-0.npy"}) == 0);

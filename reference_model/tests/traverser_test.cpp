@@ -3,7 +3,7 @@
 #include "core/buffer_pool.h"
 #include "core/elements.h"
 #include "graph/builder.h"
-#include "runtime/graph_runner.h"
+#include "runtime/model.h"
 #include "runtime/node_evaluator.h"
 #include "runtime/subgraph_traverser.h"
 #include "runtime/variable_store.h"
@@ -182,7 +182,7 @@ TEST_CASE("traverser: a variable carries over between evaluations") {
   CHECK(realAt(traverser.outputs()[0], 0) == 12);
 }
 
-TEST_CASE("runner: a run that is cancelled at any checkpoint leaves the variables alone") {
+TEST_CASE("model: a run that is cancelled at any checkpoint leaves the variables alone") {
   struct Cancelled {};
   BlockBuilder b;
   const auto state = b.variable(DType::Fp32, {1}, reals(DType::Fp32, {1}, {3}), "state");
@@ -191,9 +191,9 @@ TEST_CASE("runner: a run that is cancelled at any checkpoint leaves the variable
   b.output(b.add(Op::Add, {state, state}, DType::Fp32, {1}));
   int allowed = 0;
   int passed = 0;
-  GraphRunner runner(std::make_shared<const Graph>(b.graph()), {.checkpoint = [&] {
-                       if (passed++ == allowed) throw Cancelled();
-                     }});
+  Model runner(b.graph(), {.checkpoint = [&] {
+                 if (passed++ == allowed) throw Cancelled();
+               }});
   for (; allowed < 3; ++allowed, passed = 0) {
     CHECK_THROWS_AS(runner.run({}), Cancelled);
     CHECK(realAt(runner.variables().find("state")->value, 0) == 3);

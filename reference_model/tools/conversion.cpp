@@ -14,9 +14,8 @@
 #include "io/graph_file.h"
 #include "io/json.h"
 #include "io/npy.h"
-#include "runtime/subgraph_traverser.h"
+#include "io/open_file.h"
 #include "runtime/validation.h"
-#include "runtime/variable_store.h"
 #include "testcase/test_case.h"
 #include "testcase/test_locator.h"
 #include "tools/draft_lowering.h"
@@ -27,9 +26,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::vector<Diagnostic> staticDiagnostics(const Graph& graph, Level level) {
-  SubgraphTraverser traverser(graph, {.level = level, .threads = 1});
-  traverser.validateGraph();
-  return traverser.diagnostics();
+  return Model(graph, {.level = level, .threads = 1}).staticDiagnostics();
 }
 
 std::string withoutFinalNewline(std::string text) {
@@ -153,16 +150,6 @@ void requireStillValid(Conversion& conversion) {
                   withoutFinalNewline(describe(failures)));
 }
 
-VariableStore variablesOf(const Graph& graph) {
-  VariableStore store;
-  for (const Block& block : graph.blocks) {
-    for (const TensorDecl& tensor : block.tensors) {
-      if (tensor.is_variable) store.declare(tensor);
-    }
-  }
-  return store;
-}
-
 /// A test that must fail still says so.
 std::string describeLike(const TestDescriptor& test, const Path& original) {
   OrderedJson json = OrderedJson::parse(formatDescriptor(test));
@@ -174,8 +161,10 @@ std::string describeLike(const TestDescriptor& test, const Path& original) {
 }
 
 /// The descriptor's inputs and variables go along, in today's .npy types.
-void addTest(OutputFiles& files, const Path& folder, const TestDescriptor& source,
-             const Graph& graph, const Graph& converted) {
+void addTest(OutputFiles& files, const Path& folder, const TestCase& original,
+             const Graph& converted) {
+  const TestDescriptor& source = original.descriptor();
+  const Graph& graph = original.graph();
   const Block& entry = graph.blocks.front();
   TestDescriptor test = source;
   test.tosa_file = "model.tosa";
@@ -185,8 +174,7 @@ void addTest(OutputFiles& files, const Path& folder, const TestDescriptor& sourc
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i]) addNpy(files, folder / test.inputs.files[i], inputs[i]);
   }
-  VariableStore store = variablesOf(graph);
-  const std::vector<Variable*> variables = listedVariables(source, store);
+  const std::vector<Variable*> variables = original.listedVariables();
   for (size_t i = 0; i < variables.size(); ++i) {
     const Path file = source.folder / source.variables.files[i];
     std::error_code error;
@@ -197,12 +185,6 @@ void addTest(OutputFiles& files, const Path& folder, const TestDescriptor& sourc
   files.add(folder / test.tosa_file, {bytesOf(serializeGraph(converted))});
 }
 
-void requireOtherFile(const Path& output, const Path& source, std::string_view role) {
-  std::error_code error;
-  if (fs::equivalent(output, source, error))
-    refuseFile(output, fmt::format("this is {} that is to be converted", role));
-}
-
 }  // namespace
 
 Conversion convertTo10(const Graph& graph) {
@@ -211,8 +193,9 @@ Conversion convertTo10(const Graph& graph) {
   std::vector<std::string>& notes = conversion.notes;
   if (!graph.version_note.empty()) notes.push_back(graph.version_note);
 
-  SubgraphTraverser source(graph, {.level = Level::None, .threads = 1});
-  const bool is_valid = source.validateGraph() == GraphStatus::Valid;
+  const Model model(graph, {.level = Level::None, .threads = 1});
+  const SubgraphTraverser& source = model.traverser();
+  const bool is_valid = model.status() == GraphStatus::Valid;
   const bool is_old = isBefore10(graph.version);
   if (is_valid) simplify(source, is_old, conversion);
   if (!graph.blocks.empty()) noteChangedEdges(conversion.graph.blocks.front(), notes);
@@ -242,18 +225,19 @@ std::vector<std::string> convertFiles(const ConvertRequest& request) {
                "the name must end in .tosa or .json; a folder is for a whole test, "
                "but the graph has no desc.json");
   }
-  requireOtherFile(writes_test ? request.output / "model.tosa" : request.output, graph_path,
-                   "the graph");
-  requireOtherFile(writes_test ? request.output / "desc.json" : request.output, descriptor.source,
-                   "the descriptor of the test");
-  if (writes_test)
-    requireOtherFile(request.output, descriptor.folder / ".", "the folder of the test");
+  if (writes_test && resolvePath(request.output) == resolvePath(descriptor.folder))
+    refuseFile(request.output, "this is the folder of the test that is to be converted");
 
-  const Graph graph = readTestGraph(descriptor, {.tosa_version = request.tosa_version});
+  const TestCase test(
+      {.descriptor = descriptor,
+       .options = {.level = Level::None, .threads = 1, .tosa_version = request.tosa_version}});
+  const Graph& graph = test.graph();
   Conversion conversion = withFileName(graph_path, [&] { return convertTo10(graph); });
-  OutputFiles files;
+  // Converting the same graph again may replace the earlier result, which may be part of a test.
+  OutputFiles files("convert " + resolvePath(graph_path).native());
   if (writes_test && !graph.blocks.empty()) {
-    addTest(files, request.output, descriptor, graph, conversion.graph);
+    files.replaceFolder(request.output);
+    addTest(files, request.output, test, conversion.graph);
   } else if (writes_test) {
     refuseFile(graph_path, "the graph has no block named \"main\", and so makes no test");
   } else {

@@ -9,9 +9,7 @@
 #include "core/text.h"
 #include "graph/origin.h"
 #include "io/json.h"
-#include "runtime/dynamic_shapes.h"
-#include "runtime/subgraph_traverser.h"
-#include "runtime/variable_store.h"
+#include "runtime/model.h"
 
 namespace assay {
 namespace {
@@ -24,8 +22,7 @@ std::vector<TensorDecl> declarationsOf(const LinkedBlock& block, const std::vect
   return tensors;
 }
 
-bool keepsLimits(const SubgraphTraverser& traverser) {
-  const std::vector<Diagnostic>& diagnostics = traverser.diagnostics();
+bool keepsLimits(const std::vector<Diagnostic>& diagnostics) {
   return std::none_of(diagnostics.begin(), diagnostics.end(), [](const Diagnostic& diagnostic) {
     return diagnostic.kind == CheckKind::LevelCheck || diagnostic.rule.ends_with(".nesting");
   });
@@ -36,10 +33,11 @@ void addNeeds(GraphSummary& summary, Features needs) {
   summary.extensions |= needs & ~kAnyProfile;
 }
 
-void addContent(GraphSummary& summary, SubgraphTraverser& entry) {
+void addContent(GraphSummary& summary, const Model& model) {
+  const SubgraphTraverser& entry = model.traverser();
   summary.inputs = declarationsOf(entry.linked(), entry.linked().inputs);
   summary.outputs = declarationsOf(entry.linked(), entry.linked().outputs);
-  for (const auto& [name, variable] : entry.variables().state()) {
+  for (const auto& [name, variable] : model.variables().state()) {
     summary.variables.push_back(*variable.declared);
     addNeeds(summary, TypeRow({variable.declared->type}, kExtVariable).needs);
   }
@@ -84,18 +82,15 @@ OrderedJson toJson(const std::vector<TensorDecl>& tensors) {
 
 GraphSummary summarize(const Graph& graph, const Options& options) {
   GraphSummary summary{.version = graph.version, .version_note = graph.version_note};
-  const auto resolved =
-      hasDynamicShapes(graph) ? std::optional(resolveShapes(graph)) : std::nullopt;
   for (const Level level : {Level::None, Level::EightK}) {
     Options at_level = options;
     at_level.level = level;
-    SubgraphTraverser traverser(resolved ? *resolved : graph, at_level);
-    traverser.validateGraph();
-    if (keepsLimits(traverser)) summary.level = limitsOf(level).name;
-    if (level == Level::None) addContent(summary, traverser);
+    const Model model(graph, at_level);
+    if (keepsLimits(model.staticDiagnostics())) summary.level = limitsOf(level).name;
+    if (level == Level::None) addContent(summary, model);
     if (level != effectiveLevel(options.level, graph)) continue;
-    summary.status = traverser.status();
-    summary.diagnostics = traverser.diagnostics();
+    summary.status = model.status();
+    summary.diagnostics = model.staticDiagnostics();
   }
   return summary;
 }

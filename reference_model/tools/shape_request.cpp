@@ -8,9 +8,9 @@
 #include "core/text.h"
 #include "io/graph_file.h"
 #include "io/json.h"
-#include "runtime/dynamic_shapes.h"
+#include "io/open_file.h"
 #include "runtime/graph_loader.h"
-#include "runtime/subgraph_traverser.h"
+#include "runtime/model.h"
 
 namespace assay {
 namespace {
@@ -81,13 +81,14 @@ ShapeRequest readShapeRequest(const Path& path) {
 
 std::vector<Diagnostic> writeResolvedGraph(const ShapeRequest& request, const Path& output,
                                            const Options& options) {
-  const Graph dynamic = readGraph(request.graph, options);
-  const Graph resolved = withFileName(
-      request.graph, [&] { return resolveShapes(dynamic, shapesFor(dynamic, request)); });
-  SubgraphTraverser model(resolved, options);
-  if (model.validateGraph() != GraphStatus::Valid) return model.diagnostics();
-  withFileName(request.graph, [&] { requireStatic(model); });
-  writeFile(output, serializeGraph(resolved));
+  const auto dynamic = std::make_shared<const Graph>(readGraph(request.graph, options));
+  const Model model = withFileName(
+      request.graph, [&] { return Model(dynamic, options, shapesFor(*dynamic, request)); });
+  if (model.status() != GraphStatus::Valid) return model.staticDiagnostics();
+  withFileName(request.graph, [&] { requireStatic(model.traverser()); });
+  OutputFiles files("infer-shapes " + resolvePath(request.graph).native());
+  files.add(output, {bytesOf(serializeGraph(model.graph()))});
+  files.commit();
   return {};
 }
 

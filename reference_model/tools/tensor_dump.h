@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -16,8 +17,8 @@ namespace assay {
 /// In the entry block that is the tensor's sanitized name. Where several names of a block come to
 /// the same, or one would be hidden or too long, "~<position of the tensor>" is appended. A nested
 /// block's tensors lie in a folder for each level: "<node's first result>.<role>", followed for a
-/// loop by ".<turn>". So "sum.body.3/acc" is tensor "acc" in the fourth turn of the loop that makes
-/// "sum".
+/// loop by ".<iteration>". So "sum.body.3/acc" is tensor "acc" in the fourth iteration of the loop
+/// that makes "sum".
 class DumpNames {
  public:
   std::string pathOf(const Place& place, TensorId tensor);
@@ -28,22 +29,30 @@ class DumpNames {
   std::unordered_map<const LinkedBlock*, std::vector<std::string>> stems_;
 };
 
-/// Writes every tensor but the constants as .npy. The files appear at commit().
+/// The writer of every folder of tensors: see OutputFiles.
+inline constexpr const char* kDumpWriter = "dump";
+
+/// Makes `files` replace a folder of the graph's tensors. A file there that nobody is known to have
+/// dumped is refused if it has one of these extensions and would pass for one of the tensors.
+void replaceDumpFolder(OutputFiles& files, const Path& folder, const Graph& graph,
+                       std::set<Path> extensions = {".npy"});
+
+/// Adds every tensor but the constants to `files`, as .npy.
 class TensorDumper : public Observer {
  public:
-  explicit TensorDumper(Path folder) : folder_(std::move(folder)) {}
+  TensorDumper(OutputFiles& files, Path folder) : files_(files), folder_(std::move(folder)) {}
 
   bool wants(const LinkedBlock& block, TensorId tensor) const override;
   void observe(const Place& place, TensorId tensor, Tensor& value) override;
-  /// Throws a CannotRun, and writes nothing, if any tensor could not be written.
-  void commit();
+  /// Throws a CannotRun if any tensor could not be written.
+  void requireComplete() const;
 
  private:
+  OutputFiles& files_;
   Path folder_;
   DumpNames names_;
-  OutputFiles files_;
-  /// Kept for commit(), because trouble during an evaluation gives way to a verdict.
-  std::optional<CannotRun> trouble_;
+  /// It is kept, because an error during an evaluation gives way to a verdict.
+  std::optional<CannotRun> error_;
 };
 
 }  // namespace assay

@@ -9,13 +9,11 @@
 #include "core/elements.h"
 #include "core/progress_bar.h"
 #include "core/text.h"
+#include "io/command_files.h"
 #include "io/json.h"
+#include "io/npy.h"
 #include "ops/op_context.h"
-#include "runtime/graph_loader.h"
-#include "runtime/subgraph_traverser.h"
-#include "runtime/variable_store.h"
 #include "testcase/input_sets.h"
-#include "testcase/test_case.h"
 #include "tools/tensor_dump.h"
 #include "tools/text_dump.h"
 #include "tools/timing_table.h"
@@ -37,11 +35,6 @@ struct ObserverList : Observer {
   std::vector<Observer*> members;
 };
 
-Options inMode(Options options, Mode mode) {
-  options.mode = mode;
-  return options;
-}
-
 /// A descriptor of 0.80 has no key for it, but asks by the accuracy rules that it names.
 bool asksForBounds(const TestDescriptor& descriptor, const Version& version) {
   if (descriptor.bounds_file_required) return true;
@@ -54,260 +47,246 @@ bool asksForBounds(const TestDescriptor& descriptor, const Version& version) {
          });
 }
 
-class TestRun {
- public:
-  TestRun(const TestSettings& settings, std::FILE* log)
-      : settings_(settings),
-        descriptor_(settings_.descriptor),
-        log_(log),
-        graph_(readGraph(descriptor_.graphPath(), settings.options)) {
-    if (hasDynamicShapes(graph_)) {
-      dynamic_graph_ = std::move(graph_);
-      useShapes(settings_.input_sets.empty() ? shapesInFiles(descriptor_, *dynamic_graph_)
-                                             : InputShapes());
-    } else {
-      traverser_.emplace(graph_, settings_.options);
-    }
+Path withPrefix(Path path, const std::string& prefix) {
+  return path.replace_filename(prefix + path.filename().native());
+}
+
+/// Where the results of one set of inputs go. The descriptor's own set has no name.
+struct OutputPlaces {
+  Path ofOutput(const std::string& file) const {
+    return set.empty() ? settings.output_dir / file
+                       : settings.output_dir / set / Path(file).filename();
+  }
+  /// No normal run could start from the fp64 values of a precise one, so those go elsewhere.
+  Path ofVariable(const std::string& file) const {
+    if (settings.options.mode == Mode::Precise)
+      return withPrefix(ofOutput(Path(file).filename()), "precise_");
+    return set.empty() ? settings.descriptor.folder / file : ofOutput(file);
   }
 
-  GraphStatus run() {
-    if (!graph_.version_note.empty()) fmt::print(log_, "note: {}\n", graph_.version_note);
-    const GraphStatus static_status =
-        withFileName(descriptor_.graphPath(), [&] { return traverser_->validateGraph(); });
-    attachObservers();
-    if (descriptor_.source.empty()) completeBareGraph();
-    GraphStatus status = static_status;
-    if (static_status == GraphStatus::Valid && !settings_.validate_only) prepareOutputs();
-    if (!settings_.validate_only) prepareVariables();
-    if (static_status == GraphStatus::Valid && !settings_.input_sets.empty() &&
-        !settings_.validate_only) {
-      status = runInputSets();
-    } else {
-      if (!settings_.validate_only) status = runOn({"", descriptor_});
-      fmt::print(log_, "{}", describe(traverser_->diagnostics()));
-      report_["diagnostics"] = toJson(traverser_->diagnostics());
+  /// All that a VALID run may write, but for the test's own variable files.
+  void appendTo(std::vector<Path>& paths) const {
+    if (settings.validate_only || !settings.evaluate || !settings.write_outputs) return;
+    const bool is_precise = settings.options.mode == Mode::Precise;
+    std::vector<std::string> files = settings.descriptor.outputs.files;
+    if (files.empty() && settings.descriptor.source.empty()) {
+      // The graph, which may be unreadable, would tell how many numbered outputs there are.
+      while (statusOf(ofOutput(numberedFile("output", files.size()))))
+        files.push_back(numberedFile("output", files.size()));
     }
-    finish(status);
-    return status;
+    for (const std::string& file : files) {
+      if (file.empty()) continue;
+      paths.push_back(ofOutput(file));
+      if (is_precise && settings.descriptor.bounds_file_required)
+        paths.push_back(withPrefix(ofOutput(file), "bounds_"));
+    }
+    if (set.empty() && !is_precise) return;
+    for (const std::string& file : settings.descriptor.variables.files)
+      paths.push_back(ofVariable(file));
+  }
+
+  const TestSettings& settings;
+  std::string set;
+};
+
+void noteUnlistedVariables(const TestCase& test, std::FILE* log) {
+  const std::vector<Variable*> variables = test.listedVariables();
+  const std::unordered_set<const Variable*> listed(variables.begin(), variables.end());
+  std::vector<std::string> names;
+  for (const auto& [name, variable] : test.model().variables().state()) {
+    if (!listed.contains(&variable)) names.push_back(name);
+  }
+  if (names.empty()) return;
+  fmt::print(log, "note: variable_name lacks {}, whose first value comes from the graph\n",
+             quoteList(names));
+}
+
+/// A graph without a descriptor and without inputs is only checked, unless results were asked for.
+bool isOnlyToBeChecked(const TestSettings& settings, const Model& model) {
+  const auto is_empty = [](const TensorFiles& lists) {
+    return lists.names.empty() && lists.files.empty();
+  };
+  const TestDescriptor& descriptor = settings.descriptor;
+  return descriptor.source.empty() && !model.inputs().empty() && is_empty(descriptor.inputs) &&
+         is_empty(descriptor.outputs) && settings.input_sets.empty() &&
+         settings.dump_tensors.empty() && !settings.dump_intermediates;
+}
+
+/// Turns the evaluations of a test into files and text.
+class ResultWriter {
+ public:
+  /// Only outputs that the user has named may replace an input.
+  ResultWriter(TestCase& test, std::FILE* log, bool are_outputs_named)
+      : test_(test),
+        settings_(test.settings()),
+        log_(log),
+        are_outputs_named_(are_outputs_named),
+        files_(settings_.dump_tensors.empty() ? "" : kDumpWriter) {
+    const bool dumps =
+        !settings_.dump_tensors.empty() && settings_.evaluate && !settings_.validate_only;
+    if (dumps) {
+      replaceDumpFolder(files_, settings_.dump_tensors, test.graph());
+      observers_.members.push_back(&tensor_dumper_.emplace(files_, settings_.dump_tensors));
+    }
+    if (settings_.dump_intermediates || settings_.trace_nodes) {
+      observers_.members.push_back(
+          &text_dumper_.emplace(log, settings_.dump_intermediates, settings_.fp_format));
+    }
+    if (!observers_.members.empty()) test.model().setObserver(&observers_);
+    if (settings_.timing) test.model().recordTimings();
+  }
+
+  /// Evaluates the test's present inputs, and adds the outputs if it is VALID.
+  RunResult evaluate(const std::string& set) {
+    // The lists are looked at before any time goes into evaluating.
+    const bool is_valid = test_.model().status() == GraphStatus::Valid;
+    const bool writes = is_valid && settings_.evaluate && settings_.write_outputs;
+    const auto output_files = writes ? test_.outputFiles() : std::vector<std::string>();
+    if (is_valid) test_.listedVariables();
+    test_.inputs();
+    if (!settings_.evaluate)
+      return {test_.model().status(), test_.model().traverser().diagnostics()};
+
+    Evaluation result{};
+    for (int64_t i = 0; i < settings_.repeat; ++i) {
+      result = {};
+      result = withFileName(test_.descriptor().graphPath(), [&] { return test_.evaluate(); });
+    }
+    if (result.error)
+      fmt::print(log_, "note: not all of the graph was evaluated: {}\n", result.error->what());
+    if (writes && result.status == GraphStatus::Valid)
+      addOutputs({settings_, set}, output_files, result);
+    return {result.status, std::move(result.diagnostics)};
+  }
+
+  void commit(const OrderedJson& report) {
+    if (!settings_.report.empty()) files_.add(settings_.report, {bytesOf(formatJson(report))});
+    if (log_ != stderr && (std::fflush(log_) != 0 || std::ferror(log_) != 0))
+      throw CannotRun("cannot write the log file");
+    if (tensor_dumper_) tensor_dumper_->requireComplete();
+    files_.commit();
   }
 
  private:
-  void useShapes(InputShapes shapes) {
-    bounds_.reset();
-    traverser_.reset();
-    graph_ = withFileName(descriptor_.graphPath(),
-                          [&] { return resolveShapes(*dynamic_graph_, shapes); });
-    traverser_.emplace(graph_, settings_.options);
-    shapes_ = std::move(shapes);
-  }
-
-  /// Starts again from validation if the set's dynamic inputs have other shapes than the last
-  /// one's.
-  void followShapesOf(const InputSet& set) {
-    InputShapes shapes = shapesInFiles(set.descriptor, *dynamic_graph_);
-    if (shapes == shapes_) return;
-    useShapes(std::move(shapes));
-    traverser_->validateGraph();
-    watchTraverser();
-    prepareOutputs();
-    prepareVariables();
-  }
-
-  /// Without a descriptor, outputs get numbered files, and without inputs the graph is only
-  /// checked, unless results were asked for.
-  void completeBareGraph() {
-    const Block& block = traverser_->block();
-    TensorFiles& outputs = settings_.descriptor.outputs;
-    const bool names_outputs = !outputs.names.empty() || !outputs.files.empty();
-    if (!names_outputs) outputs = numberedFiles(block.outputs, "output");
-    const TensorFiles& inputs = descriptor_.inputs;
-    if (block.inputs.empty() || !inputs.names.empty() || !inputs.files.empty() ||
-        settings_.validate_only)
-      return;
-    if (!settings_.input_sets.empty()) {
-      settings_.descriptor.inputs = numberedFiles(block.inputs, "input");
-      return;
+  void add(const Path& path, const Tensor& value, const TensorDecl& tensor, bool is_named) {
+    if (is_named) {
+      files_.allowReplacing(path);
+      if (isBlockScaled(tensor.type)) files_.allowReplacing(scaleFileOf(path));
     }
-    if (names_outputs || tensor_dumper_ || settings_.dump_intermediates) return;
-    settings_.validate_only = true;
-    fmt::print(
-        log_,
-        "note: no inputs were given (--ifm_file), so the graph is checked but not evaluated\n");
+    addTensorFile(files_, path, value, tensor);
   }
 
-  void attachObservers() {
-    if (!settings_.dump_tensors.empty())
-      observers_.members.push_back(&tensor_dumper_.emplace(settings_.dump_tensors));
-    if (settings_.dump_intermediates || settings_.trace_nodes) {
-      observers_.members.push_back(
-          &text_dumper_.emplace(log_, settings_.dump_intermediates, settings_.fp_format));
-    }
-    watchTraverser();
-  }
-
-  void watchTraverser() {
-    if (!observers_.members.empty()) traverser_->setObserver(&observers_);
-    if (settings_.timing) traverser_->recordTimings();
-  }
-
-  /// Everything that can be refused is looked at before any time goes into evaluating.
-  void prepareOutputs() {
-    if (settings_.evaluate && settings_.write_outputs)
-      output_files_ = outputFileNames(descriptor_, graph_);
-    listed_variables_ = listedVariables(descriptor_, traverser_->variables());
-  }
-
-  void prepareVariables() {
-    VariableStore& store = traverser_->variables();
-    first_variables_ = store.state();
-    if (!settings_.variables_from_files) return;
-    // If the files cannot be read the values are unknown, which is no read before a write.
-    for (auto& [name, variable] : first_variables_) variable = {variable.declared, {}, true};
-    unlessVerdictStands([&] {
-      loadVariables(descriptor_, store, settings_.options.mode);
-      first_variables_ = store.state();
-      noteUnlistedVariables();
-    });
-  }
-
-  void noteUnlistedVariables() {
-    const std::unordered_set<const Variable*> listed(listed_variables_.begin(),
-                                                     listed_variables_.end());
-    std::vector<std::string> names;
-    for (const auto& [name, variable] : traverser_->variables().state()) {
-      if (!listed.contains(&variable)) names.push_back(name);
-    }
-    if (names.empty() || traverser_->status() != GraphStatus::Valid) return;
-    fmt::print(log_, "note: variable_name lacks {}, whose first value comes from the graph\n",
-               quoteList(names));
-  }
-
-  GraphStatus runOn(const InputSet& set) {
-    std::vector<Tensor> inputs(traverser_->block().inputs.size());
-    unlessVerdictStands([&] { inputs = loadInputs(set.descriptor, graph_); });
-    if (!settings_.evaluate) return traverser_->status();
-    unlessVerdictStands([&] {
-      withFileName(descriptor_.graphPath(), [&] {
-        for (int64_t i = 0; i < settings_.repeat; ++i) evaluate(*traverser_, inputs);
-      });
-    });
-    if (traverser_->status() == GraphStatus::Valid && settings_.write_outputs)
-      addOutputs(set, inputs);
-    return traverser_->status();
-  }
-
-  /// Once a check has failed, trouble with files or limits no longer keeps the graph from a
-  /// verdict.
-  template <class Action>
-  void unlessVerdictStands(Action action) {
-    try {
-      action();
-    } catch (const CannotRun& trouble) {
-      if (traverser_->status() == GraphStatus::Valid) throw;
-      fmt::print(log_, "note: not all of the graph was evaluated: {}\n", trouble.what());
-    }
-  }
-
-  void evaluate(SubgraphTraverser& traverser, const std::vector<Tensor>& inputs) const {
-    traverser.variables().restore(first_variables_);
-    traverser.evaluateAll(inputs);
-  }
-
-  const TensorDecl& declaredOutput(size_t index) const {
-    const LinkedBlock& block = traverser_->linked();
-    return block.tensor(block.outputs[index]);
-  }
-
-  void addOutputs(const InputSet& set, const std::vector<Tensor>& inputs) {
-    const Path folder = settings_.output_dir / set.name;
-    const auto place = [&](const std::string& file) {
-      return set.name.empty() ? folder / file : folder / Path(file).filename();
-    };
-    for (size_t i = 0; i < output_files_.size(); ++i)
-      addTensorFile(files_, place(output_files_[i]), traverser_->outputs()[i], declaredOutput(i));
-    for (size_t i = 0; i < listed_variables_.size(); ++i) {
-      const Tensor& value = listed_variables_[i]->value;
-      const std::string& file = descriptor_.variables.files[i];
+  void addOutputs(const OutputPlaces& places, const std::vector<std::string>& names,
+                  const Evaluation& result) {
+    const LinkedBlock& block = test_.model().traverser().linked();
+    for (size_t i = 0; i < names.size(); ++i)
+      add(places.ofOutput(names[i]), result.outputs[i], block.tensor(block.outputs[i]),
+          are_outputs_named_);
+    const std::vector<Variable*> variables = test_.listedVariables();
+    for (size_t i = 0; i < variables.size(); ++i) {
+      const TensorDecl& declared = *variables[i]->declared;
+      const Tensor& value = result.variables.at(variableNameOf(declared)).value;
       if (!value) continue;
-      addTensorFile(files_, set.name.empty() ? descriptor_.folder / file : place(file),
-                    withStorage(value, storageIn(settings_.options.mode, value.type())),
-                    *listed_variables_[i]->declared);
+      add(places.ofVariable(test_.descriptor().variables.files[i]),
+          withStorage(value, storageIn(settings_.options.mode, value.type())), declared, true);
     }
 
-    if (settings_.options.mode != Mode::Precise || !asksForBounds(descriptor_, graph_.version))
+    if (settings_.options.mode != Mode::Precise ||
+        !asksForBounds(test_.descriptor(), test_.graph().version))
       return;
-    if (!bounds_) bounds_.emplace(graph_, inMode(settings_.options, Mode::Bounds)).validateGraph();
-    evaluate(*bounds_, inputs);
-    for (size_t i = 0; i < output_files_.size(); ++i) {
-      Path path = place(output_files_[i]);
-      path.replace_filename("bounds_" + path.filename().native());
-      if (!bounds_->outputs()[i]) refuseFile(path, "the graph has no bounds for this output");
-      addTensorFile(files_, path, bounds_->outputs()[i], declaredOutput(i));
+    Options options = settings_.options;
+    options.mode = Mode::Bounds;
+    if (!bounds_) bounds_ = test_.model().withOptions(options);
+    const Evaluation bounds = bounds_->evaluate(test_.inputs());
+    for (size_t i = 0; i < names.size(); ++i) {
+      const Path path = withPrefix(places.ofOutput(names[i]), "bounds_");
+      if (bounds.error) throw CannotRun(*bounds.error);
+      if (!bounds.outputs[i]) refuseFile(path, "the graph has no bounds for this output");
+      add(path, bounds.outputs[i], block.tensor(block.outputs[i]), false);
     }
   }
 
-  GraphStatus runInputSets() {
-    const std::vector<InputSet> sets = findInputSets(settings_.input_sets, descriptor_);
-    ProgressBar progress("input sets", std::ssize(sets));
-    GraphStatus worst = GraphStatus::Valid;
-    report_["diagnostics"] = OrderedJson::array();
-    for (const InputSet& set : sets) {
-      if (dynamic_graph_) followShapesOf(set);
-      traverser_->forgetEvaluation();
-      const GraphStatus status = runOn(set);
-      worst = worseOf(worst, status);
-      report_["input_sets"].push_back({{"name", set.name},
-                                       {"status", nameOf(status)},
-                                       {"diagnostics", toJson(traverser_->diagnostics())}});
-      if (status != GraphStatus::Valid) {
-        progress.wipe();
-        fmt::print(log_, "input set {}:\n{}", quote(set.name), describe(traverser_->diagnostics()));
-      }
-      progress.update(&set - sets.data() + 1);
-    }
-    return worst;
-  }
-
-  void finish(GraphStatus status) {
-    if (!settings_.report.empty()) {
-      OrderedJson report{{"status", nameOf(status)},
-                         {"graph", descriptor_.graphPath().native()},
-                         {"tosa_version", formatVersion(graph_.version)},
-                         {"tosa_version_assumed", !graph_.version_note.empty()},
-                         {"level", limitsOf(effectiveLevel(settings_.options.level, graph_)).name},
-                         {"evaluated", settings_.evaluate && !settings_.validate_only}};
-      report.update(report_);
-      files_.add(settings_.report, {bytesOf(formatJson(report))});
-    }
-    if (std::fflush(log_) != 0 && log_ != stderr) throw CannotRun("cannot write the log file");
-    if (tensor_dumper_) tensor_dumper_->commit();
-    files_.commit();
-    if (settings_.timing) fmt::print("{}", formatTimings(traverser_->timings()));
-  }
-
-  TestSettings settings_;
-  const TestDescriptor& descriptor_;
+  TestCase& test_;
+  const TestSettings& settings_;
   std::FILE* log_;
-  Graph graph_;
-  /// Only for a file with dynamic shapes: its graph, and the shapes that made `graph_` of it.
-  std::optional<Graph> dynamic_graph_;
-  InputShapes shapes_;
+  bool are_outputs_named_;
+  OutputFiles files_;
   std::optional<TensorDumper> tensor_dumper_;
   std::optional<TextDumper> text_dumper_;
   ObserverList observers_;
-  std::optional<SubgraphTraverser> traverser_;
-  std::optional<SubgraphTraverser> bounds_;
-  VariableStore::State first_variables_;
-  std::vector<Variable*> listed_variables_;
-  std::vector<std::string> output_files_;
-  OutputFiles files_;
-  OrderedJson report_;
+  std::optional<Model> bounds_;
 };
+
+GraphStatus runInputSets(TestCase& test, ResultWriter& writer, const std::vector<InputSet>& sets,
+                         OrderedJson& report, std::FILE* log) {
+  ProgressBar progress("input sets", std::ssize(sets));
+  GraphStatus worst = GraphStatus::Valid;
+  report["diagnostics"] = OrderedJson::array();
+  for (const InputSet& set : sets) {
+    test.setInputFiles(set.inputs);
+    const RunResult result = writer.evaluate(set.name);
+    worst = worseOf(worst, result.status);
+    report["input_sets"].push_back({{"name", set.name},
+                                    {"status", nameOf(result.status)},
+                                    {"diagnostics", toJson(result.diagnostics)}});
+    if (result.status != GraphStatus::Valid) {
+      progress.wipe();
+      fmt::print(log, "input set {}:\n{}", quote(set.name), describe(result.diagnostics));
+    }
+    progress.update(&set - sets.data() + 1);
+  }
+  return worst;
+}
 
 }  // namespace
 
+void expectOutputsOf(const TestSettings& settings) {
+  std::vector<Path> paths;
+  std::error_code error;
+  if (settings.input_sets.empty()) OutputPlaces{settings}.appendTo(paths);
+  for (const Path& set : std::filesystem::directory_iterator(settings.input_sets, error))
+    OutputPlaces{settings, nameOfInputSet(set)}.appendTo(paths);
+  expectOutputs(paths);
+}
+
 GraphStatus runTest(const TestSettings& settings, std::FILE* log) {
-  return TestRun(settings, log).run();
+  TestCase test(settings);
+  const Model& model = test.model();
+  if (!test.graph().version_note.empty()) fmt::print(log, "note: {}\n", test.graph().version_note);
+  const bool only_checks = settings.validate_only || isOnlyToBeChecked(settings, model);
+  if (only_checks && !settings.validate_only) {
+    fmt::print(
+        log,
+        "note: no inputs were given (--ifm_file), so the graph is checked but not evaluated\n");
+  }
+  const bool is_valid = model.status() == GraphStatus::Valid;
+  if (!only_checks && is_valid && settings.variables_from_files) noteUnlistedVariables(test, log);
+
+  ResultWriter writer(
+      test, log, !settings.descriptor.source.empty() || !settings.descriptor.outputs.files.empty());
+  OrderedJson report{{"status", nullptr},
+                     {"graph", settings.descriptor.graphPath().native()},
+                     {"tosa_version", formatVersion(test.graph().version)},
+                     {"tosa_version_assumed", !test.graph().version_note.empty()},
+                     {"level", limitsOf(effectiveLevel(settings.options.level, test.graph())).name},
+                     {"evaluated", settings.evaluate && !only_checks}};
+  RunResult result{model.status(), model.staticDiagnostics()};
+  if (!only_checks && is_valid && !settings.input_sets.empty()) {
+    TestDescriptor descriptor = test.descriptor();
+    if (descriptor.source.empty() && descriptor.inputs.names.empty() &&
+        descriptor.inputs.files.empty())
+      descriptor.inputs = numberedFiles(model.traverser().block().inputs, "input");
+    result.status =
+        runInputSets(test, writer, findInputSets(settings.input_sets, descriptor), report, log);
+  } else {
+    if (!only_checks) result = writer.evaluate("");
+    fmt::print(log, "{}", describe(result.diagnostics));
+    report["diagnostics"] = toJson(result.diagnostics);
+  }
+  report["status"] = nameOf(result.status);
+  writer.commit(report);
+  if (settings.timing) fmt::print("{}", formatTimings(model.traverser().timings()));
+  return result.status;
 }
 
 }  // namespace assay

@@ -55,7 +55,8 @@ int runAssay(const Arguments& arguments) {
   if (arguments.empty()) throw CannotRun("no command was given\n" + usage());
   const std::string& word = arguments.front();
   for (const Command& command : kCommands) {
-    if (command.name == word) return command.run({arguments.begin() + 1, arguments.end()});
+    if (command.name != word) continue;
+    return runWithFiles([&] { return command.run({arguments.begin() + 1, arguments.end()}); });
   }
   if (word == "--version" || word == "-v") {
     fmt::print("tosa-assay {}\n", productVersion());

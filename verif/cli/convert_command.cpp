@@ -18,6 +18,7 @@ int convertCommand(const Arguments& arguments) {
   app.add_option("graph", source, "A graph, a desc.json or its folder")->required();
   app.add_option("to,-o,--out,--output", output,
                  "A .tosa or .json file for the graph, or a folder for the whole test")
+      ->type_name(kOutput)
       ->required();
   app.add_option("--tosa_version", version,
                  "Read the graph as 0.22, 0.23, 0.80, 1.0 or 1.1, whatever the file says");

@@ -46,7 +46,9 @@ int exportCommand(const Arguments& arguments) {
   std::string test;
   std::string output;
   app.add_option("test", test, "A desc.json, or its folder")->required();
-  app.add_option("--out", output, "The folder, archive or image to write")->required();
+  app.add_option("--out", output, "The folder, archive or image to write")
+      ->type_name(kOutput)
+      ->required();
   app.add_flag("--image", options.as_image, "Write one memory image, and its map as OUT.json");
   app.add_flag("--inputs", options.inputs, "Write the graph's inputs");
   app.add_flag("--outputs", options.outputs, "Write the graph's outputs");

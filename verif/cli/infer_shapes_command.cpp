@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "core/text.h"
+#include "io/command_files.h"
 #include "tools/shape_request.h"
 
 namespace assay {
@@ -19,12 +20,14 @@ int inferShapesCommand(const Arguments& arguments) {
   Options options{.level = Level::None};
   app.add_option("request", request_file, R"({"tosa_file": FILE, "shapes": {INPUT: [1, 8], ...}})")
       ->required();
-  app.add_option("-o,--output", output, "By default resolved_NAME.tosa, beside the graph");
+  app.add_option("-o,--output", output, "By default resolved_NAME.tosa, beside the graph")
+      ->type_name(kOutput);
   app.add_option("--tosa_version", options.tosa_version, "In place of the file's own mark");
   if (!parseArguments(app, arguments)) return 0;
 
   const ShapeRequest request = readShapeRequest(request_file);
   if (output.empty()) output = request.defaultOutput();
+  expectOutputs(std::array{Path(output)});
   const std::vector<Diagnostic> failures = writeResolvedGraph(request, output, options);
   fmt::print(stderr, "{}", describe(failures));
   if (failures.empty()) fmt::print("wrote {}\n", printable(output));

@@ -18,7 +18,8 @@ int inspectCommand(const Arguments& arguments) {
   std::string report;
   Options options;
   app.add_option("graph", test, "A graph, or a desc.json that names one")->required();
-  app.add_option("--json,--report", report, "Also write it all to this JSON file");
+  app.add_option("--json,--report", report, "Also write it all to this JSON file")
+      ->type_name(kReport);
   addModelFlags(app, options);
   if (!parseArguments(app, arguments)) return 0;
 

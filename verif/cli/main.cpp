@@ -1,12 +1,11 @@
 #include <filesystem>
 
 #include "cli/commands.h"
-#include "cli/heap.h"
 
 int main(int argc, char** argv) {
-  assay::prepareHeap();
   // A link under the name of Arm's program stands in for that.
-  const bool infers_shapes = std::filesystem::path(argv[0]).filename() == "infer_shapes";
-  const auto run = infers_shapes ? assay::inferShapesCommand : assay::runAssay;
-  return assay::runGuarded("tosa_assay", [&] { return run({argv + 1, argv + argc}); });
+  assay::Arguments arguments(argv + 1, argv + argc);
+  if (std::filesystem::path(argv[0]).filename() == "infer_shapes")
+    arguments.insert(arguments.begin(), "infer-shapes");
+  return assay::runProgram("tosa_assay", [&] { return assay::runAssay(arguments); });
 }

@@ -75,6 +75,10 @@ DumpWriter::DumpWriter(Path path, const Graph& graph, const DumpOptions& options
       as_image_(as_image) {
   if (as_image && !options.map.empty()) throw CannotRun("give --image or --map, not both");
   if (as_image) map_.options = imageOptions(map_.options, path_);
+  std::set<Path> extensions;
+  for (const FileFormat format : {FileFormat::Npy, FileFormat::Raw, FileFormat::Hex, FileFormat::C})
+    extensions.emplace(extensionOf(format));
+  replaceDumpFolder(files_, path_, graph, std::move(extensions));
   for (size_t i = 0; i < map_.tensors.size(); ++i) mapped_[map_.tensors[i].tensor.key] = i;
 }
 

@@ -9,6 +9,7 @@
 #include "dump/dump_map.h"
 #include "dump/file_format.h"
 #include "dump/storage.h"
+#include "tools/tensor_dump.h"
 
 namespace assay {
 
@@ -60,7 +61,7 @@ class DumpWriter {
   std::map<Path, Image> images_;
   std::vector<ImagePlace> image_places_;
   int64_t count_ = 0;
-  OutputFiles files_;
+  OutputFiles files_{kDumpWriter};
 };
 
 }  // namespace assay

@@ -4,7 +4,6 @@
 
 #include "core/text.h"
 #include "dump/dump_writer.h"
-#include "runtime/subgraph_traverser.h"
 #include "testcase/test_case.h"
 #include "testcase/test_locator.h"
 #include "tools/tensor_dump.h"
@@ -78,18 +77,17 @@ class Exporter : public Observer {
 }  // namespace
 
 ExportResult exportTensors(const ExportOptions& options) {
-  const TestDescriptor descriptor = locateTest(options.test);
-  const Graph graph = readTestGraph(descriptor, options.model);
-  SubgraphTraverser traverser(graph, options.model);
-  if (traverser.validateGraph() != GraphStatus::Valid) {
-    return {traverser.status(), traverser.diagnostics(), 0, graph.version_note};
-  }
-  if (options.variables_from_files) loadVariables(descriptor, traverser.variables(), Mode::Normal);
-  Exporter exporter(options, graph, fileAliasesOf(descriptor));
-  traverser.setObserver(&exporter);
-  const GraphStatus status = traverser.evaluateAll(loadInputs(descriptor, graph));
-  return {status, traverser.diagnostics(), status == GraphStatus::Valid ? exporter.commit() : 0,
-          graph.version_note};
+  TestCase test({.descriptor = locateTest(options.test),
+                 .options = options.model,
+                 .variables_from_files = options.variables_from_files});
+  const Graph& graph = test.graph();
+  if (test.model().status() != GraphStatus::Valid)
+    return {test.model().status(), test.model().staticDiagnostics(), 0, graph.version_note};
+  Exporter exporter(options, graph, fileAliasesOf(test.descriptor()));
+  test.model().setObserver(&exporter);
+  const Evaluation result = test.evaluate();
+  return {result.status, result.diagnostics,
+          result.status == GraphStatus::Valid ? exporter.commit() : 0, graph.version_note};
 }
 
 }  // namespace assay

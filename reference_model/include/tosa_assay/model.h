@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,6 +11,14 @@
 #include "tosa_assay/diagnostic.h"
 #include "tosa_assay/options.h"
 #include "tosa_assay/tensor.h"
+
+namespace assay {
+class Observer;
+class SubgraphTraverser;
+class VariableStore;
+struct Evaluation;
+struct Graph;
+}  // namespace assay
 
 #pragma GCC visibility push(default)
 namespace assay {
@@ -35,7 +44,7 @@ struct RunResult {
 };
 
 /// A loaded and validated graph, to be run any number of times by one thread at a time. Variables
-/// keep their values from run to run. Trouble that is no verdict is thrown as a CannotRun.
+/// keep their values from run to run. An error that is no verdict is thrown as a CannotRun.
 class Model {
  public:
   /// From a .tosa file or its JSON form.
@@ -53,6 +62,37 @@ class Model {
 
   /// The inputs come in the order of inputs(), with those types and in shapes that fit.
   RunResult run(std::span<const Tensor> inputs);
+
+  // The rest is for the project's own code: it needs runtime/model.h, which is not installed.
+
+  /// Any number of models may share one graph. `shapes` are as for useShapes().
+  Model(std::shared_ptr<const Graph> graph, const Options& options,
+        const std::vector<std::optional<Shape>>& shapes = {});
+  /// The graph must outlive the model, unless it is handed over.
+  explicit Model(const Graph& graph, const Options& options = {});
+  explicit Model(Graph&& graph, const Options& options = {});
+  /// Another model of the graph, which starts with the same shapes and variables.
+  Model withOptions(const Options& options) const;
+
+  const Options& options() const;
+  /// With its dynamic shapes resolved as far as those of the inputs are known.
+  const Graph& graph() const;
+  /// That of graph(): linked and validated.
+  const SubgraphTraverser& traverser() const;
+  /// The verdict of the checks on graph() that need no inputs.
+  GraphStatus status() const;
+  VariableStore& variables() const;
+
+  /// For a graph with dynamic shapes: those of the inputs, as far as they are known. If they are
+  /// new, so are graph() and traverser(). An evaluation calls this by itself.
+  void useShapes(const std::vector<std::optional<Shape>>& shapes);
+  /// Applies to later evaluations, and must outlive them. Null removes it.
+  void setObserver(Observer* observer);
+  /// Makes later evaluations add up the time of each step, in traverser().timings().
+  void recordTimings();
+  /// Unlike run(), this leaves the variables as they are, takes and gives tensors in the shapes of
+  /// graph(), and allows an empty input: what needs that is left out.
+  Evaluation evaluate(std::span<const Tensor> inputs);
 
  private:
   struct State;
