@@ -38,8 +38,8 @@
     press("Home");
     for (const origin of origins.slice(0, 20)) {
       one("#graph button").click();
-      checkSelected(tensors[origin.tensor].name);
-      expect(one("#details .cause").textContent.includes(origin.cause.name), "a cause is missing");
+      checkSelected(origin.tensor);
+      expect(one("#details .cause").textContent.includes(origin.cause), "a cause is missing");
       expect(all("#details figure").length >= 3, "an origin lacks its pictures");
     }
     for (const name of EXPECTED_NAMES) {

@@ -68,7 +68,7 @@ int report(const Findings& findings, const ReportFiles& reports, TerminalStyle s
 int diffCommand(const Arguments& arguments) {
   CLI::App app(
       "Finds every operator at which a device's dump goes wrong. Exit code: 0 match, 1 mismatch, "
-      "2 the test is not VALID, 3 could not run.",
+      "2 the test is not VALID, 3 could not run, 4 inconclusive.",
       "tosa_assay diff");
   DiffRequest request;
   ReportFiles reports;
@@ -81,6 +81,8 @@ int diffCommand(const Arguments& arguments) {
   addDumpFlags(app, request.dump_options);
   app.add_flag("--trust-flags", request.trust_flags,
                "Judge the dump as it is read, even if other flags would fit its values");
+  app.add_flag("--only-dumped", request.only_dumped,
+               "The run was cut short on purpose, so the graph's outputs need not be in the dump");
   addJudgingFlags(app, request);
   addReportFlags(app, reports, style);
   if (!parseArguments(app, arguments)) return 0;

@@ -19,6 +19,7 @@ struct Handle {
   std::string error;
   std::string cause;
   std::string message;
+  bool only_dumped = false;
 };
 
 /// Runs one call. No exception may reach the simulator, so the first is kept as the handle's error.
@@ -178,9 +179,16 @@ const char* tosa_assay_message(void* handle) {
   return guarded(handle, [](Handle& h) { return h.message.c_str(); });
 }
 
+void tosa_assay_only_dumped(void* handle) {
+  guarded(handle, [](Handle& h) {
+    h.only_dumped = true;
+    return 0;
+  });
+}
+
 int tosa_assay_finish(void* handle, const char* json_file) {
   return guarded(handle, [&](Handle& h) {
-    const Findings findings = h.simulation->finish();
+    const Findings findings = h.simulation->finish(h.only_dumped);
     OutputFiles files;
     addReports(files, {.json = textOf(json_file)}, findings);
     files.commit();

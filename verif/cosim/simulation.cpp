@@ -117,14 +117,14 @@ Submission Simulation::submit(const std::string& tensor) {
   return *submission;
 }
 
-Findings Simulation::finish() {
-  const AnalysisOptions options;
+Findings Simulation::finish(bool only_dumped) {
+  const AnalysisOptions options{.only_dumped = only_dumped};
   Analysis analysis(model_, options);
   analysis.add(inputs_, *this, {"the simulation"});
   Findings findings = analysis.finish();
-  if (!judgesAnyResult(findings.tensors))
+  if (std::ranges::count(findings.unjudged, Unjudged::Kind::Run, &Unjudged::kind) > 0) {
     throw CannotRun("no result of any operator was put, so there is nothing to judge");
-  refuseIfFarOff(findings);
+  }
   findings.test = test_.native();
   return findings;
 }

@@ -30,7 +30,8 @@ class Simulation : private DeviceRun {
   /// `bits` is empty for an element that holds X or Z.
   void put(const std::string& tensor, int64_t index, std::optional<uint64_t> bits);
   Submission submit(const std::string& tensor);
-  Findings finish();
+  /// With `only_dumped`, the outputs of the graph need not have been put.
+  Findings finish(bool only_dumped);
 
  private:
   TensorId idOf(const std::string& tensor) const;

@@ -23,6 +23,7 @@ package tosa_assay_pkg;
   import "DPI-C" function int tosa_assay_submit(input chandle handle, input string tensor);
   import "DPI-C" function string tosa_assay_cause(input chandle handle);
   import "DPI-C" function string tosa_assay_message(input chandle handle);
+  import "DPI-C" function void tosa_assay_only_dumped(input chandle handle);
   import "DPI-C" function int tosa_assay_finish(input chandle handle, input string json_file);
 
   typedef enum int {

@@ -187,7 +187,8 @@ void Inspector::reportOrigin(const BlockRun& run, const ProducedTensor& produced
   });
   const Span span = finder.spanOf(produced.tensor);
   options_.on_origin({run.keys[produced.tensor], span, *produced.dumped, earlier_, device_,
-                      value.finding, finder.fusionThatFits(produced.tensor, *produced.dumped)});
+                      value.finding, finder.fusionThatFits(produced.tensor, *produced.dumped),
+                      findings_});
 }
 
 }  // namespace assay

@@ -7,6 +7,7 @@
 #include "bounds/judgement.h"
 #include "diff/device_run.h"
 #include "diff/span.h"
+#include "diff/tensor_finding.h"
 
 namespace assay {
 
@@ -30,6 +31,8 @@ struct Origin {
   int finding = -1;
   /// The fewest dumped tensors that, had the device fused them away, would put it within bounds.
   std::vector<std::string> within_bounds_if_fused;
+  /// DiffResult::tensors as far as the walk has come.
+  std::span<const TensorFinding> tensors;
 
   const TensorDecl& declared() const { return span.block().tensor(span.result()); }
   const Envelope& expected() const { return span.expected(); }

@@ -9,6 +9,7 @@
 #include "findings/origin_details.h"
 #include "findings/reproducer.h"
 #include "findings/suspects.h"
+#include "findings/verdict.h"
 #include "io/tensor_file_name.h"
 #include "testcase/test_case.h"
 
@@ -27,15 +28,6 @@ OriginFinding explainedFinding(const Origin& origin, const Explanation& explanat
   finding.alternatives = explanation.alternatives;
   finding.observations = explanation.observations;
   return finding;
-}
-
-/// What waivers look at, before the tensor's own finding is at hand.
-TensorFinding nameAndOperatorOf(const Origin& origin) {
-  const LinkedBlock& block = origin.span.block();
-  const NodeId producer = block.tensors[origin.span.result()].producer;
-  const bool is_nested = origin.key.find('/') != std::string::npos;
-  return {.name = is_nested ? origin.key : origin.declared().name,
-          .op = producer == kNone ? "" : std::string(nameOf(block.node(producer).op))};
 }
 
 /// A run lists a constant only if it gives its value.
@@ -66,6 +58,26 @@ double observedShare(const std::vector<TensorFinding>& tensors) {
 }  // namespace
 
 DiffResult Analysis::add(std::span<const Tensor> inputs, const DeviceRun& run, DumpFinding source) {
+  DiffResult result = addPart(inputs, run, std::move(source));
+  if (result.status != GraphStatus::Valid) return result;
+  noteUnjudged(result.tensors, static_cast<int>(findings_.dumps.size()) - 1);
+  for (const TensorFinding& tensor : result.tensors) {
+    if (tensor.state == TensorState::Undecidable) undecidable_.try_emplace(tensor.key, tensor);
+  }
+  return result;
+}
+
+void Analysis::noteUnjudged(const std::vector<TensorFinding>& tensors, int dump) {
+  for (Unjudged& unjudged : unjudgedIn(tensors, model_.block().outputs)) {
+    unjudged.dump = dump;
+    if (unjudged_.emplace(unjudged.kind, unjudged.tensor).second) {
+      findings_.unjudged.push_back(std::move(unjudged));
+    }
+  }
+}
+
+DiffResult Analysis::addPart(std::span<const Tensor> inputs, const DeviceRun& run,
+                             DumpFinding source) {
   findings_.dumps.push_back(std::move(source));
   DiffOptions options = options_.diff;
   options.on_origin = [this](const Origin& origin) {
@@ -88,7 +100,7 @@ void Analysis::noteOrigin(const Origin& origin) {
   const auto [entry, is_new] = seen_.try_emplace(origin.key);
   Seen& seen = entry->second;
   const auto is_waived = [&](const OriginFinding& finding) {
-    return isWaived(options_.waivers, finding, nameAndOperatorOf(origin));
+    return isWaived(options_.waivers, finding, origin.tensors[origin.finding]);
   };
   Repeatability repeatability = seen.finding.repeatability;
   if (!is_new) {
@@ -104,6 +116,11 @@ void Analysis::noteOrigin(const Origin& origin) {
   // A later dump takes the place of a waived one if it is not waived itself.
   const Explanation explanation = options_.find_causes ? explain(origin) : Explanation();
   OriginFinding finding = explainedFinding(origin, explanation);
+  finding.suspects = suspectsOf(origin.tensors, origin.finding, model_);
+  for (Suspect& suspect : finding.suspects) {
+    const TensorFinding result{.block = suspect.block, .node = suspect.node};
+    suspect.layer = options_.layers.of(*producerOf(result, model_));
+  }
   if (!is_new && is_waived(finding)) return;
   finding.dump = static_cast<int>(findings_.dumps.size()) - 1;
   finding.repeatability = repeatability;
@@ -131,7 +148,7 @@ void Analysis::addFailure(const std::string& key, TensorId id, OriginFinding fai
   tensor->state = TensorState::Origin;
   TensorFinding alone = *tensor;
   alone.inputs.clear();
-  failure.suspects = suspectsOf({alone}, 0, model_);
+  failure.suspects = suspectsOf({&alone, 1}, 0, model_);
   Seen& seen = seen_[key];
   seen = {.finding = std::move(failure)};
   seen.bug = fmt::format("{} {}", seen.finding.cause.name, tensor->op);
@@ -147,11 +164,6 @@ void Analysis::merge(const std::vector<TensorFinding>& tensors) {
     for (int& input : tensor.inputs) input = merged[input];
     const bool is_observed = tensor.state != TensorState::Unobserved;
     if (is_observed && tensor.state != TensorState::Undecidable) ++times_observed_[tensor.key];
-    if (tensor.state == TensorState::Origin &&
-        seen_[tensor.key].finding.dump + 1 == std::ssize(findings_.dumps)) {
-      const auto position = static_cast<int>(merged.size());
-      seen_[tensor.key].finding.suspects = suspectsOf(tensors, position, model_);
-    }
 
     const auto next = static_cast<int>(findings_.tensors.size());
     // A variable has one key for all of its writes.
@@ -188,51 +200,33 @@ void Analysis::listOrigins() {
 }
 
 Findings Analysis::finish() {
+  findings_.only_dumped = options_.only_dumped;
   if (findings_.status != GraphStatus::Valid) {
-    findings_.verdict = Verdict::InvalidTest;
     findings_.tensors.clear();
+    findings_.unjudged.clear();
     findings_.advice.emplace_back(
         findings_.status == GraphStatus::Unpredictable
             ? "The test is at fault, not the device: for an UNPREDICTABLE graph a device may give "
               "any result. Change the graph or its inputs before looking for a bug."
             : "The test is at fault, not the device: the graph is illegal, and a device should "
               "refuse it. Look at the compiler that wrote it.");
-    return std::move(findings_);
+  } else {
+    files_.commit();
+    // A tensor that one dump leaves undecidable is not clean because another agrees.
+    for (TensorFinding& tensor : findings_.tensors) {
+      const auto open = undecidable_.find(tensor.key);
+      if (open == undecidable_.end() || tensor.state != TensorState::Clean) continue;
+      open->second.inputs = tensor.inputs;
+      tensor = open->second;
+    }
+    noteUnjudged(findings_.tensors, -1);
+    listOrigins();
+    applyWaivers(options_.waivers, findings_);
+    findings_.observed_share = observedShare(findings_.tensors);
+    findings_.dump_next = tensorsToDumpNext(findings_);
   }
-  files_.commit();
-  listOrigins();
-  applyWaivers(options_.waivers, findings_);
-  const bool all_waived = std::ranges::all_of(
-      findings_.origins, [](const OriginFinding& origin) { return origin.waiver.has_value(); });
-  findings_.verdict = all_waived ? Verdict::Match : Verdict::Mismatch;
-  findings_.observed_share = observedShare(findings_.tensors);
-  findings_.dump_next = tensorsToDumpNext(findings_);
+  findings_.verdict = verdictOf(findings_);
   return std::move(findings_);
-}
-
-bool judgesAnyResult(const std::vector<TensorFinding>& tensors) {
-  return std::ranges::any_of(tensors, [](const TensorFinding& tensor) {
-    return tensor.state == TensorState::Origin ||
-           (tensor.coverage > 0 && (tensor.isResult() || tensor.is_output));
-  });
-}
-
-void refuseIfFarOff(const Findings& findings) {
-  constexpr double kLeastPlausibleSqnr = 3;
-  if (!findings.origins.empty()) return;
-  const auto is_hidden = [&](int input) {
-    return findings.tensors[input].isResult() && findings.tensors[input].coverage < 1;
-  };
-  for (const TensorFinding& tensor : findings.tensors) {
-    if (tensor.state != TensorState::Undecidable || !isFloat(tensor.type)) continue;
-    if (tensor.local->sqnr > kLeastPlausibleSqnr || std::ranges::none_of(tensor.inputs, is_hidden))
-      continue;
-    throw CannotRun(fmt::format(
-        "{} is far from the reference (SQNR {:.1f} dB), but the error bound carried to it is too "
-        "wide to prove it wrong. Set a limit with --allow{}",
-        quote(tensor.name), tensor.local->sqnr,
-        findings.dump_next.empty() ? "" : ", or dump next: " + quoteList(findings.dump_next)));
-  }
 }
 
 }  // namespace assay

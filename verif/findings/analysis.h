@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -21,6 +22,7 @@ struct AnalysisOptions {
   std::vector<Waiver> waivers;
   LayerNames layers;
   bool find_causes = true;
+  bool only_dumped = false;
   /// A folder in which each origin gets a test of its own.
   Path reproducers;
 };
@@ -32,8 +34,12 @@ class Analysis {
   Analysis(SubgraphTraverser& model, const AnalysisOptions& options)
       : model_(model), options_(options) {}
 
-  /// Returns the run's own result. Once a test is not VALID, there is no use in adding more.
+  /// Adds a run of the whole graph, which must stand alone: what it leaves unjudged stays so,
+  /// whatever other runs show. Returns the run's own result. Once a test is not VALID, there is no
+  /// use in adding more.
   DiffResult add(std::span<const Tensor> inputs, const DeviceRun& run, DumpFinding source);
+  /// Adds a run of a part of the graph. What it leaves unjudged, another part may settle.
+  DiffResult addPart(std::span<const Tensor> inputs, const DeviceRun& run, DumpFinding source = {});
   /// Makes a tensor of the entry block an origin, although no values show it. Failures with
   /// one cause at one kind of operator are one bug. `test` becomes its reproducer.
   void addFailure(const std::string& key, TensorId id, OriginFinding failure, const CutTest& test);
@@ -55,6 +61,7 @@ class Analysis {
   Path nextReproducer(const std::string& key) const;
   void merge(const std::vector<TensorFinding>& tensors);
   void listOrigins();
+  void noteUnjudged(const std::vector<TensorFinding>& tensors, int dump);
 
   SubgraphTraverser& model_;
   const AnalysisOptions& options_;
@@ -64,14 +71,9 @@ class Analysis {
   std::unordered_map<std::string, int> positions_;
   std::unordered_map<std::string, int> times_observed_;
   std::unordered_map<std::string, Seen> seen_;
+  /// Tensors that a whole run left undecidable, as that run found them.
+  std::unordered_map<std::string, TensorFinding> undecidable_;
+  std::set<std::pair<Unjudged::Kind, std::string>> unjudged_;
 };
-
-/// Whether a run showed more than right inputs and constants, without which a match means nothing.
-bool judgesAnyResult(const std::vector<TensorFinding>& tensors);
-
-/// A float that ends a span, and has as much noise as signal, is all but certainly wrong. If its
-/// bound is too wide to prove that, the device is not blamed, but neither does it pass: unless
-/// there is an origin, this throws a CannotRun.
-void refuseIfFarOff(const Findings& findings);
 
 }  // namespace assay

@@ -52,7 +52,6 @@ class BackendAnalysis {
     // Each run stood for a dump. Runs of other cuts are no repeats, and nothing is left to dump.
     findings.dumps.clear();
     findings.dump_next.clear();
-    refuseIfFarOff(findings);
     for (OriginFinding& origin : findings.origins) {
       origin.dump = 0;
       origin.repeatability = {};
@@ -145,7 +144,7 @@ class BackendAnalysis {
     options_.diff.may_blame = [keys = std::move(blamed)](const std::string& key) {
       return keys.contains(key);
     };
-    analysis_.add(inputs, ObservedRun(model_.linked(), observation), {});
+    analysis_.addPart(inputs, ObservedRun(model_.linked(), observation));
   }
 
   void addFailures() {

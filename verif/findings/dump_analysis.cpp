@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "findings/analysis.h"
 #include "findings/reading_hint.h"
+#include "findings/verdict.h"
 #include "io/npy.h"
 #include "testcase/test_case.h"
 #include "testcase/test_locator.h"
@@ -54,7 +55,6 @@ class DumpAnalysis {
       addInvalidTest();
     }
     Findings findings = analysis_.finish();
-    refuseIfFarOff(findings);
     findings.test = request_.test.native();
     if (!graph_.version_note.empty())
       findings.advice.push_back("Note: " + graph_.version_note + ".");
@@ -106,7 +106,8 @@ class DumpAnalysis {
   }
 
   static void requireObservedResult(const Dump& dump, const std::vector<TensorFinding>& tensors) {
-    if (judgesAnyResult(tensors)) return;
+    const std::vector<Unjudged> unjudged = unjudgedIn(tensors, {});
+    if (std::ranges::count(unjudged, Unjudged::Kind::Run, &Unjudged::kind) == 0) return;
     refuseFile(dump.path(),
                "the dump holds no result of any operator that the test runs, so there is nothing "
                "to judge");

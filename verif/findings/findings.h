@@ -18,12 +18,31 @@
 namespace assay {
 
 /// The numbers are the exit codes.
-enum class Verdict : uint8_t { Match = 0, Mismatch = 1, InvalidTest = 2 };
+enum class Verdict : uint8_t { Match = 0, Mismatch = 1, InvalidTest = 2, Inconclusive = 4 };
 
 constexpr std::string_view nameOf(Verdict verdict) {
   if (verdict == Verdict::InvalidTest) return "invalid-test";
+  if (verdict == Verdict::Inconclusive) return "inconclusive";
   return verdict == Verdict::Match ? "match" : "mismatch";
 }
+
+/// Something that a run shows to be neither right nor wrong.
+struct Unjudged {
+  enum class Kind : uint8_t {
+    Run,          ///< The run shows no result of any operator.
+    Output,       ///< An output of the graph is not wholly observed.
+    Undecidable,  ///< A tensor was observed, but cannot be judged.
+  };
+
+  Kind kind = Kind::Run;
+  std::string tensor;
+  /// The share of the tensor's elements that were observed.
+  double coverage = 0;
+  /// Why the tensor is undecidable.
+  std::string reason;
+  /// The first dump that leaves it unjudged, as a position in Findings::dumps; -1 for a backend.
+  int dump = -1;
+};
 
 /// An operator in which an origin's fault may lie.
 struct Suspect {
@@ -156,7 +175,10 @@ struct BackendFinding {
 };
 
 struct Findings {
-  Verdict verdict = Verdict::Match;
+  /// What verdictOf gives for the rest.
+  Verdict verdict = Verdict::Inconclusive;
+  /// The run was cut short on purpose, so outputs need not be observed.
+  bool only_dumped = false;
   /// The desc.json.
   std::string test;
   /// None if there is a backend.
@@ -171,6 +193,7 @@ struct Findings {
   std::vector<TensorFinding> tensors;
   std::vector<OriginFinding> origins;
   std::vector<Bug> bugs;
+  std::vector<Unjudged> unjudged;
 
   /// The share of the operators' results that the dump holds, from 0 to 1.
   double observed_share = 0;

@@ -41,6 +41,7 @@ AnalysisOptions optionsFor(const AnalysisRequest& request, const TestDescriptor&
   AnalysisOptions options{.diff = {.model = request.model, .on_progress = request.on_progress},
                           .layers = layerNamesOf(request, descriptor),
                           .find_causes = request.find_causes,
+                          .only_dumped = request.only_dumped,
                           .reproducers = request.reproducers};
   for (const std::string& limit : request.limits) {
     options.diff.tolerances.push_back(parseTolerance(limit));

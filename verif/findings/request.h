@@ -30,6 +30,8 @@ struct AnalysisRequest {
   /// ExecuTorch's debug.json; by default the one beside the test, if there is one.
   Path debug_info;
   bool find_causes = true;
+  /// The run was cut short on purpose, so outputs need not be observed.
+  bool only_dumped = false;
   Path reproducers;
 
   std::function<void(int64_t done, int64_t total)> on_progress;

@@ -25,7 +25,7 @@ const LinkedBlock& blockOf(const TensorFinding& tensor, const SubgraphTraverser&
 }
 
 /// The positions of a tensor and of those before it that are not fully dumped, ascending.
-std::set<int> hiddenBefore(const std::vector<TensorFinding>& tensors, int position) {
+std::set<int> hiddenBefore(std::span<const TensorFinding> tensors, int position) {
   std::set<int> found{position};
   for (std::vector<int> pending{position}; !pending.empty();) {
     const int next = pending.back();
@@ -96,7 +96,7 @@ const Node* producerOf(const TensorFinding& tensor, const SubgraphTraverser& mod
   return tensor.node < 0 ? nullptr : &blockOf(tensor, model).node(tensor.node);
 }
 
-std::vector<Suspect> suspectsOf(const std::vector<TensorFinding>& tensors, int position,
+std::vector<Suspect> suspectsOf(std::span<const TensorFinding> tensors, int position,
                                 const SubgraphTraverser& model) {
   std::vector<Suspect> suspects;
   std::set<const Node*> listed;

@@ -13,7 +13,7 @@ namespace assay {
 const Node* producerOf(const TensorFinding& tensor, const SubgraphTraverser& model);
 
 /// The operators between the tensor at that position and the fully dumped ones before it.
-std::vector<Suspect> suspectsOf(const std::vector<TensorFinding>& tensors, int position,
+std::vector<Suspect> suspectsOf(std::span<const TensorFinding> tensors, int position,
                                 const SubgraphTraverser& model);
 
 /// A few tensors that split the spans of origins and undecidable tensors into even parts.

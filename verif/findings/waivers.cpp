@@ -21,17 +21,16 @@ void setField(Waiver& waiver, const std::string& key, const Json& value) {
     waiver.max_error = value.get<double>();
     return;
   }
-  std::string* field = key == "tensor"     ? &waiver.tensor
-                       : key == "operator" ? &waiver.op
-                       : key == "cause"    ? &waiver.cause
-                       : key == "reason"   ? &waiver.reason
-                                           : nullptr;
-  if (field == nullptr) {
+  if (key != "tensor" && key != "operator" && key != "cause" && key != "reason") {
     throw CannotRun(
         fmt::format("{} is none of tensor, operator, cause, max_error and reason", quote(key)));
   }
   if (!value.is_string()) throw CannotRun(fmt::format("{} must be a string", key));
-  *field = value.get<std::string>();
+  const auto text = value.get<std::string>();
+  if (key == "tensor") waiver.tensor = text;
+  if (key == "operator") waiver.op = toUpper(text);
+  if (key == "cause") waiver.cause = toLower(text);
+  if (key == "reason") waiver.reason = text;
 }
 
 Waiver parseWaiver(const Json& entry) {
@@ -39,11 +38,11 @@ Waiver parseWaiver(const Json& entry) {
   if (!entry.is_object()) throw CannotRun("it must be an object or a tensor's name");
   Waiver waiver;
   for (const auto& [key, value] : entry.items()) setField(waiver, key, value);
-  if (waiver.tensor.empty() && waiver.op.empty() && waiver.cause.empty()) {
+  if (!waiver.tensor && !waiver.op && !waiver.cause) {
     throw CannotRun("it must name a tensor, an operator or a cause");
   }
-  if (!waiver.op.empty() && !opNamed(waiver.op)) {
-    throw CannotRun(fmt::format("{} is no operator", quote(waiver.op)));
+  if (waiver.op && !waiver.op->empty() && !opNamed(*waiver.op)) {
+    throw CannotRun(fmt::format("{} is no operator", quote(*waiver.op)));
   }
   return waiver;
 }
@@ -51,13 +50,26 @@ Waiver parseWaiver(const Json& entry) {
 bool hasOnlyFiniteErrors(const OriginFinding& origin) {
   int64_t finite = 0;
   for (const HistogramBin& bin : origin.histogram) finite += bin.count;
-  return finite == origin.wrong_elements;
+  // A backend that failed gave no element, and so no error that could be small.
+  return finite > 0 && finite == origin.wrong_elements;
+}
+
+/// Whether the fault cannot lie in any other kind of operator. Only a cause narrows it down to one
+/// node of the span, and one that strikes the stored tensor is the fault of its producer.
+bool liesIn(const std::string& op, const OriginFinding& origin, const TensorFinding& tensor) {
+  const bool is_explained = origin.cause.name != CauseFinding().name;
+  if (origin.suspects.empty() || (is_explained && origin.cause.node < 0)) return tensor.op == op;
+  return std::ranges::all_of(origin.suspects, [&](const Suspect& suspect) {
+    const bool is_cleared =
+        is_explained && (suspect.node != origin.cause.node || suspect.block != tensor.block);
+    return is_cleared || suspect.op == op;
+  });
 }
 
 bool accepts(const Waiver& waiver, const OriginFinding& origin, const TensorFinding& tensor) {
-  if (!waiver.tensor.empty() && !matchesPattern(waiver.tensor, tensor.name)) return false;
-  if (!waiver.op.empty() && !tensor.op.empty() && toUpper(waiver.op) != tensor.op) return false;
-  if (!waiver.cause.empty() && toLower(waiver.cause) != origin.cause.name) return false;
+  if (waiver.tensor && !matchesPattern(*waiver.tensor, tensor.name)) return false;
+  if (waiver.op && !liesIn(*waiver.op, origin, tensor)) return false;
+  if (waiver.cause && *waiver.cause != origin.cause.name) return false;
   return !waiver.max_error ||
          (origin.max_error <= *waiver.max_error && hasOnlyFiniteErrors(origin));
 }

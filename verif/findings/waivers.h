@@ -13,11 +13,12 @@ namespace assay {
 /// Accepts the origins that meet all that it states.
 struct Waiver {
   /// A name, or a pattern with * and ?.
-  std::string tensor;
-  /// The operator that makes the tensor.
-  std::string op;
-  std::string cause;
-  /// An origin with a larger error, or with a NaN, an infinity or X, is not accepted.
+  std::optional<std::string> tensor;
+  /// The operator in which the fault is known to lie.
+  std::optional<std::string> op;
+  std::optional<std::string> cause;
+  /// An origin with a larger error, with a NaN, an infinity or X, or with no values at all, is not
+  /// accepted.
   std::optional<double> max_error;
   std::string reason;
 };
@@ -26,7 +27,7 @@ struct Waiver {
 /// nothing is refused: left out silently, it would make the waiver accept more than was meant.
 std::vector<Waiver> readWaivers(const Path& path);
 
-/// Whether any waiver accepts an origin. An empty `op` stands for any operator.
+/// Whether any waiver accepts an origin.
 bool isWaived(const std::vector<Waiver>& waivers, const OriginFinding& origin,
               const TensorFinding& tensor);
 

@@ -5,7 +5,9 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "core/text.h"
 #include "io/json.h"
+#include "report/wording.h"
 
 namespace assay {
 namespace {
@@ -53,6 +55,7 @@ OrderedJson tensorJson(const Findings& findings, const TensorFinding& tensor) {
   json["operator"] = tensor.op;
   setUnlessEmpty(json, "layer", tensor.layer);
   json["inputs"] = listOf(tensor.inputs, [&](int input) { return findings.tensors[input].name; });
+  json["input_positions"] = tensor.inputs;
   json["is_output"] = tensor.is_output;
   json["coverage"] = tensor.coverage;
   setUnlessEmpty(json, "note", tensor.note);
@@ -81,6 +84,8 @@ OrderedJson elementJson(const WrongElement& element) {
   if (element.source.file.empty()) return json;
   json["file"] = element.source.file;
   json["byte_address"] = element.source.byte_address;
+  // As text too, because JavaScript's numbers have only 53 bits.
+  json["address"] = fmt::format("{:#x}", element.source.byte_address);
   if (element.source.line > 0) json["line"] = element.source.line;
   return json;
 }
@@ -95,11 +100,35 @@ OrderedJson causeJson(const CauseFinding& cause) {
   return json;
 }
 
-OrderedJson originJson(const Findings& findings, const OriginFinding& origin) {
+OrderedJson heatMapJson(const HeatMap& map) {
+  return {{"title", map.title},
+          {"row_label", map.row_label},
+          {"column_label", map.column_label},
+          {"rows", map.rows},
+          {"columns", map.columns},
+          {"row_step", map.row_step},
+          {"column_step", map.column_step},
+          {"cells", map.cells}};
+}
+
+OrderedJson plotsJson(const OriginFinding& origin) {
+  OrderedJson json;
+  json["heat_maps"] = listOf(origin.heat_maps, heatMapJson);
+  json["histogram"] = listOf(origin.histogram, [](const HistogramBin& bin) {
+    return OrderedJson::array({bin.from, bin.to, bin.count});
+  });
+  json["bits"] = listOf(origin.bits, [](const BitErrors& bit) {
+    return OrderedJson::array({bit.set, bit.cleared});
+  });
+  return json;
+}
+
+OrderedJson originJson(const Findings& findings, const OriginFinding& origin, Plots plots) {
   const TensorFinding& tensor = findings.tensors[origin.tensor];
   OrderedJson json;
   json["tensor"] = tensor.name;
   json["cause"] = origin.cause.name;
+  json["position"] = origin.tensor;
   json["operator"] = tensor.op;
   setUnlessEmpty(json, "layer", tensor.layer);
   json["waived"] = origin.waiver.has_value();
@@ -108,6 +137,7 @@ OrderedJson originJson(const Findings& findings, const OriginFinding& origin) {
   json["alternatives"] = listOf(origin.alternatives, causeJson);
   json["observations"] = origin.observations;
   json["suspects"] = listOf(origin.suspects, suspectJson);
+  if (origin.dumped_elements > 0) json["summary"] = errorLine(origin);
   json["dumped_elements"] = origin.dumped_elements;
   json["wrong_elements"] = origin.wrong_elements;
   json["unknown_elements"] = origin.unknown_elements;
@@ -122,6 +152,7 @@ OrderedJson originJson(const Findings& findings, const OriginFinding& origin) {
   setUnlessEmpty(json, "reproducer", origin.reproducer);
   if (origin.backend_stderr) json["stderr"] = *origin.backend_stderr;
   if (!origin.subgraph.empty()) json["subgraph"] = origin.subgraph;
+  if (plots == Plots::Included) json["plots"] = plotsJson(origin);
   return json;
 }
 
@@ -132,6 +163,18 @@ OrderedJson bugJson(const Findings& findings, const Bug& bug) {
   json["origins"] = listOf(bug.origins, [&](int origin) {
     return findings.tensors[findings.origins[origin].tensor].name;
   });
+  json["origin_positions"] = bug.origins;
+  return json;
+}
+
+OrderedJson unjudgedJson(const Findings& findings, const Unjudged& unjudged) {
+  constexpr std::array kKinds{"run", "output", "undecidable"};
+  OrderedJson json;
+  json["kind"] = kKinds[static_cast<size_t>(unjudged.kind)];
+  if (unjudged.kind != Unjudged::Kind::Run) json["tensor"] = unjudged.tensor;
+  if (unjudged.dump >= 0) json["dump"] = unjudged.dump;
+  json["problem"] = problemLine(unjudged, findings);
+  json["remedy"] = remedyLine(unjudged, findings);
   return json;
 }
 
@@ -153,16 +196,22 @@ OrderedJson backendJson(const BackendFinding& backend) {
 
 }  // namespace
 
-std::string jsonReport(const Findings& findings) {
+OrderedJson findingsJson(const Findings& findings, Plots plots) {
   OrderedJson json;
   json["verdict"] = nameOf(findings.verdict);
-  json["origins"] =
-      listOf(findings.origins, [&](const auto& origin) { return originJson(findings, origin); });
+  json["origins"] = listOf(findings.origins,
+                           [&](const auto& origin) { return originJson(findings, origin, plots); });
   json["bugs"] = listOf(findings.bugs, [&](const Bug& bug) { return bugJson(findings, bug); });
+  json["unjudged"] = listOf(findings.unjudged, [&](const Unjudged& unjudged) {
+    return unjudgedJson(findings, unjudged);
+  });
+  json["only_dumped"] = findings.only_dumped;
   json["format_version"] = kFormatVersion;
+  json["program_version"] = productVersion();
   json["test"] = findings.test;
   json["status"] = nameOf(findings.status);
   json["diagnostics"] = toJson(findings.diagnostics);
+  setUnlessEmpty(json, "diagnostics_text", describe(findings.diagnostics));
   json["dumps"] = listOf(findings.dumps, dumpJson);
   if (findings.backend) json["backend"] = backendJson(*findings.backend);
   json["observed_share"] = findings.observed_share;
@@ -173,7 +222,11 @@ std::string jsonReport(const Findings& findings) {
   json["advice"] = findings.advice;
   json["tensors"] =
       listOf(findings.tensors, [&](const auto& tensor) { return tensorJson(findings, tensor); });
-  return formatJson(json);
+  return json;
+}
+
+std::string jsonReport(const Findings& findings) {
+  return formatJson(findingsJson(findings, Plots::LeftOut));
 }
 
 std::string explorerOverlay(const Findings& findings) {

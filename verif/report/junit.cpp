@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "findings/verdict.h"
 #include "report/json_report.h"
 #include "report/terminal.h"
 #include "report/wording.h"
@@ -32,9 +33,6 @@ JunitCase caseOf(const Findings& findings, const TensorFinding& tensor) {
     test.outcome = origin.waiver ? Outcome::Skipped : Outcome::Failed;
     test.message = (origin.waiver ? "waived: " : "") + causeLine(origin.cause);
     test.details = originDetails(findings, origin);
-  } else if (tensor.state == TensorState::Undecidable) {
-    test.outcome = Outcome::Skipped;
-    test.message = "undecidable: " + tensor.note;
   }
   return test;
 }
@@ -83,7 +81,15 @@ std::string junitReport(const Findings& findings) {
                      describe(findings.diagnostics)});
   }
   for (const TensorFinding& tensor : findings.tensors) {
-    if (tensor.state != TensorState::Unobserved) cases.push_back(caseOf(findings, tensor));
+    if (tensor.state == TensorState::Unobserved || tensor.state == TensorState::Undecidable)
+      continue;
+    cases.push_back(caseOf(findings, tensor));
+  }
+  // Dashboards show a skipped case as green, so what prevents a match is an error.
+  for (const Unjudged& unjudged : findings.unjudged) {
+    cases.push_back({unjudged.kind == Unjudged::Kind::Run ? "run" : unjudged.tensor, "unjudged",
+                     preventsMatch(unjudged, findings) ? Outcome::Errored : Outcome::Skipped,
+                     problemLine(unjudged, findings), remedyLine(unjudged, findings)});
   }
   return junitXml(findings.test, cases);
 }

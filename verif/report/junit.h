@@ -26,7 +26,8 @@ std::string escapedMarkup(std::string_view raw);
 
 std::string junitXml(const std::string& suite, const std::vector<JunitCase>& cases);
 
-/// A case for each dumped tensor. Origins fail; waived ones and undecidable tensors are skipped.
+/// A case for each dumped tensor and each output. An origin fails, or is skipped if it is waived.
+/// What makes the verdict inconclusive is an error.
 std::string junitReport(const Findings& findings);
 
 }  // namespace assay

@@ -36,6 +36,7 @@ class TerminalWriter {
     }
     writeVerdict();
     writeBugs();
+    writeUnjudged();
     writeCounts();
     writeOrigins();
     writeTensorsLeftOpen();
@@ -66,13 +67,30 @@ class TerminalWriter {
       summary += " from " + counted(std::ssize(findings_.bugs), "bug");
     }
     if (waived > 0) summary += fmt::format(", {} waived", waived);
-    if (undecidable > 0)
-      summary += fmt::format(", but {} undecidable", counted(undecidable, "tensor"));
-    const char* match_colour = undecidable > 0 ? kYellow : kGreen;
-    line("{}  {}",
-         findings_.verdict == Verdict::Match ? paint(match_colour, "MATCH")
-                                             : paint(kRed, "MISMATCH"),
-         summary);
+    const auto outputs =
+        std::ranges::count(findings_.unjudged, Unjudged::Kind::Output, &Unjudged::kind);
+    std::vector<std::string> open;
+    if (outputs > 0) open.push_back(counted(outputs, "output") + " not wholly observed");
+    if (undecidable > 0) open.push_back(counted(undecidable, "tensor") + " undecidable");
+    if (!open.empty()) summary += ", but " + join(open, " and ");
+    const char* colour = findings_.verdict == Verdict::Match      ? kGreen
+                         : findings_.verdict == Verdict::Mismatch ? kRed
+                                                                  : kYellow;
+    line("{}  {}", paint(colour, toUpper(nameOf(findings_.verdict))), summary);
+  }
+
+  /// Beside a mismatch, the lists further down say enough.
+  void writeUnjudged() {
+    if (findings_.verdict == Verdict::Mismatch) return;
+    const size_t shown = std::min(findings_.unjudged.size(), limit(kListedNotes));
+    std::vector<std::string> remedies;
+    for (size_t k = 0; k < findings_.unjudged.size(); ++k) {
+      if (k < shown) line("  {}", problemLine(findings_.unjudged[k], findings_));
+      std::string remedy = remedyLine(findings_.unjudged[k], findings_);
+      if (std::ranges::count(remedies, remedy) == 0) remedies.push_back(std::move(remedy));
+    }
+    if (shown < findings_.unjudged.size()) line("  and {} more", findings_.unjudged.size() - shown);
+    for (const std::string& remedy : remedies) line("  {}", remedy);
   }
 
   void writeBugs() {

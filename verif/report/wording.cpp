@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/text.h"
+
 namespace assay {
 namespace {
 
@@ -38,6 +40,39 @@ std::string errorLine(const OriginFinding& origin) {
   if (origin.unknown_elements > 0)
     line += fmt::format("; {} X", withCommas(origin.unknown_elements));
   return line;
+}
+
+std::string problemLine(const Unjudged& unjudged, const Findings& findings) {
+  const bool is_one_of_several = unjudged.dump >= 0 && findings.dumps.size() > 1;
+  const std::string where =
+      is_one_of_several ? " in " + printable(findings.dumps[unjudged.dump].path) : "";
+  const std::string name = quote(unjudged.tensor);
+  if (unjudged.kind == Unjudged::Kind::Run) {
+    return fmt::format("No result of any operator was observed{}.", where);
+  }
+  if (unjudged.kind == Unjudged::Kind::Undecidable) {
+    return fmt::format("{} is undecidable{}: {}.", name, where, printable(unjudged.reason));
+  }
+  if (unjudged.coverage == 0) return fmt::format("The output {} was not observed{}.", name, where);
+  return fmt::format("Only {} of the output {} was observed{}.", percent(unjudged.coverage), name,
+                     where);
+}
+
+std::string remedyLine(const Unjudged& unjudged, const Findings& findings) {
+  if (unjudged.kind == Unjudged::Kind::Undecidable) {
+    return findings.backend
+               ? "Try --mode intermediate or other inputs, or set a limit with --allow."
+               : "Dump the tensors before it, try other inputs, or set a limit with --allow.";
+  }
+  if (unjudged.kind == Unjudged::Kind::Output && findings.only_dumped) {
+    return "--only-dumped allows that, so the verdict covers only what was observed.";
+  }
+  if (findings.backend) return "The backend has to give every output of the graph.";
+  const bool has_stray_files =
+      unjudged.dump >= 0 && !findings.dumps[unjudged.dump].unmatched_files.empty();
+  return fmt::format(
+      "Dump every output whole{}. If the run was cut short on purpose, give --only-dumped.",
+      has_stray_files ? ", and check the names of the files that match no tensor" : "");
 }
 
 }  // namespace assay

@@ -17,4 +17,8 @@ std::string causeLine(const CauseFinding& cause);
 /// How many elements are wrong, and by how much.
 std::string errorLine(const OriginFinding& origin);
 
+/// A sentence on what is unjudged, and one on what would settle it.
+std::string problemLine(const Unjudged& unjudged, const Findings& findings);
+std::string remedyLine(const Unjudged& unjudged, const Findings& findings);
+
 }  // namespace assay

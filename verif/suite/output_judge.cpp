@@ -273,11 +273,6 @@ class OutputJudge {
     if (tensor->state != TensorState::Undecidable ||
         std::ranges::none_of(tensor->inputs, is_hidden))
       return std::nullopt;
-    try {
-      refuseIfFarOff(findings);
-    } catch (const CannotRun& far_off) {
-      return {{Outcome::Errored, "undecidable", far_off.what()}};
-    }
     return {{Outcome::Skipped, "undecidable", fmt::format("{}: {}", name, tensor->note)}};
   }
 

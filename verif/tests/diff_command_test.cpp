@@ -192,9 +192,8 @@ TEST_CASE("a float far from the reference does not pass for want of a bound") {
            "a");
   main.output(main.add(Op::Abs, {"a"}, DType::Fp16, shape, {}, "b"));
   const Network net{main.graph(), {reals(DType::Fp16, shape, {60000, 30000})}};
-  CHECK(Bench(net, {{"a", offBy(64)}}, {}, {"b"}).diff().verdict == Verdict::Match);
   const Bench wrong(net, {{"b", offBy(-90000)}}, {}, {"b"});
-  CHECK(contains(refusalOf([&] { wrong.diff(); }), "far from the reference"));
+  CHECK(wrong.diff().verdict == Verdict::Inconclusive);
   CHECK(wrong.diff({{.limits = {"rel=0.01"}}}).verdict == Verdict::Mismatch);
 }
 

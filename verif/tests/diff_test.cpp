@@ -321,7 +321,7 @@ TEST_CASE("an error that only a worst-case bound excuses is undecidable, not cle
   main.output(last);
   const Network net{main.graph(), {noise(random, Fp32, shape)}};
   const Findings findings = net.analyse({net.run({{"f", offBy(0.1)}}).keepOnly({"f"})});
-  CHECK(findings.verdict == Verdict::Match);
+  CHECK(findings.verdict == Verdict::Inconclusive);
   CHECK(statesOf(findings) == "f:undecidable");
   CHECK(findings.dump_next.size() == 5);
   CHECK(statesOf(net.analyse({net.run({{"b", offBy(1e-6)}}).keepOnly({"b"})})).empty());

@@ -26,7 +26,7 @@ TEST_CASE("the HTML report's data is JSON although an error is infinite") {
   const std::string page =
       htmlReport({.verdict = Verdict::Mismatch, .tensors = {{.accumulated = metrics}}});
   CHECK(contains(page, "<title>tosa-assay: mismatch</title>"));
-  CHECK(contains(dataIn(page), R"("maxError":null)"));
+  CHECK(contains(dataIn(page), R"("max_error":null)"));
 }
 
 }  // namespace assay::test

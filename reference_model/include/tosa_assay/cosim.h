@@ -55,8 +55,13 @@ int tosa_assay_submit(void* handle, const char* tensor);
 const char* tosa_assay_cause(void* handle);
 const char* tosa_assay_message(void* handle);
 
-/* Judges all that was put, and returns 0 for a match or 1 for a mismatch. tosa_assay_message is
- * then the report of `tosa_assay diff`, which also goes to the JSON file unless that is "". */
+/* Says that the simulation covers only a part of the graph on purpose, so that tosa_assay_finish
+ * does not ask for the graph's outputs. It is the --only-dumped of `tosa_assay diff`. */
+void tosa_assay_only_dumped(void* handle);
+
+/* Judges all that was put, and returns the exit code of `tosa_assay diff`: 0 for a match, 1 for a
+ * mismatch, or 4 if an output was not wholly put or a tensor is undecidable. tosa_assay_message is
+ * then that command's report, which also goes to the JSON file unless that is "". */
 int tosa_assay_finish(void* handle, const char* json_file);
 
 #pragma GCC visibility pop

@@ -29,10 +29,10 @@ function sqnrAxis(values) {
 }
 
 const METRICS = [
-  { key: "maxError", name: "max error", axisOf: errorAxis, digits: 3 },
-  { key: "maxUlp", name: "max ULP", axisOf: errorAxis, digits: 3 },
+  { key: "max_error", name: "max error", axisOf: errorAxis, digits: 3 },
+  { key: "max_ulp", name: "max ULP", axisOf: errorAxis, digits: 3 },
   { key: "cosine", name: "cosine", axisOf: cosineAxis, digits: 8 },
-  { key: "sqnr", name: "SQNR dB", axisOf: sqnrAxis, digits: 3 },
+  { key: "sqnr_db", name: "SQNR dB", axisOf: sqnrAxis, digits: 3 },
 ];
 
 class ErrorChart {

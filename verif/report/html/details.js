@@ -1,29 +1,29 @@
 // All that is known of the selected tensor. For an origin, the cause comes first.
 
 function pairsText(pairs) {
-  return pairs.map(([name, text]) => `${name}: ${text}`).join(" · ");
+  return Object.entries(pairs).map(([name, text]) => `${name}: ${text}`).join(" · ");
 }
 
 function causeBox(origin) {
-  const { cause } = origin;
+  const cause = origin.explanation;
   const alternative = (other) => html("li", {},
-    "Also fits: ", html("b", {}, other.name), ` ${other.description}`,
-    other.toTellApart && html("div", { class: "muted" }, `To tell them apart: ${other.toTellApart}`));
+    "Also fits: ", html("b", {}, other.cause), ` ${other.description}`,
+    other.to_tell_apart && html("div", { class: "muted" }, `To tell them apart: ${other.to_tell_apart}`));
   return html("div", { class: "cause" },
-    html("p", {}, html("b", {}, cause.name), " ", cause.description || "No cause was found."),
+    html("p", {}, html("b", {}, cause.cause), " ", cause.description || "No cause was found."),
     html("p", { class: "muted" }, pairsText(cause.parameters)),
     html("ul", {}, origin.observations.map((text) => html("li", {}, text)), origin.alternatives.map(alternative)));
 }
 
 function remarksOn(origin) {
   const remark = (heading, ...content) => html("p", {}, html("b", {}, heading), " ", content);
-  const dumps = `an origin in ${origin.originIn} of ${count(origin.observedIn, "dump")}`;
-  const varies = origin.isFlaky && origin.originIn === origin.observedIn ? ", with different values" : "";
+  const dumps = `an origin in ${origin.origin_in} of ${count(origin.observed_in, "dump")}`;
+  const varies = origin.flaky && origin.origin_in === origin.observed_in ? ", with different values" : "";
   return [
-    origin.waiver !== null && remark("Waived:", origin.waiver),
-    origin.observedIn > 1 && remark(origin.isFlaky ? "Flaky:" : "Repeatable:", dumps + varies),
-    origin.withinBoundsIfFused.length > 0 &&
-      remark("Within bounds if fused with:", nameText(origin.withinBoundsIfFused.join(", "))),
+    origin.waived && remark("Waived:", origin.waiver_reason),
+    origin.observed_in > 1 && remark(origin.flaky ? "Flaky:" : "Repeatable:", dumps + varies),
+    origin.within_bounds_if_fused.length > 0 &&
+      remark("Within bounds if fused with:", nameText(origin.within_bounds_if_fused.join(", "))),
     origin.reproducer && remark("Reproducer:", nameText(origin.reproducer)),
   ];
 }
@@ -47,11 +47,11 @@ function wrongElements(elements) {
 }
 
 function suspectList(origin) {
-  const { suspects, cause } = origin;
+  const { suspects, explanation } = origin;
   const entry = (suspect) => html("p", {},
-    html("b", {}, suspect.op), " ", nameText(suspect.tensor),
+    html("b", {}, suspect.operator), " ", nameText(suspect.tensor),
     suspect.layer && [" in ", nameText(suspect.layer)], " ",
-    suspects.length > 1 && suspect.node === cause.node && [html("span", { class: "badge origin" }, "cause"), " "],
+    suspects.length > 1 && suspect.node === explanation.node && [html("span", { class: "badge origin" }, "cause"), " "],
     html("span", { class: "muted" }, pairsText(suspect.attributes)));
   return suspects.length > 0 && html("div", {},
     html("h3", {}, suspects.length > 1 ? count(suspects.length, "suspect operator") : "Operator"),
@@ -74,12 +74,12 @@ function neighbours(findings, heading, indices) {
 
 function showDetails(node, findings, index) {
   const tensor = findings.tensors[index];
-  const origin = findings.origins[tensor.origin];
-  const readers = findings.tensors.flatMap((other, at) => (other.inputs.includes(index) ? [at] : []));
+  const origin = findings.origins.find(({ position }) => position === index);
+  const readers = findings.tensors.flatMap((other, at) => (other.input_positions.includes(index) ? [at] : []));
   const facts = [
-    tensor.node >= 0 ? `${tensor.op}, node ${tensor.node}` : tensor.op,
+    tensor.node >= 0 ? `${tensor.operator}, node ${tensor.node}` : tensor.operator,
     `${tensor.type} ${bracketed(tensor.shape)}`,
-    tensor.isOutput && "an output of the graph",
+    tensor.is_output && "an output of the graph",
     tensor.coverage > 0 && tensor.coverage < 1 && `${percent(tensor.coverage)} of it dumped`,
   ];
   setChildren(node,
@@ -90,10 +90,10 @@ function showDetails(node, findings, index) {
       html("p", { class: "muted" }, facts.filter(Boolean).join(" · "), tensor.layer && [" · layer ", nameText(tensor.layer)])),
     origin ? causeBox(origin) : html("p", {}, STATES[tensor.state]),
     tensor.note && html("p", {}, tensor.note),
-    origin && [html("p", {}, html("b", {}, "Wrong: "), origin.errorLine), remarksOn(origin), plotsOf(origin),
-      wrongElements(origin.firstWrong), suspectList(origin)],
+    origin && [origin.summary && html("p", {}, html("b", {}, "Wrong: "), origin.summary), remarksOn(origin),
+      plotsOf(origin), wrongElements(origin.first_wrong), suspectList(origin)],
     metricsTable(tensor),
-    neighbours(findings, "Made from", tensor.inputs),
+    neighbours(findings, "Made from", tensor.input_positions),
     neighbours(findings, "Read by", readers));
 }
 

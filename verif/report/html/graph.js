@@ -12,7 +12,7 @@ const MOST_LANES = 12;
  */
 function assignLanes(tensors) {
   const lastReader = tensors.map(() => -1);
-  tensors.forEach((tensor, index) => tensor.inputs.forEach((input) => (lastReader[input] = index)));
+  tensors.forEach((tensor, index) => tensor.input_positions.forEach((input) => (lastReader[input] = index)));
   let above = Array(MOST_LANES).fill(-1);
   return tensors.map((tensor, index) => {
     const below = above.map((held) => (lastReader[held] > index ? held : -1));
@@ -67,7 +67,7 @@ class GraphView {
   find(skip) {
     const query = this.search.value.toLowerCase();
     const isWanted = (tensor) =>
-      [tensor.name, tensor.layer, tensor.op, tensor.state].some((text) => text.toLowerCase().includes(query));
+      [tensor.name, tensor.layer, tensor.operator, tensor.state].some((text) => text?.toLowerCase().includes(query));
     setChildren(this.matches, query && `${count(this.tensors.filter(isWanted).length)} found`);
     if (query) this.selectNext(isWanted, skip);
   }
@@ -105,7 +105,7 @@ class GraphView {
     return svg("svg", { width: this.width, height: ROW_HEIGHT },
       above.map((held, position) => held >= 0 && [
         below[position] === held && edge(held, `M${xOf(position)},0V${ROW_HEIGHT}`),
-        tensor.inputs.includes(held) && edge(held, `M${xOf(position)},0Q${xOf(position)},${middle} ${xOf(lane)},${middle}`),
+        tensor.input_positions.includes(held) && edge(held, `M${xOf(position)},0Q${xOf(position)},${middle} ${xOf(lane)},${middle}`),
       ]),
       below[lane] === index && edge(index, `M${xOf(lane)},${middle}V${ROW_HEIGHT}`),
       svg("circle", { class: "mark", cx: xOf(lane), cy: middle, r: tensor.state === "origin" ? 6 : 4 }));
@@ -122,7 +122,7 @@ class GraphView {
       onclick: () => this.onSelect(index),
     },
     this.edgesOf(index),
-    html("span", {}, tensor.op),
+    html("span", {}, tensor.operator),
     html("span", {}, nameText(tensor.name), tensor.layer && html("span", { class: "muted" }, " ", nameText(tensor.layer))),
     html("span", { class: "muted" }, `${tensor.type.toLowerCase()} ${tensor.shape.join("×")}`),
     html("span", { class: "state" }, tensor.state));

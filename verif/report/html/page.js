@@ -12,8 +12,8 @@ function showNetwork(findings) {
   };
   const followAddress = () => {
     const index = Number(/^#tensor-(\d+)$/.exec(location.hash)?.[1]);
-    const first = findings.origins.find((origin) => origin.waiver === null) ?? findings.origins[0];
-    show(index < findings.tensors.length ? index : first?.tensor ?? findings.tensors.length - 1);
+    const first = findings.origins.find((origin) => !origin.waived) ?? findings.origins[0];
+    show(index < findings.tensors.length ? index : first?.position ?? findings.tensors.length - 1);
   };
   views.push(new ErrorChart(document.getElementById("chart"), findings.tensors, select));
   views.push(new GraphView(document.getElementById("graph"), findings.tensors, select));

@@ -41,12 +41,12 @@ function heatMap(map) {
     // Even one wrong element in a large cell has to show.
     return share > 0 && box({ class: "cell", opacity: 0.25 + (0.75 * share) / most },
       [column / map.columns, row / map.rows, 1 / map.columns, 1 / map.rows],
-      `${map.rowLabel} ${span(row, map.rowStep)}, ${map.columnLabel} ${span(column, map.columnStep)}: ${percent(share)} wrong`);
+      `${map.row_label} ${span(row, map.row_step)}, ${map.column_label} ${span(column, map.column_step)}: ${percent(share)} wrong`);
   });
   const last = (cellCount, step) => (step === 1 ? "" : "~") + SHORT_COUNT.format(cellCount * step - 1);
   return figure(`Wrong ${map.title}, up to ${percent(most)}`,
-    ["0", map.columnLabel, last(map.columns, map.columnStep)],
-    ["0", map.rowLabel, last(map.rows, map.rowStep)], cells);
+    ["0", map.column_label, last(map.columns, map.column_step)],
+    ["0", map.row_label, last(map.rows, map.row_step)], cells);
 }
 
 /** Each column is a list of stacked [style, count, tip]. No count above 0 is too low to see. */
@@ -84,8 +84,8 @@ function wrongBits(bits) {
   return barChart(caption, [String(bits.length - 1), "bit", "0"], columns.reverse());
 }
 
-function plotsOf(origin) {
+function plotsOf({ plots }) {
   return html("div", { class: "plots" },
-    origin.heatMaps.map(heatMap), histogram(origin.histogram), wrongBits(origin.bits));
+    plots.heat_maps.map(heatMap), histogram(plots.histogram), wrongBits(plots.bits));
 }
 

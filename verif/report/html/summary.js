@@ -16,8 +16,11 @@ function headlineOf(findings) {
   if (findings.verdict === "invalid-test") {
     return `The test is ${findings.status}: the fault is in the test, not in the device`;
   }
-  if (findings.origins.length === 0) return "No fault was found in what the dump holds";
-  const waived = findings.origins.filter((origin) => origin.waiver !== null).length;
+  if (findings.verdict === "inconclusive") return "The device is not shown to be right, nor to be wrong";
+  if (findings.origins.length === 0) {
+    return findings.unjudged.length > 0 ? "No fault was found in what was dumped" : "No fault was found";
+  }
+  const waived = findings.origins.filter((origin) => origin.waived).length;
   const unknown = findings.bugs.filter(isUnexplained).length;
   const origins = count(findings.origins.length, "origin");
   return [
@@ -37,18 +40,18 @@ function showVerdict(node, findings) {
     findings.tensors.length > 0 && html("div", { class: "bar" },
       Object.entries(STATES).map(([state, title]) =>
         html("span", { class: `key ${state}`, title }, `${count(tally(state))} ${state}`)),
-      html("span", { class: "muted" }, `${percent(findings.observedShare)} of the graph observed`)));
+      html("span", { class: "muted" }, `${percent(findings.observed_share)} of the graph observed`)));
 }
 
 function bugCard(findings, bug) {
-  const origins = bug.origins.map((index) => findings.origins[index]);
-  const style = origins.every((origin) => origin.waiver !== null) ? "waived" : "origin";
+  const origins = bug.origin_positions.map((index) => findings.origins[index]);
+  const style = origins.every((origin) => origin.waived) ? "waived" : "origin";
   const mention = (origin) => html("span", {},
-    tensorLink(findings, origin.tensor),
+    tensorLink(findings, origin.position),
     html("span", { class: "muted" },
-      origin.dumped > 0 && ` ${count(origin.wrong)} of ${count(origin.dumped)} wrong`,
-      origin.isFlaky && ", flaky",
-      origin.waiver !== null && ", waived"));
+      origin.dumped_elements > 0 && ` ${count(origin.wrong_elements)} of ${count(origin.dumped_elements)} wrong`,
+      origin.flaky && ", flaky",
+      origin.waived && ", waived"));
   return html("div", { class: `card ${style}` },
     html("div", { class: "bar" },
       html("span", { class: "badge" }, bug.cause),
@@ -59,22 +62,24 @@ function bugCard(findings, bug) {
 function showCauses(node, findings) {
   const note = (content) => html("div", { class: "card undecidable" }, content);
   const named = findings.bugs.filter((bug) => !isUnexplained(bug));
-  const unexplained = findings.bugs.filter(isUnexplained).flatMap((bug) => bug.origins);
+  const unexplained = findings.bugs.filter(isUnexplained).flatMap((bug) => bug.origin_positions);
   setChildren(node,
-    findings.diagnostics && note(html("pre", {}, findings.diagnostics)),
+    findings.diagnostics_text && note(html("pre", {}, findings.diagnostics_text)),
+    findings.verdict !== "mismatch" &&
+      firstFew(findings.unjudged, ({ problem, remedy }) => note([html("b", {}, problem), " ", remedy]), 3),
     findings.advice.map(note),
     firstFew(named, (bug) => bugCard(findings, bug), 20),
     unexplained.length > 0 &&
-      bugCard(findings, { cause: "unknown", description: "No cause was found", origins: unexplained }));
+      bugCard(findings, { cause: "unknown", description: "No cause was found", origin_positions: unexplained }));
 }
 
 function showScope(node, findings) {
   const line = (heading, names) => names.length > 0 &&
     html("div", { class: "bar" }, html("b", {}, heading), firstFew(names, nameText));
   setChildren(node,
-    line("Dump next", findings.dumpNext),
+    line("Dump next", findings.dump_next),
     line("Test", [findings.test]),
-    findings.dumps.map((dump) => [line("Dump", [dump.path]), line("Unmatched files", dump.unmatched)]),
-    html("p", {}, `tosa-assay ${findings.version}`));
+    findings.dumps.map((dump) => [line("Dump", [dump.path]), line("Unmatched files", dump.unmatched_files)]),
+    html("p", {}, `tosa-assay ${findings.program_version}`));
 }
 
