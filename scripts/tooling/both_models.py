@@ -1,4 +1,4 @@
-"""A pytest plugin for scripts/check-executorch: each test ends once with each model.
+"""A pytest plugin for scripts/check executorch-tests: each test ends once with each model.
 
 Nearly all of a test's time goes into lowering. So the process forks at the test's first call of
 the model: the child finishes the test with Arm's, and then the parent with ours.

@@ -1,4 +1,4 @@
-// Put at the top of a report by scripts/check-html. It uses every control, and leaves a list of
+// Put at the top of a report by scripts/check browser. It uses every control, and leaves a list of
 // what went wrong in the page.
 (() => {
   const problems = new Set();

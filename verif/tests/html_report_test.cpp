@@ -3,7 +3,7 @@
 #include "report/html.h"
 #include "tests/support/test_support.h"
 
-// scripts/check-html runs the page in a browser.
+// scripts/check browser runs the page in a browser.
 namespace assay::test {
 namespace {
 

@@ -4,6 +4,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from tooling import environment
 from tooling.benchmark.measure import BenchmarkError
 from tooling.environment import ROOT
 
@@ -44,10 +45,11 @@ def find(names: list[str], folder: Path, scratch: Path) -> list[Network]:
 
 
 def export_missing(names: list[str], folder: Path) -> None:
-    export = ROOT / "scripts/export-network"
+    python = environment.ensure("export", environment.EXPORTERS) / "bin/python"
+    export = [str(python), "-m", "tooling.export"]
     for name in names:
         if not (folder / name / "desc.json").exists():
             print(f"Exporting {name} into {folder}", flush=True)
-            subprocess.run([export, name, folder], check=True)
+            subprocess.run([*export, name, folder], cwd=ROOT / "scripts", check=True)
         if name in _WITH_ONNX and not (folder / f"{name}.onnx").exists():
-            subprocess.run([export, name, folder, "--onnx"], check=True)
+            subprocess.run([*export, name, folder, "--onnx"], cwd=ROOT / "scripts", check=True)

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Exports a test network to TOSA, through ExecuTorch, or to ONNX.
 
 It writes OUT_DIR/NAME/{desc.json,model.tosa,input.npy}, or with --onnx, OUT_DIR/NAME.{onnx,npy}.
@@ -9,7 +8,7 @@ Pretrained weights are loaded by model name; all others come from a fixed seed.
 import argparse
 from pathlib import Path
 
-from tooling import environment
+from tooling.export.catalogue import NETWORKS, export
 
 
 def main() -> None:
@@ -20,9 +19,6 @@ def main() -> None:
     mode.add_argument("--model", type=Path, metavar="PATH", help="a model to fill expected/ with")
     mode.add_argument("--onnx", action="store_true", help="write ONNX instead of TOSA")
     arguments = parser.parse_args()
-
-    environment.enter("export", environment.EXPORTERS)
-    from tooling.export.catalogue import NETWORKS, export
 
     if arguments.name not in NETWORKS:
         parser.error(f"NAME must be one of {', '.join(NETWORKS)}")
