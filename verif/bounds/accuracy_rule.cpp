@@ -70,6 +70,13 @@ bool AccuracyRule::allowed(double reference, double bound, Interval& interval) c
   return true;
 }
 
+bool AccuracyRule::isSpecialValue(double reference, double bound) const {
+  if (accuracy_.kind != Kind::AbsError) return false;
+  // Each bound grows with the operand but LOG's, and only LOG has both a lower bound and infinite
+  // results.
+  return bound == 0 || std::isinf(bound) || (std::isinf(reference) && accuracy_.lower_bound > 0);
+}
+
 double AccuracyRule::errorBound(double reference, double bound) const {
   switch (accuracy_.kind) {
     case Kind::Exact:

@@ -20,6 +20,9 @@ class AccuracyRule {
   /// The legal results, given an element of the precise reference and of the bounds (if the rule
   /// has none, any number). Returns false if the rule allows anything there.
   bool allowed(double reference, double bound, Interval& interval) const;
+  /// Whether a reference and its bound show that the operand was a zero or an infinity, for which
+  /// the operator's table of special values gives the one legal result.
+  bool isSpecialValue(double reference, double bound) const;
   /// The largest error that the rule allows, above or below. It is infinite if there is no limit.
   double errorBound(double reference, double bound) const;
   /// The unit in which a dot product's error is counted.

@@ -8,21 +8,29 @@
 
 namespace assay {
 
-/// Calls visit(first, a's values, b's values) for successive runs of two tensors of one size, until
-/// it returns false. The values are converted to T a run at a time, so that no copy is made.
+inline constexpr int64_t kChunkLength = 1024;
+
+/// Calls visit(first, values) for successive runs of a tensor, until it returns false. The values
+/// are converted to T a run at a time, so that no copy is made.
+template <class T, class Visit>
+void forEachChunk(const Tensor& tensor, Visit visit) {
+  std::array<T, kChunkLength> buffer;
+  for (int64_t first = 0; first < tensor.size(); first += kChunkLength) {
+    const std::span<T> chunk(buffer.data(), std::min(kChunkLength, tensor.size() - first));
+    loadElements<T>(tensor, first, chunk);
+    if (!visit(first, chunk)) return;
+  }
+}
+
+/// The same for two tensors of one size: visit(first, a's values, b's values).
 template <class T, class Visit>
 void forEachChunk(const Tensor& a, const Tensor& b, Visit visit) {
-  constexpr int64_t kLength = 1024;
-  std::array<T, kLength> a_values;
-  std::array<T, kLength> b_values;
-  for (int64_t first = 0; first < a.size(); first += kLength) {
-    const auto length = static_cast<size_t>(std::min(kLength, a.size() - first));
-    const std::span<T> a_chunk(a_values.data(), length);
-    const std::span<T> b_chunk(b_values.data(), length);
-    loadElements<T>(a, first, a_chunk);
+  std::array<T, kChunkLength> buffer;
+  forEachChunk<T>(a, [&](int64_t first, std::span<T> a_chunk) {
+    const std::span<T> b_chunk(buffer.data(), a_chunk.size());
     loadElements<T>(b, first, b_chunk);
-    if (!visit(first, a_chunk, b_chunk)) return;
-  }
+    return visit(first, a_chunk, b_chunk);
+  });
 }
 
 }  // namespace assay

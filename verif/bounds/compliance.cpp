@@ -57,8 +57,9 @@ Compliance checkIntervals(const Accuracy& accuracy, const Tensor& result, const 
   const AccuracyRule rule(accuracy, result.type());
   const IntervalTest test(result.type());
   return checkElements(result, [&](int64_t i) -> std::string {
-    Interval legal{};
-    if (!rule.allowed(reals.reference[i], reals.bounds[i], legal)) return {};
+    Interval legal{reals.reference[i], reals.reference[i]};
+    const bool is_special = rule.isSpecialValue(reals.reference[i], reals.bounds[i]);
+    if (!is_special && !rule.allowed(reals.reference[i], reals.bounds[i], legal)) return {};
     if (legal.lower > legal.upper) return "its error bound is negative";
     if (test.accepts(legal, reals.result[i])) return {};
     if (!(legal.lower < legal.upper)) return fmt::format("must be {}", reals.reference[i]);

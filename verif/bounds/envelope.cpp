@@ -1,6 +1,7 @@
 #include "bounds/envelope.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <limits>
 
@@ -35,6 +36,34 @@ Envelope copyWithIntervals(const Envelope& envelope) {
   return {envelope.value, copyAsReals(envelope.lower ? envelope.lower : envelope.value),
           copyAsReals(envelope.upper ? envelope.upper : envelope.value),
           envelope.unconstrained ? envelope.unconstrained.clone() : Tensor()};
+}
+
+Envelope unionOf(const Tensor& value, std::vector<Envelope> parts) {
+  assert(!parts.empty());
+  std::vector<Envelope> flat;
+  for (Envelope& part : parts) {
+    std::ranges::move(part.parts, std::back_inserter(flat));
+    if (part.parts.empty()) flat.push_back(std::move(part));
+  }
+  Envelope hull = copyWithIntervals(flat.front());
+  hull.value = value;
+  const auto lower = mutableReals(hull.lower);
+  const auto upper = mutableReals(hull.upper);
+  const double step = isFloat(value.type()) ? 0 : 1;
+  bool has_gap = false;
+  for (const Envelope& part : std::span(flat).subspan(1)) {
+    for (int64_t i = 0; i < value.size(); ++i) {
+      const Interval more = part.intervalAt(i);
+      const bool mixes_nan = std::isnan(more.lower) != std::isnan(lower[i]);
+      if (mixes_nan || part.isUnconstrained(i)) hull.setUnconstrained(i);
+      has_gap =
+          has_gap || mixes_nan || more.lower > upper[i] + step || more.upper < lower[i] - step;
+      lower[i] = std::min(lower[i], more.lower);
+      upper[i] = std::max(upper[i], more.upper);
+    }
+  }
+  if (has_gap) hull.parts = std::move(flat);
+  return hull;
 }
 
 double lowestOf(DType type) { return type == DType::MxInt8 ? -2 : -formatOf(type).normal_max; }

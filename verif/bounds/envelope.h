@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "core/float_format.h"
 #include "tosa_assay/tensor.h"
@@ -24,6 +25,10 @@ struct Envelope {
   Tensor upper;
   /// Bool: the elements that may hold anything, NaN and X included. Empty if there are none.
   Tensor unconstrained;
+  /// Empty unless some element's legal results have gaps between them, as those of a kept and of a
+  /// flushed subnormal do. Then an element is legal if it is so in any part, and the members above
+  /// are only their hull. A part has no parts.
+  std::vector<Envelope> parts;
 
   bool isExact() const { return !lower && !unconstrained; }
   bool isUnconstrained(int64_t index) const {
@@ -37,8 +42,10 @@ struct Envelope {
 
 /// Every element may hold anything.
 Envelope unconstrainedEnvelope(const Tensor& value);
-/// A copy that has `lower` and `upper`, and whose intervals and unconstrained elements may be
-/// changed.
+/// The results that any of the parts allows. There must be at least one.
+Envelope unionOf(const Tensor& value, std::vector<Envelope> parts);
+/// A copy of the hull that has `lower` and `upper`, and whose intervals and unconstrained elements
+/// may be changed.
 Envelope copyWithIntervals(const Envelope& envelope);
 
 /// A tensor of any type, stored as Fp64. That is exact for all but INT64 values from 2^53 on.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "bounds/node_intervals.h"
-#include "bounds/op_family.h"
+#include "bounds/operand_readings.h"
 
 namespace assay {
 namespace {
@@ -13,17 +13,6 @@ std::vector<Envelope> allUnconstrained(std::span<const Tensor> values) {
   envelopes.reserve(values.size());
   for (const Tensor& value : values) envelopes.push_back(unconstrainedEnvelope(value));
   return envelopes;
-}
-
-/// Whether flushing an operand can do more than flush the result. It cannot where an operator only
-/// moves or selects floats, and the result's flush is allowed for in any case.
-bool feelsFlushing(const NodeIntervals& work, std::span<const Envelope> operands) {
-  if (familyOf(work.node.op) == OpFamily::Opaque) return false;
-  if (std::ranges::none_of(operands, [](const Envelope& e) { return isFloat(e.value.type()); })) {
-    return false;
-  }
-  return !isFloat(work.outputs[0].type) ||
-         work.accuracy(valuesOf(operands)).kind != Accuracy::Kind::Exact;
 }
 
 /// The ends of intervals are doubles, which hold only the smaller INT64 values exactly.
@@ -37,28 +26,25 @@ bool exceedsDoubles(const Envelope& envelope) {
 }
 
 void boundIntervals(NodeIntervals& work) {
-  switch (familyOf(work.node.op)) {
-    case OpFamily::Elementwise: return boundElementwise(work);
-    case OpFamily::Monotone: return boundMonotone(work);
-    case OpFamily::Multilinear: return boundMultilinear(work);
-    case OpFamily::Fourier: return boundFourier(work);
-    case OpFamily::Argmax: return boundArgmax(work);
-    case OpFamily::Opaque: throw NoInterval{};
+  if (work.def.family == Family::Elementwise) return boundElementwise(work);
+  switch (work.variation) {
+    case Variation::Increasing: return boundIncreasing(work);
+    case Variation::Multilinear: return boundMultilinear(work);
+    case Variation::Linear: return boundLinear(work);
+    case Variation::IndexOfMaximum:
+    case Variation::IndexOfMinimum: return boundIndexReduction(work);
+    default: throw NoInterval{};
   }
 }
 
-void boundNode(NodeIntervals& work, std::span<const Envelope> operands) {
-  if (work.node.op == Op::Dim) return;  // It reads no element.
-  if (work.node.op == Op::CastToBlockScaled ||
-      (work.node.op == Op::Cast && isBlockScaled(work.outputs[0].type))) {
-    work.operands = {asOperand(operands[0], true)};
-    return boundCastToBlocks(work);
+void boundReading(NodeIntervals& work, bool is_first, const Tensor& chosen_scales) {
+  if (work.variation == Variation::BlockQuantised) {
+    return boundBlocks(work, work.operands[0], chosen_scales);
   }
-  const bool may_flush = feelsFlushing(work, operands);
-  for (size_t i = 0; i < operands.size(); ++i) {
-    const bool is_data = isDataOperand(work.node.op, i);
-    if (!is_data && !operands[i].isExact()) throw NoInterval{};
-    work.operands.push_back(is_data ? asOperand(operands[i], may_flush) : operands[i]);
+  if (isBlockScaled(work.outputs[0].type) && work.def.accuracy != nullptr) {
+    // The operator may compute in a wider type, and round its result to blocks again.
+    if (!work.operands[0].isExact()) throw NoInterval{};
+    return boundBlocks(work, {work.results[0].value}, {});
   }
   const auto has_intervals = [](const Envelope& operand) { return bool{operand.lower}; };
   if (std::ranges::any_of(work.operands, has_intervals)) {
@@ -66,9 +52,50 @@ void boundNode(NodeIntervals& work, std::span<const Envelope> operands) {
     boundIntervals(work);
     if (std::ranges::any_of(work.results, exceedsDoubles)) throw NoInterval{};
   } else {
-    boundPoint(work);
+    work.heeds_requires = is_first;
+    boundPoint(work, is_first);
   }
+  applySpecialValues(work);
   spreadUnconstrained(work);
+}
+
+/// An upper limit on the memory that intervals take while they are found.
+int64_t workingBytes(std::span<const Envelope> operands, std::span<const Tensor> results) {
+  constexpr int64_t kCopiesOfOperand = 5;
+  constexpr int64_t kCopiesOfResult = 10;
+  int64_t reals = 0;
+  for (const Envelope& operand : operands) reals += kCopiesOfOperand * operand.value.size();
+  for (const Tensor& result : results) reals += kCopiesOfResult * result.size();
+  return reals * static_cast<int64_t>(sizeof(double));
+}
+
+std::vector<Envelope> boundNode(const NodeIntervals& blank, std::span<const Envelope> operands,
+                                const Tensor& chosen_scales) {
+  const std::vector<Tensor> values = valuesOf(blank.results);
+  const bool has_intervals =
+      std::ranges::any_of(operands, [](const Envelope& operand) { return bool{operand.lower}; });
+  const std::shared_ptr<void> working_memory = blank.kernels.buffers().reserve(
+      has_intervals ? workingBytes(operands, values) : 0, blank.outputs[0].name);
+
+  std::vector<std::vector<Envelope>> parts(values.size());
+  for (OperandReading& reading : readingsOf(blank, operands)) {
+    NodeIntervals work = blank;
+    work.operands = std::move(reading);
+    boundReading(work, parts[0].empty(), chosen_scales);
+    for (size_t k = 0; k < parts.size(); ++k) parts[k].push_back(std::move(work.results[k]));
+  }
+  std::vector<Envelope> results;
+  for (size_t k = 0; k < parts.size(); ++k) {
+    results.push_back(parts[k].size() == 1 ? std::move(parts[k][0])
+                                           : unionOf(values[k], std::move(parts[k])));
+  }
+  return results;
+}
+
+void countIntervals(Envelope& envelope, BufferPool& pool, std::string_view name) {
+  envelope.lower = counted(envelope.lower, pool, name);
+  envelope.upper = counted(envelope.upper, pool, name);
+  for (Envelope& part : envelope.parts) countIntervals(part, pool, name);
 }
 
 /// Takes the intervals off an integer result if they are all single values, so that what reads it
@@ -79,6 +106,7 @@ void dropPointIntervals(Envelope& result) {
   if (std::ranges::equal(viewReals(result.lower), viewReals(value)) &&
       std::ranges::equal(viewReals(result.upper), viewReals(value))) {
     result.lower = result.upper = {};
+    result.parts.clear();
   }
 }
 
@@ -93,17 +121,34 @@ std::vector<Envelope> EnvelopeEvaluator::evaluate(const DeclaredNode& node,
 
 std::vector<Envelope> EnvelopeEvaluator::bound(const DeclaredNode& node,
                                                std::span<const Envelope> operands,
-                                               std::span<const Tensor> results) {
-  NodeIntervals work{.node = node.node, .outputs = node.outputs, .kernels = kernels_};
-  for (const Tensor& result : results) work.results.push_back({result});
-  if (results.empty()) return {};
+                                               std::span<const Tensor> results,
+                                               const Tensor& chosen_scales) {
+  std::vector<Envelope> legal;
+  for (const Tensor& result : results) legal.push_back({result});
+  if (results.empty() || operands.empty()) return legal;
+  const OpDef& def = findOperator(node.node.op, kernels_.edition())->formFor(results.size());
+  const Variation variation =
+      def.variationOf(node.node.attributes, operands[0].value.type(), node.outputs[0].type);
+  if (variation == Variation::None) return legal;
   try {
-    boundNode(work, operands);
+    legal = boundNode({node.node, node.outputs, kernels_, def, variation, {}, std::move(legal)},
+                      operands, chosen_scales);
   } catch (const NoInterval&) {
     return allUnconstrained(results);
   }
-  std::ranges::for_each(work.results, dropPointIntervals);
-  return std::move(work.results);
+  for (size_t k = 0; k < legal.size(); ++k) {
+    dropPointIntervals(legal[k]);
+    countIntervals(legal[k], kernels_.buffers(), node.outputs[k].name);
+  }
+  return legal;
+}
+
+Tensor counted(const Tensor& tensor, BufferPool& pool, std::string_view name) {
+  if (!tensor) return tensor;
+  const auto owner = std::make_shared<std::pair<Tensor, std::shared_ptr<void>>>(
+      tensor, pool.reserve(std::ssize(tensor.bytes()), name));
+  return {tensor.type(), tensor.storage(), tensor.shape(),
+          std::shared_ptr<void>(owner, owner->first.mutableData<void>())};
 }
 
 std::vector<Envelope> unconstrainedResults(std::span<const TensorDecl> outputs,

@@ -24,9 +24,11 @@ class EnvelopeEvaluator {
   /// One envelope for each result. They are unconstrained if the operands make the node
   /// UNPREDICTABLE or put it in error.
   std::vector<Envelope> evaluate(const DeclaredNode& node, std::span<const Envelope> operands);
-  /// The same, if the model's results for the operands' values are already at hand.
+  /// The same, if the model's results for the operands' values are already at hand. If the node
+  /// gives values and their scales as two results, `chosen_scales` may be those that the device
+  /// chose. The values are then bounded under them.
   std::vector<Envelope> bound(const DeclaredNode& node, std::span<const Envelope> operands,
-                              std::span<const Tensor> results);
+                              std::span<const Tensor> results, const Tensor& chosen_scales = {});
 
   NodeEvaluator& kernels() { return kernels_; }
 
@@ -34,6 +36,8 @@ class EnvelopeEvaluator {
   NodeEvaluator kernels_;
 };
 
+/// The same elements, which count against the pool's limit for as long as they live.
+Tensor counted(const Tensor& tensor, BufferPool& pool, std::string_view name);
 /// Results of which nothing is known. Where `values` has none, their value is zero.
 std::vector<Envelope> unconstrainedResults(std::span<const TensorDecl> outputs,
                                            std::span<const Tensor> values);

@@ -16,32 +16,6 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 /// unconstrained.
 constexpr double kMaxTried = 16;
 
-/// Whether the result only rises or only falls with each operand while the others stay.
-bool hasExtremesAtEnds(const NodeIntervals& work) {
-  const Attributes& attributes = work.node.attributes;
-  const DType input = work.operands[0].value.type();
-  if (isFloat(input)) return true;
-  switch (work.node.op) {
-    case Op::Rescale: return !attributes.input_unsigned && !attributes.output_unsigned;
-    case Op::Cast:
-      return !attributes.input_unsigned &&
-             (isFloat(work.outputs[0].type) || bitWidth(work.outputs[0].type) >= bitWidth(input));
-    case Op::Mul: return bitWidth(input) < 32;  // Its product may wrap.
-    case Op::Abs:
-    case Op::Add:
-    case Op::BitwiseNot:
-    case Op::Clamp:
-    case Op::Greater:
-    case Op::GreaterEqual:
-    case Op::Maximum:
-    case Op::Minimum:
-    case Op::Negate:
-    case Op::Select:
-    case Op::Sub: return true;
-    default: return false;
-  }
-}
-
 /// Every integer of each interval. Intervals that are too wide for that become unconstrained.
 std::vector<Tensor> everyValue(Envelope& operand) {
   const auto lower = viewReals(operand.lower);
@@ -69,10 +43,11 @@ std::vector<Tensor> everyValue(Envelope& operand) {
 std::vector<Tensor> pointsOf(NodeIntervals& work, size_t index) {
   Envelope& operand = work.operands[index];
   if (!operand.lower) return {operand.value};
-  if (!hasExtremesAtEnds(work)) return everyValue(operand);
+  const bool is_ordered =
+      work.variation != Variation::Irregular && work.variation != Variation::Equality;
+  if (!is_ordered && !isFloat(operand.value.type())) return everyValue(operand);
   std::vector<Tensor> points{forKernels(operand.lower), forKernels(operand.upper)};
-  if (work.node.op == Op::Abs ||
-      (work.node.op == Op::Cast && work.outputs[0].type == DType::Bool)) {
+  if (work.variation == Variation::TurnsAtZero) {
     Tensor nearest_zero = operand.lower.clone();
     const auto values = mutableReals(nearest_zero);
     const auto upper = viewReals(operand.upper);
@@ -160,19 +135,17 @@ bool holdsZero(Interval x) { return x.lower <= 0 && x.upper >= 0; }
 bool holdsInfinity(Interval x) { return std::isinf(x.lower) || std::isinf(x.upper); }
 
 /// Adds what lies strictly between the points. Returns false if that may be a NaN.
-bool addInterior(Op op, Interval x, Interval y, Interval& result) {
+bool addInterior(Variation variation, Interval x, Interval y, Interval& result) {
   const double width = x.upper - x.lower;
-  switch (op) {
-    case Op::Sin:
-    case Op::Cos:
+  switch (variation) {
+    case Variation::Wave:
       // With a second derivative of at most 1, the curve stays this close to its chord.
       if (width > 0) result = {result.lower - width * width / 8, result.upper + width * width / 8};
       return true;
-    case Op::Reciprocal:
-    case Op::Rsqrt:
+    case Variation::PoleAtZero:
       if (holdsZero(x)) include(result, {-kInfinity, kInfinity});
       return true;
-    case Op::Equal:
+    case Variation::Equality:
       if (x.lower <= y.upper && y.lower <= x.upper) result.upper = 1;
       return true;
     default: return !(holdsZero(x) && holdsInfinity(y)) && !(holdsInfinity(x) && holdsZero(y));
@@ -180,11 +153,10 @@ bool addInterior(Op op, Interval x, Interval y, Interval& result) {
 }
 
 void patchInteriors(NodeIntervals& work) {
-  const Op op = work.node.op;
-  const bool is_unary = op == Op::Sin || op == Op::Cos || op == Op::Reciprocal || op == Op::Rsqrt;
-  if (!isFloat(work.operands[0].value.type()) || !(is_unary || op == Op::Equal || op == Op::Mul)) {
-    return;
-  }
+  const Variation variation = work.variation;
+  const bool is_unary = variation == Variation::Wave || variation == Variation::PoleAtZero;
+  const bool is_binary = variation == Variation::Equality || variation == Variation::Multilinear;
+  if (!isFloat(work.operands[0].value.type()) || !(is_unary || is_binary)) return;
   const Envelope x = spreadOperand(work, 0);
   const Envelope y = is_unary ? x : spreadOperand(work, 1);
   Envelope& result = work.results[0];
@@ -193,9 +165,11 @@ void patchInteriors(NodeIntervals& work) {
     const bool had_numbers = !std::isnan(interval.lower);
     const bool is_point = !(x.intervalAt(i).lower < x.intervalAt(i).upper) &&
                           !(y.intervalAt(i).lower < y.intervalAt(i).upper);
-    const bool is_closed = addInterior(op, x.intervalAt(i), y.intervalAt(i), interval);
-    // Only where the operands are single values are NaNs at all points proof of a NaN.
-    if (had_numbers ? !is_closed : !is_point) result.setUnconstrained(i);
+    if (is_point) continue;
+    // NaNs at all the ends are no proof of a NaN between them.
+    if (!addInterior(variation, x.intervalAt(i), y.intervalAt(i), interval) || !had_numbers) {
+      result.setUnconstrained(i);
+    }
     mutableReals(result.lower)[i] = interval.lower;
     mutableReals(result.upper)[i] = interval.upper;
   }
@@ -226,7 +200,7 @@ void boundElementwise(NodeIntervals& work) {
       lower[i] = upper[i] = std::numeric_limits<double>::quiet_NaN();
     } else {
       // A result of 0 has no unit in the last place, and POW is exact if an operand is 0.
-      const double least_error = work.node.op == Op::Pow
+      const double least_error = accuracy.kind == Accuracy::Kind::Precomputed
                                      ? 2 * found.largest_error + formatOf(type).normal_min
                                      : error_near_zero;
       const Interval legal = rounds ? allowBetweenPoints(found, least_error) : found.legal;

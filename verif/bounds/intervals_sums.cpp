@@ -5,7 +5,6 @@
 
 #include "bounds/accuracy_rule.h"
 #include "bounds/node_intervals.h"
-#include "bounds/op_family.h"
 #include "core/arithmetic.h"
 #include "core/elements.h"
 #include "core/shape.h"
@@ -36,7 +35,7 @@ Tensor pickFrom(const Envelope& operand, Pick pick, DType type, double offset = 
 std::vector<Tensor> pickInputs(const NodeIntervals& work, Pick pick) {
   std::vector<Tensor> inputs = valuesOf(work.operands);
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!isDataOperand(work.node.op, i)) continue;
+    if (!work.isDataOperand(i)) continue;
     inputs[i] = forKernels(pickFrom(work.operands[i], pick, inputs[i].type()));
   }
   return inputs;
@@ -47,14 +46,11 @@ std::vector<Tensor> pickInputs(const NodeIntervals& work, Pick pick) {
 std::vector<Tensor> exactResults(const NodeIntervals& work, Pick pick) {
   if (isFloat(work.outputs[0].type)) return work.run(pickInputs(work, pick), Mode::Precise);
   std::vector<Tensor> inputs = valuesOf(work.operands);
-  std::vector<double> zero_points(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const int target = zeroPointTarget(work.node.op, i);
-    if (target >= 0) zero_points[target] = realAt(inputs[i], 0);
-  }
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!isDataOperand(work.node.op, i)) continue;
-    inputs[i] = pickFrom(work.operands[i], pick, DType::Fp32, zero_points[i]);
+    if (!work.isDataOperand(i)) continue;
+    const std::optional<size_t> zero_point = work.def.zeroPointOf(i);
+    const double offset = zero_point ? realAt(work.operands[*zero_point].value, 0) : 0;
+    inputs[i] = pickFrom(work.operands[i], pick, DType::Fp32, offset);
   }
   return work.runOnFloats(work.node, inputs, Mode::Precise);
 }
@@ -73,26 +69,14 @@ void dropUnboundedOperands(NodeIntervals& work) {
   }
 }
 
-/// The specification bounds FFT2D by the largest magnitude in its real and imaginary parts
-/// together, which is wider than the bounds mode's one for each.
-void shareLargest(std::vector<Tensor>& parts) {
-  double largest = 0;
-  for (Tensor& part : parts) {
-    part = copyAsReals(part);
-    for (const double value : viewReals(part)) largest = maximumOf(largest, value, false);
-  }
-  for (Tensor& part : parts) std::ranges::fill(mutableReals(part), largest);
-}
-
 /// Widens the results' intervals by the operator's own rounding.
 void addRoundingError(NodeIntervals& work) {
   if (!isFloat(work.outputs[0].type)) return;
   if (work.accuracy(valuesOf(work.operands)).kind == Accuracy::Kind::Exact) return;
-  std::vector<Tensor> magnitudes = pickInputs(work, magnitude);
-  if (work.node.op == Op::Fft2d && !work.node.attributes.local_bound) shareLargest(magnitudes);
+  const std::vector<Tensor> magnitudes = pickInputs(work, magnitude);
   const Accuracy accuracy = work.accuracy(magnitudes);
   std::vector<Tensor> bounds;
-  if (needsBounds(accuracy)) bounds = work.run(magnitudes, Mode::Bounds);
+  if (needsBounds(accuracy)) bounds = work.bounds(magnitudes);
 
   for (size_t k = 0; k < work.results.size(); ++k) {
     Envelope& result = work.results[k];
@@ -130,7 +114,7 @@ void setAround(Envelope& result, const Tensor& center, Radius radius) {
 
 }  // namespace
 
-void boundMonotone(NodeIntervals& work) {
+void boundIncreasing(NodeIntervals& work) {
   Envelope& result = work.results[0];
   result.lower = copyAsReals(work.run(pickInputs(work, lowerEnd), Mode::Precise)[0]);
   result.upper = copyAsReals(work.run(pickInputs(work, upperEnd), Mode::Precise)[0]);
@@ -149,7 +133,7 @@ void boundMultilinear(NodeIntervals& work) {
 }
 
 // No coefficient is above 1, so no result strays by more than the sum of its batch's radii.
-void boundFourier(NodeIntervals& work) {
+void boundLinear(NodeIntervals& work) {
   dropUnboundedOperands(work);
   const int64_t batches = work.outputs[0].shape[0];
   std::vector<double> radii(batches);

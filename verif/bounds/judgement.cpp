@@ -1,9 +1,18 @@
 #include "bounds/judgement.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "bounds/chunks.h"
 
 namespace assay {
 namespace {
+
+bool allowsAnything(const Envelope& expected, int64_t index) {
+  if (expected.parts.empty()) return expected.isUnconstrained(index);
+  return std::ranges::any_of(expected.parts,
+                             [&](const Envelope& part) { return part.isUnconstrained(index); });
+}
 
 /// Calls `found` with the index of each wrong element, until it returns false. `accepts` is given
 /// an index, the model's value and the device's.
@@ -14,7 +23,7 @@ void scan(const Envelope& expected, const DeviceTensor& device, Accepts accepts,
       const int64_t index = first + i;
       const ElementState state = device.stateAt(index);
       if (state == ElementState::Known && accepts(index, models[i], actuals[i])) continue;
-      if (state != ElementState::NotDumped && !expected.isUnconstrained(index) && !found(index))
+      if (state != ElementState::NotDumped && !allowsAnything(expected, index) && !found(index))
         return false;
     }
     return true;
@@ -27,8 +36,12 @@ void forEachWrong(const Envelope& expected, const DeviceTensor& device, Found fo
   if (expected.lower) {
     const auto lower = viewReals(expected.lower);
     const auto upper = viewReals(expected.upper);
-    const auto within = [&](int64_t i, double, double actual) {
-      return test.accepts({lower[i], upper[i]}, actual);
+    const auto within = [&](int64_t i, double model, double actual) {
+      if (actual == model || (std::isnan(actual) && std::isnan(model))) return true;
+      if (expected.parts.empty()) return test.accepts({lower[i], upper[i]}, actual);
+      return std::ranges::any_of(expected.parts, [&](const Envelope& part) {
+        return test.accepts(part.intervalAt(i), actual);
+      });
     };
     return scan<double>(expected, device, within, found);
   }
@@ -51,7 +64,7 @@ Judgement judge(const Envelope& expected, const DeviceTensor& device) {
     for (int64_t i = 0; i < device.values.size(); ++i) {
       if (device.stateAt(i) == ElementState::NotDumped) {
         --judgement.dumped;
-      } else if (expected.isUnconstrained(i)) {
+      } else if (allowsAnything(expected, i)) {
         ++judgement.undecided;
       }
     }

@@ -21,6 +21,7 @@ struct Judgement {
   int64_t unknown = 0;
 };
 
+/// An element that equals the envelope's value is always legal.
 Judgement judge(const Envelope& expected, const DeviceTensor& device);
 /// The row-major indices of the wrong elements, ascending, and no more than `limit` of them.
 std::vector<int64_t> wrongElements(const Envelope& expected, const DeviceTensor& device,

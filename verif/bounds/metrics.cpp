@@ -37,6 +37,8 @@ double errorAt(const Tensor& expected, const Tensor& actual, int64_t index) {
   return static_cast<double>(WideInteger{integerAt(actual, index)} - integerAt(expected, index));
 }
 
+double decibels(double signal, double noise) { return 20 * Sleef_log10_u10(signal / noise); }
+
 Metrics measure(const Tensor& expected, const DeviceTensor& device) {
   if (device.states.empty() && identical(expected, device.values)) {
     return {.compared = expected.size()};

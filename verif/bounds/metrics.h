@@ -1,4 +1,5 @@
-// How far two tensors are apart. No verdict depends on these figures.
+// How far two tensors are apart. Only a user's limit on them makes a verdict depend on these
+// figures.
 #pragma once
 
 #include <cstdint>
@@ -25,6 +26,9 @@ struct Metrics {
 /// The actual element less the expected one. Two INT64 values may differ where their doubles do
 /// not.
 double errorAt(const Tensor& expected, const Tensor& actual, int64_t index);
+
+/// The ratio of two amplitudes.
+double decibels(double signal, double noise);
 
 Metrics measure(const Tensor& expected, const DeviceTensor& device);
 

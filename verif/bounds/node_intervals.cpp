@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "bounds/accuracy_rule.h"
-#include "bounds/chunks.h"
-#include "bounds/op_family.h"
+#include "core/arithmetic.h"
 #include "core/elements.h"
 #include "core/row_walker.h"
 #include "core/shape.h"
@@ -15,27 +13,27 @@
 namespace assay {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-std::vector<Tensor> validOutputs(NodeResult result) {
-  if (result.status != GraphStatus::Valid) throw NoInterval{};
-  return std::move(result.outputs);
+/// The specification bounds FFT2D by the largest magnitude in its real and imaginary parts
+/// together, which is wider than the bounds mode's one for each.
+void shareLargest(std::vector<Tensor>& parts) {
+  double largest = 0;
+  for (Tensor& part : parts) {
+    part = copyAsReals(part);
+    for (const double value : viewReals(part)) largest = maximumOf(largest, std::abs(value), false);
+  }
+  for (Tensor& part : parts) std::ranges::fill(mutableReals(part), largest);
 }
 
-bool hasSubnormal(const Tensor& tensor, double limit) {
-  bool found = false;
-  if (limit == 0) return found;
-  forEachChunk<double>(tensor, tensor, [&](int64_t, auto values, auto) {
-    found = std::ranges::any_of(values, [&](double v) { return v != 0 && std::abs(v) < limit; });
-    return !found;
-  });
-  return found;
+std::vector<Tensor> outputsOf(NodeResult result, bool heeds_requires) {
+  const bool has_failed = heeds_requires && result.status != GraphStatus::Valid;
+  if (has_failed || !result.outputs.front()) throw NoInterval{};
+  return std::move(result.outputs);
 }
 
 }  // namespace
 
 std::vector<Tensor> NodeIntervals::run(std::span<const Tensor> inputs, Mode mode) const {
-  return validOutputs(kernels.evaluate(node, inputs, outputs, mode));
+  return outputsOf(kernels.evaluate(node, inputs, outputs, mode), heeds_requires);
 }
 
 std::vector<Tensor> NodeIntervals::runOnFloats(const Node& twin, std::span<const Tensor> inputs,
@@ -45,46 +43,34 @@ std::vector<Tensor> NodeIntervals::runOnFloats(const Node& twin, std::span<const
   float_node.attributes.nan_mode = NanMode::Propagate;
   std::vector<Tensor> float_inputs(inputs.begin(), inputs.end());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (zeroPointTarget(node.op, i) >= 0) float_inputs[i] = Tensor::zeros(DType::Fp32, {1});
+    const Role role = def.input(i).role;
+    if (role == Role::InputZeroPoint || role == Role::WeightZeroPoint ||
+        role == Role::OutputZeroPoint) {
+      float_inputs[i] = Tensor::zeros(DType::Fp32, {1});
+    }
   }
   std::vector<TensorDecl> float_outputs(outputs.begin(), outputs.end());
   for (TensorDecl& output : float_outputs) {
     output.type = DType::Fp32;
-    if (familyOf(node.op) != OpFamily::Argmax) continue;
+    if (def.family != Family::IndexReduction) continue;
     output.shape = inputs[0].shape();
     output.shape[node.attributes.axis] = 1;
   }
-  return validOutputs(kernels.evaluate(float_node, float_inputs, float_outputs, mode));
+  return outputsOf(kernels.evaluate(float_node, float_inputs, float_outputs, mode), true);
 }
 
 Accuracy NodeIntervals::accuracy(std::span<const Tensor> inputs) const {
   return kernels.accuracy(node, inputs, outputs);
 }
 
-Envelope asOperand(const Envelope& envelope, bool may_flush) {
-  const DType type = envelope.value.type();
-  const IntervalTest limits(type);
-  const double flush_limit = may_flush ? limits.flushLimit() : 0;
-  const bool may_spoil_bounds = envelope.unconstrained && isFloat(type);
-  if (!envelope.lower && !may_spoil_bounds && !hasSubnormal(envelope.value, flush_limit)) {
-    return envelope;
-  }
+std::vector<Tensor> NodeIntervals::bounds(std::vector<Tensor> inputs) const {
+  if (def.family == Family::Fourier && !node.attributes.local_bound) shareLargest(inputs);
+  return run(inputs, Mode::Bounds);
+}
 
-  Envelope operand = copyWithIntervals(envelope);
-  const auto lower = mutableReals(operand.lower);
-  const auto upper = mutableReals(operand.upper);
-  for (int64_t i = 0; i < operand.value.size(); ++i) {
-    if (lower[i] > 0 && lower[i] < flush_limit) lower[i] = 0.0;
-    if (upper[i] < 0 && upper[i] > -flush_limit) upper[i] = -0.0;
-    if (upper[i] > limits.overflowLimit()) upper[i] = kInfinity;
-    if (lower[i] < -limits.overflowLimit()) lower[i] = -kInfinity;
-    // In this type an overflow is a NaN, which no interval with numbers in it can hold.
-    if (type == DType::Fp8E4M3 && std::isinf(upper[i] - lower[i])) operand.setUnconstrained(i);
-    if (!operand.isUnconstrained(i)) continue;
-    const double value = realAt(operand.value, i);
-    lower[i] = upper[i] = std::isfinite(value) ? value : 1;
-  }
-  return operand;
+size_t maxParts(int64_t elements) {
+  return static_cast<size_t>(
+      std::clamp<int64_t>((1 << 16) / std::max<int64_t>(elements, 1), 8, 64));
 }
 
 Tensor forKernels(const Tensor& reals) {
@@ -110,12 +96,12 @@ Tensor broadcastTo(const Tensor& tensor, const Shape& shape) {
   return wide;
 }
 
-void boundPoint(NodeIntervals& work) {
+void boundPoint(NodeIntervals& work, bool is_as_model) {
   const std::vector<Tensor> inputs = valuesOf(work.operands);
   const Accuracy accuracy = work.accuracy(inputs);
-  if (accuracy.kind == Accuracy::Kind::Exact) return;
+  if (accuracy.kind == Accuracy::Kind::Exact && is_as_model) return;
   const std::vector<Tensor> references = work.run(inputs, Mode::Precise);
-  const auto bounds = needsBounds(accuracy) ? work.run(inputs, Mode::Bounds) : references;
+  const auto bounds = needsBounds(accuracy) ? work.bounds(inputs) : references;
 
   for (size_t k = 0; k < work.results.size(); ++k) {
     Envelope& result = work.results[k];
@@ -130,6 +116,22 @@ void boundPoint(NodeIntervals& work) {
       lower[i] = legal.lower;
       upper[i] = legal.upper;
     }
+  }
+}
+
+void applySpecialValues(NodeIntervals& work) {
+  // The functions that have such a table and a rule that would allow more all have this rule.
+  if (work.accuracy(valuesOf(work.operands)).kind != Accuracy::Kind::AbsError) return;
+  const Envelope& operand = work.operands[0];
+  Envelope& result = work.results[0];
+  Tensor references;
+  for (int64_t i = 0; i < result.value.size(); ++i) {
+    const auto [lower, upper] = operand.intervalAt(i);
+    if (lower != upper || (lower != 0 && !std::isinf(lower))) continue;
+    const Tensor& points = operand.lower ? operand.lower : operand.value;
+    if (!references) references = work.run({&points, 1}, Mode::Precise)[0];
+    mutableReals(result.lower)[i] = mutableReals(result.upper)[i] = viewReals(references)[i];
+    if (result.unconstrained) result.unconstrained.mutableData<uint8_t>()[i] = 0;
   }
 }
 

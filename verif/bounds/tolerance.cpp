@@ -23,10 +23,17 @@ bool parseLimit(std::string_view text, Tolerance& tolerance) {
   if (error != std::errc() || end != last || !std::isfinite(value) || value < 0) return false;
 
   const std::string kind = toLower(text.substr(0, equals));
-  if (kind == "abs") tolerance.absolute = value;
-  if (kind == "rel") tolerance.relative = value;
-  if (kind == "ulp") tolerance.ulp = value;
-  return kind == "abs" || kind == "rel" || kind == "ulp";
+  if (kind == "abs" || kind == "rel" || kind == "ulp") {
+    (kind == "abs"   ? tolerance.absolute
+     : kind == "rel" ? tolerance.relative
+                     : tolerance.ulp) = value;
+    tolerance.limits_elements = true;
+    return true;
+  }
+  // A NaN makes both figures 0, which must not pass.
+  if (kind == "sqnr") tolerance.sqnr = value;
+  if (kind == "cosine") tolerance.cosine = value;
+  return value > 0 && (kind == "sqnr" || (kind == "cosine" && value <= 1));
 }
 
 /// The value that many places further along the floats of a format.
@@ -54,16 +61,18 @@ int bitsAllowed(BitRule rule, FloatFormat format) {
 }
 
 Tolerance parseTolerance(std::string_view text) {
-  Tolerance tolerance;
+  Tolerance tolerance{.limits_elements = false};
   const size_t at = text.find('@');
   if (at != std::string_view::npos) tolerance.target = text.substr(at + 1);
   const std::string_view limits = text.substr(0, at);
   for (size_t start = 0; start <= limits.size();) {
     const size_t end = std::min(limits.find(',', start), limits.size());
     if (!parseLimit(limits.substr(start, end - start), tolerance)) {
-      throw CannotRun(fmt::format(
-          "{} is no limit: write abs=, rel= or ulp= and a number from 0 up, as in ulp=4@MUL",
-          quote(text)));
+      throw CannotRun(
+          fmt::format("{} is no limit: write abs=, rel= or ulp= and a number from 0 up, sqnr= and "
+                      "decibels above "
+                      "0, or cosine= and a number above 0 and up to 1, as in ulp=4@MUL",
+                      quote(text)));
     }
     start = end + 1;
   }

@@ -1,6 +1,7 @@
 // Limits that a user sets in place of the specification's.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -26,9 +27,15 @@ struct Tolerance {
   /// With no target, it stands for the dumped integer tensors as well.
   bool covers_integers = false;
   BitRule bits = BitRule::None;
+  /// The least signal to noise ratio in decibels, and the least cosine, of the tensor as a whole.
+  std::optional<double> sqnr;
+  std::optional<double> cosine;
+  /// False if those two are the only limits, so that one element may be off by any amount.
+  bool limits_elements = true;
 };
 
-/// Reads "abs=1e-3,rel=0.01,ulp=4@TARGET", of which one limit is enough. Throws a CannotRun.
+/// Reads "abs=1e-3,rel=0.01,ulp=4,sqnr=60,cosine=0.999@TARGET", of which one limit is enough.
+/// Throws a CannotRun.
 Tolerance parseTolerance(std::string_view text);
 
 /// Moves both ends of each interval outwards.

@@ -3,7 +3,6 @@
 #include <limits>
 
 #include "bounds/node_intervals.h"
-#include "bounds/op_family.h"
 #include "core/elements.h"
 
 namespace assay {
@@ -26,7 +25,7 @@ void spreadElementwise(NodeIntervals& work) {
 void spreadByNans(NodeIntervals& work) {
   std::vector<Tensor> inputs = valuesOf(work.operands);
   for (size_t k = 0; k < inputs.size(); ++k) {
-    if (!isDataOperand(work.node.op, k)) continue;
+    if (!work.isDataOperand(k)) continue;
     inputs[k] = Tensor::zeros(DType::Fp32, inputs[k].shape());
     for (int64_t i = 0; i < inputs[k].size(); ++i) {
       if (!work.operands[k].isUnconstrained(i)) continue;
@@ -34,16 +33,15 @@ void spreadByNans(NodeIntervals& work) {
     }
   }
   Node twin = work.node;
-  if (familyOf(twin.op) == OpFamily::Argmax || twin.op == Op::ReduceAll ||
-      twin.op == Op::ReduceAny) {
-    twin.op = Op::ReduceMax;
-  }
+  const bool reduces_booleans =
+      work.def.family == Family::Reduction && work.outputs[0].type == DType::Bool;
+  if (work.def.family == Family::IndexReduction || reduces_booleans) twin.op = Op::ReduceMax;
   // A float convolution's bound reaches further than its sums: it takes in the padding, and
   // unless local_bound is set the largest input.
-  const bool by_bounds =
-      familyOf(twin.op) == OpFamily::Multilinear && isFloat(work.outputs[0].type);
+  const bool by_bounds = work.variation == Variation::Multilinear && isFloat(work.outputs[0].type);
   const auto reached = work.runOnFloats(twin, inputs, by_bounds ? Mode::Bounds : Mode::Normal);
   for (size_t k = 0; k < reached.size(); ++k) {
+    work.results[k].parts.clear();
     for (int64_t i = 0; i < reached[k].size(); ++i) {
       if (std::isnan(realAt(reached[k], i))) work.results[k].setUnconstrained(i);
     }
@@ -55,12 +53,12 @@ void spreadByNans(NodeIntervals& work) {
 void spreadUnconstrained(NodeIntervals& work) {
   if (std::ranges::none_of(work.operands, [](const Envelope& e) { return bool{e.unconstrained}; }))
     return;
-  const OpFamily family = familyOf(work.node.op);
+  const Family family = work.def.family;
   // The largest input sets the bound of every result of these two.
   const bool has_global_bound =
-      family == OpFamily::Fourier || (work.node.op == Op::Resize && isFloat(work.outputs[0].type));
-  if (family == OpFamily::Opaque || has_global_bound) throw NoInterval{};
-  return family == OpFamily::Elementwise ? spreadElementwise(work) : spreadByNans(work);
+      family == Family::Fourier || (family == Family::Resize && isFloat(work.outputs[0].type));
+  if (work.variation == Variation::Unknown || has_global_bound) throw NoInterval{};
+  return family == Family::Elementwise ? spreadElementwise(work) : spreadByNans(work);
 }
 
 }  // namespace assay

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "bounds/op_family.h"
 #include "core/arithmetic.h"
 #include "core/elements.h"
 #include "core/shape.h"
+#include "ops/op_def.h"
 #include "ops/window.h"
 
 namespace assay {
@@ -28,8 +28,7 @@ class Planner {
     const Op op = whole_.op();
     if (whole_.isConvolution() || whole_.isPool()) cropWindow();
     if (whole_.isElementwise() || op == Op::Identity) cropElementwise();
-    if (familyOf(op) == OpFamily::Argmax || (op >= Op::ReduceAll && op <= Op::ReduceSum))
-      cropReduction();
+    if (isOf(Family::IndexReduction, op) || isOf(Family::Reduction, op)) cropReduction();
     if (whole_.isMatmul()) cropMatmul();
     if (op == Op::Transpose) cropTranspose();
     if (op == Op::Reshape && !hasScaledResult()) cropReshape();
@@ -67,7 +66,7 @@ class Planner {
 
   void cropElementwise() {
     for (size_t operand = 0; operand < whole_.operands.size(); ++operand) {
-      if (!isDataOperand(whole_.op(), operand)) continue;
+      if (!isData(defOf(whole_.op()).input(operand).role)) continue;
       for (size_t axis = 0; axis < rank(); ++axis) follow(axis, operand, axis);
     }
     if (whole_.op() == Op::Rescale && whole_.node.attributes.per_channel) {
@@ -79,7 +78,7 @@ class Planner {
   void cropReduction() {
     const auto reduced = static_cast<size_t>(whole_.node.attributes.axis);
     for (size_t axis = 0; axis < rank(); ++axis) {
-      if (familyOf(whole_.op()) == OpFamily::Argmax) {
+      if (isOf(Family::IndexReduction, whole_.op())) {
         follow(axis, 0, axis < reduced ? axis : axis + 1);
       } else if (axis != reduced) {
         follow(axis, 0, axis);

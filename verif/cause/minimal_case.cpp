@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "bounds/op_family.h"
 #include "cause/shrink.h"
 #include "cause/working.h"
 #include "core/elements.h"
@@ -13,6 +12,7 @@
 #include "core/text.h"
 #include "graph/builder.h"
 #include "io/npy.h"
+#include "ops/op_def.h"
 #include "testcase/test_case.h"
 
 namespace assay {
@@ -77,7 +77,7 @@ class CaseWriter {
     const std::string name = fmt::format("{}_{}", prefix, operandName(operation, index));
     addVector(Path("vectors") / name, name, {value});
     if (block_.isConstant(block_.nodes[link.node].inputs[index]) ||
-        !isDataOperand(operation.op(), index)) {
+        !isData(defOf(operation.op()).input(index).role)) {
       return builder_.constant(value, name);
     }
     inputs_.push_back(value);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "bounds/op_family.h"
 #include "core/elements.h"
 #include "core/shape.h"
+#include "ops/op_def.h"
 
 namespace assay {
 
@@ -13,7 +13,7 @@ bool Operation::isConvolution() const {
          op() == Op::TransposeConv2d;
 }
 
-bool Operation::isElementwise() const { return familyOf(op()) == OpFamily::Elementwise; }
+bool Operation::isElementwise() const { return isOf(Family::Elementwise, op()); }
 
 Envelope Operation::evaluate() const {
   std::vector<Tensor> values;

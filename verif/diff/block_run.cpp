@@ -1,8 +1,9 @@
 #include "diff/block_run.h"
 
 #include <algorithm>
+#include <ranges>
 
-#include "ops/control_flow.h"
+#include "ops/op_def.h"
 
 namespace assay {
 
@@ -10,40 +11,34 @@ bool canRecompute(const LinkedBlock& block, TensorId tensor) {
   const NodeId id = block.tensors[tensor].producer;
   if (id == kNone || block.isConstant(tensor)) return false;
   const auto is_variable = [&](TensorId other) { return block.tensor(other).is_variable; };
-  return !isControlFlow(block.node(id).op) &&
+  return !isOf(Family::ControlFlow, block.node(id).op) &&
          std::ranges::none_of(block.nodes[id].inputs, is_variable) &&
          std::ranges::none_of(block.nodes[id].outputs, is_variable);
 }
 
-std::vector<std::vector<TensorId>> planReleases(const BlockRun& run) {
+std::vector<Demand> demandsOf(const BlockRun& run) {
   const LinkedBlock& block = run.block();
-  // The last position that reads each tensor, and the last whose span does.
-  std::vector<int> last_read(block.tensors.size(), 0);
-  std::vector<int> last_span(block.tensors.size(), 0);
-  for (int position = static_cast<int>(block.order.size()) - 1; position >= 0; --position) {
-    const LinkedNode& node = block.nodes[block.order[position]];
-    int reach = position;
+  // What another block does with a value is not looked into.
+  const Demand of_other_block{.sums_ahead = 0, .samples = true};
+  std::vector<Demand> by_tensor(block.tensors.size());
+  std::vector<Demand> by_node(block.nodes.size());
+  for (const NodeId id : block.order | std::views::reverse) {
+    const LinkedNode& node = block.nodes[id];
     for (const TensorId output : node.outputs) {
-      last_read[output] = std::max(last_read[output], position);
-      last_span[output] = std::max(last_span[output], position);
-      if (!run.is_dumped[output]) reach = std::max(reach, last_span[output]);
+      const bool leaves = block.tensor(output).is_variable ||
+                          (block.tensors[output].is_output && !run.place.frames.empty());
+      by_node[id].include(run.is_dumped[output] ? Demand{.sums_ahead = 0} : by_tensor[output]);
+      if (leaves) by_node[id].include(of_other_block);
     }
-    for (const TensorId input : node.inputs) {
-      last_read[input] = std::max(last_read[input], position);
-      last_span[input] = std::max(last_span[input], reach);
-    }
+    const bool calls = isOf(Family::ControlFlow, block.node(id).op);
+    if (node.inputs.empty() || (node.outputs.empty() && !calls)) continue;
+    const Demand demand = calls
+                              ? of_other_block
+                              : demandOnOperands(block.node(id), block.tensor(node.inputs[0]).type,
+                                                 block.tensor(node.outputs[0]).type, by_node[id]);
+    for (const TensorId input : node.inputs) by_tensor[input].include(demand);
   }
-
-  std::vector<std::vector<TensorId>> releases(block.order.size());
-  for (TensorId id = 0; id < std::ssize(block.tensors) && !releases.empty(); ++id) {
-    if (block.tensors[id].is_output) continue;
-    if (run.is_dumped[id]) {
-      releases[last_span[id]].push_back(id);
-    } else if (canRecompute(block, id)) {
-      releases[last_read[id]].push_back(id);
-    }
-  }
-  return releases;
+  return by_node;
 }
 
 }  // namespace assay

@@ -1,7 +1,6 @@
 #include "diff/diff.h"
 
 #include <algorithm>
-#include <stdexcept>
 
 #include "diff/walker.h"
 
@@ -19,22 +18,23 @@ bool needsWholeEvaluation(const SubgraphTraverser& model) {
 
 DiffResult diffRun(SubgraphTraverser& model, std::span<const Tensor> inputs, const DeviceRun& run,
                    const DiffOptions& options) {
-  const bool is_doubtful =
-      model.validateGraph() != GraphStatus::Valid || needsWholeEvaluation(model);
-  const VariableStore::State variables = model.variables().state();
-  const auto is_invalid = [&] {
-    const GraphStatus status = model.evaluateAll(inputs);
-    model.variables().restore(variables);
-    return status != GraphStatus::Valid;
+  ReferenceRun reference(model, inputs, run);
+  const auto try_choices = [&](const TieChoices& choices) {
+    DiffOptions silent = options;
+    silent.on_origin = {};
+    silent.on_progress = {};
+    Walker walker(model, run, silent, reference, [&] { return choices; });
+    std::vector<TensorFinding> tensors = walker.walk(inputs);
+    return TrialWalk{std::move(tensors), walker.tiesMet()};
   };
-  if (is_doubtful && is_invalid()) return {model.status(), model.diagnostics()};
-
   try {
-    return {.tensors = Walker(model, run, options).walk(inputs, variables)};
-  } catch (const ReferenceFailed&) {
-    // The model's own evaluation goes on after a failure, and so finds them all.
-    if (is_invalid()) return {model.status(), model.diagnostics()};
-    throw std::logic_error("a node failed alone, but not in its graph");
+    if (model.validateGraph() != GraphStatus::Valid || needsWholeEvaluation(model)) {
+      reference.evaluate();
+    }
+    Walker walker(model, run, options, reference, [&] { return chooseAtTies(try_choices); });
+    return {.tensors = walker.walk(inputs)};
+  } catch (const InvalidTest&) {
+    return {model.status(), model.diagnostics()};
   }
 }
 

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "bounds/tolerance.h"
+#include "diff/known_faults.h"
 #include "diff/origin.h"
 #include "diff/tensor_finding.h"
 #include "runtime/subgraph_traverser.h"
@@ -17,6 +19,8 @@ struct DiffOptions {
   Options model;
   /// A tensor's name outranks its operator, and that a limit with no target. Then the last wins.
   std::vector<Tolerance> tolerances;
+  /// If set, the device is held to these in place of the specification.
+  std::shared_ptr<KnownFaults> known_faults;
   /// If set, a wrong tensor is an origin only if this accepts its key: other runs may have cleared
   /// it.
   std::function<bool(const std::string&)> may_blame;
@@ -34,8 +38,8 @@ struct DiffResult {
   std::vector<TensorFinding> tensors;
 };
 
-/// Runs the traverser's graph on the reference's values and on the device's, side by side. While
-/// the two agree, each operator is evaluated once.
+/// Runs the traverser's graph on the device's values. While those are the model's, each operator is
+/// evaluated once. The traverser's observer is removed.
 DiffResult diffRun(SubgraphTraverser& model, std::span<const Tensor> inputs, const DeviceRun& run,
                    const DiffOptions& options = {});
 

@@ -11,112 +11,74 @@
 namespace assay {
 namespace {
 
-/// Past this share of the values, a carried bound would hide faults that matter.
-constexpr double kWidestCleanBound = 1.0 / 32;
-
-/// Rounding and overflow may allow any value, but never X.
-void forbidUnknowns(const DeviceTensor& dumped, Envelope& expected) {
-  if (!expected.unconstrained || dumped.states.empty()) return;
-  expected.unconstrained = expected.unconstrained.clone();
-  for (int64_t i = 0; i < expected.unconstrained.size(); ++i) {
-    if (dumped.states[i] == ElementState::Unknown)
-      expected.unconstrained.mutableData<uint8_t>()[i] = 0;
+/// A copy of `others` with the elements that the dump holds.
+Tensor withDumped(const Tensor& others, const DeviceTensor& dumped) {
+  Tensor merged = others.clone();
+  const Tensor values =
+      others.storage() == DType::Fp64 ? copyAsReals(dumped.values) : dumped.values;
+  const size_t width = storageBytes(merged.storage());
+  for (size_t i = 0; i < dumped.states.size(); ++i) {
+    if (dumped.states[i] != ElementState::Known) continue;
+    std::ranges::copy(values.bytes().subspan(i * width, width), &merged.mutableBytes()[i * width]);
   }
+  return merged;
 }
 
-bool agreesFully(const std::optional<Metrics>& metrics, const Judgement& judgement) {
-  return metrics && metrics->different == 0 && metrics->compared == judgement.dumped;
-}
-
-/// Whether fewer than two thirds of a float's fraction bits are right, on average.
-bool isUnlikelyRounding(const TensorFinding& finding) {
-  constexpr double kDecibelsPerBit = 6.02;
-  return isFloat(finding.type) &&
-         finding.local->sqnr < kDecibelsPerBit * formatOf(finding.type).fraction_bits * 2 / 3;
-}
-
-/// Why an acceptable tensor is not known to be right; empty if it is.
-std::string whyUndecidable(const ValuePair& value, const ProducedTensor& produced,
-                           const Judgement& judgement, const TensorFinding& finding) {
-  if (agreesFully(finding.accumulated, judgement)) return {};
-  if (judgement.wrong > 0) {
-    return value.follows_fault ? "" : "it was made from other operands than the device gave out";
-  }
-  if (value.reason.empty() && agreesFully(finding.local, judgement)) return {};
-  if (judgement.undecided > 0) {
-    const std::string_view unbounded =
-        produced.is_carried ? "the error bound carried through the operators before it has no limit"
-                            : "an overflow or a NaN lifts the accuracy rule";
-    return fmt::format("{} of {} elements may hold anything: {}", judgement.undecided,
-                       judgement.dumped, value.reason.empty() ? unbounded : value.reason);
-  }
-  if (finding.op == nameOf(Op::CastToBlockScaled) && finding.type != DType::Fp8UE8M0) {
-    return "its values follow scales that may each be a step from the reference's";
-  }
-  if (produced.is_carried && isWiderThan(kWidestCleanBound, value.device)) {
-    return "the error that the operators before it may add up to is too large to tell";
-  }
-  if (produced.is_carried && isUnlikelyRounding(finding)) {
-    return "the worst case of the operators before it allows this much, but rounding seldom gives "
-           "it";
-  }
-  return {};
-}
-
-/// The device's values where it gave them. Elsewhere the expected ones stand in, but are
+/// Puts in the device's values where it gave them. Elsewhere the expected ones stand in, but are
 /// unconstrained if they were X or may share the fault of the rest.
-Envelope fillGaps(const Envelope& expected, const DeviceTensor& dumped, bool is_origin) {
-  Envelope filled = expected.lower ? copyWithIntervals(expected) : Envelope();
-  filled.value = dumped.values.clone();
-  filled.unconstrained = {};
+void fillGaps(LegalResults& legal, const DeviceTensor& dumped, const TensorFinding& finding) {
+  const Envelope& expected = legal.envelope;
+  Envelope filled{withDumped(expected.value, dumped)};
+  if (expected.lower) {
+    filled.lower = withDumped(expected.lower, dumped);
+    filled.upper = withDumped(expected.upper, dumped);
+  }
+  bool is_suspect = false;
   for (int64_t i = 0; i < filled.value.size(); ++i) {
-    const ElementState state = dumped.states[i];
-    if (state != ElementState::Known) {
-      setBits(filled.value, i, bitsAt(expected.value, i));
-      if (state == ElementState::Unknown || is_origin || expected.isUnconstrained(i))
-        filled.setUnconstrained(i);
-    } else if (filled.lower) {
-      mutableReals(filled.lower)[i] = mutableReals(filled.upper)[i] = realAt(filled.value, i);
-    }
+    if (dumped.states[i] == ElementState::Known) continue;
+    const bool suspects =
+        dumped.states[i] == ElementState::Unknown || finding.state == TensorState::Origin;
+    if (suspects || expected.isUnconstrained(i)) filled.setUnconstrained(i);
+    is_suspect = is_suspect || suspects;
   }
-  return filled;
-}
-
-void adoptDeviceValues(ValuePair& value, const DeviceTensor& dumped, const TensorFinding& finding) {
-  const bool is_origin = finding.state == TensorState::Origin;
-  const bool equals_reference = finding.accumulated && finding.accumulated->different == 0;
-  value.follows_fault = is_origin || (value.follows_fault && !equals_reference);
-  if (dumped.states.empty()) {
-    // Sharing the reference's elements lets the next operators see at once that the sides agree.
-    const bool is_same = equals_reference && identical(value.reference, dumped.values);
-    value.device = {is_same ? value.reference : dumped.values};
-    value.reason.clear();
-    return;
-  }
-  value.device = fillGaps(value.device, dumped, is_origin);
-  if (value.device.unconstrained && value.reason.empty()) {
+  legal.envelope = std::move(filled);
+  if (is_suspect && legal.reason.empty()) {
     const bool has_x = std::ranges::count(dumped.states, ElementState::Unknown) > 0;
-    value.reason = fmt::format("they depend on {} {}", has_x ? "X values in" : "undumped parts of",
+    legal.reason = fmt::format("they depend on {} {}", has_x ? "X values in" : "undumped parts of",
                                quote(finding.name));
   }
+  if (!legal.samples) return;
+  legal.samples.margin = {};
+  legal.samples.precise = withDumped(legal.samples.precise, dumped);
+  for (Tensor& trial : legal.samples.trials) trial = withDumped(trial, dumped);
+}
+
+double coverageOf(const DeviceTensor& dumped) {
+  if (dumped.states.empty()) return 1;
+  const int64_t gaps = std::ranges::count(dumped.states, ElementState::NotDumped);
+  return static_cast<double>(dumped.values.size() - gaps) /
+         static_cast<double>(dumped.values.size());
 }
 
 }  // namespace
 
-void Inspector::inspect(BlockRun& run, ProducedTensor produced) {
-  ValuePair& value = run.values[produced.tensor];
-  if (produced.expected && identical(produced.expected, value.device.value)) produced.expected = {};
-  if (!value.device.unconstrained) value.reason.clear();
+void Inspector::inspect(BlockRun& run, const ProducedTensor& produced) {
+  DeviceValue& value = run.values.local(produced.tensor);
+  if (!value.legal.envelope.unconstrained) value.legal.reason.clear();
   value.finding = record(run, produced);
-  if (produced.dumped && produced.expected)
-    value.device = recentred(value.device, produced.expected);
-  if (produced.dumped || produced.node != kNone) {
-    limits_.apply(run, produced.tensor, !value.reason.empty(), value.device);
+  if (produced.dumped) {
+    compare(run, produced);
+  } else if (const Tolerance* limit = limits_.find(run, produced.tensor);
+             limit != nullptr && produced.node != kNone) {
+    evaluator_.allow(*limit, value.legal);
   }
-  if (produced.dumped) compare(run, produced);
   if (produced.fed) {
-    const bool is_same = identical(value.reference, produced.fed);
-    value = {value.reference, {is_same ? value.reference : produced.fed}, false, {}, value.finding};
+    has_diverged_ = has_diverged_ || !identical(value.legal.envelope.value, produced.fed);
+    value = {{{produced.fed}}, false, value.finding};
+  }
+  if (!value.legal.envelope.unconstrained) value.legal.reason.clear();
+  if (options_.known_faults) {
+    options_.known_faults->note(run.block(), produced.tensor, value.legal.envelope);
   }
 }
 
@@ -148,47 +110,69 @@ int Inspector::record(const BlockRun& run, const ProducedTensor& produced) {
 
 void Inspector::compare(BlockRun& run, const ProducedTensor& produced) {
   const DeviceTensor& dumped = *produced.dumped;
-  ValuePair& value = run.values[produced.tensor];
+  DeviceValue& value = run.values.local(produced.tensor);
+  const Tensor model = value.legal.envelope.value;
   TensorFinding& finding = findings_[value.finding];
-  if (value.reason.empty()) forbidUnknowns(dumped, value.device);
-  const Judgement judgement = judge(value.device, dumped);
-  if (judgement.dumped == 0) return adoptDeviceValues(value, dumped, finding);
+  finding.coverage = coverageOf(dumped);
+  if (finding.coverage == 0) return;
+  finding.local = measure(model, dumped);
+  finding.accumulated = accumulatedOf(run, produced, *finding.local);
+  const bool equals_reference = finding.accumulated && finding.accumulated->different == 0;
 
-  finding.coverage =
-      static_cast<double>(judgement.dumped) / static_cast<double>(dumped.values.size());
-  finding.local = measure(value.device.value, dumped);
-  if (value.reference) {
-    const bool sides_agree = value.reference.data<void>() == value.device.value.data<void>();
-    finding.accumulated = sides_agree ? finding.local : measure(value.reference, dumped);
+  const bool has_other_reference = produced.expected && !identical(produced.expected, model);
+  Decision decision = decide(value.legal, dumped,
+                             {.limit = limits_.find(run, produced.tensor),
+                              .reference = has_other_reference ? produced.expected : Tensor()});
+  finding.grounds = decision.grounds;
+  finding.note = decision.note;
+  finding.state =
+      value.follows_fault && !equals_reference ? TensorState::Inherited : TensorState::Clean;
+  if (decision.legality == Legality::Undecidable) {
+    finding.state = TensorState::Undecidable;
+  } else if (decision.legality == Legality::Illegal) {
+    if (!options_.may_blame || options_.may_blame(finding.key)) {
+      finding.state = TensorState::Origin;
+      reportOrigin(run, produced, std::move(decision));
+    } else if (!value.follows_fault && !equals_reference) {
+      finding.state = TensorState::Undecidable;
+      finding.note = "it was made from other operands than the device gave out";
+    }
   }
 
-  if (judgement.wrong > 0 && (!options_.may_blame || options_.may_blame(finding.key))) {
-    finding.state = TensorState::Origin;
-    reportOrigin(run, produced);
+  value.follows_fault =
+      finding.state == TensorState::Origin || (value.follows_fault && !equals_reference);
+  if (dumped.states.empty()) {
+    value.legal = {{dumped.values}};
   } else {
-    finding.note = whyUndecidable(value, produced, judgement, finding);
-    const bool inherits = value.follows_fault && !agreesFully(finding.accumulated, judgement);
-    finding.state = inherits ? TensorState::Inherited : TensorState::Clean;
-    if (!finding.note.empty()) finding.state = TensorState::Undecidable;
+    fillGaps(value.legal, dumped, finding);
   }
-  adoptDeviceValues(value, dumped, finding);
+  has_diverged_ = has_diverged_ || !identical(model, value.legal.envelope.value);
   earlier_.push_back({run.keys[produced.tensor], &run.block().tensor(produced.tensor)});
 }
 
-void Inspector::reportOrigin(const BlockRun& run, const ProducedTensor& produced) {
+std::optional<Metrics> Inspector::accumulatedOf(const BlockRun& run, const ProducedTensor& produced,
+                                                const Metrics& local) {
+  if (!has_diverged_ || run.block().isConstant(produced.tensor)) return local;
+  reference_.evaluate();
+  return reference_.distanceOf(run.keys[produced.tensor]);
+}
+
+void Inspector::reportOrigin(BlockRun& run, const ProducedTensor& produced, Decision decision) {
   if (!options_.on_origin) return;
-  const ValuePair& value = run.values[produced.tensor];
-  const SpanFinder finder(run, device_, evaluator_, [&](TensorId tensor, Envelope& envelope) {
-    if (tensor == produced.tensor && produced.expected)
-      envelope = recentred(envelope, produced.expected);
-    limits_.apply(run, tensor, !value.reason.empty(), envelope);
-    if (tensor == produced.tensor && value.reason.empty())
-      forbidUnknowns(*produced.dumped, envelope);
-  });
-  const Span span = finder.spanOf(produced.tensor);
-  options_.on_origin({run.keys[produced.tensor], span, *produced.dumped, earlier_, device_,
-                      value.finding, finder.fusionThatFits(produced.tensor, *produced.dumped),
-                      findings_});
+  DeviceValue& value = run.values.local(produced.tensor);
+  // The search for a cause needs the memory more.
+  if (produced.dumped->states.empty()) value.legal.samples = {};
+  const SpanFinder finder(run, device_, evaluator_.intervals(), options_.known_faults.get());
+  const Span span = finder.spanOf(produced.tensor, std::move(decision.expected),
+                                  !decision.tolerance && decision.grounds.basis != Basis::Trials);
+  Origin origin{
+      run.keys[produced.tensor], span, *produced.dumped, earlier_, device_, value.finding};
+  if (decision.grounds.basis == Basis::Bound || decision.grounds.basis == Basis::Exact) {
+    origin.within_bounds_if_fused = finder.fusionThatFits(produced.tensor, *produced.dumped);
+  }
+  origin.tensors = findings_;
+  origin.tolerance = decision.tolerance;
+  options_.on_origin(origin);
 }
 
 }  // namespace assay

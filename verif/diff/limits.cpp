@@ -46,8 +46,7 @@ Limits::Limits(std::span<const Tolerance> tolerances, const SubgraphTraverser& m
   }
 }
 
-void Limits::apply(const BlockRun& run, TensorId tensor, bool keeps_unconstrained,
-                   Envelope& envelope) const {
+const Tolerance* Limits::find(const BlockRun& run, TensorId tensor) const {
   const Tolerance* chosen = nullptr;
   Fit best = run.is_dumped[tensor] ? Fit::AnyFloat : Fit::Operator;
   for (const Tolerance& tolerance : tolerances_) {
@@ -56,14 +55,8 @@ void Limits::apply(const BlockRun& run, TensorId tensor, bool keeps_unconstraine
     best = fit;
     chosen = &tolerance;
   }
-  if (chosen == nullptr || envelope.value.type() == DType::Shape) return;
-  if (run.is_dumped[tensor]) {
-    envelope = {.value = envelope.value,
-                .unconstrained = keeps_unconstrained ? envelope.unconstrained : Tensor()};
-  } else if (run.block().isConstant(tensor)) {
-    return;
-  }
-  envelope = widen(envelope, *chosen);
+  const bool is_hidden_constant = !run.is_dumped[tensor] && run.block().isConstant(tensor);
+  return is_hidden_constant || run.block().tensor(tensor).type == DType::Shape ? nullptr : chosen;
 }
 
 }  // namespace assay

@@ -14,10 +14,9 @@ class Limits {
   /// Throws a CannotRun if a target names nothing in the graph.
   Limits(std::span<const Tolerance> tolerances, const SubgraphTraverser& model);
 
-  /// For a dumped tensor, a tolerance replaces the specification's rule; for another it adds to it.
-  /// With `keeps_unconstrained`, unconstrained elements stay so.
-  void apply(const BlockRun& run, TensorId tensor, bool keeps_unconstrained,
-             Envelope& envelope) const;
+  /// Null if the tensor has none. For a dumped tensor, a tolerance replaces the specification's
+  /// rule; for another it adds to it.
+  const Tolerance* find(const BlockRun& run, TensorId tensor) const;
 
  private:
   std::span<const Tolerance> tolerances_;

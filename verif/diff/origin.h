@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -33,6 +34,9 @@ struct Origin {
   std::vector<std::string> within_bounds_if_fused;
   /// DiffResult::tensors as far as the walk has come.
   std::span<const TensorFinding> tensors;
+  /// Set if the tensor was judged as a whole, by trials or by a limit on its SQNR or cosine. Then
+  /// expected() is the model's value give or take this much, which is about the legal noise.
+  std::optional<double> tolerance;
 
   const TensorDecl& declared() const { return span.block().tensor(span.result()); }
   const Envelope& expected() const { return span.expected(); }

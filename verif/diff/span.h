@@ -1,26 +1,32 @@
 #pragma once
 
-#include <functional>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
-#include "bounds/envelope_evaluator.h"
+#include "diff/known_faults.h"
 
 namespace assay {
 
 /// The nodes that make one tensor out of the nearest dumped tensors, inputs and constants before
-/// it, evaluated on the device's own values. A span does not cross control flow.
+/// it, with the device's own values of those. A span does not cross control flow.
 class Span {
  public:
-  /// Applies the user's limits to a tensor that a node has made.
-  using Adjust = std::function<void(TensorId, Envelope&)>;
+  using Values = std::unordered_map<TensorId, Envelope>;
 
-  /// `nodes` are in the order of evaluation. `inputs` has every tensor that they read and do not
-  /// make, and `result` too if there are no nodes. The block and the evaluator must outlive this.
-  Span(const LinkedBlock& block, std::vector<NodeId> nodes, TensorId result,
-       std::unordered_map<TensorId, Envelope> inputs, EnvelopeEvaluator& evaluator,
-       Adjust adjust = {});
+  /// `nodes` are in the order of evaluation. `values` has every tensor that they read and do not
+  /// make, and may have the result. Without `has_intervals`, the tensors in between are the model's
+  /// values alone. All that is given by address must outlive this.
+  Span(const LinkedBlock& block, std::vector<NodeId> nodes, TensorId result, Values values,
+       EnvelopeEvaluator& evaluator, const KnownFaults* known_faults = nullptr,
+       bool has_intervals = true)
+      : block_(&block),
+        nodes_(std::move(nodes)),
+        result_(result),
+        values_(std::move(values)),
+        evaluator_(&evaluator),
+        known_faults_(known_faults),
+        has_intervals_(has_intervals) {}
 
   const LinkedBlock& block() const { return *block_; }
   /// No CONST is among them, and the last makes the result. There are none for an input, a
@@ -31,32 +37,25 @@ class Span {
   std::vector<TensorId> inputs() const;
 
   /// Any tensor that the span reads or makes. Where an input was X, its envelope is unconstrained
-  /// and its value is the model's.
-  const Envelope& at(TensorId tensor) const { return values_.at(tensor); }
+  /// and its value is the model's. Asking for one that was not given evaluates and keeps them all.
+  const Envelope& at(TensorId tensor) const;
   const Envelope& expected() const { return at(result_); }
   std::vector<Envelope> operandsOf(NodeId id) const;
 
-  /// What if a node read other operands, or had other attributes? Its legal results then.
-  std::vector<Envelope> evaluate(NodeId id, std::span<const Envelope> operands) const;
-  std::vector<Envelope> evaluate(NodeId id, const Node& altered,
-                                 std::span<const Envelope> operands) const;
-  /// What if a node gave these results? The legal values of the span's result then. Only the nodes
-  /// that depend on it are evaluated. `Envelope{tensor}` stands for one exact value.
-  Envelope carry(NodeId id, std::vector<Envelope> results) const;
-
   EnvelopeEvaluator& evaluator() const { return *evaluator_; }
+  /// Null if there are none.
+  const KnownFaults* knownFaults() const { return known_faults_; }
 
  private:
-  using Values = std::unordered_map<TensorId, Envelope>;
-
-  void store(NodeId id, std::vector<Envelope> results, Values& values) const;
+  std::vector<Envelope> evaluate(NodeId id) const;
 
   const LinkedBlock* block_;
   std::vector<NodeId> nodes_;
   TensorId result_;
-  Values values_;
+  mutable Values values_;
   EnvelopeEvaluator* evaluator_;
-  Adjust adjust_;
+  const KnownFaults* known_faults_;
+  bool has_intervals_;
 };
 
 }  // namespace assay

@@ -1,18 +1,18 @@
 #include "diff/span_finder.h"
 
 #include <algorithm>
-#include <cmath>
 #include <unordered_set>
 
 #include "bounds/judgement.h"
-#include "bounds/op_family.h"
-#include "core/elements.h"
+#include "ops/op_def.h"
 
 namespace assay {
 namespace {
 
 /// How many dumped tensors deep a fusion is looked for.
 constexpr int kDeepestFusion = 4;
+/// Intervals through more convolutions or matrix products are slow to find, and too wide.
+constexpr int kMaxFusedSums = 4;
 /// Past this share of the values, a bound would excuse nearly anything.
 constexpr double kWidestUsefulBound = 0.25;
 
@@ -43,32 +43,36 @@ SpanFinder::Extent SpanFinder::extentOf(TensorId tensor, const std::vector<Tenso
   return extent;
 }
 
-std::optional<Span> SpanFinder::evaluate(TensorId tensor,
-                                         const std::vector<TensorId>& fused) const {
-  Extent extent = extentOf(tensor, fused);
-  std::unordered_map<TensorId, Envelope> inputs;
+Span::Values SpanFinder::inputsOf(const Extent& extent) const {
+  Span::Values inputs;
   for (const TensorId input : extent.inputs) {
-    Envelope value = run_.values[input].device;
+    const DeviceValue* held = run_.values.read(input);
+    Envelope value = held != nullptr ? held->legal.envelope : Envelope();
     if (!value.value) value = {device_.fed(run_.keys[input])};
-    if (!value.value) {
-      const DeviceTensor dumped = device_.load(run_.keys[input]);
-      if (!dumped.states.empty()) return std::nullopt;
-      value = {dumped.values};
-    }
+    if (!value.value) value = {device_.load(run_.keys[input]).values};
     inputs.emplace(input, std::move(value));
   }
-  return Span(run_.block(), std::move(extent.nodes), tensor, std::move(inputs), evaluator_,
-              fused.empty() ? adjust_ : Span::Adjust());
+  return inputs;
 }
 
-Span SpanFinder::spanOf(TensorId tensor) const { return evaluate(tensor, {}).value(); }
+Span SpanFinder::spanOf(TensorId tensor, Envelope expected, bool has_intervals) const {
+  Extent extent = extentOf(tensor, {});
+  std::erase(extent.inputs, tensor);
+  Span::Values values = inputsOf(extent);
+  values.emplace(tensor, std::move(expected));
+  return {run_.block(), std::move(extent.nodes), tensor,       std::move(values),
+          evaluator_,   known_faults_,           has_intervals};
+}
 
 bool SpanFinder::fitsIfFused(TensorId tensor, const std::vector<TensorId>& fused,
                              const DeviceTensor& actual) const {
-  const std::optional<Span> span = evaluate(tensor, fused);
-  return span && !span->expected().unconstrained &&
-         !isWiderThan(kWidestUsefulBound, span->expected()) &&
-         wrongElements(span->expected(), actual, 1).empty();
+  const Extent extent = extentOf(tensor, fused);
+  const auto sums = [&](NodeId id) { return defOf(run_.block().node(id)).sumsProducts(); };
+  if (std::ranges::count_if(extent.nodes, sums) > kMaxFusedSums) return false;
+  const Span span(run_.block(), extent.nodes, tensor, inputsOf(extent), evaluator_, known_faults_);
+  const Envelope& expected = span.expected();
+  return !expected.unconstrained && relativeWidth(expected) <= kWidestUsefulBound &&
+         wrongElements(expected, actual, 1).empty();
 }
 
 std::vector<std::string> SpanFinder::fusionThatFits(TensorId tensor,
@@ -79,9 +83,10 @@ std::vector<std::string> SpanFinder::fusionThatFits(TensorId tensor,
     if (!canRecompute(block, input) || device_.fed(run_.keys[input])) return false;
     // Past the nearest, a dot product's wide bound would excuse faults that have other causes.
     const Op op = block.node(block.tensors[input].producer).op;
-    return depth == 0 || familyOf(op) != OpFamily::Multilinear;
+    return depth == 0 || !defOf(op).sumsProducts();
   };
 
+  if (!canRecompute(block, tensor)) return {};
   std::vector<TensorId> fused;
   bool fits = false;
   for (int depth = 0; depth < kDeepestFusion && !fits; ++depth) {
@@ -103,20 +108,6 @@ std::vector<std::string> SpanFinder::fusionThatFits(TensorId tensor,
   names.reserve(fused.size());
   for (const TensorId id : fused) names.push_back(block.tensor(id).name);
   return names;
-}
-
-bool isWiderThan(double share, const Envelope& envelope) {
-  if (!envelope.lower) return false;
-  const std::vector<double> values = realsOf(envelope.value);
-  double radii = 0;
-  double magnitudes = 0;
-  for (int64_t i = 0; i < std::ssize(values); ++i) {
-    if (envelope.isUnconstrained(i) || !std::isfinite(values[i])) continue;
-    const Interval interval = envelope.intervalAt(i);
-    radii += (interval.upper - interval.lower) / 2;
-    magnitudes += std::abs(values[i]);
-  }
-  return radii > share * magnitudes;
 }
 
 }  // namespace assay

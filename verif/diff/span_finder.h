@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,11 +13,11 @@ namespace assay {
 class SpanFinder {
  public:
   SpanFinder(const BlockRun& run, const DeviceRun& device, EnvelopeEvaluator& evaluator,
-             Span::Adjust adjust)
-      : run_(run), device_(device), evaluator_(evaluator), adjust_(std::move(adjust)) {}
+             const KnownFaults* known_faults)
+      : run_(run), device_(device), evaluator_(evaluator), known_faults_(known_faults) {}
 
-  /// The span of the tensor that has just been made, and whose envelope is in the run's values.
-  Span spanOf(TensorId tensor) const;
+  /// The span of the tensor that has just been made. See Span for `has_intervals`.
+  Span spanOf(TensorId tensor, Envelope expected, bool has_intervals) const;
   /// The names of a few dumped float tensors before it, whose fusion would make the device's values
   /// acceptable. Empty if there are none.
   std::vector<std::string> fusionThatFits(TensorId tensor, const DeviceTensor& actual) const;
@@ -31,18 +30,14 @@ class SpanFinder {
 
   /// Goes back to the nearest tensors that are dumped and not `fused`.
   Extent extentOf(TensorId tensor, const std::vector<TensorId>& fused) const;
-  /// Nothing if an input has been released and its file has gaps.
-  std::optional<Span> evaluate(TensorId tensor, const std::vector<TensorId>& fused) const;
+  Span::Values inputsOf(const Extent& extent) const;
   bool fitsIfFused(TensorId tensor, const std::vector<TensorId>& fused,
                    const DeviceTensor& actual) const;
 
   const BlockRun& run_;
   const DeviceRun& device_;
   EnvelopeEvaluator& evaluator_;
-  Span::Adjust adjust_;
+  const KnownFaults* known_faults_;
 };
-
-/// Whether the mean error allowed is more than that share of the values' mean magnitude.
-bool isWiderThan(double share, const Envelope& envelope);
 
 }  // namespace assay

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "bounds/basis.h"
 #include "bounds/metrics.h"
 
 namespace assay {
@@ -60,6 +61,8 @@ struct TensorFinding {
   TensorState state = TensorState::Unobserved;
   /// Why it is undecidable or unobserved, where there is more to say.
   std::string note;
+  /// What the state of a dumped tensor rests on.
+  Grounds grounds;
   /// The share of its elements that the dump holds, from 0 to 1.
   double coverage = 0;
   /// Against the reference's run of the whole graph.
@@ -69,6 +72,7 @@ struct TensorFinding {
   /// Its position in Findings::origins, or -1.
   int origin = -1;
 
+  bool hasPassed() const { return state == TensorState::Clean || state == TensorState::Inherited; }
   /// Whether an operator computes it, as opposed to an input or a constant.
   bool isResult() const { return node >= 0 && op != "CONST" && op != "CONST_SHAPE"; }
 };

@@ -1,66 +1,62 @@
 #pragma once
 
-#include <map>
+#include <functional>
+#include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "diff/inspector.h"
-#include "runtime/variable_store.h"
-#include "tools/tensor_dump.h"
+#include "diff/near_ties.h"
+#include "diff/reference_run.h"
 
 namespace assay {
 
-/// Thrown when a node is not VALID on the reference's own values.
-struct ReferenceFailed {};
-
-/// Takes the reference's values and the device's through a validated graph together.
+/// Takes the device's values through a validated graph. Where a tensor is dumped they go on from
+/// the dump, and elsewhere they are all the legal ones.
 class Walker {
  public:
-  Walker(const SubgraphTraverser& model, const DeviceRun& device, const DiffOptions& options)
-      : model_(model),
-        device_(device),
-        options_(options),
-        evaluator_(options.model, model.edition()),
-        inspector_(model, device, options, evaluator_) {}
+  /// `choose` is called at the first near tie of a condition.
+  Walker(SubgraphTraverser& model, const DeviceRun& device, const DiffOptions& options,
+         ReferenceRun& reference, std::function<TieChoices()> choose);
 
-  std::vector<TensorFinding> walk(std::span<const Tensor> inputs,
-                                  const VariableStore::State& variables);
+  /// Throws InvalidTest.
+  std::vector<TensorFinding> walk(std::span<const Tensor> inputs);
+  size_t tiesMet() const { return ties_met_; }
 
  private:
-  using Values = std::vector<ValuePair>;
+  using Values = std::vector<DeviceValue>;
 
-  Values runBlock(const Place& place, Sides sides, Values inputs);
-  BlockRun startRun(const Place& place, Sides sides);
-  void runNode(BlockRun& run, NodeId id);
-  Values runOperator(const BlockRun& run, NodeId id, const Values& operands,
+  struct Branch {
+    bool holds;
+    bool is_known;
+  };
+
+  Values runBlock(const Place& place, Values inputs);
+  BlockRun startRun(const Place& place);
+  /// `last_reads` are the tensors that no later node reads.
+  void runNode(BlockRun& run, NodeId id, const Demand& demand,
+               std::span<const TensorId> last_reads);
+  Values runOperator(const BlockRun& run, NodeId id, Demand demand, Values operands,
                      std::span<const ProducedTensor> products);
-  void evaluateForDevice(const BlockRun& run, NodeId id, const Values& operands,
-                         std::span<const ProducedTensor> products, Values& results);
+  Values runControlFlow(const BlockRun& run, NodeId id, Values operands);
+  Branch branchOn(const LegalResults& condition);
   ProducedTensor produce(const BlockRun& run, TensorId tensor, NodeId id,
-                         std::span<const ValuePair> sources) const;
-  ValuePair read(const BlockRun& run, TensorId tensor);
-  void write(BlockRun& run, const ProducedTensor& produced, ValuePair value);
+                         std::span<const DeviceValue> sources);
+  void write(BlockRun& run, const ProducedTensor& produced, DeviceValue value);
 
-  // Control flow.
-  Values runNested(const BlockRun& run, const Frame& frame, Sides sides, Values inputs);
-  Values runCondIf(const BlockRun& run, NodeId id, Values operands);
-  Values runWhileLoop(const BlockRun& run, NodeId id, Sides sides, int64_t turn, Values values);
-  /// The rest of a loop whose condition holds in that turn.
-  Values continueLoop(const BlockRun& run, NodeId id, Sides sides, int64_t turn, Values values);
-
-  const SubgraphTraverser& model_;
+  SubgraphTraverser& model_;
   const DeviceRun& device_;
   const DiffOptions& options_;
-  EnvelopeEvaluator evaluator_;
+  ReferenceRun& reference_;
+  std::function<TieChoices()> choose_;
+  LegalEvaluator evaluator_;
   Inspector inspector_;
   DumpNames names_;
-  std::map<std::string, ValuePair> variables_;
-  /// The loop turns that only the device has taken.
+  VariablesOf<DeviceValue> variables_;
+  std::optional<TieChoices> choices_;
+  size_t ties_met_ = 0;
+  /// The loop iterations past the longest of the reference.
   int64_t extra_iterations_ = 0;
 };
-
-/// Copies the parts of a value that belong to the given sides.
-void copySides(const ValuePair& from, Sides sides, ValuePair& to);
 
 }  // namespace assay

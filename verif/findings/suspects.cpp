@@ -9,6 +9,7 @@
 #include "core/elements.h"
 #include "core/shape.h"
 #include "core/text.h"
+#include "findings/verdict.h"
 #include "ops/op_def.h"
 
 namespace assay {
@@ -112,12 +113,20 @@ std::vector<Suspect> suspectsOf(std::span<const TensorFinding> tensors, int posi
 
 std::vector<std::string> tensorsToDumpNext(const Findings& findings) {
   const std::vector<TensorFinding>& tensors = findings.tensors;
+  // In a match, the span that could hide the most is the one to split.
+  const auto hidden_by_trials = [](const TensorFinding& tensor) {
+    const bool is_shown = tensor.hasPassed() && tensor.grounds.basis == Basis::Trials;
+    return is_shown ? tensor.grounds.hidden_error.value_or(1) : 0;
+  };
+  const auto widest = std::ranges::max_element(tensors, {}, hidden_by_trials);
+  const bool is_match = verdictOf(findings) == Verdict::Match;
   std::set<int> chosen;
   for (int position = 0; position < std::ssize(tensors); ++position) {
     const TensorFinding& tensor = tensors[position];
     const bool is_open_origin = tensor.origin >= 0 && !findings.origins[tensor.origin].waiver &&
                                 findings.origins[tensor.origin].cause.name == CauseFinding().name;
-    if (!is_open_origin && tensor.state != TensorState::Undecidable) continue;
+    const bool could_hide_most = is_match && &tensor == &*widest && hidden_by_trials(tensor) > 0;
+    if (!is_open_origin && !could_hide_most && tensor.state != TensorState::Undecidable) continue;
     std::vector<int> candidates;
     for (const int hidden : hiddenBefore(tensors, position)) {
       if (hidden != position && !tensors[hidden].inputs.empty()) candidates.push_back(hidden);

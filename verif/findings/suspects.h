@@ -17,6 +17,7 @@ std::vector<Suspect> suspectsOf(std::span<const TensorFinding> tensors, int posi
                                 const SubgraphTraverser& model);
 
 /// A few tensors that split the spans of origins and undecidable tensors into even parts.
+/// For a match, they split the span in which the trials could have missed the largest error.
 std::vector<std::string> tensorsToDumpNext(const Findings& findings);
 
 }  // namespace assay

@@ -44,6 +44,19 @@ OrderedJson metricsJson(const Metrics& metrics) {
   return json;
 }
 
+OrderedJson groundsJson(const TensorFinding& tensor) {
+  const Grounds& grounds = tensor.grounds;
+  OrderedJson json;
+  json["basis"] = nameOf(grounds.basis);
+  if (grounds.band) {
+    json["legal_sqnr_db"] = {grounds.band->lowest, grounds.band->highest};
+    json["device_sqnr_db"] = grounds.band->device;
+  }
+  if (grounds.hidden_error) json["hidden_error"] = *grounds.hidden_error;
+  setUnlessEmpty(json, "summary", groundsLine(tensor));
+  return json;
+}
+
 OrderedJson tensorJson(const Findings& findings, const TensorFinding& tensor) {
   OrderedJson json;
   json["name"] = tensor.name;
@@ -59,6 +72,7 @@ OrderedJson tensorJson(const Findings& findings, const TensorFinding& tensor) {
   json["is_output"] = tensor.is_output;
   json["coverage"] = tensor.coverage;
   setUnlessEmpty(json, "note", tensor.note);
+  if (tensor.local) json["grounds"] = groundsJson(tensor);
   if (tensor.local) json["local"] = metricsJson(*tensor.local);
   if (tensor.accumulated) json["accumulated"] = metricsJson(*tensor.accumulated);
   return json;
@@ -218,6 +232,7 @@ OrderedJson findingsJson(const Findings& findings, Plots plots) {
   for (const TensorState state : kTensorStates) {
     json["states"][std::string(nameOf(state))] = findings.count(state);
   }
+  setUnlessEmpty(json, "hidden_error_summary", hiddenErrorLine(findings));
   json["dump_next"] = findings.dump_next;
   json["advice"] = findings.advice;
   json["tensors"] =

@@ -40,6 +40,7 @@ class TerminalWriter {
     writeCounts();
     writeOrigins();
     writeTensorsLeftOpen();
+    writeGrounds();
     if (style_.everything) writeAllTensors();
     writeNextSteps();
     return text_;
@@ -152,7 +153,10 @@ class TerminalWriter {
       remark +=
           fmt::format("{}{} was dumped", remark.empty() ? "" : "; ", percent(tensor.coverage));
     }
-    if (tensor.state == TensorState::Undecidable && tensor.local && tensor.local->max_error > 0) {
+    if (tensor.state == TensorState::Undecidable && tensor.grounds.band) {
+      remark += "; judged " + groundsLine(tensor);
+    } else if (tensor.state == TensorState::Undecidable && tensor.local &&
+               tensor.local->max_error > 0) {
       remark += fmt::format("; it is off by up to {:.3g} (SQNR {:.1f} dB)", tensor.local->max_error,
                             tensor.local->sqnr);
     }
@@ -169,6 +173,30 @@ class TerminalWriter {
            paint(kYellow, std::string(nameOf(tensor.state))), quote(tensor.name), remark);
     }
     if (count > limit(kListedNotes)) line("and {} more, which --all lists", count - kListedNotes);
+  }
+
+  /// Of the tensors that passed without being compared exactly: the outputs, or with --all each.
+  void writeGrounds() {
+    std::vector<std::string> counts;
+    for (const Basis basis : {Basis::Bound, Basis::Trials, Basis::Limit}) {
+      const auto count = std::ranges::count_if(findings_.tensors, [&](const TensorFinding& tensor) {
+        return tensor.hasPassed() && tensor.grounds.basis == basis;
+      });
+      const char* how = basis == Basis::Bound    ? "proved legal by the specification's bound"
+                        : basis == Basis::Trials ? "shown legal by trials"
+                                                 : "within the limits that were set";
+      if (count > 0) counts.push_back(fmt::format("{} {}", counted(count, "tensor"), how));
+    }
+    if (!counts.empty()) line("\nNot exact: {}.", join(counts));
+    size_t listed = 0;
+    for (const TensorFinding& tensor : findings_.tensors) {
+      if (!tensor.hasPassed() || !(tensor.is_output || style_.everything)) continue;
+      const std::string grounds = groundsLine(tensor);
+      if (grounds.empty() || listed++ >= limit(kListedNotes)) continue;
+      line("{}  {} is judged {}.", counts.empty() && listed == 1 ? "\n" : "", quote(tensor.name),
+           grounds);
+    }
+    if (const std::string hidden = hiddenErrorLine(findings_); !hidden.empty()) line("{}", hidden);
   }
 
   void writeAllTensors() {

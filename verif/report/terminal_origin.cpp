@@ -117,6 +117,8 @@ std::string originDetails(const Findings& findings, const OriginFinding& origin)
   text += suspectList(origin);
   const double coverage = findings.tensors[origin.tensor].coverage;
   if (coverage > 0 && coverage < 1) text += field("dumped", percent(coverage) + " of the tensor");
+  const std::string grounds = groundsLine(findings.tensors[origin.tensor]);
+  if (!grounds.empty()) text += field("judged", grounds);
   if (!origin.backend_stderr) text += field("wrong", errorLine(origin)) + elementTable(origin);
   if (!origin.reproducer.empty()) text += field("test", printable(origin.reproducer));
   return text;

@@ -12,6 +12,19 @@ namespace {
 
 std::string withCommas(int64_t number) { return fmt::format("{}", fmt::group_digits(number)); }
 
+std::string errorShare(double share) {
+  return share < 1 ? fmt::format("{:.2g}%", std::min(share * 100, 99.0)) : "any size";
+}
+
+std::string bandPhrase(const LegalBand& band) {
+  const std::string lowest = fmt::format("{:.0f}", band.lowest);
+  const std::string highest = fmt::format("{:.0f}", band.highest);
+  return fmt::format(
+      "legal devices reach {} dB here, and this one has {}",
+      lowest == highest ? lowest : lowest + " to " + highest,
+      std::isfinite(band.device) ? fmt::format("{:.1f} dB", band.device) : "no error");
+}
+
 }  // namespace
 
 std::string counted(int64_t count, std::string_view noun) {
@@ -40,6 +53,49 @@ std::string errorLine(const OriginFinding& origin) {
   if (origin.unknown_elements > 0)
     line += fmt::format("; {} X", withCommas(origin.unknown_elements));
   return line;
+}
+
+std::string groundsLine(const TensorFinding& tensor) {
+  const Grounds& grounds = tensor.grounds;
+  if (grounds.basis == Basis::Exact && !grounds.band) return {};
+  std::string line = grounds.basis == Basis::Exact    ? "by its values, which are the model's"
+                     : grounds.basis == Basis::Bound  ? "by the specification's bound"
+                     : grounds.basis == Basis::Trials ? "by trials of sampled rounding"
+                                                      : "by the limit that was set";
+  if (grounds.basis == Basis::Exact && !tensor.hasPassed()) line = "by its X values";
+  if (grounds.band) {
+    line += ": " + bandPhrase(*grounds.band);
+  } else if (grounds.basis == Basis::Trials && !isFloat(tensor.type)) {
+    line += ": only near ties in the values that it is made from may go either way";
+  }
+  if (tensor.hasPassed() && grounds.hidden_error.value_or(0) > 0) {
+    line += fmt::format("; an error of {} could hide", errorShare(*grounds.hidden_error));
+  }
+  return line;
+}
+
+std::string hiddenErrorLine(const Findings& findings) {
+  if (findings.verdict != Verdict::Match) return {};
+  const TensorFinding* widest = nullptr;
+  const TensorFinding* rounded = nullptr;
+  for (const TensorFinding& tensor : findings.tensors) {
+    const std::optional<double> hidden = tensor.grounds.hidden_error;
+    if (!tensor.hasPassed()) continue;
+    if (!hidden && tensor.grounds.basis == Basis::Trials) rounded = &tensor;
+    if (hidden.value_or(0) > (widest != nullptr ? *widest->grounds.hidden_error : 0))
+      widest = &tensor;
+  }
+  std::vector<std::string> sentences;
+  if (widest != nullptr) {
+    sentences.push_back(fmt::format("An error of {} could have hidden in {}.",
+                                    errorShare(*widest->grounds.hidden_error),
+                                    quote(widest->name)));
+  }
+  if (rounded != nullptr) {
+    sentences.push_back(fmt::format(
+        "Any error that leaves {} as it is could have hidden before it.", quote(rounded->name)));
+  }
+  return join(sentences, " ");
 }
 
 std::string problemLine(const Unjudged& unjudged, const Findings& findings) {

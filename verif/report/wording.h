@@ -17,6 +17,11 @@ std::string causeLine(const CauseFinding& cause);
 /// How many elements are wrong, and by how much.
 std::string errorLine(const OriginFinding& origin);
 
+/// What a dumped tensor's state rests on, with the figures. Empty if it was compared exactly.
+std::string groundsLine(const TensorFinding& tensor);
+/// How large an error could have hidden in a run that matches. Empty if all was compared exactly.
+std::string hiddenErrorLine(const Findings& findings);
+
 /// A sentence on what is unjudged, and one on what would settle it.
 std::string problemLine(const Unjudged& unjudged, const Findings& findings);
 std::string remedyLine(const Unjudged& unjudged, const Findings& findings);

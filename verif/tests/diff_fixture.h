@@ -41,6 +41,15 @@ struct SimulatedRun : DeviceRun, Observer {
     return *this;
   }
 
+  const Tensor& valueOf(const std::string& key) const { return tensors.at(key).values; }
+
+  /// Takes a tensor's elements from that index on out of the dump.
+  void hide(const std::string& key, int64_t first) {
+    DeviceTensor& tensor = tensors.at(key);
+    tensor.states.assign(first, ElementState::Known);
+    tensor.states.resize(tensor.values.size(), ElementState::NotDumped);
+  }
+
   bool has(const std::string& key) const override { return tensors.contains(key); }
   DeviceTensor load(const std::string& key) const override { return tensors.at(key); }
   bool wants(const LinkedBlock& block, TensorId id) const override { return !block.isConstant(id); }

@@ -303,28 +303,13 @@ TEST_CASE("X is a fault even where an overflow allows any value") {
   CHECK(net.analyse({run}).origins.at(0).unknown_elements == kLength * kLength);
 }
 
-TEST_CASE("a carried bound of several percent does not make a tensor clean") {
-  const Network net = denseLayer(Fp16, 0);
-  CHECK(statesOf(net.analyse({net.run({{"y", offBy(0.02)}}).keepOnly({"y"})})) == "y:undecidable");
-}
-
-TEST_CASE("an error that only a worst-case bound excuses is undecidable, not clean") {
-  RandomGraph random(2);
-  const Shape shape{1, kLength, kLength};
-  BlockBuilder main;
-  const std::string zero = main.constant(filled(Fp32, {1}, 0));
-  std::string last = main.input(Fp32, shape);
-  for (const char* name : {"a", "b", "c", "d", "e", "f"}) {
-    last = main.add(Op::Matmul, {last, main.constant(noise(random, Fp32, shape)), zero, zero}, Fp32,
-                    shape, {}, name);
-  }
-  main.output(last);
-  const Network net{main.graph(), {noise(random, Fp32, shape)}};
-  const Findings findings = net.analyse({net.run({{"f", offBy(0.1)}}).keepOnly({"f"})});
-  CHECK(findings.verdict == Verdict::Inconclusive);
-  CHECK(statesOf(findings) == "f:undecidable");
-  CHECK(findings.dump_next.size() == 5);
-  CHECK(statesOf(net.analyse({net.run({{"b", offBy(1e-6)}}).keepOnly({"b"})})).empty());
+TEST_CASE("an error that only the worst case of one sum excuses is undecidable, not clean") {
+  const Network net = denseLayer(Fp32, 0);
+  const auto states = [&](double error) {
+    return statesOf(net.analyse({net.run({{"y", offBy(error, 0)}}).keepOnly({"y"})}));
+  };
+  CHECK(states(1e-6).empty());
+  CHECK(states(1e-4) == "y:origin");
 }
 
 }  // namespace

@@ -7,7 +7,8 @@
 #include "bounds/accuracy_rule.h"
 #include "bounds/envelope_evaluator.h"
 #include "bounds/judgement.h"
-#include "bounds/op_family.h"
+#include "bounds/sampler.h"
+#include "bounds/tolerance.h"
 #include "core/arithmetic.h"
 #include "core/elements.h"
 #include "ops/op_def.h"
@@ -362,6 +363,40 @@ TEST_CASE("no legal result of any operator lies outside its envelope") {
   for (const Edition edition : kEditions) runTrials(edition);
 }
 
+TEST_CASE("the trials of every operator that rounds make errors, and only legal ones") {
+  for (const Edition edition : kEditions) {
+    EnvelopeEvaluator evaluator({.threads = 1}, edition);
+    Sampler sampler(evaluator, 8);
+    RandomGraph random(1);
+    for (const Case& test : allCases(edition)) {
+      INFO(nameOf(test.op), " to ", nameOf(test.result.type));
+      const Node node{.op = test.op, .attributes = test.attributes};
+      const std::vector<TensorDecl> outputs(findOperator(test.op)->outputs.size(),
+                                            {"result", test.result.type, test.result.shape});
+      if (!isFloat(test.result.type) || !isFloat(test.operands[0].type)) continue;
+      std::vector<Envelope> envelopes;
+      std::vector<SampledOperand> operands;
+      for (const Slot& slot : test.operands) {
+        Tensor value = slot.fixed ? slot.fixed : Tensor::zeros(slot.type, slot.shape);
+        for (int64_t i = 0; !slot.fixed && i < value.size(); ++i) {
+          setReal(value, i, static_cast<double>(random.between(500, 3000)) / 1000);
+        }
+        envelopes.push_back({value});
+        operands.push_back({value});
+      }
+      const Envelope legal = evaluator.evaluate({node, outputs}, envelopes)[0];
+      if (legal.isExact()) continue;
+      const std::vector<Tensor> results(outputs.size(), legal.value);
+      const Samples samples = sampler.evaluate({{node, outputs}, results}, operands)[0];
+      // A trial's result is not rounded to its type.
+      const Envelope unrounded = widen(legal, {.ulp = 0.5});
+      for (const Tensor& trial : samples.trials) CHECK(judge(unrounded, {trial}).wrong == 0);
+      const bool is_representable = identical(samples.precise, copyAsReals(legal.value));
+      CHECK((is_representable || !identical(samples.trials[0], samples.precise)));
+    }
+  }
+}
+
 TEST_CASE("an interval is not carried through INT64 values that a double would round") {
   EnvelopeEvaluator evaluator({.threads = 1}, Edition::Tosa11);
   Envelope index = copyWithIntervals({ints(Int64, {1}, {0})});
@@ -382,7 +417,10 @@ TEST_CASE("every operator that intervals are carried through is among those case
   }
   for (const OpDef& def : allOperators()) {
     INFO(nameOf(def.op));
-    CHECK(covered.contains(def.op) == (familyOf(def.op) != OpFamily::Opaque));
+    const bool is_carried = def.variation != Variation::Unknown &&
+                            def.variation != Variation::None &&
+                            def.variation != Variation::BlockQuantised;
+    CHECK(covered.contains(def.op) == is_carried);
   }
 }
 

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
-#include "bounds/op_family.h"
 #include "cause/models.h"
+#include "ops/op_def.h"
 
 namespace assay {
 namespace {
@@ -39,7 +39,7 @@ Faults variants(const Operation& operation) {
   if (!operation.isElementwise()) return faults;
   for (size_t i = 0; i < operation.operands.size(); ++i) {
     const Tensor& operand = operation.operand(i);
-    if (isDataOperand(operation.op(), i) && operand.size() > 1 &&
+    if (isData(defOf(operation.op()).input(i).role) && operand.size() > 1 &&
         operand.shape() != operation.shape()) {
       addVariants(faults, i, operand.shape(), operand.size(), operation.shape());
     }

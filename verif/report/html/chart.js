@@ -35,6 +35,9 @@ const METRICS = [
   { key: "sqnr_db", name: "SQNR dB", axisOf: sqnrAxis, digits: 3 },
 ];
 
+/** The SQNR of the furthest and of the nearest trial, if trials were made. */
+const legalBandOf = (tensor) => tensor.grounds?.legal_sqnr_db;
+
 class ErrorChart {
   static WIDTH = 720;
   static LEFT = 64;
@@ -54,12 +57,14 @@ class ErrorChart {
     });
     this.buttons = METRICS.map((metric) =>
       html("button", { onclick: () => this.draw(metric) }, metric.name));
+    const hasBands = tensors.some(legalBandOf);
     setChildren(node,
       html("div", { class: "bar" }, html("h2", {}, "Error along the network"), this.buttons),
       this.plot,
       html("p", { class: "muted" },
-        "● against the reference run\u2003○ against the device's own inputs, where not exact"));
-    this.draw(METRICS[0]);
+        "● against the reference run\u2003○ against the device's own inputs, where not exact",
+        hasBands && "\u2003▮ the SQNR of legal devices on those inputs"));
+    this.draw(hasBands ? METRICS.at(-1) : METRICS[0]);
   }
 
   xOf(index) {
@@ -87,7 +92,9 @@ class ErrorChart {
   draw(metric) {
     METRICS.forEach((other, i) => this.buttons[i].setAttribute("aria-pressed", other === metric));
     const measured = this.tensors.flatMap((tensor) => [tensor.accumulated, tensor.local]);
-    const axis = metric.axisOf(measured.filter(Boolean).map((metrics) => metrics[metric.key]));
+    const bands = this.tensors.map((tensor) => metric.key === "sqnr_db" && legalBandOf(tensor));
+    const axis = metric.axisOf(
+      [...measured.filter(Boolean).map((metrics) => metrics[metric.key]), ...bands.filter(Boolean).flat()]);
     const yOf = (value) => ErrorChart.TOP + ErrorChart.PLOT_HEIGHT * (1 - axis.shareOf(value));
     const point = (metrics, index) => `${this.xOf(index)},${yOf(metrics[metric.key])}`;
     const circle = (metrics, index, r) =>
@@ -98,6 +105,11 @@ class ErrorChart {
       const width = Math.max(this.pitch - (this.pitch > 5 ? 1 : 0), tensor.state === "origin" ? 3 : 0);
       return `M${this.xOf(index) - width / 2},130h${width}v9h${-width}z`;
     };
+    const band = ([lowest, highest], index) => {
+      const width = Math.max(4, Math.min(16, this.pitch));
+      const height = Math.max(2, yOf(lowest) - yOf(highest));
+      return `M${this.xOf(index) - width / 2},${yOf(highest)}h${width}v${height}h${-width}z`;
+    };
     setChildren(this.plot,
       this.tip,
       axis.ticks.map((tick) => [
@@ -105,6 +117,7 @@ class ErrorChart {
         label(ErrorChart.LEFT - 6, yOf(tick) + 4, real(tick, metric.digits), "end"),
       ]),
       label(ErrorChart.LEFT - 6, 138, "state", "end"),
+      svg("path", { class: "band", d: bands.map((each, index) => (each ? band(each, index) : "")).join("") }),
       this.cursor,
       svg("polyline", { class: "curve", points: curve.filter(Boolean).join(" ") }),
       this.pathsByState("mark", (tensor, i) => tensor.accumulated && circle(tensor.accumulated, i, radius(tensor))),

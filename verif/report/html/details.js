@@ -90,6 +90,7 @@ function showDetails(node, findings, index) {
       html("p", { class: "muted" }, facts.filter(Boolean).join(" · "), tensor.layer && [" · layer ", nameText(tensor.layer)])),
     origin ? causeBox(origin) : html("p", {}, STATES[tensor.state]),
     tensor.note && html("p", {}, tensor.note),
+    tensor.grounds?.summary && html("p", {}, `Judged ${tensor.grounds.summary}.`),
     origin && [origin.summary && html("p", {}, html("b", {}, "Wrong: "), origin.summary), remarksOn(origin),
       plotsOf(origin), wrongElements(origin.first_wrong), suspectList(origin)],
     metricsTable(tensor),

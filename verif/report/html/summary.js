@@ -67,6 +67,7 @@ function showCauses(node, findings) {
     findings.diagnostics_text && note(html("pre", {}, findings.diagnostics_text)),
     findings.verdict !== "mismatch" &&
       firstFew(findings.unjudged, ({ problem, remedy }) => note([html("b", {}, problem), " ", remedy]), 3),
+    findings.hidden_error_summary && html("p", {}, findings.hidden_error_summary),
     findings.advice.map(note),
     firstFew(named, (bug) => bugCard(findings, bug), 20),
     unexplained.length > 0 &&

@@ -1,0 +1,252 @@
+#include "bounds/sampler.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "bounds/accuracy_rule.h"
+#include "bounds/margins.h"
+#include "bounds/node_intervals.h"
+#include "bounds/operand_readings.h"
+#include "core/elements.h"
+
+namespace assay {
+namespace {
+
+using Kind = Accuracy::Kind;
+
+DType sampleStorageOf(DType type) { return isFloat(type) ? DType::Fp64 : type; }
+
+bool givesScalesApart(const SampledNode& node) {
+  return node.results.size() == 2 &&
+         defOf(node.declared.node).variation == Variation::BlockQuantised;
+}
+
+/// 1.0 allows a nearest-neighbour RESIZE the error of a bilinear one, though it only copies.
+bool makesErrors(const Node& node, const Accuracy& accuracy) {
+  const bool only_copies =
+      accuracy.kind == Kind::MaxRelative && node.attributes.mode == ResizeMode::Nearest;
+  return accuracy.kind != Kind::Exact && !only_copies;
+}
+
+/// Every result of an FFT sums all the inputs of its batch, times coefficients whose squares are a
+/// half on average.
+void fillWithFourierSquares(std::span<const Tensor> inputs, Tensor& squares) {
+  const int64_t batches = squares.dim(0);
+  const int64_t input_length = inputs[0].size() / batches;
+  const int64_t length = squares.size() / batches;
+  for (int64_t batch = 0; batch < batches; ++batch) {
+    double sum = 0;
+    for (const Tensor& input : inputs) {
+      for (const double x : viewReals(input).subspan(batch * input_length, input_length))
+        sum += x * x;
+    }
+    std::ranges::fill(mutableReals(squares).subspan(batch * length, length), sum / 2);
+  }
+}
+
+}  // namespace
+
+std::vector<Samples> Sampler::evaluate(const SampledNode& node,
+                                       std::vector<SampledOperand> operands) {
+  const std::string& name = node.declared.outputs[0].name;
+  Margins margins = carryMargins(node, operands, evaluator_);
+
+  // An operand without samples is the same in all trials, but for its subnormals.
+  std::vector<Tensor> precise;
+  std::vector<Tensor> flushed;
+  bool is_alike = !node.altered;
+  for (SampledOperand& operand : operands) {
+    precise.push_back(operand.samples ? operand.samples.precise : widened(operand.value, name));
+    flushed.push_back(precise.back());
+    operand.samples.margin = {};
+    is_alike = is_alike && !operand.samples;
+    if (operand.samples || !hasSubnormal(precise.back())) continue;
+    flushed.back() = copyOf(precise.back(), name);
+    flushSubnormals(flushed.back());
+    is_alike = false;
+  }
+  const Accuracy accuracy =
+      evaluator_.kernels().accuracy(node.declared.node, precise, node.declared.outputs);
+
+  std::vector<Samples> results;
+  for (Tensor& value : run(node, precise, Mode::Precise)) results.push_back({std::move(value)});
+  for (size_t trial = 0; trial < trials_; ++trial) {
+    std::vector<Tensor> inputs = flushesIn(trial) ? flushed : precise;
+    for (size_t i = 0; i < operands.size(); ++i) {
+      if (operands[i].samples) inputs[i] = std::exchange(operands[i].samples.trials[trial], {});
+    }
+    if (is_alike && accuracy.kind != Kind::RescaleInexact) {
+      for (Samples& result : results) result.trials.push_back(result.precise);
+      continue;
+    }
+    std::vector<Tensor> values = runTrial(node, inputs, accuracy);
+    for (size_t k = 0; k < results.size(); ++k) results[k].trials.push_back(std::move(values[k]));
+  }
+  if (givesScalesApart(node)) shareScales(node.results[1], results);
+  if (isFloat(node.results[0].type()) && makesErrors(node.declared.node, accuracy)) {
+    addErrors(node, precise, accuracy, results);
+  }
+
+  const bool has_ties =
+      isDiscontinuous(node.declared.node, precise[0].type(), node.results[0].type()) ||
+      accuracy.kind == Kind::RescaleInexact;
+  margins.results.resize(results.size());
+  for (size_t k = 0; k < results.size(); ++k) {
+    Samples& samples = results[k];
+    const bool is_float = isFloat(node.results[k].type());
+    if (has_ties && margins.results[k].lower) {
+      const auto two = std::span(samples.trials).first<2>();
+      for (Tensor& trial : two) own(trial, name);
+      breakNearTies(margins.results[k], two);
+    }
+    if (!is_float || node.needs_margin) {
+      setMargin(std::move(margins.results[k]), node.results[k], samples);
+      samples.margin.lower = counted(samples.margin.lower, evaluator_.kernels().buffers(), name);
+      samples.margin.upper = counted(samples.margin.upper, evaluator_.kernels().buffers(), name);
+    }
+    if (!is_float) samples.source_noise = margins.source_noise;
+    // With no near tie, every legal device has the model's integers again.
+    if (!is_float && samples.margin.value && samples.margin.isExact()) samples = {};
+  }
+  return results;
+}
+
+void Sampler::allow(const Envelope& allowed, Samples& samples) {
+  constexpr std::string_view kName = "with a limit";
+  if (!samples) {
+    samples.precise = widened(allowed.value, kName);
+    samples.trials.assign(trials_, samples.precise);
+  }
+  samples.margin = {};
+  const bool is_float = isFloat(allowed.value.type());
+  for (size_t trial = 0; trial < trials_; ++trial) {
+    Tensor values = copyAsReals(samples.trials[trial]);
+    for (int64_t i = 0; i < values.size(); ++i) {
+      const bool is_up = trial < 2 ? trial == 0 : errors_.flipCoin();
+      const Interval limits = allowed.intervalAt(i);
+      const double error = (is_up ? limits.upper : limits.lower) - realAt(allowed.value, i);
+      if (std::isfinite(error)) mutableReals(values)[i] += error;
+    }
+    samples.trials[trial] = copyOf(is_float ? values : forKernels(values), kName);
+  }
+}
+
+std::vector<Tensor> Sampler::run(const SampledNode& node, std::span<const Tensor> inputs,
+                                 Mode mode) {
+  std::vector<Tensor> outputs;
+  if (node.altered && mode == Mode::Precise) {
+    std::vector<Envelope> operands;
+    for (const Tensor& input : inputs) operands.push_back({withStorage(input, input.type())});
+    outputs = valuesOf(node.altered(operands));
+  } else {
+    // After a failed REQUIRE there are values all the same, and the next operators show their
+    // worth.
+    const auto& [original, declared] = node.declared;
+    outputs = evaluator_.kernels().evaluate(original, inputs, declared, mode).outputs;
+  }
+  for (size_t k = 0; k < outputs.size(); ++k) {
+    outputs[k] = widened(outputs[k] ? outputs[k] : node.results[k], node.declared.outputs[k].name);
+  }
+  return outputs;
+}
+
+std::vector<Tensor> Sampler::runTrial(const SampledNode& node, std::span<const Tensor> inputs,
+                                      const Accuracy& accuracy) {
+  std::vector<Tensor> values = run(node, inputs, Mode::Precise);
+  if (accuracy.kind != Kind::RescaleInexact) return values;
+  // The two modes give the lowest and the highest legal result.
+  const Tensor highest = run(node, inputs, Mode::Bounds)[0];
+  own(values[0], node.declared.outputs[0].name);
+  for (int64_t i = 0; i < highest.size(); ++i) {
+    const int64_t other = integerAt(highest, i);
+    if (other != integerAt(values[0], i) && errors_.flipCoin()) setInteger(values[0], i, other);
+  }
+  return values;
+}
+
+std::vector<Tensor> Sampler::squaredTerms(const SampledNode& node, std::vector<Tensor> inputs,
+                                          const Accuracy& accuracy) {
+  const auto& [original, declared] = node.declared;
+  const OpDef& def = defOf(original);
+  if (def.family == Family::Fourier) {
+    Tensor squares = copyOf(node.results[0], declared[0].name);
+    fillWithFourierSquares(inputs, squares);
+    return {squares, squares};
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Role role = def.input(i).role;
+    if (!isData(role) && role != Role::BlockScale) continue;
+    inputs[i] = copyOf(inputs[i], declared[0].name);
+    for (double& value : mutableReals(inputs[i])) value = role == Role::Bias ? 0 : value * value;
+  }
+  std::vector<Tensor> squares = run({node.declared, node.results}, inputs, Mode::Precise);
+  if (def.family == Family::Pool) {
+    // Each term is an input over their number, and the operator has divided only once.
+    own(squares[0], declared[0].name);
+    for (double& value : mutableReals(squares[0])) value /= static_cast<double>(accuracy.terms);
+  }
+  return squares;
+}
+
+void Sampler::addErrors(const SampledNode& node, std::span<const Tensor> inputs,
+                        const Accuracy& accuracy, std::span<Samples> results) {
+  const Node& original = node.declared.node;
+  std::vector<Tensor> bounds(results.size());
+  if (accuracy.kind == Kind::DotProduct) {
+    bounds = squaredTerms(node, {inputs.begin(), inputs.end()}, accuracy);
+  } else if (needsBounds(accuracy) && accuracy.kind != Kind::FromBlock) {
+    bounds = run(node, inputs, Mode::Bounds);
+  }
+  const std::optional<size_t> bias = defOf(original).findInput(Role::Bias);
+  const bool has_scales_apart = givesScalesApart(node);
+  for (size_t k = 0; k < (has_scales_apart ? 1 : results.size()); ++k) {
+    for (Tensor& trial : results[k].trials) own(trial, node.declared.outputs[k].name);
+    errors_.addTo(results[k].trials,
+                  {.op = original.op,
+                   .accuracy = accuracy,
+                   .operand_count = inputs.size(),
+                   .precise = results[k].precise,
+                   .bounds = bounds[k],
+                   .bias = bias ? inputs[*bias] : Tensor(),
+                   .is_quantised = has_scales_apart || isBlockScaled(node.results[k].type())});
+  }
+}
+
+// Values under different scales could not be compared, so every trial takes the given ones.
+void Sampler::shareScales(const Tensor& scales, std::vector<Samples>& results) {
+  constexpr std::string_view kName = "of scaled values";
+  const Tensor shared = widened(scales, kName);
+  const auto rescale = [&](Tensor& values, Tensor& own_scales) {
+    own(values, kName);
+    for (int64_t i = 0; i < values.size(); ++i) {
+      const int64_t block = i / kBlockSize;
+      mutableReals(values)[i] *= viewReals(own_scales)[block] / viewReals(shared)[block];
+    }
+    own_scales = shared;
+  };
+  rescale(results[0].precise, results[1].precise);
+  for (size_t trial = 0; trial < trials_; ++trial) {
+    rescale(results[0].trials[trial], results[1].trials[trial]);
+  }
+}
+
+Tensor Sampler::copyOf(const Tensor& tensor, std::string_view name) {
+  Tensor copy = evaluator_.kernels().buffers().allocate(
+      tensor.type(), sampleStorageOf(tensor.type()), tensor.shape(), name);
+  if (copy.storage() == tensor.storage()) {
+    std::ranges::copy(tensor.bytes(), copy.mutableBytes().begin());
+  } else {
+    loadElements<double>(tensor, 0, mutableReals(copy));
+  }
+  return copy;
+}
+
+Tensor Sampler::widened(const Tensor& tensor, std::string_view name) {
+  return tensor.storage() == sampleStorageOf(tensor.type()) ? tensor : copyOf(tensor, name);
+}
+
+void Sampler::own(Tensor& tensor, std::string_view name) {
+  if (!tensor.isSoleOwner()) tensor = copyOf(tensor, name);
+}
+
+}  // namespace assay

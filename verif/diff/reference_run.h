@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "bounds/metrics.h"
+#include "diff/device_run.h"
+#include "runtime/subgraph_traverser.h"
+#include "tools/tensor_dump.h"
+
+namespace assay {
+
+/// Thrown when the test is not VALID. The model's diagnostics say why.
+struct InvalidTest {};
+
+/// The model's own run of the whole graph, and how far the dumped tensors are from it. It is needed
+/// only once the device's values have left the model's.
+class ReferenceRun : private Observer {
+ public:
+  ReferenceRun(SubgraphTraverser& model, std::span<const Tensor> inputs, const DeviceRun& device)
+      : model_(model), inputs_(inputs), device_(device) {}
+
+  /// Runs the model unless that is done, and leaves its variables as they were. Throws InvalidTest.
+  void evaluate();
+
+  /// These need evaluate(). Nothing for a tensor that is on no path of the model.
+  std::optional<Metrics> distanceOf(const std::string& key) const;
+  /// The most iterations of any loop.
+  int64_t longestLoop() const { return longest_loop_; }
+
+ private:
+  bool wants(const LinkedBlock& block, TensorId tensor) const override;
+  void observe(const Place& place, TensorId tensor, Tensor& value) override;
+
+  SubgraphTraverser& model_;
+  std::span<const Tensor> inputs_;
+  const DeviceRun& device_;
+  mutable DumpNames names_;
+  bool is_evaluated_ = false;
+  std::map<std::string, Metrics> distances_;
+  int64_t longest_loop_ = 0;
+};
+
+}  // namespace assay
