@@ -1,6 +1,7 @@
 // `diff` on arrays, `compare` with a Python function, and their findings.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -11,7 +12,7 @@
 #include "io/graph_file.h"
 #include "report/html.h"
 #include "report/json_report.h"
-#include "report/report_files.h"
+#include "report/junit.h"
 #include "report/terminal.h"
 
 namespace assay::python {
@@ -52,25 +53,46 @@ class PythonBackend : public Backend {
   std::string name_;
 };
 
-void setTest(AnalysisRequest& request, const HeldGraph& model,
+/// By variable name. Those that are left out start as the graph says.
+using HeldVariables = std::vector<std::pair<nb::bytes, const HeldTensor*>>;
+
+/// The state goes into the graph, since that is where a backend finds it too.
+Graph startingFrom(const HeldGraph& model, const HeldVariables& variables) {
+  std::map<std::string_view, const HeldTensor*> values;
+  for (const auto& [name, value] : variables) values[viewOf(name)] = value;
+  Graph graph = *model.graph;
+  for (Block& block : graph.blocks) {
+    for (TensorDecl& tensor : block.tensors) {
+      if (!tensor.is_variable) continue;
+      const auto given = values.find(variableNameOf(tensor));
+      if (given != values.end()) tensor.value = given->second->tensor.clone();
+    }
+  }
+  return graph;
+}
+
+void setTest(AnalysisRequest& request, const HeldGraph& model, const Graph& graph,
              const std::optional<HeldInputs>& inputs) {
-  request.graph = model.graph.get();
+  request.graph = &graph;
   request.model = model.interruptibleOptions();
   // It is the declared types that a device is held to.
   request.model.mode = Mode::Normal;
   if (inputs) request.inputs = tensorsOf(*inputs);
 }
 
-Findings diff(DiffRequest request, const HeldGraph& model, const HeldInputs& inputs) {
-  setTest(request, model, inputs);
+Findings diff(DiffRequest request, const HeldGraph& model, const HeldInputs& inputs,
+              const HeldVariables& variables) {
+  const Graph graph = startingFrom(model, variables);
+  setTest(request, model, graph, inputs);
   const OutsidePython outside;
   return analyseDumps(request);
 }
 
 Findings compare(CompareRequest request, const HeldGraph& model,
-                 const std::optional<HeldInputs>& inputs, nb::handle backend,
-                 nb::handle reference) {
-  setTest(request, model, inputs);
+                 const std::optional<HeldInputs>& inputs, const HeldVariables& variables,
+                 nb::handle backend, nb::handle reference) {
+  const Graph graph = startingFrom(model, variables);
+  setTest(request, model, graph, inputs);
   const PythonBackend examined(backend);
   std::optional<PythonBackend> trusted;
   if (!reference.is_none()) request.bench.reference = &trusted.emplace(reference);
@@ -99,6 +121,7 @@ void bindRequests(nb::module_& module) {
       .def_rw("reproducers", &AnalysisRequest::reproducers);
   nb::class_<DiffRequest, AnalysisRequest>(module, "DiffRequest")
       .def(nb::init<>())
+      .def_rw("only_dumped", &DiffRequest::only_dumped)
       .def_rw("trust_flags", &DiffRequest::trust_flags)
       .def("add_dump", [](DiffRequest& self, const Path& path) { self.dumps.push_back(path); })
       .def("add_array", addArray, nb::keep_alive<1, 3>())
@@ -128,11 +151,10 @@ void bindFailure(nb::module_& module) {
       .def(nb::init<Kind, std::string, std::string>());
 }
 
-void writeReports(const Findings& findings, const Path& html, const Path& json, const Path& junit,
-                  const Path& overlay) {
+void writeFiles(const std::vector<std::pair<Path, std::string>>& texts) {
   const OutsidePython outside;
   OutputFiles files;
-  addReports(files, {html, json, junit, overlay}, findings);
+  for (const auto& [path, text] : texts) files.add(path, {bytesOf(text)});
   files.commit();
 }
 
@@ -145,10 +167,13 @@ void bindAnalysis(nb::module_& module) {
       .def("json", [](const Findings& self) { return asText(jsonReport(self)); })
       .def("html", [](const Findings& self) { return asText(htmlReport(self)); })
       .def("text", [](const Findings& self) { return asText(terminalReport(self)); })
-      .def("write", writeReports);
-  module.def("diff", diff, nb::arg("request"), nb::arg("model"), nb::arg("inputs").none());
+      .def("junit", [](const Findings& self) { return asText(junitReport(self)); })
+      .def("overlay", [](const Findings& self) { return asText(explorerOverlay(self)); });
+  module.def("write_files", writeFiles);
+  module.def("diff", diff, nb::arg("request"), nb::arg("model"), nb::arg("inputs").none(),
+             nb::arg("variables"));
   module.def("compare", compare, nb::arg("request"), nb::arg("model"), nb::arg("inputs").none(),
-             nb::arg("backend"), nb::arg("reference").none());
+             nb::arg("variables"), nb::arg("backend"), nb::arg("reference").none());
 }
 
 }  // namespace assay::python

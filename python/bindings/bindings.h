@@ -42,6 +42,7 @@ struct HeldGraph {
   }
 };
 
+void bindDlpack(nb::module_& module);
 void bindModel(nb::module_& module);
 void bindAnalysis(nb::module_& module);
 

@@ -205,6 +205,39 @@ std::vector<HeldTensor> readInputs(const LoadedModel& model, const Path& test) {
   return inputs;
 }
 
+/// Numbers, flags and lists stay what they are, and the rest is given by name.
+nb::object describeAttribute(const AttributeValue& value) {
+  return std::visit(
+      [&]<class Value>(const Value& held) -> nb::object {
+        if constexpr (std::is_arithmetic_v<Value> || std::is_same_v<Value, std::vector<int64_t>>) {
+          return nb::cast(held);
+        } else {
+          return asName(formatAttribute(value));
+        }
+      },
+      value);
+}
+
+nb::list describeOperators(const LoadedModel& model) {
+  const auto names = [](const std::vector<std::string>& tensors) {
+    nb::list list;
+    for (const std::string& name : tensors) list.append(asName(name));
+    return nb::tuple(list);
+  };
+  nb::list operators;
+  for (const Block& block : model.graph->blocks) {
+    for (const Node& node : block.nodes) {
+      nb::dict attributes;
+      for (const std::string_view name : attributeNames(node.op)) {
+        attributes[asText(name)] = describeAttribute(attributeOf(node.attributes, name));
+      }
+      operators.append(nb::make_tuple(asText(nameOf(node.op)), asName(block.name),
+                                      names(node.inputs), names(node.outputs), attributes));
+    }
+  }
+  return operators;
+}
+
 }  // namespace
 
 void bindModel(nb::module_& module) {
@@ -219,6 +252,7 @@ void bindModel(nb::module_& module) {
              const std::vector<Block>& blocks = self.graph->blocks;
              return blocks.empty() ? nb::list() : describeTensors(blocks.front().tensors);
            })
+      .def("operators", describeOperators)
       .def("diagnostics",
            [](LoadedModel& self) { return describeDiagnostics(self.runner().staticDiagnostics()); })
       .def("run", &LoadedModel::run, nb::arg("inputs"), nb::arg("keep").none())

@@ -144,6 +144,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bindCannotRun(module);
   bindTensor(module);
   bindOptions(module);
+  bindDlpack(module);
   bindModel(module);
   bindAnalysis(module);
 }

@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import graphs
 import numpy as np
@@ -100,13 +101,66 @@ def test_reports_are_saved_and_shown(tmp_path):
     assert "<script" not in findings._repr_html_()
 
 
+def test_two_reports_do_not_share_a_file(tmp_path):
+    with pytest.raises(CannotRun):
+        diff(CHAIN, [A, B], B).save(json=tmp_path / "f", html=tmp_path / "f")
+    assert not (tmp_path / "f").exists()
+
+
+def test_findings_can_be_pickled(tmp_path):
+    findings = diff(CHAIN, [A, B], B + 1)
+    copy = pickle.loads(pickle.dumps(findings))
+    assert (copy.verdict, copy.origins, str(copy)) == ("mismatch", findings.origins, str(findings))
+    copy.save(junit=tmp_path / "f.xml")
+    assert 'failures="1"' in (tmp_path / "f.xml").read_text()
+
+
+def test_a_dump_without_the_output_is_no_match():
+    findings = diff(CHAIN, [A, B], {"sum": A + B})
+    assert (bool(findings), findings.verdict) == (False, "inconclusive")
+    assert_matches(CHAIN, [A, B], {"sum": A + B}, only_dumped=True)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_damaged_run_passes(seed):
+    random = np.random.default_rng(seed)
+    a, b = random.integers(-1000, 1000, (2, 3), np.int32)
+    run = {"sum": a + b, "out": b}
+    assert_matches(CHAIN, [a, b], run)
+    wrong = b.copy()
+    wrong[random.integers(3)] += random.integers(1, 9)
+    damaged = [{"out": wrong}, {}, {"out": b[:0]}, {"out_0": wrong}][seed % 4]
+    dump = {"sum": a + b} | damaged
+    for runs in (dump, [run, dump], [dump, run]):
+        with pytest.raises((AssertionError, CannotRun)):
+            assert diff(CHAIN, [a, b], runs)
+        with pytest.raises((AssertionError, CannotRun)):
+            assert_matches(CHAIN, [a, b], runs)
+    with pytest.raises((AssertionError, CannotRun)):
+        assert_matches(CHAIN, [a, b], lambda graph, inputs: damaged)
+
+
+def test_a_later_step_is_judged_from_its_own_state():
+    model = Model(graphs.remembering())
+    model.run([[1]])
+    state = model.variables
+    second = model.run([[2]])
+    assert second[0].tolist() == [1]
+    assert diff(model, [[2]], second)
+    assert diff(model, [[2]], second.outputs, variables=state)
+    assert not diff(model, [[2]], second.outputs)
+    assert compare(model, [[2]], reference_model.run, variables=state)
+    with pytest.raises(KeyError, match="no variable"):
+        diff(model, [[2]], second, variables={"other": A})
+
+
 def test_assert_matches_fails_with_the_report():
     assert_matches(CHAIN, [A, B], B)
     with pytest.raises(AssertionError, match="MISMATCH"):
         assert_matches(CHAIN, [A, B], B + 1)
     with pytest.raises(AssertionError, match="smu"):
         assert_matches(CHAIN, [A, B], {"out": B, "smu": A})
-    with pytest.raises(AssertionError, match=r"lacks the outputs \['out'\]"):
+    with pytest.raises(AssertionError, match="INCONCLUSIVE"):
         assert_matches(CHAIN, [A, B], {"sum": A + B})
     with pytest.raises(AssertionError, match="backend-crash"):
         assert_matches(CHAIN, [A, B], lambda graph, inputs: 1 / 0)

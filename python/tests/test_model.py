@@ -189,3 +189,21 @@ def test_html_keeps_names_as_text():
     for shown in (model, model.run([[2**31 - 1] * 3, B], check=False)):
         assert "&lt;script&gt;" in shown._repr_html_()
         assert "<script>" not in shown._repr_html_()
+
+
+def test_a_pickled_model_keeps_its_options_and_state():
+    model = Model(graphs.remembering(), max_memory=1 << 20)
+    model([1])
+    copy = pickle.loads(pickle.dumps(model))
+    assert [copy([2]).tolist(), copy([3]).tolist(), model([4]).tolist()] == [[1], [2], [1]]
+    precise = pickle.loads(pickle.dumps(Model(graphs.unary("ABS", "FP32", [3]), precise=True)))
+    assert precise(A).dtype == np.float64
+    assert pickle.loads(pickle.dumps(Model(RESNET))).read_inputs()
+
+
+def test_operators_are_listed():
+    loop = Model(graphs.counting()).operators[0]
+    assert (loop.op, loop.block, loop.inputs) == ("WHILE_LOOP", "main", ("start", "limit"))
+    assert loop.attributes == {"cond_graph": "cond", "body_graph": "body"}
+    convolution = next(node for node in Model(RESNET).operators if node.op == "CONV2D")
+    assert convolution.attributes["stride"] == [1, 1]

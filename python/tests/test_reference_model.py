@@ -145,3 +145,14 @@ def test_the_pytest_option_switches_and_counts(tmp_path):
         sys.exit(pytest.main(["-p", "tosa_assay.pytest_plugin", "--tosa-assay", {str(tmp_path)!r}]))
     """
     assert "tosa-assay: 2 calls from 1 tests" in graphs.run_python(code)
+
+
+def test_the_pytest_option_fails_if_no_call_arrives(tmp_path):
+    (tmp_path / "test_some.py").write_text("def test_idle(): pass\n")
+    code = f"""
+        import pytest
+        os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+        status = pytest.main(["-p", "tosa_assay.pytest_plugin", "--tosa-assay", {str(tmp_path)!r}])
+        print("status", int(status))
+    """
+    assert graphs.run_python(code).endswith("status 1")

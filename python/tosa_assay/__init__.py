@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from tosa_assay._core import CannotRun
     from tosa_assay._diagnostics import Diagnostic, Status
     from tosa_assay._findings import Findings, Origin
-    from tosa_assay._model import InvalidGraph, Model, Result
+    from tosa_assay._model import InvalidGraph, Model, Operator, Result
     from tosa_assay._types import block_scaled
 
     __version__: str
@@ -21,6 +21,7 @@ __all__ = [
     "Findings",
     "InvalidGraph",
     "Model",
+    "Operator",
     "Origin",
     "Result",
     "Status",
@@ -40,7 +41,7 @@ if not TYPE_CHECKING:
         "block_scaled": "_types",
         "TensorInfo": "_arrays",
         **dict.fromkeys(["Diagnostic", "Status"], "_diagnostics"),
-        **dict.fromkeys(["InvalidGraph", "Model", "Result"], "_model"),
+        **dict.fromkeys(["InvalidGraph", "Model", "Operator", "Result"], "_model"),
         **dict.fromkeys(["Findings", "Origin"], "_findings"),
         **dict.fromkeys(["assert_matches", "compare", "diff"], "_analysis"),
     }

@@ -21,7 +21,7 @@ from tosa_assay._arrays import (
     to_tensors,
 )
 from tosa_assay._findings import Findings
-from tosa_assay._model import Model, PathLike, Result, strings, whole_number
+from tosa_assay._model import Model, PathLike, Result, Variables, strings, whole_number
 from tosa_assay._types import FLOAT_TYPES, Array, is_foreign, is_raw, is_scaled, split_scaled
 
 Source: TypeAlias = Model | PathLike | bytes
@@ -36,6 +36,8 @@ def diff(
     inputs: Arrays,
     dump: Dump | Sequence[Dump],
     *,
+    variables: Variables | None = None,
+    only_dumped: bool = False,
     allow: str | Iterable[str] = (),
     waivers: PathLike | None = None,
     debug_info: PathLike | None = None,
@@ -50,10 +52,14 @@ def diff(
     `dump` is a dict of arrays by tensor name, the outputs by position, or the path of a dump. A
     list of dicts or paths stands for several runs of the device. The keywords are the flags of
     `tosa_assay diff`, and `storage` takes those for the dump's form, such as `layout="nchw"`.
+
+    `variables` is the state before the step. By default it is the one that a `Result` started
+    from, and otherwise the graph's first values.
     """
     model = _loaded(model)
     request = _core.DiffRequest()
     _set_judging(request, model, allow, waivers, debug_info, causes, reproducers)
+    request.only_dumped = bool(only_dumped)
     request.trust_flags = bool(trust_flags)
     request.set_map(map or "")
     for flag, value in storage.items():
@@ -63,7 +69,10 @@ def diff(
     runs = _runs_of(dump)
     for number, run in enumerate(runs, 1):
         _add_dump(request, model, run, "arrays" if len(runs) == 1 else f"arrays {number}")
-    return Findings(_core.diff(request, model._core, _inputs_for(model, inputs)))
+    if variables is None:
+        variables = next((run.variables_before for run in runs if isinstance(run, Result)), None)
+    state = _state_for(model, variables)
+    return Findings(_core.diff(request, model._core, _inputs_for(model, inputs), state))
 
 
 def compare(
@@ -71,6 +80,7 @@ def compare(
     inputs: Arrays | None,
     backend: Backend,
     *,
+    variables: Variables | None = None,
     mode: str = "intermediate",
     runs: int = 1,
     seed: int = 0,
@@ -88,7 +98,7 @@ def compare(
     `backend(graph, inputs)` gets the content of a .tosa file and a list of arrays. It returns the
     outputs by position or by name, or `(outputs, status)` as Arm's `run` does. An exception that it
     raises becomes an origin. If `inputs` is None, they are drawn at random. The keywords are the
-    flags of `tosa_assay compare`.
+    flags of `tosa_assay compare`, and `variables` is the state before the step.
     """
     model = _loaded(model)
     request = _core.CompareRequest()
@@ -99,16 +109,17 @@ def compare(
     _set_rule(request, tolerance, threshold)
     tensors = None if inputs is None else _inputs_for(model, inputs)
     trusted = None if reference is None else _Backend(reference)
-    return Findings(_core.compare(request, model._core, tensors, _Backend(backend), trusted))
+    state = _state_for(model, variables)
+    return Findings(_core.compare(request, model._core, tensors, state, _Backend(backend), trusted))
 
 
 def assert_matches(
     model: Source, inputs: Arrays, actual: Dump | Sequence[Dump] | Backend, **keywords: Any
 ) -> Findings:
-    """Raises an AssertionError that holds the report, unless the test is VALID and matches.
+    """Raises an AssertionError that holds the report, unless the verdict is a match.
 
     `actual` and the keywords go to `diff`, or to `compare` if it is a function. An array whose name
-    the graph lacks fails too, so that a misspelling cannot pass, and so does a missing output.
+    the graph lacks fails too, so that a misspelling cannot pass.
     """
     __tracebackhide__ = True
     model = _loaded(model)
@@ -122,10 +133,6 @@ def assert_matches(
         for run, seen in zip(_runs_of(actual), findings.report["dumps"], strict=True):
             if seen["unmatched_files"] and not _is_path(run):
                 raise AssertionError(f"the graph has no tensor for {seen['unmatched_files']}")
-        outputs = {output.name for output in model.outputs}
-        seen_names = {t["name"] for t in findings.report["tensors"] if t["coverage"] > 0}
-        if missing := outputs - seen_names:
-            raise AssertionError(f"the dump lacks the outputs {sorted(missing)}")
     return findings
 
 
@@ -185,6 +192,11 @@ def _inputs_for(model: Model, inputs: Arrays) -> Sequence[_core.Tensor | None]:
     if any(info.dtype is None for info in model.inputs):
         return [None] * len(model.inputs)
     return to_tensors(inputs, model.inputs, "input")
+
+
+def _state_for(model: Model, variables: Variables | None) -> list[tuple[bytes, _core.Tensor]]:
+    state = model._state_of(variables or {})
+    return [(encode_name(name), value) for name, value in state.items() if value is not None]
 
 
 def _set_judging(

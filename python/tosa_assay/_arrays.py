@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tosa_assay import _core
+from tosa_assay._dlpack import exportable, import_tensor, is_foreign_tensor
 from tosa_assay._types import (
     DTYPES,
     FLOAT_TYPES,
@@ -57,7 +58,7 @@ def to_array(tensor: _core.Tensor, dtypes: Mapping[str, DType] = DTYPES) -> Arra
     """Without a copy."""
     # Before Python 3.12, NumPy's stubs list the kinds of buffer by name.
     buffer: Any = tensor
-    return np.ndarray(tensor.shape, dtypes[tensor.storage], buffer)
+    return exportable(np.ndarray(tensor.shape, dtypes[tensor.storage], buffer))
 
 
 def to_tensor(value: ArrayLike, info: TensorInfo) -> _core.Tensor:
@@ -99,8 +100,11 @@ def in_order(values: Arrays, infos: Sequence[TensorInfo], role: str) -> Sequence
 
 def plain_array(value: ArrayLike) -> Array:
     """Row-major, in this machine's byte order."""
-    if type(value) is not np.ndarray and isinstance(value, np.ma.MaskedArray) and value.mask.any():
-        raise TypeError("a masked array has elements without a value")
+    if type(value) is not np.ndarray:
+        if isinstance(value, np.ma.MaskedArray) and value.mask.any():
+            raise TypeError("a masked array has elements without a value")
+        if is_foreign_tensor(value):
+            value = import_tensor(value)
     array = np.asarray(value, order="C")
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
@@ -111,7 +115,7 @@ def _with_type(value: ArrayLike, info: TensorInfo) -> Array:
         return array
     takes_bits = info.type in FOREIGN_TYPES or dtype.kind == "i"
     holds_bits = array.dtype.kind == "u" or is_raw(array.dtype)
-    is_array = hasattr(value, "dtype")
+    is_array = hasattr(value, "dtype") or is_foreign_tensor(value)
     if is_array and takes_bits and holds_bits and array.itemsize == dtype.itemsize:
         return array.view(dtype)
     if is_scaled(dtype) or not (array.dtype.kind in "biuf" or is_foreign(array.dtype)):

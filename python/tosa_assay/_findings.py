@@ -1,13 +1,15 @@
 """What `diff` and `compare` have found."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from tosa_assay import _core, _html
 from tosa_assay._diagnostics import Status, diagnostics_of
 from tosa_assay._model import PathLike
+
+_REPORTS = ("text", "json", "html", "junit", "overlay")
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,14 @@ class Findings:
     """True if the device matches. It prints as `tosa_assay diff` does."""
 
     def __init__(self, findings: _core.Findings) -> None:
-        self._core = findings
-        self.report: dict[str, Any] = json.loads(findings.json())
+        self._render: Callable[[str], str] = lambda kind: getattr(findings, kind)()
+        self._read_report()
+
+    def _read_report(self) -> None:
+        self.report: dict[str, Any] = json.loads(self._render("json"))
         """Everything, as schema/findings.schema.json describes it."""
         self.verdict: str = self.report["verdict"]
-        """One of "match", "mismatch" and "invalid-test"."""
+        """One of "match", "mismatch", "inconclusive" and "invalid-test"."""
         self.status = Status[self.report["status"]]
         self.diagnostics = diagnostics_of(self.report["diagnostics"])
         self.origins = tuple(map(_origin_of, self.report["origins"]))
@@ -49,7 +54,15 @@ class Findings:
         overlay: PathLike = "",
     ) -> None:
         """Writes those reports: all of them, or none."""
-        self._core.write(html, json, junit, overlay)
+        paths = {"html": html, "json": json, "junit": junit, "overlay": overlay}
+        _core.write_files([(path, self._render(kind)) for kind, path in paths.items() if path])
+
+    def __getstate__(self) -> dict[str, str]:
+        return {kind: self._render(kind) for kind in _REPORTS}
+
+    def __setstate__(self, reports: dict[str, str]) -> None:
+        self._render = reports.__getitem__
+        self._read_report()
 
     def __bool__(self) -> bool:
         return self.verdict == "match"
@@ -59,10 +72,10 @@ class Findings:
         return f"<Findings {self.verdict}{causes}>"
 
     def __str__(self) -> str:
-        return self._core.text().rstrip()
+        return self._render("text").rstrip()
 
     def _repr_html_(self) -> str:
-        return _html.framed(self._core.html())
+        return _html.framed(self._render("html"))
 
 
 def _origin_of(entry: dict[str, Any]) -> Origin:

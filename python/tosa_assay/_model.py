@@ -29,8 +29,9 @@ from tosa_assay._diagnostics import Diagnostic, Status, diagnostics_of
 from tosa_assay._types import Array
 
 PathLike: TypeAlias = str | os.PathLike[str]
+Variables: TypeAlias = Mapping[str, ArrayLike | None]
 _Choice = TypeVar("_Choice", bound=enum.Enum)
-_MOST_THREADS = 1024
+_MAX_THREADS = 1024
 _LARGEST = 2**63 - 1
 
 
@@ -47,6 +48,8 @@ class Result:
     """By name: all that were kept, in the order of evaluation, and the outputs."""
     output_names: tuple[str, ...]
     _explanation: str = field(default="")
+    variables_before: Mapping[str, Array | None] = field(default_factory=dict)
+    """The state that this run started from, which `diff` needs to judge the same step."""
 
     @property
     def outputs(self) -> list[Array]:
@@ -82,6 +85,18 @@ class Result:
         return _html.heading(self.status.name) + _diagnostics_table(self.diagnostics) + tensors
 
 
+@dataclass(frozen=True)
+class Operator:
+    """One node of a graph. Tensors are given by name."""
+
+    op: str
+    """TOSA's name, such as "CONV2D"."""
+    block: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    attributes: Mapping[str, Any]
+
+
 class InvalidGraph(Exception):
     """The graph is ERROR or UNPREDICTABLE on these inputs. `result` says why."""
 
@@ -114,14 +129,17 @@ class Model:
         max_memory: int | None = None,
         max_loop_iterations: int | None = None,
     ) -> None:
+        profiles, extensions = strings(profiles), strings(extensions)
+        # A pickled model is loaded again with these.
+        self._keywords = {name: value for name, value in locals().items() if name in _KEYWORDS}
         options = _core.Options()
         if level is not None:
             level = "EIGHTK" if level in ("8K", "8k") else level
             options.level = _choice(_core.Level, "level", level)
         options.mode = _core.Mode.PRECISE if precise else _core.Mode.NORMAL
         options.kernels = _choice(_core.KernelSet, "kernels", kernels)
-        options.threads = whole_number("threads", threads, 0, _MOST_THREADS)
-        options.profiles, options.extensions = strings(profiles), strings(extensions)
+        options.threads = whole_number("threads", threads, 0, _MAX_THREADS)
+        options.profiles, options.extensions = profiles, extensions
         options.tosa_version = tosa_version or ""
         options.custom_op_library = os.fspath(custom_op_library or "")
         options.terminate_early = bool(terminate_early)
@@ -136,24 +154,30 @@ class Model:
         self.path: Path | None = None
         """The graph's file, if it came from one."""
         if isinstance(source, bytes | bytearray | memoryview):
-            self._core = _core.Model(bytes(source), options)
+            self._content = bytes(source)
+            self._core = _core.Model(self._content, options)
         else:
             self._test = Path(source).absolute()
             self.path = _core.locate_graph(self._test)
-            self._core = _load(self.path, options)
+            self._content, self._core = _load(self.path, options)
 
         self.inputs = infos_of(self._core.inputs())
         self.outputs = infos_of(self._core.outputs())
         self._output_names = tuple(output.name for output in self.outputs)
-        self._unevaluated = self._result(self._core.diagnostics(), {})
+        self._unevaluated = self._result(self._core.diagnostics(), {}, {})
         self.status, self.diagnostics = self._unevaluated.status, self._unevaluated.diagnostics
-        has_variables = bool(self._core.variables())
-        self._turn = threading.Lock() if has_variables else contextlib.nullcontext()
+        self._has_variables = bool(self._core.variables())
+        self._lock = threading.RLock() if self._has_variables else contextlib.nullcontext()
 
     @functools.cached_property
     def tensors(self) -> Mapping[str, TensorInfo]:
         """All that the entry block declares, by name."""
         return {info.name: info for info in infos_of(self._core.tensors())}
+
+    @functools.cached_property
+    def operators(self) -> tuple[Operator, ...]:
+        """Those of every block, in the order of the file."""
+        return tuple(Operator(*fields) for fields in self._core.operators())
 
     def run(
         self, inputs: Arrays = (), *, keep: bool | str | Iterable[str] = False, check: bool = True
@@ -195,23 +219,32 @@ class Model:
     @property
     def variables(self) -> dict[str, Array | None]:
         """Copies of their values, which carry over from run to run. None before a first write."""
-        with self._turn:
+        with self._lock:
             variables = self._core.variables()
         return {name: to_array(value) if value else None for (name, _, _), value in variables}
 
-    def reset(self, variables: Mapping[str, ArrayLike] | None = None) -> None:
+    def reset(self, variables: Variables | None = None) -> None:
         """Gives variables those values, and the others their first values from the graph."""
-        given = variables or {}
-        with self._turn:
+        with self._lock:
+            self._core.reset_variables(list(self._state_of(variables or {}).values()))
+
+    def _state_of(self, given: Variables) -> dict[str, _core.Tensor | None]:
+        """An entry for every variable. None stands for its first value in the graph."""
+        with self._lock:
             infos = infos_of([declared for declared, _ in self._core.variables()])
-            if unknown := given.keys() - {info.name for info in infos}:
-                raise KeyError(f"the graph has no variable {unknown.pop()!r}")
-            self._core.reset_variables(
-                [
-                    to_tensor(given[info.name], info) if info.name in given else None
-                    for info in infos
-                ]
-            )
+        if unknown := given.keys() - {info.name for info in infos}:
+            raise KeyError(f"the graph has no variable {unknown.pop()!r}")
+        values = ((info, given.get(info.name)) for info in infos)
+        return {info.name: None if v is None else to_tensor(v, info) for info, v in values}
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._content, self._keywords, self._test, self.path, self.variables
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        content, keywords, test, path, variables = state
+        Model.__init__(self, content, **keywords)
+        self._test, self.path = test, path
+        self.reset(variables)
 
     def __repr__(self) -> str:
         inputs, outputs = (
@@ -235,7 +268,8 @@ class Model:
         tensors = to_tensors(inputs, self.inputs, "input")
         names = None if keep is None else [encode_name(name) for name in keep]
         try:
-            with self._turn:
+            with self._lock:
+                before = self.variables if self._has_variables else {}
                 failures, outputs, kept = self._core.run(tensors, names)
         except _core.CannotRun:
             # Once a check has failed, a limit no longer keeps the graph from its verdict.
@@ -243,7 +277,7 @@ class Model:
                 raise
             return self._unevaluated
         kept.update(zip(self._output_names, outputs, strict=True))
-        return self._result(failures, self._arrays(kept))
+        return self._result(failures, self._arrays(kept), before)
 
     def _arrays(self, tensors: Mapping[str, _core.Tensor]) -> dict[str, Array]:
         arrays = {name: to_array(tensor) for name, tensor in tensors.items() if tensor}
@@ -255,12 +289,20 @@ class Model:
     def _unsigned(self) -> set[str]:
         return {name for name, info in self.tensors.items() if info.type.startswith("UINT")}
 
-    def _result(self, failures: tuple[int, str, str] | None, tensors: dict[str, Array]) -> Result:
+    def _result(
+        self,
+        failures: tuple[int, str, str] | None,
+        tensors: dict[str, Array],
+        before: dict[str, Array | None],
+    ) -> Result:
         if failures is None:
-            return Result(Status.VALID, (), tensors, self._output_names)
+            return Result(Status.VALID, (), tensors, self._output_names, "", before)
         status, report, text = failures
         diagnostics = diagnostics_of(json.loads(report))
-        return Result(Status(status), diagnostics, tensors, self._output_names, text)
+        return Result(Status(status), diagnostics, tensors, self._output_names, text, before)
+
+
+_KEYWORDS = frozenset(Model.__init__.__kwdefaults__ or ())
 
 
 def strings(values: str | Iterable[str]) -> list[str]:
@@ -282,12 +324,13 @@ def _choice(choices: type[_Choice], keyword: str, word: str) -> _Choice:
     return choices[word.upper()]
 
 
-def _load(path: Path, options: _core.Options) -> _core.Model:
+def _load(path: Path, options: _core.Options) -> tuple[bytes, _core.Model]:
     if path.exists() and not path.is_file():
         raise _core.CannotRun(f"{path}: this is no regular file")
     try:
         # Read, not mapped: exporting the graph again must not change a model that is loaded.
-        return _core.Model(path.read_bytes(), options)
+        content = path.read_bytes()
+        return content, _core.Model(content, options)
     except _core.CannotRun as error:
         raise _core.CannotRun(f"{path}: {error}") from None
 

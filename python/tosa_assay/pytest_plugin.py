@@ -1,6 +1,6 @@
 """`pytest --tosa-assay`: tests that import `tosa_reference_model` get ours.
 
-ExecuTorch's tests also pass without any model, so the summary says how many calls arrived.
+ExecuTorch's tests also pass without any model, so a run in which no call arrives fails.
 """
 
 import functools
@@ -63,8 +63,16 @@ class _CallCounter:
             self._calls += calls
             self._tests.add(report.nodeid)
 
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        # A worker of pytest-xdist sees only its share of the calls.
+        is_whole_run = not (session.config.option.collectonly or hasattr(session.config, "workerinput"))
+        if is_whole_run and self._calls == 0 and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         line = f"tosa-assay: {self._calls} calls from {len(self._tests)} tests"
+        if self._calls == 0:
+            line += ", so nothing was checked against the model"
         terminalreporter.write_line(line, red=self._calls == 0)
 
     def pytest_unconfigure(self) -> None:

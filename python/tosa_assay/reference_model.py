@@ -3,14 +3,13 @@
 import contextlib
 import enum
 import functools
-import itertools
 import json
 import math
 import operator
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -124,18 +123,11 @@ def _load(content: bytes | bytearray | memoryview | str, options: _core.Options)
     if not isinstance(content, bytes):
         content = content.encode() if isinstance(content, str) else bytes(memoryview(content))
     try:
-        is_repeated = len(content) <= _SMALL_GRAPH_BYTES and next(_sightings(content)) > 0
-        kept = _small_model(content, options) if is_repeated else None
+        kept = _small_model(content, options) if len(content) <= _SMALL_GRAPH_BYTES else None
         return kept or _core.Model(content, options)
     except _core.CannotRun as error:
         _explain(str(error))
         raise ValueError(f"Invalid TOSA graph: {error}") from None
-
-
-@functools.lru_cache(maxsize=64)
-def _sightings(content: bytes) -> Iterator[int]:
-    """Keeping a graph that never comes again would only cost time."""
-    return itertools.count()
 
 
 @functools.lru_cache(maxsize=64)

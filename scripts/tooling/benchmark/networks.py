@@ -45,11 +45,14 @@ def find(names: list[str], folder: Path, scratch: Path) -> list[Network]:
 
 
 def export_missing(names: list[str], folder: Path) -> None:
-    python = environment.ensure("export", environment.EXPORTERS) / "bin/python"
-    export = [str(python), "-m", "tooling.export"]
+    def export(name: str, *flags: str) -> None:
+        python = environment.ensure("export", environment.EXPORTERS) / "bin/python"
+        command = [str(python), "-m", "tooling.export", name, str(folder), *flags]
+        subprocess.run(command, cwd=ROOT / "scripts", check=True)
+
     for name in names:
         if not (folder / name / "desc.json").exists():
             print(f"Exporting {name} into {folder}", flush=True)
-            subprocess.run([*export, name, folder], cwd=ROOT / "scripts", check=True)
+            export(name)
         if name in _WITH_ONNX and not (folder / f"{name}.onnx").exists():
-            subprocess.run([*export, name, folder, "--onnx"], cwd=ROOT / "scripts", check=True)
+            export(name, "--onnx")
