@@ -16,4 +16,5 @@ dependencies:
   - libzip
   - nlohmann_json
   - sleef
+  - xxhash
   - python>=3.10

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.h"
+#include "cli/model_command.h"
 #include "core/text.h"
 #include "generate/generate.h"
 
@@ -31,7 +32,7 @@ CLI::Option* addList(CLI::App& app, const std::string& flag, Words& words,
 void addFlags(CLI::App& app, Flags& flags) {
   constexpr int64_t kMostCases = 10'000'000;
   generate::Request& request = flags.request;
-  app.add_option("--out", flags.out, "The folder to write the cases to")->type_name("DIR");
+  app.add_option("--out", flags.out, "The folder to write the cases to")->type_name(kOutput);
   CLI::Option* suite =
       app.add_option("--coverage", flags.suite, "Measure this suite, in place of making one")
           ->type_name("DIR");
@@ -59,7 +60,7 @@ void addFlags(CLI::App& app, Flags& flags) {
   app.add_flag("--minimize", request.minimize,
                "Write only the fewest cases with the same coverage");
   app.add_option("--json", flags.json, "Write the full coverage report to this file")
-      ->type_name("FILE");
+      ->type_name(kOutput);
   addModelFlags(app, request.selection.model);
   app.get_option("--tosa_version")->description("The version to write: 1.0 (default) or 1.1");
 }
@@ -122,6 +123,7 @@ int generateCommand(const Arguments& arguments) {
   generate::Selection& selection = select(flags);
   if (app.count("--tosa_level") > 0) selection.level = selection.model.level;
   chooseKinds(flags);
+  request.parse_flags = testSettingsOf;
   request.out = flags.out;
   request.from = flags.from;
   request.measures_all = !flags.json.empty();

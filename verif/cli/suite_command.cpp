@@ -3,15 +3,17 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 #include <optional>
+#include <set>
 #include <sstream>
 #include <thread>
 
 #include "cli/commands.h"
 #include "cli/dump_flags.h"
 #include "cli/findings_flags.h"
+#include "cli/model_command.h"
 #include "core/progress_bar.h"
 #include "core/text.h"
-#include "corpus/staging.h"
+#include "suite/staging.h"
 #include "suite/summary.h"
 
 namespace assay {
@@ -54,6 +56,8 @@ void addDeviceFlags(CLI::App& app, SuiteRequest& request) {
   app.add_flag_callback(
       "--no-causes", [&request] { request.find_causes = false; },
       "Find the failures, but not their causes");
+  app.add_flag("--only-dumped", request.only_dumped,
+               "Judge what the dumps hold, even if they lack outputs");
   app.add_option("--generator-library", request.generator_library,
                  "Arm's library for meta.data_gen (default: that of an installed tosa-tools)")
       ->check(CLI::ExistingFile.description(""));
@@ -73,28 +77,47 @@ void addRunFlags(CLI::App& app, SuiteFlags& flags) {
       ->type_name("I/N");
   app.add_option("--journal", request.journal,
                  "Keep each result in this file, and run only the cases that it lacks");
-  app.add_flag("--restart", request.restart, "Forget the results of an earlier run");
+  CLI::Option* restart =
+      app.add_flag("--restart", request.restart, "Forget the results of an earlier run");
+  app.add_flag("--resume", request.resume,
+               "Take over a backend's results from the journal, as it has not changed")
+      ->excludes(restart);
   app.add_option("--scheduler", flags.scheduler,
                  "Run the cases on the Dask cluster at this address");
   // How a cluster's worker is started. An empty group keeps it out of the help.
   app.add_flag("--serve", flags.serves)->group("");
-  app.add_option("--html", flags.reports.html, "Write one self-contained HTML page");
-  app.add_option("--json", flags.reports.json, "Write the results as JSON");
-  app.add_option("--junit", flags.reports.junit, "Write JUnit XML");
+  app.add_option("--html", flags.reports.html, "Write one self-contained HTML page")
+      ->type_name(kReport);
+  app.add_option("--json", flags.reports.json, "Write the results as JSON")->type_name(kReport);
+  app.add_option("--junit", flags.reports.junit, "Write JUnit XML")->type_name(kReport);
+}
+
+/// All options but those that choose the cases or say how the run is organised. An option that is
+/// added later thus keeps a journal's results from being taken over, unless it is listed here.
+Arguments judgingArgumentsOf(const CLI::App& app) {
+  const std::set<std::string> others{"folder",   "--dumps",     "--jobs",    "--timeout",
+                                     "--filter", "--shard",     "--journal", "--restart",
+                                     "--resume", "--scheduler", "--threads", "--html",
+                                     "--json",   "--junit",     "--backend"};
+  Arguments arguments;
+  for (const CLI::Option* option : app.get_options()) {
+    if (others.contains(option->get_name())) continue;
+    for (const std::string& value : option->results())
+      arguments.push_back(option->get_name() + "=" + value);
+  }
+  return arguments;
 }
 
 void completeRequest(SuiteFlags& flags, const Arguments& arguments) {
   SuiteRequest& request = flags.request;
   requireFromZero("--timeout", request.timeout);
-  requireSeparateReports(flags.reports, {request.journal, request.dump_options.map});
   const int cores = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
   request.jobs = flags.jobs.value_or(request.backend.empty() ? cores : 1);
   if (request.generator_library.empty()) request.generator_library = findGeneratorLibrary();
   if (flags.scheduler.empty()) return;
   // A backend's run may take hours, and so is a task of its own.
-  const char* python = std::getenv("TOSA_ASSAY_PYTHON");
-  request.delegate = {python == nullptr ? "python3" : python, "-m", "tosa_assay.cluster",
-                      flags.scheduler, request.backend.empty() ? "32" : "1"};
+  request.delegate = {pythonProgram(), "-m", "tosa_assay.cluster", flags.scheduler,
+                      request.backend.empty() ? "32" : "1"};
   request.delegate.insert(request.delegate.end(), arguments.begin(), arguments.end());
 }
 
@@ -116,31 +139,31 @@ int runAndReport(const SuiteRequest& request, const ReportFiles& reports) {
       .on_result =
           [&bar](const CaseResult& result, int64_t done, int64_t total) {
             if (!bar) bar.emplace("cases", total);
-            if (result.outcome == Outcome::Failed || result.outcome == Outcome::Errored) {
+            if (isPrintedAtOnce(result)) {
               bar->wipe();
               fmt::print("{}", caseLine(result));
               std::fflush(stdout);
             }
             bar->update(done);
           }};
-  bool is_pass = false;
+  Verdict verdict = Verdict::Inconclusive;
   runSuite(request, listener, [&](const SuiteResults& results) {
     bar.reset();
     fmt::print("{}", terminalSummary(results));
     OutputFiles files;
     addSummaries(files, reports, results);
     files.commit();
-    is_pass = results.isPass();
+    verdict = results.verdict();
   });
-  return is_pass ? 0 : 1;
+  return static_cast<int>(verdict);
 }
 
 }  // namespace
 
 int suiteCommand(const Arguments& arguments) {
   CLI::App app(
-      "Runs a folder of cases on our model, on a backend or against dumps. A run that was killed "
-      "goes on where it was. Exit code: 0 all pass, 1 some fail, 3 could not run.",
+      "Runs a folder of cases on our model, on a backend or against dumps. Exit code: 0 all "
+      "pass, 1 some fail, 3 could not run, 4 one is inconclusive or none passed.",
       "tosa_assay suite");
   SuiteFlags flags;
   app.add_option("folder", flags.request.root, "Each desc.json in or under it is a case")
@@ -150,6 +173,8 @@ int suiteCommand(const Arguments& arguments) {
   addModelFlags(app, flags.request.model);
   addDumpFlags(app, flags.request.dump_options);
   if (!parseArguments(app, arguments)) return 0;
+  flags.request.parse_flags = testSettingsOf;
+  flags.request.judging_arguments = judgingArgumentsOf(app);
   completeRequest(flags, arguments);
   if (!flags.serves) return runAndReport(flags.request, flags.reports);
   serve(flags.request);

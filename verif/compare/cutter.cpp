@@ -75,6 +75,18 @@ Graph withFinalReads(Graph graph) {
   return graph;
 }
 
+std::map<std::string, TensorId> finalReadsOf(const LinkedBlock& block) {
+  std::map<std::string, TensorId> reads;
+  for (auto node = block.nodes.rbegin(); node != block.nodes.rend(); ++node) {
+    if (node->inputs.size() != 1 || node->outputs.size() != 1) break;
+    const TensorDecl& read = block.tensor(node->inputs.front());
+    const std::string& result = block.tensor(node->outputs.front()).name;
+    if (!read.is_variable || !result.starts_with(read.name + ".final")) break;
+    reads.emplace(variableNameOf(read), node->outputs.front());
+  }
+  return reads;
+}
+
 Cutter::Cutter(const Graph& graph, const SubgraphTraverser& model)
     : graph_(graph), model_(model), is_stateful_(block().nodes.size()) {
   for (const NodeId id : block().order) {

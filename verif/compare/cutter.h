@@ -33,6 +33,8 @@ struct CutTest {
 /// "NAME.final", which also takes the variable's place as an output. A backend gives out nothing
 /// else by which its last write could be judged.
 Graph withFinalReads(Graph graph);
+/// The results of those reads, by the names of the variables.
+std::map<std::string, TensorId> finalReadsOf(const LinkedBlock& block);
 
 class Cutter {
  public:

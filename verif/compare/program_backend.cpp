@@ -2,13 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
-
-#include "compare/command_words.h"
 #include "core/block_scaled.h"
 #include "core/shape.h"
 #include "core/text.h"
+#include "io/command_files.h"
 #include "io/npy.h"
+#include "system/shell_words.h"
 #include "testcase/test_case.h"
 
 namespace assay {
@@ -24,7 +23,7 @@ Tensor readBackendOutput(const Path& path, const TensorDecl& declared) {
   }
   std::error_code error;
   if (!std::filesystem::is_regular_file(path, error)) throw CannotRun("no file was written");
-  const NpyArray array = parseNpy(mapFile(path));
+  const NpyArray array = parseNpy(readFile(path));
   const bool has_shape =
       array.shape == declared.shape || array.shape == packedShapeOf(declared.type, declared.shape);
   if (!has_shape || array.item_size != storageBytes(declared.type)) {
@@ -32,8 +31,7 @@ Tensor readBackendOutput(const Path& path, const TensorDecl& declared) {
                                 array.typeName(), formatShape(array.shape), nameOf(declared.type),
                                 formatShape(declared.shape)));
   }
-  // A copy, as a process may map only so many files.
-  return toTensor(array, declared.type, declared.shape).clone();
+  return toTensor(array, declared.type, declared.shape);
 }
 
 ProgramBackend::ProgramBackend(std::string command, double timeout_seconds)
@@ -41,13 +39,15 @@ ProgramBackend::ProgramBackend(std::string command, double timeout_seconds)
       words_(splitCommand(command_)),
       timeout_seconds_(timeout_seconds) {}
 
-ProcessEnd ProgramBackend::runTest(const Path& descriptor, const ScratchFolder& output_folder,
+ProcessEnd ProgramBackend::runTest(const Path& descriptor, const Path& output_folder,
+                                   const ScratchFolder& scratch,
                                    std::span<const std::string> flags) const {
   std::vector<std::string> words = words_;
   words.insert(words.end(), flags.begin(), flags.end());
   words.push_back("--test_desc=" + descriptor.native());
-  words.push_back("--output_dir=" + output_folder.path().native());
-  return runProcess(std::move(words), timeout_seconds_, output_folder);
+  words.push_back("--output_dir=" + output_folder.native());
+  return ChildProcess(std::move(words), ChildProcess::Streams::Logged, scratch, timeout_seconds_)
+      .wait();
 }
 
 std::optional<BackendFailure> ProgramBackend::failureOf(const ProcessEnd& end) const {
@@ -58,22 +58,19 @@ std::optional<BackendFailure> ProgramBackend::failureOf(const ProcessEnd& end) c
     return {{Kind::Timeout, fmt::format("the backend did not finish in {} s", timeout_seconds_),
              end.log}};
   }
-  if (end.kind == ProcessEnd::Kind::Signalled) {
-    return {{Kind::Crash,
-             fmt::format("the backend was ended by signal {} ({})", end.code, strsignal(end.code)),
-             end.log}};
-  }
   if (end.code == 0) return std::nullopt;
-  return {{end.code > kShellSignalBase ? Kind::Crash : Kind::Rejected,
-           fmt::format("the backend exited with code {}", end.code), end.log}};
+  const bool has_crashed = end.kind == ProcessEnd::Kind::Signalled || end.code > kShellSignalBase;
+  return {{has_crashed ? Kind::Crash : Kind::Rejected, "the backend " + describe(end), end.log}};
 }
 
 BackendResult ProgramBackend::run(const Graph& graph, std::span<const Tensor> inputs) const {
+  // The files are temporary, and none of the command's own.
+  const CommandFiles::Scope no_command(nullptr);
   const ScratchFolder folder;
   OutputFiles files;
   addTestCase(files, folder.path(), graph, inputs);
   files.commit();
-  const ProcessEnd end = runTest(folder.path() / "desc.json", folder);
+  const ProcessEnd end = runTest(folder.path() / "desc.json", folder.path(), folder);
   BackendResult result{.failure = failureOf(end)};
   if (result.failure) return result;
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "compare/backend.h"
-#include "compare/process.h"
+#include "system/child_process.h"
 
 namespace assay {
 
@@ -23,9 +23,9 @@ class ProgramBackend : public Backend {
   std::string name() const override { return command_; }
   BackendResult run(const Graph& graph, std::span<const Tensor> inputs) const override;
 
-  /// Runs the program on a test that is in files already.
-  ProcessEnd runTest(const Path& descriptor, const ScratchFolder& output_folder,
-                     std::span<const std::string> flags = {}) const;
+  /// Runs the program on a test that is in files already. `scratch` goes even if we are killed.
+  ProcessEnd runTest(const Path& descriptor, const Path& output_folder,
+                     const ScratchFolder& scratch, std::span<const std::string> flags = {}) const;
   /// Nothing if the program exited with 0.
   std::optional<BackendFailure> failureOf(const ProcessEnd& end) const;
 

@@ -9,7 +9,6 @@
 #include "findings/analysis.h"
 #include "findings/reading_hint.h"
 #include "findings/verdict.h"
-#include "io/npy.h"
 #include "testcase/test_case.h"
 #include "testcase/test_locator.h"
 
@@ -19,23 +18,16 @@ namespace {
 /// A wrong layout shows in the first tensors that it touches, unless they are faulty as well.
 constexpr int kOriginsTriedForMisreading = 4;
 
-/// A device that stands in for the model writes its outputs under the descriptor's file names.
-FileAliases aliasesOf(const TensorFiles& outputs) {
-  FileAliases aliases;
-  for (size_t i = 0; i < std::min(outputs.names.size(), outputs.files.size()); ++i) {
-    const std::string stem = Path(outputs.files[i]).lexically_normal().replace_extension();
-    aliases[stem] = outputs.names[i];
-    aliases.emplace(stem + std::string(kScaleSuffix), outputs.names[i] + std::string(kScaleSuffix));
-  }
-  return aliases;
+TestDescriptor descriptorOf(const DiffRequest& request) {
+  if (request.descriptor) return *request.descriptor;
+  return request.graph != nullptr ? bareDescriptor(request.test) : locateTest(request.test);
 }
 
 class DumpAnalysis {
  public:
   explicit DumpAnalysis(const DiffRequest& request)
       : request_(request),
-        descriptor_(request.graph != nullptr ? bareDescriptor(request.test)
-                                             : locateTest(request.test)),
+        descriptor_(descriptorOf(request)),
         graph_(graphFor(request, descriptor_)),
         model_(graph_, request.model),
         options_(optionsFor(request, descriptor_)),
@@ -45,7 +37,7 @@ class DumpAnalysis {
     withFileName(descriptor_.graphPath(), [&] { return model_.validateGraph(); });
     if (model_.status() == GraphStatus::Valid) {
       loadTest();
-      const FileAliases aliases = aliasesOf(descriptor_.outputs);
+      const FileAliases aliases = fileAliasesOf(descriptor_);
       for (const Path& path : request_.dumps) {
         const auto held = request_.arrays.find(path);
         const auto* arrays = held == request_.arrays.end() ? nullptr : &held->second;
@@ -85,6 +77,7 @@ class DumpAnalysis {
 
   /// Returns whether the test is VALID.
   bool addDump(const Dump& dump) {
+    if (request_.on_dump) request_.on_dump(DumpRun(dump));
     std::set<std::string> tried;
     int origins = 0;
     options_.diff.on_origin = [&](const Origin& origin) {

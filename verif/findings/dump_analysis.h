@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "diff/device_run.h"
 #include "dump/dump_options.h"
 #include "dump/source.h"
 #include "findings/findings.h"
@@ -19,6 +20,8 @@ struct DiffRequest : AnalysisRequest {
   DumpOptions dump_options;
   /// Judge the dumps as they are read, even if other flags would fit their values better.
   bool trust_flags = false;
+  /// Called with each dump once it is open.
+  std::function<void(const DeviceRun&)> on_dump;
 };
 
 /// Reproducers are written last, and only if the test is VALID. Throws a

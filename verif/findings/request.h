@@ -17,6 +17,8 @@ struct AnalysisOptions;
 struct AnalysisRequest {
   /// A desc.json, or what else locateTest takes.
   Path test;
+  /// If set, it stands in for the descriptor of `test`.
+  std::optional<TestDescriptor> descriptor;
   /// For a test in memory. `test` is then only its name, and its folder that of a debug.json.
   const Graph* graph = nullptr;
   std::optional<std::vector<Tensor>> inputs;

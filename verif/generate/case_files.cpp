@@ -4,11 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "bounds/compliance_files.h"
-#include "compare/command_words.h"
 #include "core/text.h"
 #include "generate/test_case.h"
 #include "io/graph_file.h"
 #include "io/npy.h"
+#include "system/shell_words.h"
 #include "testcase/test_case.h"
 #include "tools/graph_summary.h"
 

@@ -4,12 +4,12 @@
 
 #include <numeric>
 
-#include "compare/process.h"
 #include "core/progress_bar.h"
 #include "core/text.h"
-#include "corpus/staging.h"
 #include "generate/sources.h"
 #include "runtime/subgraph_traverser.h"
+#include "suite/staging.h"
+#include "system/scratch_folder.h"
 #include "testcase/test_case.h"
 
 namespace assay::generate {
@@ -88,8 +88,8 @@ void requireFolder(const Path& folder) {
 Points measureFolder(const Path& folder, const Request& request, const Path& library,
                      const Points& known) {
   const ScratchFolder scratch;
-  const CaseFolder test =
-      stageCase(readCase(folder, request.selection.options()), scratch.path(), library);
+  CaseFolder test = readCase(folder, request.parse_flags, request.selection.options());
+  if (!test.data_gen.empty()) test = stageCase(test, scratch.path(), library);
   const TestSettings& settings = test.settings;
   samples::Trial trial(readTestGraph(test.descriptor(), settings.options), {});
   trial.options = settings.options;
@@ -107,8 +107,9 @@ Points measureFolder(const Path& folder, const Request& request, const Path& lib
 }
 
 /// With the files that it shares with other cases, so that their relative paths still hold.
-void copyCase(const Path& suite, const std::string& name, const Path& out) {
-  const CaseFolder test = readCase(suite / name);
+void copyCase(const Path& suite, const std::string& name, const Request& request) {
+  const Path& out = request.out;
+  const CaseFolder test = readCase(suite / name, request.parse_flags);
   std::set<Path> files;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(test.folder)) {
     if (isFile(entry.path())) files.insert(entry.path().lexically_relative(test.folder));
@@ -170,7 +171,7 @@ CoverageReport measureSuite(const Path& suite, const Request& request) {
     if (!request.minimize) report.points.merge(std::exchange(cases[i], {}));
   }
   if (!request.minimize) return report;
-  for (const size_t index : minimize(cases, report)) copyCase(suite, names[index], request.out);
+  for (const size_t index : minimize(cases, report)) copyCase(suite, names[index], request);
   return report;
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "generate/coverage_report.h"
-#include "io/file.h"
+#include "suite/case_folder.h"
 
 namespace assay::generate {
 
@@ -27,6 +27,8 @@ struct Request {
   /// Whether the report should have corners and faults, which take longer to find than cases to
   /// make.
   bool measures_all = false;
+  /// For the cases of a suite that is measured.
+  FlagParser parse_flags;
 };
 
 CoverageReport generateSuite(const Request& request);

@@ -7,11 +7,12 @@
 namespace assay {
 namespace {
 
-constexpr std::array<std::string_view, 4> kOutcomeNames{"passed", "failed", "error", "skipped"};
+constexpr std::array<std::string_view, 5> kOutcomeNames{"passed", "failed", "error", "inconclusive",
+                                                        "skipped"};
 
 }  // namespace
 
-std::string_view nameOf(Outcome outcome) { return kOutcomeNames[static_cast<size_t>(outcome)]; }
+std::string_view nameOf(CaseOutcome outcome) { return kOutcomeNames[static_cast<size_t>(outcome)]; }
 
 OrderedJson toJson(const CaseResult& result) {
   OrderedJson entry{{"case", result.name},
@@ -29,7 +30,8 @@ OrderedJson toJson(const CaseResult& result) {
 
 std::string formatResultLine(const CaseResult& result) {
   OrderedJson entry = toJson(result);
-  entry["stamp"] = result.stamp;
+  entry["id"] = result.id;
+  entry["fingerprint"] = result.fingerprint;
   return entry.dump(-1, ' ', false, OrderedJson::error_handler_t::replace) + "\n";
 }
 
@@ -38,7 +40,7 @@ std::optional<CaseResult> parseResultLine(std::string_view line) try {
   const auto text = [&](const char* key) { return entry.value(key, std::string()); };
   const auto* const outcome = std::ranges::find(kOutcomeNames, text("outcome"));
   if (outcome == kOutcomeNames.end()) return std::nullopt;
-  return CaseResult{.outcome = static_cast<Outcome>(outcome - kOutcomeNames.begin()),
+  return CaseResult{.outcome = static_cast<CaseOutcome>(outcome - kOutcomeNames.begin()),
                     .cause = text("cause"),
                     .message = text("message"),
                     .details = text("details"),
@@ -46,7 +48,8 @@ std::optional<CaseResult> parseResultLine(std::string_view line) try {
                     .expected = text("expected"),
                     .seconds = entry.value("seconds", 0.0),
                     .name = text("case"),
-                    .stamp = text("stamp")};
+                    .id = text("id"),
+                    .fingerprint = text("fingerprint")};
 } catch (const Json::exception&) {
   return std::nullopt;
 }

@@ -1,18 +1,22 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "io/json.h"
-#include "report/junit.h"
 
 namespace assay {
 
-using Outcome = JunitCase::Outcome;
+enum class CaseOutcome : uint8_t { Passed, Failed, Errored, Inconclusive, Skipped };
 
-/// "passed", "failed", "error" or "skipped".
-std::string_view nameOf(Outcome outcome);
+inline constexpr std::array kCaseOutcomes{CaseOutcome::Passed, CaseOutcome::Failed,
+                                          CaseOutcome::Errored, CaseOutcome::Inconclusive,
+                                          CaseOutcome::Skipped};
+
+/// "passed", "failed", "error", "inconclusive" or "skipped".
+std::string_view nameOf(CaseOutcome outcome);
 
 /// Causes that the suite itself looks at. docs/suite.md lists them all.
 inline constexpr const char* kNotRun = "not-run";
@@ -20,10 +24,14 @@ inline constexpr const char* kNoGenerator = "no-generator";
 inline constexpr const char* kOffTarget = "outside-target";
 inline constexpr const char* kModelTimeout = "model-timeout";
 inline constexpr const char* kDisputedCase = "disputed-case";
+inline constexpr const char* kNoOutput = "no-output";
+/// The device did what the case asks, but so would a dead one. The case passes once another case
+/// has shown that the device works.
+inline constexpr const char* kUnprovenDevice = "unproven-device";
 
 /// What became of a case. One that passed has no cause, message or details.
 struct CaseResult {
-  Outcome outcome = Outcome::Passed;
+  CaseOutcome outcome = CaseOutcome::Passed;
   std::string cause;
   /// One line.
   std::string message;
@@ -35,13 +43,15 @@ struct CaseResult {
   double seconds = 0;
 
   std::string name;
-  /// Tells the case apart from every other, and from itself once its files or the device change.
-  std::string stamp;
+  /// That of the PendingCase.
+  std::string id;
+  /// A hash of the case's files and its dump. It is empty if they changed during the run.
+  std::string fingerprint;
 };
 
 OrderedJson toJson(const CaseResult& result);
 
-/// A result as one line of JSON with its stamp, for the journal and between processes.
+/// A result as one line of JSON with its hashes, for the journal and between processes.
 std::string formatResultLine(const CaseResult& result);
 /// Nothing if the line is no result, as when it was cut short.
 std::optional<CaseResult> parseResultLine(std::string_view line);

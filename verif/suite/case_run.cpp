@@ -5,11 +5,14 @@
 #include <algorithm>
 #include <set>
 
+#include "core/elements.h"
 #include "core/text.h"
-#include "corpus/staging.h"
+#include "graph/builder.h"
 #include "ops/control_flow.h"
-#include "runtime/subgraph_traverser.h"
+#include "runtime/graph_loader.h"
+#include "suite/fingerprint.h"
 #include "suite/output_judge.h"
+#include "suite/staging.h"
 #include "testcase/test_case.h"
 
 namespace assay {
@@ -39,6 +42,17 @@ std::string operatorOf(const Graph& graph) {
   return ops.empty() ? "" : "several";
 }
 
+/// Writes a case that any device of either profile can run.
+void writeProbe(const Path& folder) {
+  BlockBuilder builder;
+  const Tensor x = tensorOfIntegers(DType::Int32, {2}, std::array<int64_t, 2>{3, -7});
+  builder.input(x.type(), x.shape(), "x");
+  builder.output(builder.add(Op::Add, {"x", "x"}, x.type(), x.shape(), {}, "y"));
+  OutputFiles files;
+  addTestCase(files, folder, builder.graph(), {&x, 1});
+  files.commit();
+}
+
 /// Does what tosa_reference_model does, in this process. Throws a CannotRun where that exits
 /// with 3.
 ProcessEnd runModel(const TestSettings& settings) {
@@ -58,208 +72,207 @@ ProcessEnd runModel(const TestSettings& settings) {
 
 class CaseRun {
  public:
-  CaseRun(const SuiteRequest& request, const std::string& name)
-      : request_(request), name_(name), folder_(request.root / name) {}
+  CaseRun(const SuiteRequest& request, Path folder, Path dump)
+      : request_(request), folder_(std::move(folder)), dump_(std::move(dump)) {}
 
   CaseResult run() {
     CaseResult result;
     try {
       result = judge();
-    } catch (const NotRun& trouble) {
-      result = {Outcome::Errored, kNotRun, trouble.what()};
+    } catch (const NotRun& error) {
+      result = {CaseOutcome::Errored, kNotRun, error.what()};
     } catch (const std::bad_alloc&) {
-      result = {Outcome::Errored, "bad-case", "not enough memory"};
-    } catch (const std::exception& trouble) {
-      result = {Outcome::Errored, "bad-case", trouble.what()};
+      result = {CaseOutcome::Errored, "bad-case", "not enough memory"};
+    } catch (const std::exception& error) {
+      result = {CaseOutcome::Errored, "bad-case", error.what()};
     }
     if (result.op.empty()) result.op = op_;
-    if (expected_) result.expected = nameOf(*expected_);
+    if (expected_.status) result.expected = nameOf(*expected_.status);
     return result;
   }
 
  private:
   bool isOnModel() const { return request_.backend.empty() && request_.dumps.empty(); }
+  CaseStatus dueStatus() const { return expected_.status.value_or(CaseStatus::Valid); }
 
   CaseResult judge() {
-    expected_ = readStatusFile(folder_);
-    if (expected_ == CaseStatus::Refused) return judgeBrokenCase();
-    test_ = readCase(folder_, request_.model);
-    if (std::optional<CaseResult> skipped = readGraphUnlessSkipped()) return *skipped;
-    if (needsStaging(test_))
-      test_ = stageCase(test_, stage_.emplace().path(), request_.generator_library);
-    if (!expected_) expected_ = deduceStatus();
-    // The device will overwrite the files that the variables start from.
-    if (test_.settings.variables_from_files) verdict();
+    expected_ = readExpectations(folder_);
+    if (expected_.status == CaseStatus::Refused) return judgeBrokenCase();
+    test_ = readCase(folder_, request_.parse_flags, request_.model);
+    if (std::optional<CaseResult> left_out = readGraphUnlessLeftOut()) return *left_out;
+    if (!test_.data_gen.empty())
+      test_ = stageCase(test_, generated_.emplace().path(), request_.generator_library);
+
+    // Our model is not taken as the judge of itself.
+    const bool is_unmarked = !expected_.status && !isOnModel();
+    if (is_unmarked && modelStatus() == CaseStatus::Unpredictable) {
+      return {CaseOutcome::Inconclusive, "invalid-test",
+              "the case is UNPREDICTABLE, so any result would do, and it does not say that this "
+              "is meant",
+              model_end_->log};
+    }
+    const bool is_unpredictable =
+        expected_.is_any_failure && modelStatus() == CaseStatus::Unpredictable;
+    expected_.status = is_unmarked || is_unpredictable ? modelStatus() : dueStatus();
 
     CaseResult result = request_.dumps.empty() ? judgeRun() : judgeDump();
-    // A device is not blamed for a case that is broken, or that states the wrong status.
-    if (result.outcome == Outcome::Passed && expected_ == CaseStatus::Valid) return result;
-    const bool is_disputed = verdict() != expected_;
-    if (is_disputed && result.outcome == Outcome::Failed) {
-      return {Outcome::Failed, kDisputedCase,
-              fmt::format("the case is marked {}, but the model calls it {}", nameOf(*expected_),
-                          nameOf(verdict())),
-              verdict_->log};
-    }
-    return result;
+    // To pass, outputs have been through our model. Otherwise the case itself may be at fault.
+    if ((result.outcome == CaseOutcome::Passed && hasOutputs()) || modelStatus() == dueStatus())
+      return result;
+    return {CaseOutcome::Failed, kDisputedCase,
+            fmt::format("the case is marked {}, but the model calls it {}", nameOf(dueStatus()),
+                        nameOf(modelStatus())),
+            model_end_->log};
   }
 
-  std::optional<CaseResult> readGraphUnlessSkipped() {
+  std::optional<CaseResult> readGraphUnlessLeftOut() {
     Options options = test_.settings.options;
-    const Graph graph = readTestGraph(test_.descriptor(), options);
+    const Graph graph = readGraph(test_.descriptor().graphPath(), options);
     op_ = operatorOf(graph);
     if (!request_.model.profiles.empty() || !request_.model.extensions.empty()) {
       // The case's own level still holds.
       options.profiles = request_.model.profiles;
       options.extensions = request_.model.extensions;
-      SubgraphTraverser on_target(graph, options);
+      const Model on_target(graph, options);
       options.profiles = options.extensions = {};
-      if (on_target.validateGraph() != SubgraphTraverser(graph, options).validateGraph()) {
-        return {{Outcome::Skipped, kOffTarget, "the graph lies outside the profiles and extensions",
-                 describe(on_target.diagnostics())}};
+      if (on_target.status() != Model(graph, options).status()) {
+        return {{CaseOutcome::Skipped, kOffTarget,
+                 "the graph lies outside the profiles and extensions",
+                 describe(on_target.staticDiagnostics())}};
       }
     }
     if (test_.data_gen.empty() || !request_.generator_library.empty()) return std::nullopt;
-    return {{Outcome::Skipped, kNoGenerator,
+    return {{CaseOutcome::Inconclusive, kNoGenerator,
              "its inputs come from meta.data_gen, which needs Arm's generator library: install "
              "tosa-tools, or give --generator-library"}};
   }
 
-  /// What our model says.
-  CaseStatus verdict() {
-    if (!verdict_) {
+  CaseStatus modelStatus() {
+    if (!model_end_) {
       TestSettings settings = test_.settings;
       settings.write_outputs = false;
-      verdict_ = runModel(settings);
+      model_end_ = runModel(settings);
     }
-    return static_cast<CaseStatus>(verdict_->code);
-  }
-
-  /// For a case without expected/status. Our model is not taken as the judge of itself.
-  CaseStatus deduceStatus() {
-    if (isOnModel()) return test_.described_status.value_or(CaseStatus::Valid);
-    if (verdict() == CaseStatus::Unpredictable) return CaseStatus::Unpredictable;
-    return test_.described_status.value_or(verdict());
-  }
-
-  ProcessEnd runBackend(const Path& descriptor, const ScratchFolder& outputs) const {
-    const std::vector<std::string> flags = readFlagsFile(folder_);
-    try {
-      return backend().runTest(fs::absolute(descriptor).lexically_normal(), outputs, flags);
-    } catch (const CannotRun& trouble) {
-      throw NotRun(trouble.what());
-    }
+    return static_cast<CaseStatus>(model_end_->code);
   }
 
   ProgramBackend backend() const {
     return ProgramBackend(isOnModel() ? "model" : request_.backend, request_.timeout);
   }
 
-  CaseResult judgeRun() {
-    const ScratchFolder outputs;
-    for (const std::string& file : test_.descriptor().outputs.files) {
-      fs::create_directories(placeInside(outputs.path(), outputs.path(), file).parent_path());
+  ProcessEnd runBackend(const Path& descriptor, const ScratchFolder& scratch,
+                        const Path& outputs) const {
+    const std::vector<std::string> flags = readFlagsFile(folder_);
+    try {
+      return backend().runTest(descriptor, outputs, scratch, flags);
+    } catch (const CannotRun& error) {
+      throw NotRun(error.what());
     }
-    TestSettings settings = test_.settings;
-    settings.output_dir = outputs.path();
-    const ProcessEnd end = isOnModel() ? verdict_.emplace(runModel(settings))
-                                       : runBackend(test_.descriptor().source, outputs);
-    CaseResult result = judgeEnd(end);
-    if (result.outcome != Outcome::Passed || !hasOutputs()) return result;
-    result = judgeOutputs(request_, test_, {outputs.path(), test_.descriptor().folder});
-    if (result.outcome == Outcome::Failed && !end.log.empty()) result.details += "\n" + end.log;
+  }
+
+  CaseResult judgeRun() {
+    const ScratchFolder scratch;
+    const Path outputs = scratch.path() / "outputs";
+    fs::create_directory(outputs);
+    for (const std::string& file : test_.descriptor().outputs.files)
+      fs::create_directories(placeInside(outputs, outputs, file).parent_path());
+    const bool runs_in_place = isOnModel() && test_.descriptor().variables.files.empty();
+    TestSettings settings = (runs_in_place ? test_ : stageCase(test_, scratch.path(), {})).settings;
+    settings.output_dir = outputs;
+
+    const ProcessEnd end = isOnModel() ? model_end_.emplace(runModel(settings))
+                                       : runBackend(settings.descriptor.source, scratch, outputs);
+    if (std::optional<CaseResult> failure = findWrongEnd(end)) return *failure;
+    if (!hasOutputs()) return passWithoutOutputs();
+    CaseResult result = judgeWrittenFiles({request_, test_, expected_}, settings, isOnModel());
+    if (result.outcome != CaseOutcome::Passed && !end.log.empty()) result.details += "\n" + end.log;
     return result;
   }
 
   bool hasOutputs() const {
     const TestSettings& settings = test_.settings;
-    return expected_ == CaseStatus::Valid && !settings.validate_only && settings.evaluate &&
+    return dueStatus() == CaseStatus::Valid && !settings.validate_only && settings.evaluate &&
            settings.write_outputs;
   }
 
-  CaseResult judgeEnd(const ProcessEnd& end) const {
+  CaseResult passWithoutOutputs() const {
+    if (isOnModel()) return {};
+    return {CaseOutcome::Inconclusive, kUnprovenDevice,
+            "a dead device would pass this case too, and this one has passed no VALID case"};
+  }
+
+  std::optional<CaseResult> findWrongEnd(const ProcessEnd& end) const {
     const auto failed = [&](std::string_view cause, std::string message) {
-      return CaseResult{Outcome::Failed, std::string(cause), std::move(message), end.log};
+      return CaseResult{CaseOutcome::Failed, std::string(cause), std::move(message), end.log};
     };
-    if (expected_ == CaseStatus::Unpredictable && !request_.is_strict) return {};
+    const CaseStatus due = dueStatus();
+    if (due == CaseStatus::Unpredictable && !request_.is_strict) return std::nullopt;
     const std::optional<BackendFailure> failure = backend().failureOf(end);
     const bool is_rejected =
         failure && failure->kind == BackendFailure::Kind::Rejected && end.code < kFirstCodeOfShell;
-    if (failure && (expected_ == CaseStatus::Valid || !is_rejected))
+    if (failure && (due == CaseStatus::Valid || !is_rejected))
       return failed(nameOf(failure->kind), failure->message);
-    if (!failure && expected_ != CaseStatus::Valid) {
-      return failed("not-rejected",
-                    fmt::format("the case is {}, but the exit code is 0", nameOf(*expected_)));
-    }
-    if (!request_.is_strict) return {};
-    if (end.code != static_cast<int>(*expected_)) {
-      return failed("wrong-status", fmt::format("the case is {}, but the exit code is {}",
-                                                nameOf(*expected_), end.code));
-    }
-    for (const std::string& mention : readMentionsFile(folder_)) {
+    const std::string wrong_code =
+        fmt::format("the case is {}, but the exit code is {}", nameOf(due), end.code);
+    if (!failure && due != CaseStatus::Valid) return failed("not-rejected", wrong_code);
+    if (!request_.is_strict) return std::nullopt;
+    if (end.code != static_cast<int>(due)) return failed("wrong-status", wrong_code);
+    for (const std::string& mention : expected_.mentions) {
       if (toLower(end.log).find(toLower(mention)) != std::string::npos) continue;
       return failed("wrong-message", "the messages do not mention " + quote(mention));
     }
-    return {};
+    return std::nullopt;
   }
 
-  /// A case whose files are broken on purpose.
-  CaseResult judgeBrokenCase() {
-    if (!request_.dumps.empty())
-      return {Outcome::Skipped, "needs-run", "a dump cannot show that a broken file is refused"};
-    const ScratchFolder outputs;
-    if (!isOnModel()) return judgeEnd(runBackend(folder_ / "desc.json", outputs));
+  /// Runs a case whose files are broken on purpose.
+  ProcessEnd runBrokenCase() const {
+    const ScratchFolder scratch;
+    const Path outputs = scratch.path() / "outputs";
+    fs::create_directory(outputs);
+    if (!isOnModel())
+      return runBackend(stageBrokenCase(folder_, scratch.path()) / "desc.json", scratch, outputs);
     try {
-      test_ = stageCase(readCase(folder_, request_.model), stage_.emplace().path(), {});
-      test_.settings.output_dir = outputs.path();
-      return judgeEnd(runModel(test_.settings));
-    } catch (const CannotRun& trouble) {
-      return judgeEnd({.code = kExitCannotRun, .log = trouble.what()});
+      CaseFolder test = readCase(folder_, request_.parse_flags, request_.model);
+      if (!test.descriptor().variables.files.empty()) test = stageCase(test, scratch.path(), {});
+      test.settings.output_dir = outputs;
+      return runModel(test.settings);
+    } catch (const CannotRun& error) {
+      return {.code = kExitCannotRun, .log = error.what()};
     }
   }
 
-  bool holdsAnOutput(const Path& path) const {
-    const auto is_there = [&](const Path& file) { return isFile(path / file); };
-    if (std::ranges::any_of(test_.descriptor().outputs.files, is_there)) return true;
-    const Graph graph = readTestGraph(test_.descriptor(), test_.settings.options);
-    try {
-      const Dump dump(path, graph, request_.dump_options);
-      const Block& block = graph.blocks.front();
-      return std::ranges::any_of(dump.tensors(), [&](const DumpedTensor& tensor) {
-        return tensor.block == 0 &&
-               std::ranges::count(block.outputs, block.tensors[tensor.tensor].name) > 0;
-      });
-    } catch (const CannotRun&) {
-      if (mayHoldTensors(path, test_, graph, request_.dump_options)) throw;
-      // It is empty, or holds only such things as a log.
-      return false;
-    }
+  CaseResult judgeBrokenCase() const {
+    if (request_.dumps.empty()) return findWrongEnd(runBrokenCase()).value_or(passWithoutOutputs());
+    return {CaseOutcome::Skipped, "needs-run", "a dump cannot show that a broken file is refused"};
   }
 
-  CaseResult judgeDump() {
-    const Path dump = dumpOf(request_.dumps, name_);
-    // A file that lies elsewhere is not this device's.
-    for (const std::string& file : test_.descriptor().outputs.files) {
-      if (!dump.empty()) placeInside(dump, dump, file);
+  CaseResult judgeDump() const {
+    const CaseStatus due = dueStatus();
+    if (due == CaseStatus::Valid && !hasOutputs())
+      return {CaseOutcome::Skipped, "needs-run", "the case's flags ask for no outputs"};
+    if (dump_.empty()) {
+      // A device may crash on an UNPREDICTABLE case, and so need not leave anything.
+      constexpr std::array kOutcomes{CaseOutcome::Failed, CaseOutcome::Skipped,
+                                     CaseOutcome::Inconclusive};
+      return {kOutcomes.at(static_cast<size_t>(due)), hasOutputs() ? kNoOutput : "no-dump",
+              "there is no dump, so nothing shows that the device was given the case"};
     }
-    if (expected_ == CaseStatus::Error && !dump.empty() && holdsAnOutput(dump))
-      return {Outcome::Failed, "not-rejected", "the case is ERROR, but the dump holds an output"};
-    if (!hasOutputs()) return {};
-    if (dump.empty()) {
-      return {Outcome::Failed, "no-output",
-              fmt::format("there is no dump {}", quote((request_.dumps / name_).native()))};
-    }
-    return judgeOutputs(request_, test_, {dump, dump, &request_.dump_options});
+    if (hasOutputs()) return assay::judgeDump({request_, test_, expected_}, dump_);
+    if (due == CaseStatus::Error && holdsAnOutput({request_, test_, expected_}, dump_))
+      return {CaseOutcome::Failed, "not-rejected",
+              "the case is ERROR, but the dump holds an output"};
+    return passWithoutOutputs();
   }
 
   const SuiteRequest& request_;
-  const std::string& name_;
   Path folder_;
-  std::optional<ScratchFolder> stage_;
+  Path dump_;
+  Expectations expected_;
+  /// It holds the case if its inputs had to be generated.
+  std::optional<ScratchFolder> generated_;
   CaseFolder test_;
   std::string op_;
-  std::optional<CaseStatus> expected_;
-  std::optional<ProcessEnd> verdict_;
+  std::optional<ProcessEnd> model_end_;
 };
 
 }  // namespace
@@ -274,7 +287,20 @@ Path dumpOf(const Path& dumps, const std::string& name) {
 }
 
 CaseResult runCase(const SuiteRequest& request, const std::string& name) {
-  return CaseRun(request, name).run();
+  if (name == kProbeCase) {
+    const ScratchFolder scratch;
+    writeProbe(scratch.path() / "probe");
+    // The limits and the target of the request are meant for the suite's own cases.
+    const SuiteRequest plain{
+        .backend = request.backend, .timeout = request.timeout, .parse_flags = request.parse_flags};
+    return CaseRun(plain, scratch.path() / "probe", {}).run();
+  }
+  const std::vector<Path> files = filesOfCase(request, name);
+  const std::string fingerprint = hashOfFiles(files);
+  const Path dump = request.dumps.empty() ? "" : dumpOf(request.dumps, name);
+  CaseResult result = CaseRun(request, request.root / name, dump).run();
+  if (hashOfFiles(files) == fingerprint) result.fingerprint = fingerprint;
+  return result;
 }
 
 }  // namespace assay

@@ -6,7 +6,11 @@
 
 namespace assay {
 
-/// Whatever goes wrong is in the result, which has no name, stamp or time yet.
+/// The name of no folder. It stands for a small VALID case of our own, by which a backend can show
+/// that it works.
+inline constexpr std::string_view kProbeCase;
+
+/// Whatever goes wrong is in the result, which has no name, id or time yet.
 CaseResult runCase(const SuiteRequest& request, const std::string& name);
 
 /// NAME/dump, NAME, or an archive such as NAME.npz in the folder of dumps. Empty if there is none.

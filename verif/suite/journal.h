@@ -10,10 +10,6 @@
 
 namespace assay {
 
-/// Sets the stamp of each case, from its name, the request, and the sizes and times of its files,
-/// of its dump and of the programs.
-void stampCases(const SuiteRequest& request, std::vector<PendingCase>& cases);
-
 /// A file in the user's cache, named after the suite, the device and the choice of cases.
 Path defaultJournalOf(const SuiteRequest& request);
 
@@ -25,8 +21,8 @@ class Journal {
   Journal(const Path& path, bool restart);
 
   const Path& path() const { return path_; }
-  /// Of those that it held when it was opened, the last with that stamp; or null.
-  const CaseResult* find(const std::string& stamp) const;
+  /// Of those that it held when it was opened, the last with that id; or null.
+  const CaseResult* find(const std::string& id) const;
   void add(const CaseResult& result);
 
  private:

@@ -3,41 +3,21 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
-#include "bounds/accuracy_rule.h"
-#include "core/elements.h"
-#include "core/shape.h"
 #include "core/text.h"
+#include "dump/dump_files.h"
 #include "findings/analysis.h"
-#include "ops/op_context.h"
+#include "findings/dump_analysis.h"
+#include "findings/verdict.h"
 #include "report/terminal.h"
 #include "report/wording.h"
+#include "suite/case_rules.h"
 #include "testcase/test_case.h"
+#include "tools/tensor_dump.h"
 
 namespace assay {
 namespace {
-
-/// Every NaN equals every other, and with a limit so do floats that are no further apart.
-Compliance compareValues(const Tensor& given, const Tensor& due, std::optional<double> limit = {}) {
-  int64_t count = 0;
-  int64_t first = 0;
-  for (int64_t i = 0; i < given.size(); ++i) {
-    if (bitsAt(given, i) == bitsAt(due, i)) continue;
-    if (isFloat(given.type())) {
-      const double a = realAt(given, i);
-      const double b = realAt(due, i);
-      if ((std::isnan(a) && std::isnan(b)) || (limit && std::abs(a - b) <= *limit)) continue;
-    }
-    if (count++ == 0) first = i;
-  }
-  if (count == 0) return {};
-  return {false,
-          fmt::format("element {} is {}, but {} is expected ({} of {} elements differ)",
-                      formatShape(coordinatesOf(first, given.shape())), formatElement(given, first),
-                      formatElement(due, first), count, given.size())};
-}
 
 /// Some tensors as the only ones that a device gave.
 struct GivenTensors : DeviceRun {
@@ -47,251 +27,270 @@ struct GivenTensors : DeviceRun {
   std::map<std::string, Tensor> values;
 };
 
+CaseResult blame(const Findings& findings, const OriginFinding& origin) {
+  const TensorFinding& tensor = findings.tensors[origin.tensor];
+  CaseResult result{CaseOutcome::Failed, origin.cause.name,
+                    fmt::format("{} is wrong in {}", quote(tensor.name), errorLine(origin)),
+                    terminalReport(findings)};
+  if (!origin.cause.description.empty()) result.message += "; " + origin.cause.description;
+  for (const Suspect& suspect : origin.suspects) {
+    if (origin.suspects.size() == 1 || suspect.node == origin.cause.node) result.op = suspect.op;
+  }
+  return result;
+}
+
+CaseResult resultOf(Findings& findings) {
+  findings.verdict = verdictOf(findings);
+  if (findings.verdict == Verdict::Match) return {};
+  // The caller finds out how the case and the model differ.
+  if (findings.verdict == Verdict::InvalidTest) return {CaseOutcome::Failed, kDisputedCase};
+  if (findings.verdict == Verdict::Mismatch) {
+    const auto counts = [](const OriginFinding& origin) { return !origin.waiver; };
+    return blame(findings, *std::ranges::find_if(findings.origins, counts));
+  }
+  const auto open = std::ranges::find_if(
+      findings.unjudged, [&](const Unjudged& each) { return preventsMatch(each, findings); });
+  return {
+      CaseOutcome::Inconclusive, "undecidable",
+      open == findings.unjudged.end() ? "the graph has no result" : problemLine(*open, findings),
+      terminalReport(findings)};
+}
+
+/// Clears a tensor that is within a limit of the case's own.
+void accept(const std::string& name, Findings& findings) {
+  for (OriginFinding& origin : findings.origins) {
+    if (findings.tensors[origin.tensor].name == name) origin.waiver = "within the case's own limit";
+  }
+  std::erase_if(findings.unjudged, [&](const Unjudged& each) { return each.tensor == name; });
+}
+
+const CaseResult& worseOf(const CaseResult& a, const CaseResult& b) {
+  return a.outcome == CaseOutcome::Failed || b.outcome == CaseOutcome::Passed ? a : b;
+}
+
 class OutputJudge {
  public:
-  OutputJudge(const SuiteRequest& request, const CaseFolder& test)
-      : request_(request),
-        test_(test),
-        own_graph_(readTestGraph(test.descriptor(), test.settings.options)),
-        graph_(withFinalReads(own_graph_)),
-        model_(graph_, test.settings.options) {}
+  explicit OutputJudge(const JudgedCase& judged)
+      : judged_(judged), outputs_(judged.test, judged.expected) {}
 
-  CaseResult judge(const DeviceFiles& files) {
-    // The caller finds out how the case and the model differ.
-    if (model_.validateGraph() != GraphStatus::Valid) return {Outcome::Failed, kDisputedCase};
-    inputs_ = loadInputs(test_.descriptor(), own_graph_);
-    startVariables(model_, Mode::Normal);
-    const DeviceResults& device = device_.emplace(test_, own_graph_, model_, files);
-
-    std::vector<const CaseOutput*> open;
-    for (const CaseOutput& output : device.outputs()) {
-      if (!output.value.values) return describeLack(output, files.dump != nullptr);
-      const std::optional<Compliance> verdict = judgeByTheCase(output);
-      if (!verdict) open.push_back(&output);
-      if (verdict && !verdict->compliant) return explain(output, verdict->reason);
+  CaseResult judgeFiles(const TestSettings& run, bool is_our_model) {
+    if (outputs_.model().status() != GraphStatus::Valid)
+      return {CaseOutcome::Failed, kDisputedCase};
+    OutputValues values;
+    for (const CaseOutput& output : outputs_.list()) {
+      const Path path = (output.is_variable ? run.descriptor.folder : run.output_dir) / output.file;
+      try {
+        // Releases before 1.0 each have their own widths for the elements of a file.
+        values.push_back(output.declared.origin ? loadTensor(path, output.declared)
+                                                : readBackendOutput(path, output.declared));
+      } catch (const CannotRun& error) {
+        return {CaseOutcome::Failed, std::string(nameOf(BackendFailure::Kind::BadOutput)),
+                fmt::format("{}: {}", quote(output.declared.name), error.what())};
+      }
     }
-    return open.empty() && !device.hasDump() ? CaseResult() : judgeByBounds(open);
+    const CaseResult result = judge(analyse(values, judged_.request.find_causes), values);
+    return checkAgainstExpected(result, values, is_our_model);
+  }
+
+  CaseResult judgeDump(const Path& dump) {
+    if (outputs_.model().status() != GraphStatus::Valid)
+      return {CaseOutcome::Failed, kDisputedCase};
+    OutputValues values(outputs_.list().size());
+    DiffRequest request{requestFor(judged_.request.find_causes)};
+    request.dumps = {dump};
+    request.dump_options = judged_.request.dump_options;
+    request.on_dump = [&](const DeviceRun& run) { values = valuesIn(run, dump); };
+    Findings findings;
+    try {
+      findings = analyseDumps(request);
+    } catch (const CannotRun& error) {
+      // If the case is at fault, the caller meets the error again when it runs our model.
+      return {CaseOutcome::Failed, kNoOutput, error.what()};
+    }
+    CaseResult result = judge(std::move(findings), values);
+
+    // To `diff` a variable is a tensor like any other, but a descriptor lists it as a result.
+    bool has_variables = false;
+    for (size_t k = 0; k < values.size(); ++k) {
+      const CaseOutput& output = outputs_.list()[k];
+      has_variables = has_variables || (output.is_variable && values[k]);
+      if (!output.is_variable || values[k] || request.only_dumped) continue;
+      result = worseOf(result, {CaseOutcome::Failed, kNoOutput,
+                                "the dump lacks the variable " + quote(output.declared.name)});
+    }
+    if (has_variables) result = worseOf(result, judge(analyse(values, false), values));
+    return checkAgainstExpected(result, values, false);
   }
 
  private:
-  static CaseResult describeLack(const CaseOutput& output, bool is_dump) {
-    return {Outcome::Failed,
-            is_dump ? "no-output" : std::string(nameOf(BackendFailure::Kind::BadOutput)),
-            fmt::format("{}: {}", quote(output.declared.name), output.trouble)};
+  const LinkedBlock& block() { return outputs_.model().linked(); }
+
+  AnalysisRequest requestFor(bool find_causes) const {
+    const TestSettings& settings = judged_.test.settings;
+    return {.test = judged_.test.folder,
+            .descriptor = settings.descriptor,
+            .model = settings.options,
+            .variables_from_files = settings.variables_from_files,
+            .limits = judged_.request.limits,
+            .find_causes = find_causes,
+            .only_dumped = judged_.request.only_dumped};
   }
 
-  void startVariables(SubgraphTraverser& model, Mode mode) const {
-    if (!test_.settings.variables_from_files) return;
-    // The device has overwritten those of the staged copy.
-    TestDescriptor original = test_.descriptor();
-    original.folder = test_.folder;
-    loadVariables(original, model.variables(), mode);
-  }
-
-  /// Empty if there is no such file.
-  static Tensor storedAt(const Path& path, const CaseOutput& output, Mode mode) {
-    return isFile(path) ? loadTensor(path, output.declared, mode) : Tensor();
-  }
-
-  Tensor expectedOf(const CaseOutput& output) const {
-    return storedAt(test_.expectedFolder() / output.expectedFile(), output, Mode::Normal);
-  }
-
-  /// What the case has in expected/precise/, or else what our model gives in that mode.
-  Tensor referenceOf(const CaseOutput& output, Mode mode) {
-    Path path = test_.expectedFolder() / "precise" / output.expectedFile();
-    if (mode == Mode::Bounds) path.replace_filename("bounds_" + path.filename().native());
-    const Tensor stored = mode == Mode::Normal ? Tensor() : storedAt(path, output, Mode::Precise);
-    return stored ? stored : evaluated(mode)[&output - device_->outputs().data()];
-  }
-
-  /// Our model's value for each of the device's outputs.
-  const std::vector<Tensor>& evaluated(Mode mode) {
-    const auto [entry, is_new] = evaluations_.try_emplace(mode);
-    if (!is_new) return entry->second;
-    Options options = test_.settings.options;
-    options.mode = mode;
-    SubgraphTraverser model(own_graph_, options);
-    model.validateGraph();
-    startVariables(model, mode);
-    model.evaluateAll(inputs_);
-    entry->second = model.outputs();
-    for (const Variable* variable : listedVariables(test_.descriptor(), model.variables()))
-      entry->second.push_back(variable->value);
-    return entry->second;
-  }
-
-  /// Nothing if the case has no rule of its own that decides.
-  std::optional<Compliance> judgeByTheCase(const CaseOutput& output) {
-    if (!output.value.states.empty()) return std::nullopt;
-    const Tensor& given = output.value.values;
-    const Tensor expected = expectedOf(output);
-    if (expected && compareValues(given, expected).compliant) return Compliance();
-    if (output.key.empty())
-      return compareValues(given, expected ? expected : referenceOf(output, Mode::Normal));
-    if (!request_.limits.empty()) return std::nullopt;
-
-    const CaseOutput& ruled = valuesScaledBy(output);
-    const auto entry = test_.compliance.find(ruled.declared.name);
-    if (entry == test_.compliance.end() || ruled.is_variable) {
-      // One tolerance serves all outputs, so it is as wide as the least exact of them needs.
-      if (!expected || !test_.tolerance || !isFloat(given.type())) return std::nullopt;
-      return compareValues(given, expected, test_.tolerance);
+  /// Those that the dump holds whole.
+  OutputValues valuesIn(const DeviceRun& run, const Path& dump) {
+    OutputValues values;
+    for (const CaseOutput& output : outputs_.list()) {
+      const TensorId id = block().find(output.declared.name);
+      DeviceTensor dumped;
+      if (id != kNone && run.has(keyOf(id))) {
+        dumped = run.load(keyOf(id));
+      } else if (output.tensor == kNone && isFile(dump / output.file)) {
+        dumped = {loadTensor(dump / output.file, output.declared)};
+      }
+      values.push_back(dumped.states.empty() ? dumped.values : Tensor());
     }
-    const Compliance verdict =
-        applyRule(entry->second, ruled, [](const CaseOutput& part) { return part.value.values; });
-    // A rule that the case's own result breaks says that our reference is not the case's.
-    const auto stored = [&](const CaseOutput& part) { return expectedOf(part); };
-    if (!verdict.compliant || !expected || applyRule(entry->second, ruled, stored).compliant)
-      return verdict;
-    return compareValues(given, expected);
+    return values;
   }
 
-  const CaseOutput* outputNamed(const std::string& name) const {
-    const auto is_named = [&](const CaseOutput& output) { return output.declared.name == name; };
-    const auto found = std::ranges::find_if(device_->outputs(), is_named);
-    return found == device_->outputs().end() ? nullptr : &*found;
-  }
+  std::string keyOf(TensorId id) { return names_.pathOf({&block(), {}}, id); }
 
-  /// Scales that are an output of their own are judged together with their values.
-  const CaseOutput& valuesScaledBy(const CaseOutput& output) const {
-    for (const auto& [name, entry] : test_.compliance) {
-      if (entry.scale_tensor_name == output.declared.name && outputNamed(name) != nullptr)
-        return *outputNamed(name);
+  /// Gives `diff` these values as all that a device showed. Some may be missing.
+  Findings analyse(const OutputValues& values, bool find_causes) {
+    GivenTensors run;
+    for (size_t k = 0; k < values.size(); ++k) {
+      const TensorId id = outputs_.list()[k].tensor;
+      if (values[k] && id != kNone) run.values.emplace(keyOf(id), values[k]);
     }
-    return output;
+    AnalysisOptions options = optionsFor(requestFor(find_causes), judged_.test.descriptor());
+    options.only_dumped = true;
+    Analysis analysis(outputs_.model(), options);
+    analysis.add(outputs_.inputs(), run, {});
+    Findings findings = analysis.finish();
+    findings.only_dumped = std::ranges::any_of(values, [](const Tensor& value) { return !value; });
+    return findings;
   }
 
-  using TensorOf = std::function<Tensor(const CaseOutput&)>;
-
-  Compliance applyRule(const ComplianceEntry& entry, const CaseOutput& output,
-                       const TensorOf& result_of) {
-    const CaseOutput* scales = outputNamed(entry.scale_tensor_name);
-    const auto whole = [&](const TensorOf& part_of) {
-      const Tensor values = part_of(output);
-      if (!values || (scales != nullptr && !part_of(*scales)))
-        throw CannotRun("meta.compliance cannot be applied to " + quote(output.declared.name));
-      return scales == nullptr ? values : Tensor::blockScaled(values, part_of(*scales));
-    };
-    const auto in_mode = [&](Mode mode) {
-      return whole([&](const CaseOutput& part) { return referenceOf(part, mode); });
-    };
-    return checkCompliance(entry.accuracy, whole(result_of), in_mode(Mode::Precise),
-                           needsBounds(entry.accuracy) ? in_mode(Mode::Bounds) : Tensor());
-  }
-
-  Findings analyse(const DeviceRun& run, bool find_causes) {
-    AnalysisOptions options{.diff = {.model = test_.settings.options}, .find_causes = find_causes};
-    for (const std::string& limit : request_.limits)
-      options.diff.tolerances.push_back(parseTolerance(limit));
-    Analysis analysis(model_, options);
-    analysis.add(inputs_, run, {});
-    return analysis.finish();
-  }
-
-  /// Null unless the test is VALID.
-  static const TensorFinding* findingOf(const Findings& findings, const CaseOutput& output) {
-    const auto found = std::ranges::find(findings.tensors, output.key, &TensorFinding::key);
-    return found == findings.tensors.end() ? nullptr : &*found;
-  }
-
-  static CaseResult blame(const Findings& findings, const OriginFinding& origin) {
-    const TensorFinding& tensor = findings.tensors[origin.tensor];
-    CaseResult result{Outcome::Failed, origin.cause.name,
-                      fmt::format("{} is wrong in {}", quote(tensor.name), errorLine(origin)),
-                      terminalReport(findings)};
-    if (!origin.cause.description.empty()) result.message += "; " + origin.cause.description;
-    for (const Suspect& suspect : origin.suspects) {
-      if (origin.suspects.size() == 1 || suspect.node == origin.cause.node) result.op = suspect.op;
+  /// Applies the case's own rules on top of what `diff` found for these values.
+  CaseResult judge(Findings findings, const OutputValues& values) {
+    if (findings.status != GraphStatus::Valid) return resultOf(findings);
+    CaseResult broken_rule;
+    for (size_t k = 0; k < values.size(); ++k) {
+      const std::optional<RuleResult> rule = values[k] ? ruleOn(values, k) : std::nullopt;
+      if (!rule) continue;
+      const CaseOutput& output = outputs_.list()[k];
+      if (rule->compliance.compliant && rule->is_own_limit) {
+        accept(output.declared.name, findings);
+        if (output.tensor != kNone) accept(block().tensor(output.tensor).name, findings);
+      } else if (!rule->compliance.compliant && !rule->may_fail_by_flushing) {
+        broken_rule =
+            worseOf(broken_rule, {CaseOutcome::Failed, CauseFinding().name,
+                                  quote(output.declared.name) + ": " + rule->compliance.reason});
+      }
     }
-    return result;
+    return worseOf(resultOf(findings), broken_rule);
   }
 
-  /// For an output that breaks the case's own rule.
-  CaseResult explain(const CaseOutput& output, const std::string& reason) {
-    const std::string message = fmt::format("{}: {}", quote(output.declared.name), reason);
-    const Findings findings = analyse(*device_, request_.find_causes);
-    if (!findings.origins.empty()) {
-      CaseResult result = blame(findings, findings.origins.front());
-      if (result.cause == CauseFinding().name && !device_->hasDump()) result.message = message;
+  std::optional<RuleResult> ruleOn(const OutputValues& values, size_t k) {
+    const CaseOutput& output = outputs_.list()[k];
+    // `diff` sees only one of the files of a tensor that is listed twice, and no nested variable.
+    const auto first = std::ranges::find(outputs_.list(), output.tensor, &CaseOutput::tensor);
+    const Tensor& due = output.tensor == kNone ? outputs_.evaluated(Mode::Normal)[k]
+                                               : values[first - outputs_.list().begin()];
+    if (const Compliance same = due ? compareValues(values[k], due) : Compliance(); !same.compliant)
+      return RuleResult{same};
+    if (!judged_.request.limits.empty()) return std::nullopt;
+    return applyCaseRule(judged_.test, judged_.expected, outputs_, values, k);
+  }
+
+  /// A device is not blamed for a wrong case, and does not pass one.
+  CaseResult checkAgainstExpected(CaseResult result, const OutputValues& values,
+                                  bool is_our_model) {
+    const OutputValues& expected = outputs_.expected();
+    std::string difference;
+    bool is_all_expected = true;
+    for (size_t k = 0; k < values.size(); ++k) {
+      is_all_expected = is_all_expected && expected[k] && values[k];
+      if (!expected[k] || !values[k] || !difference.empty()) continue;
+      if (const Compliance same = compareValues(values[k], expected[k]); !same.compliant)
+        difference = quote(outputs_.list()[k].declared.name) + ": " + same.reason;
+    }
+    if (result.outcome == CaseOutcome::Failed) {
+      const bool equals_model = std::ranges::equal(
+          values, outputs_.evaluated(Mode::Normal), [](const Tensor& given, const Tensor& own) {
+            return given && own && compareValues(given, own).compliant;
+          });
+      // The outputs of a dump may be right although one of its other tensors is wrong.
+      const bool is_expected = is_all_expected && difference.empty();
+      if (result.details.empty() ? !equals_model : equals_model || !is_expected) return result;
+      result.cause = kDisputedCase;
+      result.message +=
+          equals_model ? "; the model gives the same" : "; the case expects just that";
       return result;
     }
-    const Tensor own = referenceOf(output, Mode::Normal);
-    const bool is_as_model = own && compareValues(output.value.values, own).compliant;
-    return {Outcome::Failed, is_as_model ? kDisputedCase : CauseFinding().name,
-            message + (is_as_model ? "; the model gives the same" : "")};
+    if (difference.empty()) return result;
+    const CaseResult of_case = judge(analyse(expected, false), expected);
+    if (of_case.outcome == CaseOutcome::Failed) {
+      return {CaseOutcome::Failed, kDisputedCase,
+              difference + "; the model does not accept the expected value", of_case.details};
+    }
+    // Our model always agrees with itself, so only the expected files put it to a test.
+    return is_our_model ? worseOf(result, of_case) : result;
   }
 
-  /// As `diff` does. That also looks at the other tensors of a dump.
-  CaseResult judgeByBounds(const std::vector<const CaseOutput*>& open) {
-    const Findings findings = analyse(*device_, request_.find_causes);
-    if (findings.status != GraphStatus::Valid) return {Outcome::Failed, kDisputedCase};
-    for (const OriginFinding& origin : findings.origins) {
-      const std::string& key = findings.tensors[origin.tensor].key;
-      const auto has_key = [&](const CaseOutput& output) { return output.key == key; };
-      const bool has_passed =
-          std::ranges::any_of(device_->outputs(), has_key) &&
-          std::ranges::none_of(open, [&](auto* each) { return has_key(*each); });
-      if (!has_passed) return blame(findings, origin);
-    }
-    if (std::optional<CaseResult> disputed = findDispute(open)) return *disputed;
-    for (const CaseOutput* output : open) {
-      if (std::optional<CaseResult> doubt = findDoubt(findings, *output)) return *doubt;
-    }
-    return {};
-  }
-
-  /// An output that the model accepts still fails if the model does not accept the expected one.
-  std::optional<CaseResult> findDispute(const std::vector<const CaseOutput*>& open) {
-    GivenTensors expected;
-    for (const CaseOutput* output : open) {
-      if (const Tensor value = expectedOf(*output)) expected.values[output->key] = value;
-    }
-    if (expected.values.empty()) return std::nullopt;
-    const Findings findings = analyse(expected, false);
-    for (const CaseOutput* output : open) {
-      const TensorFinding* tensor = findingOf(findings, *output);
-      if (tensor == nullptr || tensor->state != TensorState::Origin) continue;
-      return {{Outcome::Failed, kDisputedCase,
-               fmt::format("{}: {}; the model accepts the first, and not the second",
-                           quote(output->declared.name),
-                           compareValues(output->value.values, expectedOf(*output)).reason)}};
-    }
-    return std::nullopt;
-  }
-
-  /// An output that is not shown to be wrong, but not to be right either.
-  static std::optional<CaseResult> findDoubt(const Findings& findings, const CaseOutput& output) {
-    const TensorFinding* tensor = findingOf(findings, output);
-    const std::string name = quote(output.declared.name);
-    if (tensor == nullptr || tensor->coverage < 1)
-      return {{Outcome::Skipped, "undecidable", name + " is not all in the dump"}};
-    // One operator's rule may itself allow anything, as after an overflow.
-    const auto is_hidden = [&](int input) {
-      return findings.tensors[input].isResult() && findings.tensors[input].coverage < 1;
-    };
-    if (tensor->state != TensorState::Undecidable ||
-        std::ranges::none_of(tensor->inputs, is_hidden))
-      return std::nullopt;
-    return {{Outcome::Skipped, "undecidable", fmt::format("{}: {}", name, tensor->note)}};
-  }
-
-  const SuiteRequest& request_;
-  const CaseFolder& test_;
-  Graph own_graph_;
-  Graph graph_;
-  SubgraphTraverser model_;
-  std::vector<Tensor> inputs_;
-  std::optional<DeviceResults> device_;
-  std::map<Mode, std::vector<Tensor>> evaluations_;
+  const JudgedCase& judged_;
+  CaseOutputs outputs_;
+  DumpNames names_;
 };
 
 }  // namespace
 
-CaseResult judgeOutputs(const SuiteRequest& request, const CaseFolder& test,
-                        const DeviceFiles& files) {
-  if (files.dump == nullptr && equalsExpectedFiles(test, files)) return {};
-  return OutputJudge(request, test).judge(files);
+CaseResult judgeWrittenFiles(const JudgedCase& judged, const TestSettings& run, bool is_our_model) {
+  // Our model has given the status itself, and `diff` does not judge the fp64 of precise mode.
+  const bool needs_no_judge = is_our_model || run.options.mode != Mode::Normal;
+  if (needs_no_judge && equalsExpectedFiles(run, judged.expected)) return {};
+  try {
+    return OutputJudge(judged).judgeFiles(run, is_our_model);
+  } catch (const CannotRun&) {
+    // Our model may lack what the backend has, such as a CUSTOM operator.
+    if (equalsExpectedFiles(run, judged.expected)) return {};
+    throw;
+  }
+}
+
+CaseResult judgeDump(const JudgedCase& judged, const Path& dump) {
+  return OutputJudge(judged).judgeDump(dump);
+}
+
+bool holdsAnOutput(const JudgedCase& judged, const Path& dump) {
+  const TestDescriptor& descriptor = judged.test.descriptor();
+  const DumpOptions& options = judged.request.dump_options;
+  // The graph may be too broken for its tensors to be matched.
+  const auto is_there = [&](const Path& file) { return file.is_relative() && isFile(dump / file); };
+  if (std::ranges::any_of(descriptor.outputs.files, is_there)) return true;
+
+  DumpFiles files(dump);
+  std::vector<std::string> tensor_files;
+  for (const Path& file : files.files()) {
+    for (const DumpItem& item : files.itemsIn(file, options.format)) {
+      if (!item.names.empty()) tensor_files.push_back(item.label);
+    }
+  }
+  if (tensor_files.empty()) return false;
+
+  const TestCase test(judged.test.settings);
+  const Graph& graph = test.graph();
+  const Dump tensors(dump, graph, options, nullptr, fileAliasesOf(descriptor));
+  const Block& block = graph.blocks.front();
+  for (const DumpedTensor& tensor : tensors.tensors()) {
+    if (tensor.block == 0 &&
+        std::ranges::count(block.outputs, block.tensors[tensor.tensor].name) > 0)
+      return true;
+  }
+  for (const std::string& file : tensors.unmatchedFiles()) {
+    if (std::ranges::count(tensor_files, file) > 0)
+      refuseFile(dump, quote(file) + " matches no tensor, and may be an output");
+  }
+  return false;
 }
 
 }  // namespace assay

@@ -7,6 +7,7 @@
 #include "bounds/tolerance.h"
 #include "compare/program_backend.h"
 #include "dump/dump_options.h"
+#include "suite/case_folder.h"
 
 namespace assay {
 
@@ -24,6 +25,7 @@ struct SuiteRequest {
   /// As parseTolerance reads them.
   std::vector<std::string> limits;
   bool find_causes = true;
+  bool only_dumped = false;
   /// The device must give the very exit code of each status, and its messages the case's mentions.
   bool is_strict = false;
   /// Empty if there is none.
@@ -42,6 +44,11 @@ struct SuiteRequest {
   /// then.
   Path journal;
   bool restart = false;
+  /// Take over the journal's results of a backend too, although it may have changed unseen.
+  bool resume = false;
+  /// The arguments that bear on a case's result. A journal's results hold only for the same ones.
+  std::vector<std::string> judging_arguments;
+  FlagParser parse_flags;
   /// A program that runs the cases elsewhere, with its arguments. It does what serveCases does.
   std::vector<std::string> delegate;
 };
@@ -50,7 +57,8 @@ struct SuiteRequest {
 struct PendingCase {
   /// Its path from the root.
   std::string name;
-  std::string stamp;
+  /// A hash of the name and of the device's fingerprint.
+  std::string id;
 };
 
 }  // namespace assay

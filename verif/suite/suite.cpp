@@ -3,14 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
-#include "compare/command_words.h"
 #include "core/text.h"
-#include "corpus/staging.h"
 #include "report/wording.h"
-#include "runtime/subgraph_traverser.h"
+#include "runtime/model.h"
 #include "suite/case_run.h"
+#include "suite/fingerprint.h"
 #include "suite/journal.h"
+#include "system/shell_words.h"
 
 namespace assay {
 namespace {
@@ -24,16 +25,22 @@ std::vector<PendingCase> chooseCases(const SuiteRequest& request) {
   });
   if (names.empty())
     refuseFile(request.root, "no case's name matches " + quoteList(request.filters));
+  if (request.shard >= std::ssize(names)) {
+    refuseFile(request.root,
+               fmt::format("shard {}/{} is empty, as the suite has {}", request.shard + 1,
+                           request.shards, counted(std::ssize(names), "case")));
+  }
+  const std::string device = fingerprintOfDevice(request);
   std::vector<PendingCase> cases;
-  for (size_t k = request.shard; k < names.size(); k += request.shards) cases.push_back({names[k]});
-  stampCases(request, cases);
+  for (size_t k = request.shard; k < names.size(); k += request.shards)
+    cases.push_back({names[k], hashOfText(device + names[k])});
   return cases;
 }
 
 /// A mistake in these would otherwise fail each case by itself.
 void checkRequest(const SuiteRequest& request) {
   checkDumpOptions(request.dump_options);
-  if (!request.dump_options.map.empty()) mapFile(request.dump_options.map);
+  if (!request.dump_options.map.empty()) readFile(request.dump_options.map);
   for (const std::string& limit : request.limits) parseTolerance(limit);
   std::error_code error;
   if (!request.dumps.empty() && !std::filesystem::is_directory(request.dumps, error)) {
@@ -44,8 +51,8 @@ void checkRequest(const SuiteRequest& request) {
     if (findProgram(program).empty())
       throw CannotRun(fmt::format("cannot start {}: there is no such program", quote(program)));
   }
-  const Graph none;
-  SubgraphTraverser(none, request.model).validateGraph();
+  // A model refuses options that mean nothing.
+  const Model unused(Graph(), request.model);
 }
 
 std::string deviceOf(const SuiteRequest& request) {
@@ -58,8 +65,8 @@ class SuiteRun {
   SuiteRun(const SuiteRequest& request, const SuiteListener& listener)
       : request_(request), listener_(listener), chosen_(chooseCases(request)) {
     for (size_t k = 0; k < chosen_.size(); ++k) {
-      open_.emplace(chosen_[k].stamp, k);
-      results_.push_back({.outcome = Outcome::Errored,
+      open_.emplace(chosen_[k].id, k);
+      results_.push_back({.outcome = CaseOutcome::Errored,
                           .cause = kNotRun,
                           .message = "no result came back from the cluster",
                           .name = chosen_[k].name});
@@ -68,14 +75,9 @@ class SuiteRun {
   }
 
   SuiteResults run() {
-    const std::vector<PendingCase> pending = resume();
-    const ResultSink sink = [this](CaseResult result) { record(std::move(result)); };
-    if (request_.delegate.empty()) {
-      serveCases(request_, pending, sink);
-    } else if (!pending.empty()) {
-      runInDelegate(request_.delegate, pending, sink);
-    }
-    if (!results_.empty() && std::ranges::all_of(results_, wasNotTried)) {
+    dispatch(resume(), [this](CaseResult result) { record(std::move(result)); });
+    settleUnprovenResults();
+    if (std::ranges::all_of(results_, wasNotTried)) {
       discardOwnJournal();
       throw CannotRun("no case could be run: " + results_.front().message);
     }
@@ -90,6 +92,39 @@ class SuiteRun {
  private:
   static bool wasNotTried(const CaseResult& result) {
     return result.cause == kNotRun || result.cause == kNoGenerator || result.cause == kOffTarget;
+  }
+
+  void dispatch(std::span<const PendingCase> cases, const ResultSink& sink) const {
+    if (request_.delegate.empty()) {
+      serveCases(request_, cases, sink);
+    } else if (!cases.empty()) {
+      runInDelegate(request_.delegate, cases, sink);
+    }
+  }
+
+  static void turnIntoPass(CaseResult& result) {
+    result.outcome = CaseOutcome::Passed;
+    result.cause = result.message = "";
+  }
+
+  /// If no VALID case has passed, as in a shard of rejections, a backend is given one of our own.
+  void settleUnprovenResults() {
+    if (std::ranges::count(results_, kUnprovenDevice, &CaseResult::cause) == 0) return;
+    CaseResult probe{CaseOutcome::Skipped};
+    if (!is_device_proven_ && !request_.backend.empty()) {
+      const PendingCase test{std::string(kProbeCase), "probe"};
+      dispatch({&test, 1}, [&](CaseResult result) { probe = std::move(result); });
+    }
+    for (CaseResult& result : results_) {
+      if (result.cause != kUnprovenDevice) continue;
+      if (is_device_proven_ || probe.outcome == CaseOutcome::Passed) {
+        turnIntoPass(result);
+        if (journal_) journal_->add(result);
+      } else if (!probe.message.empty()) {
+        result.message += ", nor an ADD of int32: " + probe.message;
+        result.details = probe.details;
+      }
+    }
   }
 
   void note(const std::string& sentence) const {
@@ -114,43 +149,62 @@ class SuiteRun {
   }
 
   /// A case that ran out of time is tried again if it now has more.
-  bool stillHolds(const CaseResult& result) const {
-    const bool timed_out =
-        result.cause == kModelTimeout || result.cause == nameOf(BackendFailure::Kind::Timeout);
-    return !timed_out || (request_.timeout > 0 && request_.timeout <= result.seconds);
+  bool stillHolds(const CaseResult& result, const std::string& name) const {
+    const bool has_more_time = request_.timeout == 0 || request_.timeout > result.seconds;
+    if (result.cause == nameOf(BackendFailure::Kind::Timeout) && has_more_time) return false;
+    return !wasNotTried(result) && result.fingerprint == hashOfFiles(filesOfCase(request_, name));
   }
 
   /// Takes what the journal has, and returns the other cases.
   std::vector<PendingCase> resume() {
+    // What a backend depends on cannot be known: it may start other programs, or drive a board.
+    const bool may_resume = request_.backend.empty() || request_.resume;
     std::vector<PendingCase> pending;
     for (const PendingCase& test : chosen_) {
-      const CaseResult* earlier = journal_ ? journal_->find(test.stamp) : nullptr;
-      if (earlier != nullptr && stillHolds(*earlier)) {
+      const CaseResult* earlier = journal_ ? journal_->find(test.id) : nullptr;
+      if (earlier != nullptr && may_resume && stillHolds(*earlier, test.name)) {
         place(*earlier);
-      } else {
-        pending.push_back(test);
+        continue;
       }
+      pending.push_back(test);
+      if (earlier != nullptr && !may_resume && !wasNotTried(*earlier)) superseded_.push_back(test);
     }
+    const std::string journal = journal_ ? printable(journal_->path().native()) : "";
     if (pending.size() < chosen_.size()) {
       note(fmt::format("{} of {} are taken from {}; --restart runs them again",
                        chosen_.size() - pending.size(), counted(std::ssize(chosen_), "result"),
-                       printable(journal_->path().native())));
+                       journal));
+    } else if (!superseded_.empty()) {
+      note(fmt::format("{} holds {} of this backend; only --resume takes them over", journal,
+                       counted(std::ssize(superseded_), "earlier result")));
+    } else if (request_.resume && journal_) {
+      note(journal + " holds no result for these cases, flags and files, so all cases are run");
     }
     return pending;
   }
 
   /// Null if no case is waiting for that result.
   const CaseResult* place(CaseResult result) {
-    const auto waiting = open_.extract(result.stamp);
+    const auto waiting = open_.extract(result.id);
     if (waiting.empty()) return nullptr;
     result.name = chosen_[waiting.mapped()].name;
+    if (result.cause == kUnprovenDevice && is_device_proven_) turnIntoPass(result);
+    is_device_proven_ |=
+        result.outcome == CaseOutcome::Passed && result.expected == nameOf(CaseStatus::Valid);
     return &(results_[waiting.mapped()] = std::move(result));
   }
 
   void record(CaseResult result) {
     const CaseResult* placed = place(std::move(result));
     if (placed == nullptr) return;
-    if (journal_ && placed->cause != kNotRun) journal_->add(*placed);
+    if (journal_ && placed->cause != kNotRun) {
+      // If this run is killed and resumed, the results of an older one must not fill its gaps.
+      for (const PendingCase& test : std::exchange(superseded_, {})) {
+        journal_->add(
+            {.outcome = CaseOutcome::Errored, .cause = kNotRun, .name = test.name, .id = test.id});
+      }
+      journal_->add(*placed);
+    }
     const int64_t total = std::ssize(chosen_);
     if (listener_.on_result) listener_.on_result(*placed, total - std::ssize(open_), total);
   }
@@ -159,19 +213,30 @@ class SuiteRun {
   const SuiteListener& listener_;
   std::vector<PendingCase> chosen_;
   std::vector<CaseResult> results_;
-  /// By their stamps, the positions of the cases that have no result yet.
+  /// By their ids, the positions of the cases that have no result yet.
   std::unordered_map<std::string, size_t> open_;
   std::optional<Journal> journal_;
+  /// Results in the journal that could have been resumed, and that this run replaces.
+  std::vector<PendingCase> superseded_;
+  /// Whether the device has given the right outputs for a VALID case.
+  bool is_device_proven_ = false;
 };
 
 }  // namespace
 
-int64_t SuiteResults::count(Outcome outcome) const {
+int64_t SuiteResults::count(CaseOutcome outcome) const {
   return std::ranges::count(cases, outcome, &CaseResult::outcome);
 }
 
-bool SuiteResults::isPass() const {
-  return count(Outcome::Passed) + (is_strict ? 0 : count(Outcome::Skipped)) == std::ssize(cases);
+Verdict SuiteResults::verdict() const {
+  Verdict worst = count(CaseOutcome::Passed) > 0 ? Verdict::Match : Verdict::Inconclusive;
+  for (const CaseResult& result : cases) {
+    if (result.outcome == CaseOutcome::Passed) continue;
+    if (result.outcome == CaseOutcome::Skipped && !is_strict) continue;
+    const bool is_open = result.outcome == CaseOutcome::Inconclusive;
+    worst = worseOf(worst, is_open ? Verdict::Inconclusive : Verdict::Mismatch);
+  }
+  return worst;
 }
 
 void serveCases(const SuiteRequest& request, std::span<const PendingCase> cases,

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "findings/verdict.h"
 #include "suite/workers.h"
 
 namespace assay {
@@ -17,9 +18,10 @@ struct SuiteResults {
   std::vector<CaseResult> cases;
   bool is_strict = false;
 
-  int64_t count(Outcome outcome) const;
-  /// Skipped cases do not count against the device, unless the run is strict.
-  bool isPass() const;
+  int64_t count(CaseOutcome outcome) const;
+  /// The worst of the cases' verdicts, and inconclusive if none passed. A skipped case counts only
+  /// in a strict run, as a mismatch.
+  Verdict verdict() const;
 };
 
 /// Either may be empty.

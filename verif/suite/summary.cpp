@@ -9,6 +9,7 @@
 
 #include "core/text.h"
 #include "report/html.h"
+#include "report/junit.h"
 #include "report/wording.h"
 
 namespace assay {
@@ -18,8 +19,6 @@ constexpr std::string_view kPage =
 #include "embedded/suite.html.inc"
     ;
 
-constexpr std::array kOutcomes{Outcome::Passed, Outcome::Failed, Outcome::Errored,
-                               Outcome::Skipped};
 /// The page gives the details of so many cases of a group, and the rest as a line each.
 constexpr size_t kDetailedCases = 20;
 
@@ -30,12 +29,13 @@ std::string operatorOf(const CaseResult& result) {
   return result.op.empty() ? "unknown" : result.op;
 }
 
-/// Failures come first, and the largest of those. The operator is no reason for a skip.
+/// Failures come first, and the largest of those. The operator is no reason for a case to be
+/// left out.
 std::vector<Group> groupsOf(const SuiteResults& results) {
-  std::map<std::tuple<Outcome, std::string, std::string>, Group> by_key;
+  std::map<std::tuple<CaseOutcome, std::string, std::string>, Group> by_key;
   for (const CaseResult& result : results.cases) {
-    const std::string op = result.outcome == Outcome::Skipped ? "" : result.op;
-    if (result.outcome != Outcome::Passed)
+    const std::string op = isPrintedAtOnce(result) ? result.op : "";
+    if (result.outcome != CaseOutcome::Passed)
       by_key[{result.outcome, op, result.cause}].push_back(&result);
   }
   std::vector<Group> groups;
@@ -53,16 +53,20 @@ std::string operatorOf(const Group& group) {
 }
 
 std::string_view verdictOf(const SuiteResults& results) {
-  return results.isPass() ? "pass" : "fail";
+  const Verdict verdict = results.verdict();
+  if (verdict == Verdict::Inconclusive) return nameOf(verdict);
+  return verdict == Verdict::Match ? "pass" : "fail";
 }
 
 std::string countsLine(const SuiteResults& results) {
-  std::string line = fmt::format("{} passed, {} failed", results.count(Outcome::Passed),
-                                 results.count(Outcome::Failed));
-  if (const int64_t errors = results.count(Outcome::Errored))
+  std::string line = fmt::format("{} passed, {} failed", results.count(CaseOutcome::Passed),
+                                 results.count(CaseOutcome::Failed));
+  if (const int64_t errors = results.count(CaseOutcome::Errored))
     line += fmt::format(", {} error{}", errors, errors == 1 ? "" : "s");
-  if (const int64_t skipped = results.count(Outcome::Skipped))
-    line += fmt::format(", {} skipped", skipped);
+  for (const CaseOutcome outcome : {CaseOutcome::Inconclusive, CaseOutcome::Skipped}) {
+    if (const int64_t count = results.count(outcome))
+      line += fmt::format(", {} {}", count, nameOf(outcome));
+  }
   return line;
 }
 
@@ -71,7 +75,7 @@ std::string jsonSummary(const SuiteResults& results) {
                    {"suite", results.root},
                    {"device", results.device},
                    {"version", productVersion()}};
-  for (const Outcome outcome : kOutcomes)
+  for (const CaseOutcome outcome : kCaseOutcomes)
     root["counts"][std::string(nameOf(outcome))] = results.count(outcome);
   root["groups"] = root["cases"] = OrderedJson::array();
   for (const Group& group : groupsOf(results)) {
@@ -86,12 +90,19 @@ std::string jsonSummary(const SuiteResults& results) {
 }
 
 std::string junitSummary(const SuiteResults& results) {
+  using Mark = JunitCase::Outcome;
+  // JUnit has no word for inconclusive, and dashboards show a skip as harmless.
+  const std::array marks{Mark::Passed, Mark::Failed, Mark::Errored, Mark::Errored,
+                         results.is_strict ? Mark::Failed : Mark::Skipped};
   std::vector<JunitCase> cases;
-  cases.reserve(results.cases.size());
   for (const CaseResult& result : results.cases) {
-    cases.push_back({result.name, operatorOf(result), result.outcome,
-                     causeLine({result.cause, result.message}), result.details, result.seconds});
+    const std::string prefix = result.outcome == CaseOutcome::Inconclusive ? "inconclusive: " : "";
+    cases.push_back({result.name, operatorOf(result), marks[static_cast<size_t>(result.outcome)],
+                     prefix + causeLine({result.cause, result.message}), result.details,
+                     result.seconds});
   }
+  if (results.count(CaseOutcome::Skipped) == std::ssize(results.cases))
+    cases.push_back({"verdict", "suite", Mark::Errored, "inconclusive: no case passed"});
   return junitXml(results.root, cases);
 }
 
@@ -116,7 +127,7 @@ std::string groupHtml(const Group& group) {
 std::string htmlSummary(const SuiteResults& results) {
   std::string groups;
   for (const Group& group : groupsOf(results)) groups += groupHtml(group);
-  std::map<std::string, std::array<int64_t, kOutcomes.size()>> by_operator;
+  std::map<std::string, std::array<int64_t, kCaseOutcomes.size()>> by_operator;
   for (const CaseResult& result : results.cases)
     ++by_operator[operatorOf(result)][static_cast<size_t>(result.outcome)];
   std::string rows;
@@ -135,6 +146,11 @@ std::string htmlSummary(const SuiteResults& results) {
 
 }  // namespace
 
+bool isPrintedAtOnce(const CaseResult& result) {
+  return result.outcome != CaseOutcome::Passed && result.outcome != CaseOutcome::Skipped &&
+         result.cause != kUnprovenDevice && result.cause != kNoGenerator;
+}
+
 std::string caseLine(const CaseResult& result) {
   return fmt::format("{:<6} {}: {}: {}\n", toUpper(nameOf(result.outcome)), printable(result.name),
                      result.cause, result.message);
@@ -142,7 +158,7 @@ std::string caseLine(const CaseResult& result) {
 
 std::string terminalSummary(const SuiteResults& results) {
   const auto row = [](const auto&... cells) {
-    return fmt::format(fmt::runtime("{:<8} {:<22} {:<19} {:>6}  {}\n"), cells...);
+    return fmt::format(fmt::runtime("{:<12} {:<22} {:<19} {:>6}  {}\n"), cells...);
   };
   std::string text;
   std::string notes;
@@ -151,8 +167,10 @@ std::string terminalSummary(const SuiteResults& results) {
     if (text.empty()) text = "\n" + row("Outcome", "Operator", "Cause", "Cases", "The first");
     text += row(nameOf(first.outcome), operatorOf(group), first.cause, group.size(),
                 printable(first.name));
-    if (first.outcome == Outcome::Skipped)
-      notes += fmt::format("{} is skipped: {}\n", printable(first.name), first.message);
+    if (!isPrintedAtOnce(first)) {
+      notes += fmt::format("{} is {}: {}\n", printable(first.name), nameOf(first.outcome),
+                           first.message);
+    }
   }
   return text + (text.empty() ? "" : "\n") + notes + countsLine(results) + "\n";
 }

@@ -8,6 +8,8 @@
 
 namespace assay {
 
+/// Whether a case gets a line of its own as soon as its result is known.
+bool isPrintedAtOnce(const CaseResult& result);
 /// One line about a case that did not pass.
 std::string caseLine(const CaseResult& result);
 /// The groups of cases that did not pass, and then the counts.

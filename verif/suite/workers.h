@@ -21,13 +21,13 @@ void runInWorkers(std::span<const PendingCase> cases, int jobs, double timeout,
 
 /// Starts a program whose standard input lists the cases, and takes a result from each line of its
 /// standard output. It need not give one for every case. Throws a CannotRun if it fails.
-void runInDelegate(std::vector<std::string> words, std::span<const PendingCase> cases,
+void runInDelegate(const std::vector<std::string>& words, std::span<const PendingCase> cases,
                    const ResultSink& sink);
 
 /// Makes this process end with the one that started it, as with a cluster's worker that is killed.
 void endWithParent();
 
-/// The cases of such a list: each is its stamp, a space, its name and a NUL.
+/// The cases of such a list: each is its id, a space, its name and a NUL.
 std::vector<PendingCase> parseCaseList(const std::string& text);
 
 }  // namespace assay

@@ -2,13 +2,13 @@
 #include <fstream>
 
 #include "cli/commands.h"
-#include "compare/command_words.h"
 #include "compare/program_backend.h"
 #include "compare/random_inputs.h"
 #include "core/elements.h"
 #include "findings/backend_analysis.h"
 #include "graph/builder.h"
 #include "report/terminal.h"
+#include "system/shell_words.h"
 #include "testcase/test_case.h"
 #include "tests/support/test_support.h"
 
@@ -167,7 +167,9 @@ TEST_CASE("compare: a hang is ended, and no process is left behind") {
   CHECK(findings.origins.back().cause.name == "backend-timeout");
 
   const ScratchFolder scratch;
-  runProcess({"sh", "-c", "setsid sleep 60 & echo $! >>\"$0\"; sleep 60", list}, 0.5, scratch);
+  ChildProcess({"sh", "-c", "setsid sleep 60 & echo $! >>\"$0\"; sleep 60", list},
+               ChildProcess::Streams::Logged, scratch, 0.5)
+      .wait();
   std::ifstream orphans(list);
   int count = 0;
   for (pid_t orphan = 0; orphans >> orphan; ++count) CHECK(kill(orphan, 0) != 0);

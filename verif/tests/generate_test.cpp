@@ -3,14 +3,15 @@
 #include <map>
 
 #include "cli/commands.h"
-#include "compare/command_words.h"
+#include "cli/model_command.h"
 #include "core/elements.h"
-#include "corpus/case_folder.h"
 #include "generate/data_sets.h"
 #include "generate/sources.h"
 #include "generate/values.h"
 #include "io/npy.h"
 #include "runtime/tensor_recorder.h"
+#include "suite/case_folder.h"
+#include "system/shell_words.h"
 #include "tests/support/test_support.h"
 
 namespace assay::generate {
@@ -34,12 +35,12 @@ Points pointsOf(std::string_view node) { return measure(samples::parseNode(node)
 void checkFolder(const Path& folder) {
   CAPTURE(folder);
   const TemporaryFolder out;
-  CaseFolder test = readCase(folder, {.threads = 1});
+  CaseFolder test = readCase(folder, testSettingsOf, {.threads = 1});
   test.settings.output_dir = out.path();
   std::FILE* log = std::tmpfile();
   const GraphStatus status = runTest(test.settings, log);
   std::fclose(log);
-  REQUIRE(caseStatusOf(status) == readStatusFile(folder));
+  REQUIRE(caseStatusOf(status) == readExpectations(folder).status);
   if (status != GraphStatus::Valid || test.settings.validate_only) return;
   const TensorFiles& outputs = test.descriptor().outputs;
   for (size_t i = 0; i < outputs.files.size(); ++i) {
@@ -217,11 +218,14 @@ TEST_CASE("coverage: a minimized copy of a suite covers as much, and a bad case 
                                               .graphs = false,
                                               .measures_all = true});
   writeFile(folder / "all/broken/desc.json", "{");
-  const CoverageReport chosen = measureSuite(
-      folder / "all", {.selection = selection, .out = folder / "few", .minimize = true});
+  const CoverageReport chosen = measureSuite(folder / "all", {.selection = selection,
+                                                              .out = folder / "few",
+                                                              .minimize = true,
+                                                              .parse_flags = testSettingsOf});
   CHECK(chosen.skipped.size() == 1);
   CHECK(chosen.cases < 12);
-  CHECK(measureSuite(folder / "few", {.selection = selection}).points == whole.points);
+  CHECK(measureSuite(folder / "few", {.selection = selection, .parse_flags = testSettingsOf})
+            .points == whole.points);
   const Request in_place{.selection = selection, .out = folder / "all/", .minimize = true};
   CHECK(contains(refusalOf([&] { measureSuite(folder / "all", in_place); }), "another --out"));
 }

@@ -1,5 +1,6 @@
 #include "suite/suite.h"
 
+#include <fmt/format.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <algorithm>
@@ -9,10 +10,11 @@
 #include <map>
 
 #include "cli/commands.h"
+#include "cli/model_command.h"
 #include "core/elements.h"
-#include "corpus/case_folder.h"
 #include "graph/builder.h"
 #include "io/npy.h"
+#include "suite/case_folder.h"
 #include "testcase/test_case.h"
 #include "tests/support/test_support.h"
 #include "tools/conversion.h"
@@ -41,6 +43,7 @@ struct Suite {
     request.restart = true;
     request.model.threads = 1;
     request.timeout = 120;
+    request.parse_flags = testSettingsOf;
   }
 
   Path addCase(const std::string& name, const Graph& graph, const Tensor& x,
@@ -74,7 +77,7 @@ struct Suite {
     runSuite(request, {}, [&](const SuiteResults& results) { last = results; });
     Causes causes;
     for (const CaseResult& result : last.cases)
-      causes[result.name] = result.outcome == Outcome::Passed ? "passed" : result.cause;
+      causes[result.name] = result.outcome == CaseOutcome::Passed ? "passed" : result.cause;
     return causes;
   }
   Causes runFaulty(const std::string& faults) { return run("'" ASSAY_TEST_BACKEND "' " + faults); }
@@ -110,22 +113,105 @@ TEST_CASE("suite: ERROR must be rejected, and UNPREDICTABLE may do anything") {
   Suite suite;
   suite.addOneOfEachStatus();
   CHECK(suite.run() == ofEachStatus("passed", "passed", "passed"));
-  CHECK(suite.last.isPass());
+  CHECK(suite.last.verdict() == Verdict::Match);
   CHECK(suite.runFaulty("") == ofEachStatus("passed", "passed", "passed"));
-  CHECK(suite.run("true") == ofEachStatus("not-rejected", "passed", "backend-bad-output"));
-  CHECK_FALSE(suite.last.isPass());
-  CHECK(suite.run("false") == ofEachStatus("passed", "passed", "backend-rejected"));
+  CHECK(suite.run("true") == ofEachStatus("not-rejected", kUnprovenDevice, "backend-bad-output"));
+  CHECK(suite.last.verdict() == Verdict::Mismatch);
+  CHECK(suite.run("false") == ofEachStatus(kUnprovenDevice, kUnprovenDevice, "backend-rejected"));
   CHECK(suite.run("sh -c 'kill -9 $$'") ==
-        ofEachStatus("backend-crash", "passed", "backend-crash"));
-  CHECK(suite.run("sh -c 'exit 127'")["error"] != "passed");
+        ofEachStatus("backend-crash", kUnprovenDevice, "backend-crash"));
+  CHECK(suite.run("sh -c 'exit 127'")["error"] == "backend-rejected");
   suite.request.is_strict = true;
-  CHECK(suite.run("false") == ofEachStatus("wrong-status", "passed", "backend-rejected"));
+  CHECK(suite.run("false") == ofEachStatus("wrong-status", kUnprovenDevice, "backend-rejected"));
   CHECK(suite.run("true")["unpredictable"] == "not-rejected");
   suite.request.is_strict = false;
   suite.request.timeout = 0.05;
   suite.request.jobs = 3;
   CHECK(suite.run("sh -c 'sleep 60'") ==
-        ofEachStatus("backend-timeout", "passed", "backend-timeout"));
+        ofEachStatus("backend-timeout", kUnprovenDevice, "backend-timeout"));
+}
+
+TEST_CASE("suite: rejections count once the backend has run a VALID graph") {
+  Suite suite;
+  suite.add("error", int32s({1, 2}), "ERROR", {}, 3);
+  CHECK(suite.runFaulty("")["error"] == "passed");
+  CHECK(suite.run("false")["error"] == kUnprovenDevice);
+  CHECK(suite.last.verdict() == Verdict::Inconclusive);
+  CHECK(suite.runFaulty("--bump=y:1")["error"] == kUnprovenDevice);
+
+  writeFile(suite.add("validated", int32s({1, 2}), "VALID") / "flags", "--validate_only=1");
+  CHECK(suite.run("true")["validated"] == kUnprovenDevice);
+}
+
+TEST_CASE("suite: a case whose status is wrong or accidental does not pass on any device") {
+  Suite suite;
+  const Tensor overflows = int32s({1 << 30, 0});
+  suite.add("marked-error", int32s({1, 2}), "ERROR");
+  suite.add("marked-unpredictable", int32s({1, 2}), "UNPREDICTABLE");
+  suite.add("marked-valid", overflows, "VALID", int32s({INT32_MIN, 0}));
+  suite.add("unmarked", overflows, "");
+  suite.add("with-results", overflows, "", int32s({INT32_MIN, 0}));
+  const Causes due{{"marked-error", kDisputedCase},
+                   {"marked-unpredictable", kDisputedCase},
+                   {"marked-valid", kDisputedCase},
+                   {"unmarked", "invalid-test"},
+                   {"with-results", kDisputedCase}};
+  CHECK(suite.run("false") == due);
+  writeFile(suite.folder / "wrap.sh", R"(cp "$1/marked-valid/expected/output-0.npy" "${3#*=}")");
+  CHECK(suite.run(fmt::format("sh '{}' '{}'", (suite.folder / "wrap.sh").native(),
+                              suite.request.root.native())) == due);
+}
+
+TEST_CASE("suite: a backend sees only what it needs, and cannot change the case") {
+  Suite suite;
+  const Path folder = suite.add("case", int32s({1, 2}), "VALID", int32s({2, 4}));
+  describe(folder, R"("expected_failure": false)");
+  save(folder / "output-0.npy", int32s({2, 4}));
+  suite.run(R"(sh -c 'cd "$(dirname "${0#*=}")"; ls -R .. >&2; cat desc.json >&2; rm *')");
+  const std::string& seen = suite.last.cases[0].details;
+  CHECK(contains(seen, "case:\ndesc.json\ninput-0.npy\nmodel.tosa\n"));
+  CHECK_FALSE(contains(seen, "expected"));
+  CHECK(isFile(folder / "input-0.npy"));
+}
+
+TEST_CASE("suite: a device that flushes subnormal operands passes the case's rule") {
+  Suite suite;
+  // Each operand is subnormal, and their sum is not.
+  describe(suite.add("case", floats({0x1.8p-127, 1}), "VALID"), R"("meta": {"compliance":
+      {"tensors": {"y": {"mode": "ULP", "data_type": "FP32", "ulp_info": {"ulp": 0.5}}}}})");
+  suite.request.dumps = suite.folder / "dumps";
+  save(suite.request.dumps / "case/y.npy", floats({0, 2}));
+  CHECK(suite.run()["case"] == "passed");
+  save(suite.request.dumps / "case/y.npy", floats({0, 2.001}));
+  CHECK(suite.run()["case"] != "passed");
+}
+
+TEST_CASE("suite: a dump that stops early is inconclusive, and not green in any summary") {
+  Suite suite;
+  BlockBuilder builder;
+  builder.input(DType::Int32, {2}, "x");
+  builder.add(Op::Add, {"x", "x"}, DType::Int32, {2}, {}, "a");
+  builder.output(builder.add(Op::Add, {"a", "x"}, DType::Int32, {2}, {}, "y"));
+  suite.addCase("case", builder.graph(), int32s({1, 2}), "VALID", int32s({3, 6}));
+  const Path dumps = suite.folder / "dumps";
+  save(dumps / "case/a.npy", int32s({2, 4}));
+  const Path report = suite.folder / "report";
+  const auto run = [&](const char* flag) {
+    return suiteCommand({suite.request.root, "--dumps", dumps, "--journal", suite.request.journal,
+                         flag + report.native()});
+  };
+  CHECK(run("--json=") == 4);
+  CHECK(contains(mapFile(report).text(), R"("verdict": "inconclusive")"));
+  CHECK(run("--junit=") == 4);
+  CHECK(contains(mapFile(report).text(), R"(errors="1")"));
+  CHECK(run("--html=") == 4);
+  CHECK(contains(mapFile(report).text(), "badge inconclusive"));
+  CHECK(suiteCommand({suite.request.root, "--dumps", dumps, "--journal", suite.request.journal,
+                      "--only-dumped"}) == 0);
+
+  // The case's own folder is no dump, although expected/ holds the right output.
+  suite.request.dumps = suite.request.root;
+  CHECK(suite.run()["case"] != "passed");
 }
 
 TEST_CASE("suite: a wrong result fails, and a case that the model disputes is no backend's fault") {
@@ -141,7 +227,7 @@ TEST_CASE("suite: a wrong result fails, and a case that the model disputes is no
   CHECK(suite.run() == due);
   CHECK(suite.runFaulty("") == due);
   suite.runFaulty("--bump=y:1000");
-  CHECK(suite.last.cases[0].outcome == Outcome::Failed);
+  CHECK(suite.last.cases[0].outcome == CaseOutcome::Failed);
   CHECK(suite.last.cases[0].cause != kDisputedCase);
   CHECK(suite.last.cases[0].op == "ADD");
 }
@@ -157,7 +243,7 @@ TEST_CASE("suite: floats are held to the case's own rule, or else to the operato
   writeFile(suite.add("tolerance", x, "VALID", floats({3, 5})) / "expected/tolerance", "5e-6\n");
   const auto passes = [&](const char* fault) {
     suite.runFaulty(fault);
-    return suite.last.count(Outcome::Passed);
+    return suite.last.count(CaseOutcome::Passed);
   };
   CHECK(passes("") == 3);
   CHECK(passes("--bump=y:4") == 2);
@@ -190,7 +276,7 @@ TEST_CASE("suite: a rule of 0.80 that lacks its limits is not applied") {
   const Path folder = suite.add("old", floats({1, 2}), "");
   describe(folder, R"("meta": {"compliance": {"tensors": {"y": {"mode": "DOT_PRODUCT",
       "data_type": "FP32", "dot_product_info": {"s": 0, "ks": 4}}}}})");
-  CHECK(readCase(folder).compliance.empty());
+  CHECK(readCase(folder, testSettingsOf).compliance.empty());
 }
 
 TEST_CASE("suite: Arm's descriptors say what is expected, and cannot say UNPREDICTABLE") {
@@ -199,7 +285,7 @@ TEST_CASE("suite: Arm's descriptors say what is expected, and cannot say UNPREDI
   describe(suite.add("unpredictable", int32s({INT32_MAX, 0}), ""), R"("expected_failure": false)");
   describe(suite.add("valid", int32s({1, 2}), ""), R"("expected_failure": false)");
   CHECK(suite.run() == ofEachStatus("passed", kDisputedCase, "passed"));
-  CHECK(suite.run("true") == ofEachStatus("not-rejected", "passed", "backend-bad-output"));
+  CHECK(suite.run("true") == ofEachStatus("not-rejected", kDisputedCase, "backend-bad-output"));
 }
 
 TEST_CASE("suite: a bad case stops no other") {
@@ -276,10 +362,14 @@ TEST_CASE("suite: dumps, by the descriptor's files or by the tensors' names") {
   suite.addOneOfEachStatus();
   const Path dumps = suite.request.dumps = suite.folder / "dumps";
   fs::create_directory(dumps);
-  CHECK(suite.run() == ofEachStatus("passed", "passed", "no-output"));
-  save(dumps / "valid/output-0.npy", int32s({6, -14}));
+  CHECK(suite.run() == ofEachStatus("no-dump", "no-dump", kNoOutput));
   writeFile(dumps / "error/log.txt", "refused");
+  fs::create_directory(dumps / "unpredictable");
+  CHECK(suite.run() == ofEachStatus(kUnprovenDevice, kUnprovenDevice, kNoOutput));
+  save(dumps / "valid/output-0.npy", int32s({6, -14}));
   CHECK(suite.run() == ofEachStatus("passed", "passed", "passed"));
+  writeFile(dumps / "error/misnamed.hex", "0 0 0");
+  CHECK(suite.run()["error"] == "bad-case");
   writeFile(dumps / "error/y.hex", "0 0 0");
   writeFile(dumps / "valid/dump/y.hex", "00000006 fffffff2");
   CHECK(suite.run() == ofEachStatus("not-rejected", "passed", "passed"));
@@ -298,7 +388,9 @@ TEST_CASE("suite: a dump that cannot be read is no pass") {
     writeFile(dumps / name / "y.hex", "0 0");
     save(dumps / name / "y.npy", int32s({0, 0}));
   }
-  CHECK(suite.run() == ofEachStatus("bad-case", "passed", "no-output"));
+  save(dumps / "valid/y.npy", int32s({6, -14}));
+  CHECK(suite.run()["error"] != "passed");
+  CHECK(suite.run()["valid"] == kNoOutput);
   fs::remove_all(dumps / "error");
   writeFile(dumps / "error.npz", "cut short");
   CHECK(suite.run()["error"] == "bad-case");
@@ -319,15 +411,19 @@ TEST_CASE("suite: files outside a case's folder") {
   suite.request.restart = false;
   save(folder / "../x.npy", int32s({1, 2}));
   CHECK(suite.run()["case"] == "passed");
+  CHECK(suite.runFaulty("")["case"] == "passed");
+  // The journal must notice new content of the old size and time.
+  const auto time = fs::last_write_time(folder / "../x.npy");
   save(folder / "../x.npy", int32s({1, 3}));
-  fs::last_write_time(folder / "../x.npy",
-                      fs::file_time_type::clock::now() - std::chrono::hours(1));
+  fs::last_write_time(folder / "../x.npy", time);
   CHECK(suite.run()["case"] == kDisputedCase);
 
   list(folder / "expected/output-0.npy");
+  save(folder / "../x.npy", int32s({1, 2}));
+  CHECK(suite.run("true")["case"] == "bad-case");
   suite.request.dumps = suite.folder / "dumps";
   fs::create_directories(suite.request.dumps / "case");
-  CHECK(suite.run()["case"] == "bad-case");
+  CHECK(suite.run()["case"] == kNoOutput);
 }
 
 TEST_CASE("suite: a JSON file is not taken for a journal") {
@@ -345,7 +441,7 @@ TEST_CASE("suite: cases outside the target are skipped") {
   suite.add("integer", int32s({1, 2}), "VALID");
   suite.request.model.profiles = {"PRO-INT"};
   CHECK(suite.run() == Causes{{"float", kOffTarget}, {"integer", "passed"}});
-  CHECK(suite.last.isPass());
+  CHECK(suite.last.verdict() == Verdict::Match);
   suite.request.model.profiles = {"PRO-WRONG"};
   CHECK(contains(refusalOf([&] { suite.run(); }), "PRO-WRONG"));
 }
@@ -362,37 +458,52 @@ TEST_CASE("suite: a case that needs level NONE is skipped if it lies outside the
   CHECK(suite.run() == Causes{{"integer", "passed"}, {"rank-7", kOffTarget}});
 }
 
-TEST_CASE("suite: a run that is killed goes on, and loses and repeats no result") {
+TEST_CASE("suite: a backend's run is resumed on request, and loses and repeats no result") {
   Suite suite;
-  for (const char* name : {"a", "b", "c", "d"}) suite.add(name, int32s({1, 2}), "ERROR", {}, 3);
+  for (const char* name : {"a", "b", "c", "d"}) suite.add(name, int32s({1, 2}), "VALID");
   suite.request.restart = false;
+  suite.request.resume = true;
   const Path log = suite.folder / "log";
   const Path script = suite.folder / "backend.sh";
-  writeFile(script, R"sh(name=$(basename "$(dirname "${2#*=}")"); printf $name >>"$1"
+  const Path settings = suite.folder / "settings";
+  writeFile(settings, "1");
+  writeFile(script,
+            R"sh(shift; name=$(basename "$(dirname "${1#*=}")"); printf $name >>"${0%/*}/log"
                          if [ $name = c -a -n "$VICTIM" ]; then kill -9 $VICTIM; sleep 60; fi
-                         [ $name = a ])sh");
-  const std::string backend = "sh '" + script.native() + "' '" + log.native() + "'";
-  const pid_t victim = fork();
-  if (victim == 0) {
-    setenv("VICTIM", std::to_string(getpid()).c_str(), 1);
-    refusalOf([&] { suite.run(backend); });
-    _exit(0);
-  }
-  int status = 0;
-  waitpid(victim, &status, 0);
-  REQUIRE(WIFSIGNALED(status));
+                         [ $name != a ] && exec ')sh" ASSAY_TEST_BACKEND R"(' "$@")");
+  const std::string backend = "sh '" + script.native() + "' '--config=" + settings.native() + "'";
+  const auto run_until_killed = [&] {
+    const pid_t victim = fork();
+    if (victim == 0) {
+      setenv("VICTIM", std::to_string(getpid()).c_str(), 1);
+      refusalOf([&] { suite.run(backend); });
+      _exit(0);
+    }
+    int status = 0;
+    waitpid(victim, &status, 0);
+    REQUIRE(WIFSIGNALED(status));
+  };
+  const Causes due{{"a", "backend-rejected"}, {"b", "passed"}, {"c", "passed"}, {"d", "passed"}};
+  const auto cases_run = [&] {
+    writeFile(log, "");
+    CHECK(suite.run(backend) == due);
+    return std::string(mapFile(log).text());
+  };
+  run_until_killed();
   std::ofstream(suite.request.journal, std::ios::app) << R"({"case":"c","outc)";
+  CHECK(cases_run() == "cd");
+  CHECK(cases_run() == "");
+  writeFile(suite.request.root / "b/expected/status", "valid");
+  CHECK(cases_run() == "b");
+  writeFile(settings, "2");
+  CHECK(cases_run() == "abcd");
 
-  const Causes due{{"a", "not-rejected"}, {"b", "passed"}, {"c", "passed"}, {"d", "passed"}};
-  CHECK(suite.run(backend) == due);
-  CHECK(suite.run(backend) == due);
-  CHECK(mapFile(log).text() == "abccd");
-  writeFile(suite.request.root / "b/expected/status", "error");
-  CHECK(suite.run(backend) == due);
-  CHECK(mapFile(log).text() == "abccdb");
-  std::ofstream(script, std::ios::app) << "\n# mended\n";
-  suite.run(backend);
-  CHECK(mapFile(log).text() == "abccdbabcd");
+  suite.request.resume = false;
+  CHECK(cases_run() == "abcd");
+  // The results of the run before must not fill the gaps of one that started afresh.
+  run_until_killed();
+  suite.request.resume = true;
+  CHECK(cases_run() == "cd");
 
   suite.request.journal = log;
   CHECK(contains(refusalOf([&] { suite.run(backend); }), "no journal"));
@@ -423,7 +534,7 @@ TEST_CASE("suite: shards, joined journals and the summaries") {
   CHECK(contains(text("html"), "&lt;wrong&gt; &amp;"));
   CHECK_FALSE(contains(text("html"), "<wrong>"));
   for (const char* flag : {"--shard=3/2", "--shard=1", "--shard=1/0", "--jobs=0", "--timeout=-1",
-                           "--filter=none", "--backend=' '", "--allow=some"}) {
+                           "--filter=none", "--shard=5/5", "--backend=' '", "--allow=some"}) {
     CAPTURE(flag);
     CHECK(refusalOf([&] { run("other", {flag}); }) != "no refusal");
   }

@@ -1,4 +1,4 @@
-#include "compare/command_words.h"
+#include "system/shell_words.h"
 
 #include <fmt/format.h>
 
