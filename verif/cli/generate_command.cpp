@@ -77,11 +77,11 @@ generate::Selection& select(Flags& flags) {
   const std::string version = std::exchange(selection.model.tosa_version, {});
   if (!version.empty()) selection.edition = editionNamed(version);
   for (const std::string& name : flags.operators) {
-    const Op op = opNamed(name).value_or(Op::Unknown);
-    if (findOperator(op, selection.edition) == nullptr)
+    const std::optional<Op> op = opNamed(name);
+    if (!op || findOperator(*op, selection.edition) == nullptr)
       throw CannotRun(fmt::format("--operator: TOSA {} has no operator {}",
                                   nameOf(selection.edition), quote(name)));
-    selection.operators.push_back(op);
+    selection.operators.push_back(*op);
   }
   for (const std::string& name : flags.types) {
     const std::optional<DType> type = dtypeNamed(name);

@@ -1,11 +1,11 @@
-// A TestCase as a folder.
+// A GeneratedCase as a folder.
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
 #include "bounds/compliance_files.h"
 #include "core/text.h"
-#include "generate/test_case.h"
+#include "generate/generated_case.h"
 #include "io/graph_file.h"
 #include "io/npy.h"
 #include "system/shell_words.h"
@@ -24,7 +24,7 @@ std::vector<std::string> descriptorNames(Features features) {
   return names;
 }
 
-OrderedJson requirementsOf(const TestCase& test) {
+OrderedJson requirementsOf(const GeneratedCase& test) {
   const GraphSummary needs = summarize(test.graph, test.options);
   OrderedJson json{
       {"profiles_supported", descriptorNames(needs.profiles == 0 ? kAnyProfile : needs.profiles)},
@@ -33,11 +33,11 @@ OrderedJson requirementsOf(const TestCase& test) {
   return json;
 }
 
-std::string operatorNameOf(const TestCase& test) {
-  return std::string(test.op == Op::Unknown ? "GRAPH" : nameOf(test.op));
+std::string operatorNameOf(const GeneratedCase& test) {
+  return std::string(test.op ? nameOf(*test.op) : "GRAPH");
 }
 
-std::string describeCase(const TestCase& test, const TestDescriptor& descriptor) {
+std::string describeCase(const GeneratedCase& test, const TestDescriptor& descriptor) {
   OrderedJson json = OrderedJson::parse(formatDescriptor(descriptor));
   json["version"] = kDescriptorVersion;
   json["expected_failure"] = test.status == GraphStatus::Error;
@@ -62,13 +62,13 @@ std::string describeCase(const TestCase& test, const TestDescriptor& descriptor)
 }
 
 /// A broken graph may list an input that has no value, or none that a file can hold.
-Tensor storableInput(const TestCase& test, size_t index) {
+Tensor storableInput(const GeneratedCase& test, size_t index) {
   if (index >= test.inputs.size() || !test.inputs[index]) return Tensor::zeros(DType::Int32, {1});
   const Tensor& input = test.inputs[index];
   return input.size() == 0 ? Tensor::zeros(input.type(), {0}) : input;
 }
 
-void addExpected(OutputFiles& files, const Path& folder, const TestCase& test,
+void addExpected(OutputFiles& files, const Path& folder, const GeneratedCase& test,
                  const TensorFiles& outputs) {
   double tolerance = 0;
   for (size_t i = 0; i < test.expected.size(); ++i) {
@@ -84,7 +84,7 @@ void addExpected(OutputFiles& files, const Path& folder, const TestCase& test,
   files.add(folder / "status", {bytesOf(nameOf(test.status)), bytesOf("\n")});
 }
 
-std::string flagsLineOf(const TestCase& test) {
+std::string flagsLineOf(const GeneratedCase& test) {
   std::vector<std::string> words = test.flags();
   for (std::string& word : words) word = shellWord(word);
   return join(words, " ");
@@ -106,7 +106,7 @@ void removeEarlierCase(const Path& folder) {
 
 }  // namespace
 
-void writeCase(const Path& suite, const TestCase& test) {
+void writeCase(const Path& suite, const GeneratedCase& test) {
   const Path folder = suite / test.name;
   TestDescriptor descriptor{.tosa_file = "test.tosa"};
   if (!test.graph.blocks.empty()) {
@@ -126,7 +126,7 @@ void writeCase(const Path& suite, const TestCase& test) {
   files.commit();
 }
 
-std::string manifestLineOf(const TestCase& test) {
+std::string manifestLineOf(const GeneratedCase& test) {
   return fmt::format("{}\t{}\t{}\t{}\t{}\n", test.name, toLower(operatorNameOf(test)),
                      nameOf(test.status), test.tag, test.flags().empty() ? "no" : "yes");
 }

@@ -10,10 +10,10 @@ namespace {
 using DType::Bool, DType::Int32;
 
 /// Small enough for some sums.
-TensorText drawAddend(Sketch& s, const Shape& shape) {
+TensorText drawAddend(NodeDraft& d, const Shape& shape) {
   TensorText addend{.type = Int32, .shape = shape};
   addend.values.resize(elementCount(shape));
-  for (double& value : addend.values) value = drawBetween(s.random, -(1 << 27), 1 << 27);
+  for (double& value : addend.values) value = drawBetween(d.random, -(1 << 27), 1 << 27);
   return addend;
 }
 
@@ -49,20 +49,20 @@ std::vector<Block> loopBlocks(const NodeText& loop) {
 
 }  // namespace
 
-samples::Trial drawControlFlow(Sketch& s) {
-  NodeText& node = s.node;
-  const Shape shape = s.drawShape();
-  node.inputs = {drawAddend(s, shape), drawAddend(s, shape)};
+samples::Trial drawControlFlow(NodeDraft& d) {
+  NodeText& node = d.node;
+  const Shape shape = d.drawShape();
+  node.inputs = {drawAddend(d, shape), drawAddend(d, shape)};
   std::vector<Block> blocks;
   if (node.op == Op::CondIf) {
     node.outputs = {node.inputs.front()};
     node.inputs.insert(node.inputs.begin(),
-                       {.type = Bool, .values = {drawBetween(s.random, 0, 1)}});
+                       {.type = Bool, .values = {drawBetween(d.random, 0, 1)}});
     blocks = {branch(node.attributes.blocks[0], Op::Add, shape),
               branch(node.attributes.blocks[1], Op::Sub, shape)};
   } else {
     TensorText flags{
-        .type = Bool, .shape = {6}, .values = std::vector<double>(s.random.between(0, 5), 1)};
+        .type = Bool, .shape = {6}, .values = std::vector<double>(d.random.between(0, 5), 1)};
     flags.values.push_back(0);
     node.inputs.push_back(flags);
     node.outputs = node.inputs;

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "generate/sketch.h"
+#include "generate/node_draft.h"
 #include "samples/trial.h"
 
 namespace assay::generate {
 
-/// A COND_IF whose branches differ, or a WHILE_LOOP that turns up to five times. Their blocks need
+/// A COND_IF whose branches differ, or a WHILE_LOOP of up to five iterations. Their blocks need
 /// only what both profiles have.
-samples::Trial drawControlFlow(Sketch& sketch);
+samples::Trial drawControlFlow(NodeDraft& draft);
 
 }  // namespace assay::generate

@@ -6,7 +6,7 @@
 
 #include "core/progress_bar.h"
 #include "core/text.h"
-#include "generate/sources.h"
+#include "generate/case_series.h"
 #include "runtime/subgraph_traverser.h"
 #include "suite/staging.h"
 #include "system/scratch_folder.h"
@@ -17,48 +17,49 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<Source> sourcesOf(const Request& request) {
+std::vector<CaseSeries> seriesOf(const Request& request) {
   const Selection& selection = request.selection;
-  if (!request.from.empty()) return {layerSource(selection, request.seed, request.from)};
-  std::vector<Source> sources;
-  if (request.rules) sources.push_back(ruleSource(selection, request.seed, request.only_portable));
-  if (request.graphs) sources.push_back(graphSource(selection, request.seed));
+  if (!request.from.empty()) return {layerSeries(selection, request.seed, request.from)};
+  std::vector<CaseSeries> all_series;
+  if (request.rules)
+    all_series.push_back(ruleSeries(selection, request.seed, request.only_portable));
+  if (request.graphs) all_series.push_back(graphSeries(selection, request.seed));
   if (request.corners)
-    sources.push_back(cornerSource(selection, request.seed, request.only_portable));
-  return sources;
+    all_series.push_back(cornerSeries(selection, request.seed, request.only_portable));
+  return all_series;
 }
 
-/// Takes cases from the sources in proportion to their usual counts.
+/// Takes cases from all series in proportion to their usual counts.
 class Series {
  public:
-  explicit Series(const Request& request) : sources_(sourcesOf(request)) {
-    std::erase_if(sources_, [](const Source& source) { return source.usual_count == 0; });
-    if (sources_.empty()) throw CannotRun("nothing matches the chosen operators, types and target");
+  explicit Series(const Request& request) : series_(seriesOf(request)) {
+    std::erase_if(series_, [](const CaseSeries& series) { return series.usual_count == 0; });
+    if (series_.empty()) throw CannotRun("nothing matches the chosen operators, types and target");
     int64_t usual = 0;
-    for (const Source& source : sources_) usual += source.usual_count;
+    for (const CaseSeries& series : series_) usual += series.usual_count;
     int64_t left = request.count.value_or(usual);
-    for (const Source& source : sources_) {
-      const int64_t share = source.usual_count * left / usual;
-      counts_.push_back(source.is_endless ? share : std::min(share, source.usual_count));
+    for (const CaseSeries& series : series_) {
+      const int64_t share = series.usual_count * left / usual;
+      counts_.push_back(series.is_endless ? share : std::min(share, series.usual_count));
       left -= counts_.back();
-      usual -= source.usual_count;
+      usual -= series.usual_count;
     }
   }
 
   int64_t size() const { return std::accumulate(counts_.begin(), counts_.end(), int64_t{0}); }
 
-  TestCase at(int64_t number) const {
-    size_t source = 0;
-    for (; number >= counts_[source]; ++source) number -= counts_[source];
-    return sources_[source].make(number);
+  GeneratedCase at(int64_t number) const {
+    size_t series = 0;
+    for (; number >= counts_[series]; ++series) number -= counts_[series];
+    return series_[series].make(number);
   }
 
  private:
-  std::vector<Source> sources_;
+  std::vector<CaseSeries> series_;
   std::vector<int64_t> counts_;
 };
 
-Points pointsOf(const TestCase& test, const Points& known) {
+Points pointsOf(const GeneratedCase& test, const Points& known) {
   return measure(test, {{test.tag}, test.data_set}, known);
 }
 
@@ -140,7 +141,7 @@ CoverageReport generateSuite(const Request& request) {
   std::string manifest(kManifestHeader);
   ProgressBar progress("writing", report.cases);
   for (int64_t i = 0; i < report.cases; progress.update(++i)) {
-    const TestCase test = series.at(request.minimize ? static_cast<int64_t>(kept[i]) : i);
+    const GeneratedCase test = series.at(request.minimize ? static_cast<int64_t>(kept[i]) : i);
     writeCase(request.out, test);
     manifest += manifestLineOf(test);
     if (request.minimize) continue;
@@ -165,8 +166,8 @@ CoverageReport measureSuite(const Path& suite, const Request& request) {
   for (int64_t i = 0; i < report.cases; progress.update(++i)) {
     try {
       cases[i] = measureFolder(suite / names[i], request, library, report.points);
-    } catch (const CannotRun& trouble) {
-      report.skipped.push_back(fmt::format("{}: {}", printable(names[i]), trouble.what()));
+    } catch (const CannotRun& refusal) {
+      report.skipped.push_back(fmt::format("{}: {}", printable(names[i]), refusal.what()));
     }
     if (!request.minimize) report.points.merge(std::exchange(cases[i], {}));
   }

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "core/shape.h"
-#include "generate/sketch.h"
+#include "generate/node_draft.h"
 
 namespace assay::generate {
 namespace {
@@ -10,11 +10,11 @@ enum Input : uint8_t { kInput, kMultiplier, kShift, kInputZp, kOutputZp };
 
 /// The input or the output, in numbers from which the zero point has been taken.
 struct Side {
-  Side(Sketch& s, Input zero_point_index, bool is_unsigned)
-      : bits(bitWidth(s.in(zero_point_index).type)), mask(is_unsigned ? zeroExtend(-1, bits) : -1) {
-    s.drawZeroPoint(zero_point_index);
-    double& stored = s.in(zero_point_index).values.front();
-    if (is_unsigned && bits == 16) stored = s.random.pick({0, INT16_MIN});
+  Side(NodeDraft& d, Input zero_point_index, bool is_unsigned)
+      : bits(bitWidth(d.in(zero_point_index).type)), mask(is_unsigned ? zeroExtend(-1, bits) : -1) {
+    d.drawZeroPoint(zero_point_index);
+    double& stored = d.in(zero_point_index).values.front();
+    if (is_unsigned && bits == 16) stored = d.random.pick({0, INT16_MIN});
     zero_point = static_cast<int64_t>(stored) & mask;
     const IntegerRange whole = is_unsigned ? unsignedRange(bits) : signedRange(bits);
     range = {whole.lowest - zero_point, whole.highest - zero_point};
@@ -33,29 +33,30 @@ struct Side {
   IntegerRange range{};
 };
 
-Attributes drawAttributes(Sketch& s, bool has_channels) {
-  const int widest = std::max(bitWidth(s.in(kInput).type), bitWidth(s.out().type));
+Attributes drawAttributes(NodeDraft& d, bool has_channels) {
+  const int widest = std::max(bitWidth(d.in(kInput).type), bitWidth(d.out().type));
   Attributes a;
-  a.scale32 = bitWidth(s.in(kInput).type) <= 32 && !s.random.oneIn(4);
-  a.per_channel = has_channels && !s.random.oneIn(4);
-  if (a.scale32 && s.random.oneIn(2)) a.rounding_mode = RoundingMode::DoubleRound;
+  a.scale32 = bitWidth(d.in(kInput).type) <= 32 && !d.random.oneIn(4);
+  a.per_channel = has_channels && !d.random.oneIn(4);
+  if (a.scale32 && d.random.oneIn(2)) a.rounding_mode = RoundingMode::DoubleRound;
   // It allows either neighbour of a tie.
-  if (s.aim != Aim::Ties && s.random.oneIn(8)) a.rounding_mode = RoundingMode::InexactRound;
-  if (widest <= 16 && !s.is_in_graph && s.random.oneIn(2))
-    (s.random.oneIn(2) ? a.input_unsigned : a.output_unsigned) = true;
+  if (d.stimulus != Stimulus::Ties && d.random.oneIn(8))
+    a.rounding_mode = RoundingMode::InexactRound;
+  if (widest <= 16 && !d.is_in_graph && d.random.oneIn(2))
+    (d.random.oneIn(2) ? a.input_unsigned : a.output_unsigned) = true;
   return a;
 }
 
 class RescaleMaker {
  public:
-  explicit RescaleMaker(Sketch& sketch)
-      : s_(sketch),
-        a_(sketch.node.attributes),
-        input_(sketch, kInputZp, a_.input_unsigned),
-        output_(sketch, kOutputZp, a_.output_unsigned),
+  explicit RescaleMaker(NodeDraft& draft)
+      : s_(draft),
+        a_(draft.node.attributes),
+        input_(draft, kInputZp, a_.input_unsigned),
+        output_(draft, kOutputZp, a_.output_unsigned),
         multiplier_bits_(a_.scale32 ? 31 : 15),
-        values_(sketch.in(kInput).values),
-        count_(a_.per_channel ? sketch.in(kInput).shape.back() : 1) {}
+        values_(draft.in(kInput).values),
+        count_(a_.per_channel ? draft.in(kInput).shape.back() : 1) {}
 
   void make() {
     const bool is_calibrated = s_.style() == Style::Spread;
@@ -68,8 +69,9 @@ class RescaleMaker {
       s_.in(kMultiplier).values.push_back(static_cast<double>(scale.multiplier));
       s_.in(kShift).values.push_back(scale.shift);
       for (size_t i = channel; !s_.is_in_graph && i < values_.size(); i += count_) {
-        const bool is_aimed = !is_calibrated && (s_.aim == Aim::Ties || s_.random.oneIn(2));
-        const int64_t value = is_aimed ? drawNearTie(scale) : input_.centred(values_[i]);
+        const bool reaches_limits =
+            !is_calibrated && (s_.stimulus == Stimulus::Ties || s_.random.oneIn(2));
+        const int64_t value = reaches_limits ? drawNearTie(scale) : input_.centred(values_[i]);
         values_[i] = input_.stored(legalInputs(scale).clip(input_.range.clip(value)));
       }
     }
@@ -104,8 +106,8 @@ class RescaleMaker {
     const int64_t most = unsignedRange(multiplier_bits_).highest;
     const int64_t normal = drawNormalMultiplier();
     const int64_t any_shift = random.between(2, std::min(62, input_.bits + multiplier_bits_));
-    if (s_.aim == Aim::Ladder) return {normal, static_cast<int>(any_shift)};
-    if (s_.aim == Aim::Limits) {
+    if (s_.stimulus == Stimulus::Ladder) return {normal, static_cast<int>(any_shift)};
+    if (s_.stimulus == Stimulus::Limits) {
       return {random.pick<int64_t>({0, 1, most / 2 + 1, most, most, most, normal, normal}),
               static_cast<int>(random.pick<int64_t>({2, 31, 32, 33, 62, any_shift, any_shift}))};
     }
@@ -115,7 +117,8 @@ class RescaleMaker {
             multiplier_bits_ + static_cast<int>(random.between(0, std::max(input_.bits - 8, 3)))};
   }
 
-  /// An input whose result is at or next to a half. With Aim::Limits, that is an end of the output.
+  /// An input whose result is at or next to a half. With Stimulus::Limits, that is an end of the
+  /// output.
   int64_t drawNearTie(Scale scale) {
     const double step =
         std::ldexp(1, scale.shift) / static_cast<double>(std::max<int64_t>(scale.multiplier, 1));
@@ -125,7 +128,7 @@ class RescaleMaker {
     const int64_t lowest = reach(input_.range.lowest) - 1;
     const int64_t highest = reach(input_.range.highest);
     const int64_t below =
-        s_.aim == Aim::Limits
+        s_.stimulus == Stimulus::Limits
             ? s_.random.pick({lowest - 1, lowest, lowest + 1, highest - 1, highest})
             : s_.random.between(lowest, highest);
     const double tie = clipTo(input_.range, (static_cast<double>(below) + 0.5) * step);
@@ -142,7 +145,7 @@ class RescaleMaker {
     return {-most, most};
   }
 
-  Sketch& s_;
+  NodeDraft& s_;
   const Attributes& a_;
   Side input_;
   Side output_;
@@ -153,10 +156,10 @@ class RescaleMaker {
 
 }  // namespace
 
-void makeRescale(Sketch& s) {
-  s.out().shape = s.first(s.drawShape());
-  s.node.attributes = drawAttributes(s, !s.out().shape.empty());
-  RescaleMaker(s).make();
+void makeRescale(NodeDraft& d) {
+  d.out().shape = d.first(d.drawShape());
+  d.node.attributes = drawAttributes(d, !d.out().shape.empty());
+  RescaleMaker(d).make();
 }
 
 }  // namespace assay::generate

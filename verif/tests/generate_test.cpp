@@ -5,8 +5,9 @@
 #include "cli/commands.h"
 #include "cli/model_command.h"
 #include "core/elements.h"
+#include "generate/case_series.h"
 #include "generate/data_sets.h"
-#include "generate/sources.h"
+#include "generate/node_draft.h"
 #include "generate/values.h"
 #include "io/npy.h"
 #include "runtime/tensor_recorder.h"
@@ -57,13 +58,13 @@ void checkFolder(const Path& folder) {
 
 TEST_CASE("generate: the first cases cover every type row, each from its operator's recipe") {
   const Selection all;
-  const Source source = cornerSource(all, 1, false);
+  const CaseSeries source = cornerSeries(all, 1, false);
   Points rows;
   for (size_t i = 0; i < all.rows().size(); ++i) {
-    const TestCase test = source.make(static_cast<int64_t>(i));
+    const GeneratedCase test = source.make(static_cast<int64_t>(i));
     CAPTURE(test.name);
     CHECK(test.status == GraphStatus::Valid);
-    CHECK((test.tag != "corner:sample" || test.op >= Op::Const));
+    CHECK((test.tag != "corner:sample" || recipeOf(*test.op).make == nullptr));
     rows.merge(rowsAndRulesOf(test.graph, test.diagnostics));
   }
   CHECK(rows.size() == 389);
@@ -134,9 +135,9 @@ TEST_CASE("generate: nothing positive lies outside the target") {
   const Selection target{
       .operators = {Op::Rescale}, .types = {DType::Int32}, .model = {.profiles = {"PRO-INT"}}};
   CHECK(target.rows().size() == 5);
-  const Source source = cornerSource(target, 1, false);
+  const CaseSeries source = cornerSeries(target, 1, false);
   for (int64_t i = 0; i < 20; ++i) {
-    const TestCase test = source.make(i);
+    const GeneratedCase test = source.make(i);
     CHECK(test.tag != "corner:sample");
     CHECK(test.graph.blocks[0].nodes.back().attributes.rounding_mode == RoundingMode::SingleRound);
   }
@@ -144,10 +145,10 @@ TEST_CASE("generate: nothing positive lies outside the target") {
 
 TEST_CASE("generate: random graphs are VALID, and no tensor in them is stuck at one value") {
   const TemporaryFolder folder;
-  const Source source = graphSource({}, 1);
+  const CaseSeries source = graphSeries({}, 1);
   size_t results = 0;
   for (int64_t i = 0; i < 8; ++i) {
-    const TestCase test = source.make(i);
+    const GeneratedCase test = source.make(i);
     writeCase(folder.path(), test);
     checkFolder(folder / test.name);
     SubgraphTraverser model(test.graph, {.threads = 1});

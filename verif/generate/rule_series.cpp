@@ -5,7 +5,7 @@
 #include <set>
 
 #include "core/elements.h"
-#include "generate/sources.h"
+#include "generate/case_series.h"
 #include "generate/values.h"
 #include "samples/rule_case.h"
 
@@ -15,11 +15,11 @@ namespace {
 using samples::RuleCase;
 
 /// More than this many pairs of one rule say the same of other operands or rows.
-constexpr size_t kMostPairsOfSignature = 1;
+constexpr size_t kMaxPairsOfSignature = 1;
 
 struct Pair {
-  TestCase trip;
-  std::optional<TestCase> inside;
+  GeneratedCase trip;
+  std::optional<GeneratedCase> inside;
   /// How many rules besides its own the first case trips.
   size_t other_rules = 0;
 };
@@ -48,16 +48,16 @@ class RuleMaker {
       std::ranges::move(pairs, std::back_inserter(pairs_[scopeOf(key.first)]));
   }
 
-  /// The operators take turns, and the order of each one's rules depends on the seed.
-  std::vector<TestCase> cases() {
-    std::vector<std::pair<size_t, Pair*>> turns;
+  /// The operators alternate, and the order of each one's rules depends on the seed.
+  std::vector<GeneratedCase> cases() {
+    std::vector<std::pair<size_t, Pair*>> places;
     for (auto& [scope, pairs] : pairs_) {
       Random(seed_, scope).shuffle(pairs);
-      for (size_t i = 0; i < pairs.size(); ++i) turns.emplace_back(i, &pairs[i]);
+      for (size_t i = 0; i < pairs.size(); ++i) places.emplace_back(i, &pairs[i]);
     }
-    std::ranges::stable_sort(turns, {}, &std::pair<size_t, Pair*>::first);
-    std::vector<TestCase> all;
-    for (const auto& [turn, pair] : turns) {
+    std::ranges::stable_sort(places, {}, &std::pair<size_t, Pair*>::first);
+    std::vector<GeneratedCase> all;
+    for (const auto& [place, pair] : places) {
       all.push_back(std::move(pair->trip));
       if (pair->inside) all.push_back(std::move(*pair->inside));
     }
@@ -65,35 +65,35 @@ class RuleMaker {
   }
 
  private:
-  bool isSelected(const RuleCase& candidate, Op op) const {
+  bool isSelected(const RuleCase& candidate, std::optional<Op> op) const {
     const std::vector<TensorDecl>& tensors = candidate.inside.graph.blocks.front().tensors;
-    return (selection_.operators.empty() || selection_.has(op)) &&
+    return (selection_.operators.empty() || (op && selection_.has(*op))) &&
            std::ranges::any_of(
                tensors, [&](const TensorDecl& tensor) { return selection_.has(tensor.type); }) &&
            samples::fitsFile(candidate.trip.graph);
   }
 
   std::optional<Pair> pairOf(const RuleCase& candidate, size_t number) const {
-    const Op op = opNamed(scopeOf(candidate.rule)).value_or(Op::Unknown);
+    const std::optional<Op> op = opNamed(scopeOf(candidate.rule));
     if (!isSelected(candidate, op)) return {};
     Pair pair{caseOf(candidate.trip, op, candidate.rule, number, "trip"),
               caseOf(candidate.inside, op, candidate.rule, number, "inside")};
-    pair.trip.settle();
+    pair.trip.computeExpected();
     std::set<std::string> rules;
     for (const Diagnostic& diagnostic : pair.trip.diagnostics) rules.insert(diagnostic.rule);
     if (!rules.contains(candidate.rule) || pair.trip.status != statusOf(candidate.kind)) return {};
     pair.other_rules = rules.size() - 1;
     if (candidate.kind != CheckKind::Require) varyInputs(*pair.inside);
-    if (pair.inside->settle()) return pair;
+    if (pair.inside->computeExpected()) return pair;
     // The target or the level rules the inside out. An ERROR then says little, unless it is that.
     if (pair.trip.status == GraphStatus::Error && !candidate.rule.ends_with("target")) return {};
     pair.inside.reset();
     return pair;
   }
 
-  TestCase caseOf(const samples::Trial& trial, Op op, const std::string& rule, size_t number,
-                  std::string_view side) const {
-    TestCase test(trial);
+  GeneratedCase caseOf(const samples::Trial& trial, std::optional<Op> op, const std::string& rule,
+                       size_t number, std::string_view side) const {
+    GeneratedCase test(trial);
     test.op = op;
     test.name = fmt::format("{0}/{0}_{1}_{2}_{3}", scopeOf(rule), rule.substr(rule.find('.') + 1),
                             side, number);
@@ -104,14 +104,15 @@ class RuleMaker {
       test.options.profiles = selection_.model.profiles;
       test.options.extensions = selection_.model.extensions;
     }
-    if (isOf(Family::Custom, op) && test.options.custom_op_library.empty()) test.evaluate = false;
+    if (op && isOf(Family::Custom, *op) && test.options.custom_op_library.empty())
+      test.evaluate = false;
     return test;
   }
 
   /// Where a rule is not about values, the samples have only ones, which would test little.
-  void varyInputs(TestCase& inside) const {
+  void varyInputs(GeneratedCase& inside) const {
     if (!inside.evaluate) return;
-    TestCase varied = inside;
+    GeneratedCase varied = inside;
     Random random(seed_, inside.name);
     for (Tensor& input : varied.inputs) {
       const std::vector<double> old = realsOf(input);
@@ -119,7 +120,7 @@ class RuleMaker {
       input = samples::valueOf({input.type(), input.shape(),
                                 drawValues(random, input.type(), Style::Ties, input.size())});
     }
-    if (varied.settle()) inside = std::move(varied);
+    if (varied.computeExpected()) inside = std::move(varied);
   }
 
   Selection selection_;
@@ -132,13 +133,14 @@ class RuleMaker {
 
 }  // namespace
 
-Source ruleSource(const Selection& selection, uint64_t seed, bool only_portable) {
+CaseSeries ruleSeries(const Selection& selection, uint64_t seed, bool only_portable) {
   RuleMaker maker(selection, seed);
-  maker.add(samples::signatureCases(selection.edition), kMostPairsOfSignature);
+  maker.add(samples::signatureCases(selection.edition), kMaxPairsOfSignature);
   maker.add(samples::operatorCases(selection.edition), SIZE_MAX);
   maker.add(samples::graphCases(selection.edition), SIZE_MAX);
-  const auto cases = std::make_shared<std::vector<TestCase>>(maker.cases());
-  if (only_portable) std::erase_if(*cases, [](const TestCase& test) { return !test.isPortable(); });
+  const auto cases = std::make_shared<std::vector<GeneratedCase>>(maker.cases());
+  if (only_portable)
+    std::erase_if(*cases, [](const GeneratedCase& test) { return !test.isPortable(); });
   return {std::ssize(*cases), false, [cases](int64_t number) { return (*cases)[number]; }};
 }
 

@@ -5,7 +5,7 @@
 #include "compare/random_inputs.h"
 #include "core/elements.h"
 #include "core/text.h"
-#include "generate/sources.h"
+#include "generate/case_series.h"
 #include "generate/values.h"
 #include "graph/subgraph.h"
 #include "runtime/tensor_recorder.h"
@@ -33,28 +33,28 @@ class LayerMaker {
 
   int64_t usualCount() const { return std::ssize(layers_) * std::ssize(kRounds); }
 
-  TestCase make(int64_t number) const {
+  GeneratedCase make(int64_t number) const {
     const std::vector<NodeId>& nodes = layers_[number % std::ssize(layers_)];
     const int64_t round = number / std::ssize(layers_);
-    const auto [aim, style] = kRounds[round == 0 ? 0 : 2 - round % 2];
-    TestCase test = cut(nodes);
-    test.name = toLower(fmt::format("{0}/{0}_node{1}{2}_{3}_{4}", nameOf(test.op), nodes.front(),
-                                    nodes.size() > 1 ? "_fused" : "", aim, round));
-    test.tag = fmt::format("layer:{}", aim);
+    const auto [stimulus, style] = kRounds[round == 0 ? 0 : 2 - round % 2];
+    GeneratedCase test = cut(nodes);
+    test.name = toLower(fmt::format("{0}/{0}_node{1}{2}_{3}_{4}", nameOf(*test.op), nodes.front(),
+                                    nodes.size() > 1 ? "_fused" : "", stimulus, round));
+    test.tag = fmt::format("layer:{}", stimulus);
     Random random(seed_, test.name);
     // New values may overflow, or be no index. Shuffled ones keep the range that the layer expects.
     for (const bool is_drawn : {true, false}) {
       if (round == 0) break;
-      TestCase varied = test;
+      GeneratedCase varied = test;
       for (Tensor& input : varied.inputs) {
         std::vector<double> values =
             is_drawn ? drawValues(random, input.type(), style, input.size()) : realsOf(input);
         random.shuffle(values);
         input = samples::valueOf({input.type(), input.shape(), std::move(values)});
       }
-      if (varied.settle()) return varied;
+      if (varied.computeExpected()) return varied;
     }
-    test.settle();
+    test.computeExpected();
     return test;
   }
 
@@ -111,7 +111,7 @@ class LayerMaker {
           std::ranges::none_of(block.nodes[id].inputs, has_type))
         continue;
       std::vector<NodeId> nodes{id};
-      if (!cut(nodes).settle()) continue;
+      if (!cut(nodes).computeExpected()) continue;
       layers_.push_back(nodes);
       if (!defOf(block.node(id)).sumsProducts()) continue;
       for (NodeId next = epilogueOf(id); next != kNone; next = epilogueOf(next))
@@ -120,13 +120,13 @@ class LayerMaker {
     }
   }
 
-  TestCase cut(const std::vector<NodeId>& nodes) const {
+  GeneratedCase cut(const std::vector<NodeId>& nodes) const {
     const LinkedBlock& block = model_.linked();
     Graph graph{graph_.version, {cutSubgraph(block, nodes, block.nodes[nodes.back()].outputs)}};
     std::vector<Tensor> inputs;
     for (const std::string& name : graph.blocks.front().inputs)
       inputs.push_back(values_[block.find(name)]);
-    TestCase test(samples::Trial(std::move(graph), std::move(inputs)));
+    GeneratedCase test(samples::Trial(std::move(graph), std::move(inputs)));
     test.op = block.node(nodes.front()).op;
     test.options = selection_.options();
     return test;
@@ -143,7 +143,7 @@ class LayerMaker {
 
 }  // namespace
 
-Source layerSource(const Selection& selection, uint64_t seed, const Path& network) {
+CaseSeries layerSeries(const Selection& selection, uint64_t seed, const Path& network) {
   const auto maker = std::make_shared<LayerMaker>(selection, seed, network);
   return {maker->usualCount(), true, [maker](int64_t number) { return maker->make(number); }};
 }

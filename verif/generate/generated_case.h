@@ -1,6 +1,7 @@
 // A generated test, and what the model says that it must give.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,13 +20,13 @@ struct ExpectedOutput {
   Tensor bounds;
 };
 
-struct TestCase : samples::Trial {
-  explicit TestCase(samples::Trial trial) : Trial(std::move(trial)) {}
+struct GeneratedCase : samples::Trial {
+  explicit GeneratedCase(samples::Trial trial) : Trial(std::move(trial)) {}
 
   /// The path of its folder in the suite.
   std::string name;
-  /// The operator that it is about; Unknown for a graph of several.
-  Op op = Op::Unknown;
+  /// The operator that it is about; none for a graph of several.
+  std::optional<Op> op;
   /// For desc.json, such as "corner:ties" or "inside:conv2d.stride".
   std::string tag;
   /// Which of the specification's data sets its operands are, or -1.
@@ -33,7 +34,7 @@ struct TestCase : samples::Trial {
   /// For a graph of several operators: each output's legal values.
   std::vector<Envelope> envelopes;
 
-  /// The rest is set by settle().
+  /// The rest is set by computeExpected().
   GraphStatus status = GraphStatus::Valid;
   std::vector<Diagnostic> diagnostics;
   std::vector<ExpectedOutput> expected;
@@ -41,7 +42,7 @@ struct TestCase : samples::Trial {
   /// Has the model judge the graph as a file. Returns whether it is VALID, with results that pass
   /// their own accuracy rules: where they do not, as when a product underflows on the way, the
   /// specification's pseudocode and its bound disagree and no device can be held to either.
-  bool settle();
+  bool computeExpected();
 
   /// What the model must be told besides the descriptor.
   std::vector<std::string> flags() const;
@@ -50,9 +51,9 @@ struct TestCase : samples::Trial {
 };
 
 /// Writes the case's folder under `suite`. Its status and descriptor appear last.
-void writeCase(const Path& suite, const TestCase& test);
+void writeCase(const Path& suite, const GeneratedCase& test);
 
 inline constexpr std::string_view kManifestHeader = "case\toperator\tstatus\ttag\tflags\n";
-std::string manifestLineOf(const TestCase& test);
+std::string manifestLineOf(const GeneratedCase& test);
 
 }  // namespace assay::generate

@@ -13,8 +13,8 @@ namespace assay::generate {
 using samples::NodeText;
 using samples::TensorText;
 
-/// What a positive test is after.
-enum class Aim : uint8_t {
+/// The classes of stimulus: what the shapes and values of a positive test are chosen to reach.
+enum class Stimulus : uint8_t {
   Spread,
   Limits,
   Special,
@@ -30,11 +30,11 @@ enum class Aim : uint8_t {
 
 /// It starts as an operator's sample in the types of one row. A recipe then gives it shapes,
 /// attributes and values. The model has the last word: what it does not find VALID is drawn again.
-struct Sketch {
+struct NodeDraft {
   NodeText node;
   Random& random;
   NodeEvaluator& evaluator;
-  Aim aim = Aim::Spread;
+  Stimulus stimulus = Stimulus::Spread;
   /// The length that the last axis should have.
   int64_t channels = 1;
   /// The first operand is a result of earlier nodes, so that its shape and values must stay.
@@ -44,7 +44,7 @@ struct Sketch {
   TensorText& out() { return node.outputs.front(); }
   Style style() const;
 
-  /// Gives an operand that shape, and values in the aim's style or in another.
+  /// Gives an operand that shape, and values in the stimulus's style or in another.
   void fill(size_t index, Shape shape) { fill(index, std::move(shape), style()); }
   void fill(size_t index, Shape shape, Style in_style, int64_t special_one_in = 2);
   /// Gives an operand that shape, and values like those of the first.
@@ -53,12 +53,13 @@ struct Sketch {
   Shape first(Shape wanted, int64_t special_one_in = 2);
   /// Sets a shape_t operand.
   void setList(size_t index, const Shape& list);
-  /// Sets a zero point to one that the aim calls for, if its type may have one.
+  /// Sets a zero point to one that the stimulus calls for, if its type may have one.
   void drawZeroPoint(size_t index);
 
-  /// A shape of a few hundred elements that ends in `channels`, unless the aim is about shapes.
+  /// A shape of a few hundred elements that ends in `channels`, unless the stimulus is about
+  /// shapes.
   Shape drawShape(int min_rank = 0);
-  /// A length, or 1 for Aim::Tiny.
+  /// A length, or 1 for Stimulus::Tiny.
   int64_t drawLength(int64_t least, int64_t most);
 
   /// The results of the node as it is now.
@@ -67,7 +68,7 @@ struct Sketch {
 
 struct Recipe {
   /// Null for an operator without a recipe, which keeps the shapes of its sample.
-  void (*make)(Sketch&) = nullptr;
+  void (*make)(NodeDraft&) = nullptr;
   /// How often the operator stands in random graphs, against others.
   int weight = 1;
 };
@@ -75,27 +76,27 @@ struct Recipe {
 Recipe recipeOf(Op op);
 
 /// The recipes, by the file that has them.
-void makeElementwise(Sketch& sketch);
-void makeRescale(Sketch& sketch);
+void makeElementwise(NodeDraft& draft);
+void makeRescale(NodeDraft& draft);
 
-void makeConvolution(Sketch& sketch);
-void makePool(Sketch& sketch);
-void makeMatmul(Sketch& sketch);
-void makeReduction(Sketch& sketch);
-void makeFourier(Sketch& sketch);
+void makeConvolution(NodeDraft& draft);
+void makePool(NodeDraft& draft);
+void makeMatmul(NodeDraft& draft);
+void makeReduction(NodeDraft& draft);
+void makeFourier(NodeDraft& draft);
 
-void makeConcat(Sketch& sketch);
-void makePad(Sketch& sketch);
-void makeReshape(Sketch& sketch);
-void makeSlice(Sketch& sketch);
-void makeTile(Sketch& sketch);
-void makeTranspose(Sketch& sketch);
-void makeIndexed(Sketch& sketch);
-void makeResize(Sketch& sketch);
-void makeCopy(Sketch& sketch);
+void makeConcat(NodeDraft& draft);
+void makePad(NodeDraft& draft);
+void makeReshape(NodeDraft& draft);
+void makeSlice(NodeDraft& draft);
+void makeTile(NodeDraft& draft);
+void makeTranspose(NodeDraft& draft);
+void makeIndexed(NodeDraft& draft);
+void makeResize(NodeDraft& draft);
+void makeCopy(NodeDraft& draft);
 
 /// Draws the values of a sample's data operands, and changes nothing else.
-void refillSample(Sketch& sketch);
+void refillSample(NodeDraft& draft);
 
 /// The declarations of a node's results, which are named out0 and on.
 std::vector<TensorDecl> declaredResults(const NodeText& node);

@@ -1,4 +1,4 @@
-#include "generate/sketch.h"
+#include "generate/node_draft.h"
 
 #include "core/shape.h"
 #include "ops/level.h"
@@ -6,42 +6,42 @@
 
 namespace assay::generate {
 
-Style Sketch::style() const {
-  switch (aim) {
-    case Aim::Limits: return Style::Limits;
-    case Aim::Special: return Style::Special;
-    case Aim::Ties: return Style::Ties;
-    case Aim::Ladder: return Style::Ladder;
+Style NodeDraft::style() const {
+  switch (stimulus) {
+    case Stimulus::Limits: return Style::Limits;
+    case Stimulus::Special: return Style::Special;
+    case Stimulus::Ties: return Style::Ties;
+    case Stimulus::Ladder: return Style::Ladder;
     default: return Style::Spread;
   }
 }
 
-void Sketch::fill(size_t index, Shape shape, Style in_style, int64_t special_one_in) {
+void NodeDraft::fill(size_t index, Shape shape, Style in_style, int64_t special_one_in) {
   in(index).values =
       drawValues(random, in(index).type, in_style, elementCount(shape), special_one_in);
   in(index).shape = std::move(shape);
 }
 
-void Sketch::fillLikeFirst(size_t index, Shape shape) {
+void NodeDraft::fillLikeFirst(size_t index, Shape shape) {
   fill(index, std::move(shape));
   if (!is_in_graph || in(index).type != in(0).type) return;
   for (double& value : in(index).values) value = random.pick(in(0).values);
 }
 
-Shape Sketch::first(Shape wanted, int64_t special_one_in) {
+Shape NodeDraft::first(Shape wanted, int64_t special_one_in) {
   if (!is_in_graph) fill(0, std::move(wanted), style(), special_one_in);
   return in(0).shape;
 }
 
-void Sketch::setList(size_t index, const Shape& list) {
+void NodeDraft::setList(size_t index, const Shape& list) {
   in(index).shape = {std::ssize(list)};
   in(index).values.assign(list.begin(), list.end());
 }
 
-void Sketch::drawZeroPoint(size_t index) {
+void NodeDraft::drawZeroPoint(size_t index) {
   double value = 0;
   if (in(index).type == DType::Int8) {
-    if (aim == Aim::Limits) {
+    if (stimulus == Stimulus::Limits) {
       value = random.pick({INT8_MIN, INT8_MAX});
     } else {
       // Far from the middle, a chain of layers would soon saturate.
@@ -51,13 +51,13 @@ void Sketch::drawZeroPoint(size_t index) {
   in(index).values = {value};
 }
 
-int64_t Sketch::drawLength(int64_t least, int64_t most) {
-  return aim == Aim::Tiny ? 1 : random.between(least, most);
+int64_t NodeDraft::drawLength(int64_t least, int64_t most) {
+  return stimulus == Stimulus::Tiny ? 1 : random.between(least, most);
 }
 
-Shape Sketch::drawShape(int min_rank) {
-  if (aim == Aim::Tiny) return Shape(min_rank, 1);
-  const bool is_high = aim == Aim::HighRank;
+Shape NodeDraft::drawShape(int min_rank) {
+  if (stimulus == Stimulus::Tiny) return Shape(min_rank, 1);
+  const bool is_high = stimulus == Stimulus::HighRank;
   Shape shape(is_high ? limitsOf(Level::EightK).max_rank : random.between(2, 4), 1);
   shape.back() = channels;
   // Enough for every value of 8 bits, and for every pair of edges.
@@ -66,7 +66,7 @@ Shape Sketch::drawShape(int min_rank) {
   return shape;
 }
 
-NodeResult Sketch::evaluate() {
+NodeResult NodeDraft::evaluate() {
   std::vector<Tensor> operands;
   operands.reserve(node.inputs.size());
   for (const TensorText& operand : node.inputs) operands.push_back(samples::valueOf(operand));
@@ -108,21 +108,21 @@ Recipe recipeOf(Op op) {
   }
 }
 
-void refillSample(Sketch& sketch) {
-  NodeText& node = sketch.node;
+void refillSample(NodeDraft& draft) {
+  NodeText& node = draft.node;
   const OpDef& def = findOperator(node.op)->formFor(node.outputs.size());
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     const Operand& operand = def.input(i);
-    const DType type = sketch.in(i).type;
+    const DType type = draft.in(i).type;
     const bool is_data = type != DType::Shape && !operand.is_compile_time_constant &&
-                         (isFloat(type) || type == sketch.in(0).type);
-    if (is_data) sketch.fill(i, sketch.in(i).shape);
+                         (isFloat(type) || type == draft.in(0).type);
+    if (is_data) draft.fill(i, draft.in(i).shape);
   }
   if (node.inputs.empty()) {
-    TensorText& constant = sketch.out();
+    TensorText& constant = draft.out();
     constant.values =
-        drawValues(sketch.random, constant.type == DType::Shape ? DType::Int32 : constant.type,
-                   sketch.style(), elementCount(constant.shape));
+        drawValues(draft.random, constant.type == DType::Shape ? DType::Int32 : constant.type,
+                   draft.style(), elementCount(constant.shape));
   }
 }
 

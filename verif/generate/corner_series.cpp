@@ -6,10 +6,10 @@
 
 #include "core/elements.h"
 #include "core/text.h"
+#include "generate/case_series.h"
 #include "generate/control_flow.h"
 #include "generate/data_sets.h"
-#include "generate/sketch.h"
-#include "generate/sources.h"
+#include "generate/node_draft.h"
 #include "graph/builder.h"
 #include "ops/control_flow.h"
 
@@ -18,24 +18,24 @@ namespace {
 
 /// Around the widths of vector units. Neighbours in the list differ in kind.
 constexpr std::array<int64_t, 9> kChannelCounts{17, 32, 7, 33, 16, 9, 31, 8, 15};
-constexpr auto kAimNames =
+constexpr auto kStimulusNames =
     std::to_array<std::string_view>({"spread", "limits", "special", "ties", "ladder", "borders",
                                      "long-sums", "set", "tiny", "high-rank", "dynamic"});
 
 struct Plan {
   Row row;
-  Aim aim;
+  Stimulus stimulus;
   int data_set = -1;
   /// Its place among the plans of its row, and the row's among those of the operator.
   size_t position = 0;
   size_t row_number = 0;
-  /// How many plans of the row before it have its aim, and how many there are in all.
+  /// How many plans of the row before it have its stimulus, and how many there are in all.
   int64_t repeat = 0;
   int64_t repeats = 1;
 
-  std::string aimName() const {
-    std::string name(kAimNames[static_cast<size_t>(aim)]);
-    return aim == Aim::DataSet ? name + std::to_string(data_set) : name;
+  std::string stimulusName() const {
+    std::string name(kStimulusNames[static_cast<size_t>(stimulus)]);
+    return stimulus == Stimulus::DataSet ? name + std::to_string(data_set) : name;
   }
 };
 
@@ -44,7 +44,7 @@ bool isDynamicOperand(const Operand& operand) {
 }
 
 /// Those that find the most faults come first.
-std::vector<Aim> aimsOf(const Row& row, Features target) {
+std::vector<Stimulus> stimuliOf(const Row& row, Features target) {
   const OpDef& def = *row.def;
   const DType type = row.types == nullptr ? DType::Bool : row.types->types.front();
   const bool is_float = isFloat(type);
@@ -54,34 +54,34 @@ std::vector<Aim> aimsOf(const Row& row, Features target) {
   const bool computes = has_recipe && is_number && !def.onlyMoves();
   const bool multiplies =
       def.variation == Variation::Multilinear && def.family != Family::Elementwise;
-  const std::initializer_list<std::pair<Aim, bool>> aims = {
-      {Aim::Limits, is_number && (!is_float || (computes && !sums && !multiplies))},
-      {Aim::Spread, true},
-      {Aim::Special, is_float},
-      {Aim::Ties, computes && !multiplies && !(sums && is_float)},
-      {Aim::Borders, has_recipe && (def.window || def.family == Family::Resize ||
-                                    (def.family == Family::MatrixProduct &&
-                                     editionOf(def.op) == Edition::Tosa10))},
-      {Aim::Ladder, computes},
-      {Aim::LongSums, sums && !is_float && def.family != Family::Reduction},
-      {Aim::DataSet, sums && is_float},
-      {Aim::Tiny, has_recipe},
-      {Aim::HighRank, has_recipe && def.input(0).max_rank == kMaxRank},
-      {Aim::Dynamic,
+  const std::initializer_list<std::pair<Stimulus, bool>> stimuli = {
+      {Stimulus::Limits, is_number && (!is_float || (computes && !sums && !multiplies))},
+      {Stimulus::Spread, true},
+      {Stimulus::Special, is_float},
+      {Stimulus::Ties, computes && !multiplies && !(sums && is_float)},
+      {Stimulus::Borders, has_recipe && (def.window || def.family == Family::Resize ||
+                                         (def.family == Family::MatrixProduct &&
+                                          editionOf(def.op) == Edition::Tosa10))},
+      {Stimulus::Ladder, computes},
+      {Stimulus::LongSums, sums && !is_float && def.family != Family::Reduction},
+      {Stimulus::DataSet, sums && is_float},
+      {Stimulus::Tiny, has_recipe},
+      {Stimulus::HighRank, has_recipe && def.input(0).max_rank == kMaxRank},
+      {Stimulus::Dynamic,
        (target & kExtDynamic) != 0 && std::ranges::any_of(def.inputs, isDynamicOperand)},
   };
-  std::vector<Aim> suited;
-  for (const auto& [aim, suits] : aims) {
-    if (suits) suited.push_back(aim);
+  std::vector<Stimulus> suited;
+  for (const auto& [stimulus, suits] : stimuli) {
+    if (suits) suited.push_back(stimulus);
   }
   return suited;
 }
 
 /// An operator with few rows still meets every channel count, and RESCALE its many attributes.
-int64_t repeatsOf(const Row& row, size_t aims) {
+int64_t repeatsOf(const Row& row, size_t stimuli) {
   if (row.def->hasInput(Role::Multiplier)) return 4;
   if (row.def->family == Family::Custom) return 1;
-  const auto cases = static_cast<int64_t>(aims * std::max<size_t>(row.def->rows.size(), 1));
+  const auto cases = static_cast<int64_t>(stimuli * std::max<size_t>(row.def->rows.size(), 1));
   const int64_t least = hasDataSets(row.def->op) && !isFloat(row.types->types.front()) ? 2 : 1;
   return std::clamp<int64_t>(ceilDivide(kChannelCounts.size(), cases), least, 3);
 }
@@ -90,14 +90,15 @@ std::vector<Plan> plansOf(const Selection& selection) {
   const Features target = parseTarget(selection.model.profiles, selection.model.extensions);
   std::vector<Plan> plans;
   for (const Row& row : selection.rows()) {
-    const std::vector<Aim> aims = aimsOf(row, target);
-    Plan plan{.row = row, .repeats = repeatsOf(row, aims.size())};
+    const std::vector<Stimulus> stimuli = stimuliOf(row, target);
+    Plan plan{.row = row, .repeats = repeatsOf(row, stimuli.size())};
     if (row.types != nullptr) plan.row_number = row.types - row.def->rows.data();
     for (; plan.repeat < plan.repeats; ++plan.repeat) {
-      for (const Aim aim : aims) {
-        plan.aim = aim;
-        for (int set = 0; set < (aim == Aim::DataSet ? kDataSetCount : 1); ++set, ++plan.position) {
-          plan.data_set = aim == Aim::DataSet ? set : -1;
+      for (const Stimulus stimulus : stimuli) {
+        plan.stimulus = stimulus;
+        for (int set = 0; set < (stimulus == Stimulus::DataSet ? kDataSetCount : 1);
+             ++set, ++plan.position) {
+          plan.data_set = stimulus == Stimulus::DataSet ? set : -1;
           plans.push_back(plan);
         }
       }
@@ -109,7 +110,7 @@ std::vector<Plan> plansOf(const Selection& selection) {
 }
 
 /// Compilers for NPUs need weights to be constant, and take other paths for constant operands.
-void makeConstant(TestCase& test, const std::string& name) {
+void makeConstant(GeneratedCase& test, const std::string& name) {
   Block& block = test.main();
   const auto place = std::ranges::find(block.inputs, name) - block.inputs.begin();
   if (place == std::ssize(block.inputs)) return;
@@ -127,15 +128,15 @@ class CornerMaker {
 
   int64_t usualCount() const { return std::ssize(plans_); }
 
-  TestCase make(int64_t number) {
+  GeneratedCase make(int64_t number) {
     const Plan& plan = plans_[number % usualCount()];
     const int64_t round = number / usualCount();
     std::string name =
         toLower(fmt::format("{0}/{0}/{1}/{2}/{3}", nameOf(plan.row.def->op), plan.row.name(),
-                            plan.aimName(), round * plan.repeats + plan.repeat));
+                            plan.stimulusName(), round * plan.repeats + plan.repeat));
     std::replace(name.begin() + static_cast<int64_t>(name.find('/')) + 1, name.end(), '/', '_');
     Random random(seed_, name);
-    TestCase test = drawUntilValid(plan, random, channelsOf(plan, round));
+    GeneratedCase test = drawUntilValid(plan, random, channelsOf(plan, round));
     test.name = name;
     return test;
   }
@@ -151,54 +152,54 @@ class CornerMaker {
 
   /// If the recipe has no luck, as with types that it does not know, the sample is used: with new
   /// values, and in the end as it is.
-  TestCase drawUntilValid(const Plan& plan, Random& random, int64_t channels) {
+  GeneratedCase drawUntilValid(const Plan& plan, Random& random, int64_t channels) {
     constexpr int kRecipeDraws = 24;
     constexpr int kSampleDraws = 4;
     const OpDef& def = *plan.row.def;
     const NodeText sample = sampleOf(plan.row);
     for (int draw = recipeOf(def.op).make ? 0 : kRecipeDraws; draw < kRecipeDraws + kSampleDraws;
          ++draw) {
-      Sketch sketch{sample, random, evaluator_, plan.aim, channels};
-      TestCase test = draw < kRecipeDraws ? fromRecipe(plan, sketch) : fromSample(sketch);
-      if (test.settle()) return test;
+      NodeDraft draft{sample, random, evaluator_, plan.stimulus, channels};
+      GeneratedCase test = draw < kRecipeDraws ? fromRecipe(plan, draft) : fromSample(draft);
+      if (test.computeExpected()) return test;
     }
-    TestCase test = caseOf(sample, "sample");
-    if (test.settle()) return test;
+    GeneratedCase test = caseOf(sample, "sample");
+    if (test.computeExpected()) return test;
     throw CannotRun(fmt::format("no VALID case of {} {} could be made\n{}", nameOf(def.op),
                                 plan.row.name(), describe(test.diagnostics)));
   }
 
-  TestCase fromRecipe(const Plan& plan, Sketch& sketch) const {
-    NodeText& node = sketch.node;
-    node.attributes.nan_mode = sketch.random.pick({NanMode::Propagate, NanMode::Ignore});
-    recipeOf(node.op).make(sketch);
-    if (plan.aim == Aim::DataSet) fillWithDataSet(node, plan.data_set);
-    for (size_t i = 0; plan.aim == Aim::Dynamic && i < node.inputs.size(); ++i)
+  GeneratedCase fromRecipe(const Plan& plan, NodeDraft& draft) const {
+    NodeText& node = draft.node;
+    node.attributes.nan_mode = draft.random.pick({NanMode::Propagate, NanMode::Ignore});
+    recipeOf(node.op).make(draft);
+    if (plan.stimulus == Stimulus::DataSet) fillWithDataSet(node, plan.data_set);
+    for (size_t i = 0; plan.stimulus == Stimulus::Dynamic && i < node.inputs.size(); ++i)
       node.inputs[i].is_dynamic = isDynamicOperand(plan.row.def->input(i));
-    TestCase test = caseOf(node, plan.aimName());
+    GeneratedCase test = caseOf(node, plan.stimulusName());
     test.data_set = plan.data_set;
     const bool has_weights = hasAttribute(node.op, "stride");
-    for (size_t i = 1; plan.aim != Aim::Dynamic && i < node.inputs.size(); ++i) {
-      if (has_weights || sketch.random.oneIn(3)) makeConstant(test, "in" + std::to_string(i));
+    for (size_t i = 1; plan.stimulus != Stimulus::Dynamic && i < node.inputs.size(); ++i) {
+      if (has_weights || draft.random.oneIn(3)) makeConstant(test, "in" + std::to_string(i));
     }
     return test;
   }
 
-  TestCase fromSample(Sketch& sketch) const {
-    const Op op = sketch.node.op;
-    if (isControlFlow(op)) return caseOf(op, drawControlFlow(sketch), "spread");
-    refillSample(sketch);
-    return caseOf(sketch.node, "sample");
+  GeneratedCase fromSample(NodeDraft& draft) const {
+    const Op op = draft.node.op;
+    if (isControlFlow(op)) return caseOf(op, drawControlFlow(draft), "spread");
+    refillSample(draft);
+    return caseOf(draft.node, "sample");
   }
 
-  TestCase caseOf(const NodeText& node, std::string_view aim) const {
-    return caseOf(node.op, node, aim);
+  GeneratedCase caseOf(const NodeText& node, std::string_view stimulus) const {
+    return caseOf(node.op, node, stimulus);
   }
 
-  TestCase caseOf(Op op, samples::Trial trial, std::string_view aim) const {
-    TestCase test(std::move(trial));
+  GeneratedCase caseOf(Op op, samples::Trial trial, std::string_view stimulus) const {
+    GeneratedCase test(std::move(trial));
     test.op = op;
-    test.tag = fmt::format("corner:{}", aim);
+    test.tag = fmt::format("corner:{}", stimulus);
     test.graph.version = versionOf(selection_.edition);
     test.options = selection_.options();
     test.evaluate = !isOf(Family::Custom, op) || !test.options.custom_op_library.empty();
@@ -213,7 +214,7 @@ class CornerMaker {
 
 }  // namespace
 
-Source cornerSource(const Selection& selection, uint64_t seed, bool only_portable) {
+CaseSeries cornerSeries(const Selection& selection, uint64_t seed, bool only_portable) {
   std::vector<Plan> plans = plansOf(selection);
   // CUSTOM needs a flag, with or without its library.
   if (only_portable)

@@ -9,8 +9,8 @@
 #include "bounds/envelope_evaluator.h"
 #include "core/elements.h"
 #include "core/shape.h"
-#include "generate/sketch.h"
-#include "generate/sources.h"
+#include "generate/case_series.h"
+#include "generate/node_draft.h"
 #include "graph/builder.h"
 
 namespace assay::generate {
@@ -61,7 +61,7 @@ class GraphGrower {
       : menu_(menu), evaluator_(evaluator), random_(random) {}
 
   /// Nothing if not even one node could be added.
-  std::optional<TestCase> grow() {
+  std::optional<GeneratedCase> grow() {
     addFirstInput();
     const int64_t wanted = random_.between(kNodeCounts.lowest, kNodeCounts.highest);
     int64_t added = 0;
@@ -75,7 +75,7 @@ class GraphGrower {
       builder_.output(value.name);
       envelopes.push_back(value.legal);
     }
-    TestCase test(samples::Trial(builder_.graph(), inputs_));
+    GeneratedCase test(samples::Trial(builder_.graph(), inputs_));
     test.envelopes = std::move(envelopes);
     return test;
   }
@@ -142,16 +142,16 @@ class GraphGrower {
     if (sample == nullptr) return false;
     const int64_t channels =
         random_.oneIn(2) && !x.shape().empty() ? x.shape().back() : drawChannels();
-    Sketch sketch{.node = *sample,
-                  .random = random_,
-                  .evaluator = evaluator_.kernels(),
-                  .channels = channels,
-                  .is_in_graph = true};
-    sketch.in(0) = {x.type(), x.shape(), realsOf(x.legal.value)};
-    recipeOf(sample->op).make(sketch);
-    if (!kResultSizes.contains(elementCount(sketch.out().shape))) return false;
+    NodeDraft draft{.node = *sample,
+                    .random = random_,
+                    .evaluator = evaluator_.kernels(),
+                    .channels = channels,
+                    .is_in_graph = true};
+    draft.in(0) = {x.type(), x.shape(), realsOf(x.legal.value)};
+    recipeOf(sample->op).make(draft);
+    if (!kResultSizes.contains(elementCount(draft.out().shape))) return false;
 
-    const NodeText& text = sketch.node;
+    const NodeText& text = draft.node;
     std::vector<Value*> sources{&x};
     std::vector<Envelope> operands{x.legal};
     for (size_t i = 1; i < text.inputs.size(); ++i) {
@@ -214,18 +214,18 @@ class GraphMaker {
 
   bool canMakeAny() const { return !menu_.empty(); }
 
-  TestCase make(int64_t number) {
+  GeneratedCase make(int64_t number) {
     const std::string name = fmt::format("graphs/graph_{}", number);
     Random random(seed_, name);
     constexpr int kMaxDraws = 200;
     for (int draw = 0; draw < kMaxDraws; ++draw) {
-      std::optional<TestCase> test = GraphGrower(menu_, evaluator_, random).grow();
+      std::optional<GeneratedCase> test = GraphGrower(menu_, evaluator_, random).grow();
       if (!test) continue;
       test->name = name;
       test->tag = "graph";
       test->graph.version = versionOf(selection_.edition);
       test->options = selection_.options();
-      if (test->settle()) return std::move(*test);
+      if (test->computeExpected()) return std::move(*test);
     }
     throw CannotRun("the selected operators and types make no graph: leave graphs out of --kind");
   }
@@ -239,7 +239,7 @@ class GraphMaker {
 
 }  // namespace
 
-Source graphSource(const Selection& selection, uint64_t seed) {
+CaseSeries graphSeries(const Selection& selection, uint64_t seed) {
   const auto maker = std::make_shared<GraphMaker>(selection, seed);
   return {maker->canMakeAny() ? kUsualGraphs : 0, true,
           [maker](int64_t number) { return maker->make(number); }};

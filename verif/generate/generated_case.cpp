@@ -1,4 +1,4 @@
-#include "generate/test_case.h"
+#include "generate/generated_case.h"
 
 #include <algorithm>
 #include <cmath>
@@ -16,7 +16,7 @@ namespace {
 using Kind = Accuracy::Kind;
 
 /// The rule of the node that gives each output, if that reads only inputs and constants.
-std::vector<Accuracy> nodeAccuracies(const TestCase& test) {
+std::vector<Accuracy> nodeAccuracies(const GeneratedCase& test) {
   std::vector<Diagnostic> none;
   const LinkedBlock block = linkBlock(test.graph.blocks.front(), none);
   std::vector<Tensor> values;
@@ -53,7 +53,7 @@ std::vector<Tensor> outputsIn(samples::Trial trial, Mode mode) {
   return samples::judge(trial).outputs;
 }
 
-bool addReferences(TestCase& test) {
+bool addReferences(GeneratedCase& test) {
   const auto is_approximate = [](const ExpectedOutput& output) {
     return isFloat(output.value.type()) || output.accuracy.kind != Kind::Exact;
   };
@@ -84,7 +84,7 @@ bool addReferences(TestCase& test) {
 
 }  // namespace
 
-bool TestCase::settle() {
+bool GeneratedCase::computeExpected() {
   samples::Outcome outcome = samples::judge(*this);
   status = outcome.status;
   diagnostics = std::move(outcome.diagnostics);
@@ -98,7 +98,7 @@ bool TestCase::settle() {
   return addReferences(*this);
 }
 
-std::vector<std::string> TestCase::flags() const {
+std::vector<std::string> GeneratedCase::flags() const {
   std::vector<std::string> words;
   if (options.level == Level::None) words.emplace_back("--tosa_level=NONE");
   if (!evaluate) words.emplace_back("--validate_only=1");
@@ -111,12 +111,12 @@ std::vector<std::string> TestCase::flags() const {
     if ((target & ~kAnyProfile) != 0)
       words.push_back("--extensions=" + join(featureNames(target & ~kAnyProfile), ","));
   }
-  if (isOf(Family::Custom, op) && !options.custom_op_library.empty())
+  if (op && isOf(Family::Custom, *op) && !options.custom_op_library.empty())
     words.push_back("--custom_op_lib_path=" + options.custom_op_library);
   return words;
 }
 
-bool TestCase::isPortable() const {
+bool GeneratedCase::isPortable() const {
   // Arm's schema of descriptors asks for an output.
   return status != GraphStatus::Unpredictable && flags().empty() && !graph.blocks.empty() &&
          !graph.blocks.front().outputs.empty();
