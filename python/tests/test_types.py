@@ -14,7 +14,7 @@ def identity(type, shape=(2,), **keywords):
     ("type", "array"),
     [
         ("BOOL", np.array([True, False])),
-        ("INT4", np.int8([-8, 7])),
+        ("INT4", np.int8([-7, 7])),
         ("INT16", np.int16([-32768, 32767])),
         ("INT48", np.int64([-(2**47), 2**47 - 1])),
         ("FP16", np.float16([65504, -0.0])),
@@ -51,7 +51,7 @@ def test_every_bit_pattern_means_what_ml_dtypes_says(type, dtype):
     [
         ("INT8", np.int64([-128, 127]), [-128, 127]),
         ("INT8", np.uint8([255, 1]), [-1, 1]),
-        ("INT4", np.array([-8, 7], ml_dtypes.int4), [-8, 7]),
+        ("INT4", np.array([-7, 7], ml_dtypes.int4), [-7, 7]),
         ("INT32", np.array([1, 258], ">i4"), [1, 258]),
         ("INT32", np.arange(4, dtype=np.int32)[::-2], [3, 1]),
         ("INT32", np.frombuffer(b"\0\1\0\0\0\2\0\0\0", np.int32, offset=1), [1, 2]),
@@ -74,6 +74,7 @@ def test_inputs_are_converted(type, given, expected):
         ("INT8", np.uint64([2**64 - 1, 0]), ValueError),
         ("INT32", np.float32([np.nan, 0]), ValueError),
         ("INT4", np.int8([8, 0]), ValueError),
+        ("INT4", np.int8([-8, 0]), ValueError),
         ("INT48", np.int64([2**47, 0]), ValueError),
         ("BOOL", np.int8([2, 0]), ValueError),
         ("BOOL", np.uint8([2, 0]).view(np.bool_), ValueError),

@@ -55,7 +55,7 @@ DTYPES["SCALED_FP64"] = scaled_dtype(DTYPES["FP64"], DTYPES["FP64"])
 # Types that have fewer values than their storage: how to read that, and the values' range.
 _RANGES: dict[str, tuple[Any, int, int]] = {
     "BOOL": (np.uint8, 0, 1),
-    "INT4": (np.int8, -8, 7),
+    "INT4": (np.int8, -7, 7),
     "INT48": (np.int64, -(2**47), 2**47 - 1),
     "FP4E2M1": (np.uint8, 0, 15),
     "FP6E2M3": (np.uint8, 0, 63),

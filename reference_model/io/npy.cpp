@@ -50,7 +50,9 @@ int64_t integerIn(const NpyArray& array, int64_t index) {
 }
 
 Tensor convertIntegers(const NpyArray& array, DType type) {
-  const IntegerRange range = type == DType::Bool ? unsignedRange(1) : signedRange(bitWidth(type));
+  IntegerRange range = type == DType::Bool ? unsignedRange(1) : signedRange(bitWidth(type));
+  // The specification leaves -8 out.
+  if (type == DType::Int4) range.lowest = -7;
   Tensor tensor = Tensor::zeros(type, array.shape);
   for (int64_t i = 0; i < tensor.size(); ++i) {
     const int64_t value = integerIn(array, i);

@@ -3,6 +3,11 @@
 #include <algorithm>
 
 #include "core/elements.h"
+#include "core/float_environment.h"
+#include "runtime/control_flow.h"
+#include "runtime/diagnostic_log.h"
+#include "runtime/engine.h"
+#include "runtime/model.h"
 
 namespace assay {
 namespace {
@@ -17,8 +22,6 @@ Tensor unknown(const TensorDecl& tensor) {
 
 bool isKnown(const Tensor& value) { return static_cast<bool>(value); }
 bool isLost(const Tensor& value) { return value.type() == DType::Unknown; }
-bool isTrue(const Tensor& condition) { return condition && integerAt(condition, 0) != 0; }
-
 bool areAlike(const Tensor& a, const Tensor& b) { return a && b ? identical(a, b) : !a && !b; }
 
 bool hasRequire(const OpDef& def) {
@@ -27,7 +30,8 @@ bool hasRequire(const OpDef& def) {
 
 class ConstantWalk {
  public:
-  explicit ConstantWalk(GraphState& state) : state_(state) {}
+  ConstantWalk(const SubgraphTraverser& entry, const Options& options, DiagnosticLog& log)
+      : entry_(entry), engine_(options, entry.edition()), log_(log) {}
 
   Values run(const SubgraphTraverser& traverser, Values inputs) {
     const LinkedBlock& block = traverser.linked();
@@ -41,7 +45,7 @@ class ConstantWalk {
       reads_left.push_back(links.consumers.size() + (links.is_output ? 1 : 0));
 
     for (const NodeId id : block.order) {
-      state_.engine.environment.checkpoint();
+      engine_.environment.checkpoint();
       const LinkedNode& links = block.nodes[id];
       Values operands;
       for (const TensorId input : links.inputs) {
@@ -74,11 +78,10 @@ class ConstantWalk {
   std::vector<bool> wantedTensors(const SubgraphTraverser& traverser) const {
     const LinkedBlock& block = traverser.linked();
     std::vector<bool> is_wanted(block.tensors.size(), false);
-    for (const TensorId output : block.outputs)
-      is_wanted[output] = &traverser != state_.traversers.front();
+    for (const TensorId output : block.outputs) is_wanted[output] = &traverser != &entry_;
     for (auto id = block.order.rbegin(); id != block.order.rend(); ++id) {
       const LinkedNode& links = block.nodes[*id];
-      const OpDef* def = findOperator(block.node(*id).op, state_.edition());
+      const OpDef* def = findOperator(block.node(*id).op, entry_.edition());
       const bool reads_values =
           def != nullptr &&
           (hasRequire(*def) || def->family == Family::ControlFlow ||
@@ -93,7 +96,7 @@ class ConstantWalk {
   Values runNode(const LinkedBlock& block, NodeId id, const NodeFacts& facts, Values operands,
                  bool is_needed) {
     const Node& node = block.node(id);
-    const OpDef& def = findOperator(node.op, state_.edition())->formFor(node.outputs.size());
+    const OpDef& def = findOperator(node.op, entry_.edition())->formFor(node.outputs.size());
     std::vector<const Tensor*> inputs;
     std::vector<OpCheck::Input> checked;
     for (size_t i = 0; i < operands.size(); ++i) {
@@ -106,11 +109,15 @@ class ConstantWalk {
     for (const TensorId output : block.nodes[id].outputs)
       results.push_back(unknown(*outputs.emplace_back(&block.tensor(output))));
 
-    KernelEnvironment& environment = state_.engine.environment;
+    KernelEnvironment& environment = engine_.environment;
     std::vector<Diagnostic> failures;
     OpCheck check(node, std::move(checked), outputs, environment.level, environment.edition,
                   failures);
-    if (facts.can_run && facts.needs_recheck && !validateNode(def, check, kAllFeatures).can_run) {
+    const bool is_in_error =
+        facts.can_run && facts.needs_recheck && !validateNode(def, check, kAllFeatures).can_run;
+    // Validation has reported what else the node fails.
+    if (!is_in_error) failures.clear();
+    if (is_in_error) {
       results.clear();
     } else if (facts.has_empty_tensor) {
       reportEmptyTensor(check);
@@ -119,15 +126,15 @@ class ConstantWalk {
       if (outputs[0]->value) results[0] = outputs[0]->value;
     } else if (def.family == Family::ControlFlow) {
       // Only a node with static shapes has been checked against its blocks for certain.
-      if (facts.can_run) runBlocks(node, def, std::move(operands), results);
+      if (facts.can_run) runBlocks(block, id, std::move(operands), results);
     } else if (facts.can_run && canEvaluate(def, operands) && (is_needed || hasRequire(def))) {
-      results = state_.engine.evaluatePlain(node, inputs, outputs, failures);
+      results = engine_.evaluatePlain(node, inputs, outputs, failures);
     } else if (def.check_known != nullptr) {
       OpContext context(node, inputs, outputs, environment);
       def.check_known(context);
       std::ranges::move(context.takeDiagnostics(), std::back_inserter(failures));
     }
-    for (Diagnostic& failure : failures) state_.log.add(block, id, std::move(failure));
+    for (Diagnostic& failure : failures) log_.add(block, id, std::move(failure));
     return results;
   }
 
@@ -136,37 +143,48 @@ class ConstantWalk {
            (def.variation == Variation::None || std::ranges::all_of(operands, isKnown));
   }
 
-  /// Replaces the results, which are unknown, if the known values decide the path that is taken.
-  void runBlocks(const Node& node, const OpDef& def, Values operands, Values& results) {
-    const auto call = [&](size_t index, Values inputs) {
-      return run(*state_.by_block_name.at(node.attributes.blocks[index]), std::move(inputs));
+  /// Replaces the results, which are unknown, if the known values decide the path to the end.
+  void runBlocks(const LinkedBlock& block, NodeId id, Values operands, Values& results) {
+    const auto call = [&](const Frame&, const LinkedBlock& called, Values inputs) {
+      return run(*entry_.traverserOf(called.block->name), std::move(inputs));
     };
-    const int64_t limit = state_.engine.options.max_loop_iterations;
-    if (def.hasInput(Role::Condition)) {
-      if (operands[0] && ++iterations_ <= limit)
-        results = call(isTrue(operands[0]) ? 0 : 1, {operands.begin() + 1, operands.end()});
-      return;
+    ControlFlow<Tensor> flow(entry_, block, id, std::move(operands));
+    while (const std::optional<Tensor> condition = flow.nextCondition(call)) {
+      if (!*condition || ++iterations_ > engine_.options.max_loop_iterations) return;
+      const bool holds = integerAt(*condition, 0) != 0;
+      const Values before = flow.values();
+      flow.follow(holds, call);
+      // Each further iteration would be the same as this one.
+      if (flow.isLoop() && holds && std::ranges::equal(before, flow.values(), areAlike)) return;
     }
-    while (++iterations_ <= limit) {
-      const Tensor condition = call(0, operands).front();
-      if (!isTrue(condition)) {
-        if (condition) results = std::move(operands);
-        return;
-      }
-      Values next = call(1, operands);
-      if (std::ranges::equal(next, operands, areAlike)) return;
-      operands = std::move(next);
-    }
+    results = flow.takeResults();
   }
 
-  GraphState& state_;
+  const SubgraphTraverser& entry_;
+  Engine engine_;
+  DiagnosticLog& log_;
   int64_t iterations_ = 0;
 };
 
 }  // namespace
 
-void findConstantFailures(GraphState& state) {
-  ConstantWalk(state).run(*state.traversers.front(), {});
+RunResult checkWithoutInputs(const Model& model) {
+  const SubgraphTraverser& entry = model.traverser();
+  RunResult result{.diagnostics = model.staticDiagnostics()};
+  if (std::ranges::count(result.diagnostics, CheckKind::SubgraphErrorIf, &Diagnostic::kind) == 0) {
+    Options options = model.options();
+    options.level = effectiveLevel(options.level, model.graph());
+    options.mode = Mode::Normal;
+    options.custom_op_library.clear();
+    const DefaultFloatEnvironment exact;
+    DiagnosticLog log;
+    log.startEvaluation();
+    ConstantWalk(entry, options, log).run(entry, {});
+    log.finishEvaluation();
+    std::ranges::copy(log.diagnostics(), std::back_inserter(result.diagnostics));
+  }
+  result.status = statusOf(result.diagnostics);
+  return result;
 }
 
 }  // namespace assay

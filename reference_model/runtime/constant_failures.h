@@ -1,12 +1,12 @@
 #pragma once
 
-#include "runtime/graph_state.h"
+#include "tosa_assay/model.h"
 
 namespace assay {
 
-/// Logs the REQUIREs of a validated graph that fail whatever its inputs and variables hold: those
-/// that constants decide, alone or through the operators that compute from them. It leaves out a
-/// block that some input keeps from running.
-void findConstantFailures(GraphState& state);
+/// The verdict without inputs: that of validation, and the REQUIREs that fail whatever the inputs
+/// and variables hold. Those are the ones that constants decide, alone or through the operators
+/// that compute from them. A block that some input keeps from running is left out.
+RunResult checkWithoutInputs(const Model& model);
 
 }  // namespace assay

@@ -32,7 +32,7 @@ NodeFacts Engine::checkWithValues(const Node& node, std::span<const Tensor* cons
     declared[i] = {.name = i < node.inputs.size() ? node.inputs[i] : "",
                    .type = inputs[i]->type(),
                    .shape = inputs[i]->shape(),
-                   .is_variable = node.op == Op::VariableRead};
+                   .is_variable = isOf(Family::Variable, node.op)};
     known.push_back({&declared[i], inputs[i]});
   }
   OpCheck check(node, std::move(known), {outputs.begin(), outputs.end()},

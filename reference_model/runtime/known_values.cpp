@@ -9,7 +9,8 @@ namespace assay {
 void KnownValues::fold(NodeId id) {
   const Node& node = block_.node(id);
   const LinkedNode& links = block_.nodes[id];
-  if (editionOf(node.op) == Edition::Tosa10 || !links.resolved || links.outputs.size() != 1) return;
+  if (!isOf(Family::ShapeArithmetic, node.op) || !links.resolved || links.outputs.size() != 1)
+    return;
   const OpDef* def = findOperator(node.op, environment_.edition);
   const TensorDecl* result = &block_.tensor(links.outputs.front());
   if (def == nullptr || result->type != DType::Shape) return;
@@ -23,7 +24,9 @@ void KnownValues::fold(NodeId id) {
   const Tensor hollow(check.input(0).type, check.input(0).type, check.input(0).shape, nullptr);
   std::vector<const Tensor*> operands;
   for (const TensorId input : links.inputs) {
-    if (operands.emplace_back(node.op == Op::Dim ? &hollow : valueOf(input)) == nullptr) return;
+    if (operands.emplace_back(def->variation == Variation::None ? &hollow : valueOf(input)) ==
+        nullptr)
+      return;
   }
   OpContext context(node, operands, {&result, 1}, environment_);
   def->evaluate(context);

@@ -33,7 +33,7 @@ struct TensorText {
 };
 
 struct NodeText {
-  Op op = Op::Unknown;
+  Op op;
   std::vector<TensorText> inputs;
   std::vector<TensorText> outputs;
   Attributes attributes;

@@ -13,7 +13,7 @@ namespace assay::samples {
 namespace {
 
 std::vector<Block> calledBlocksOf(const NodeText& node) {
-  const bool is_loop = node.op == Op::WhileLoop;
+  const bool is_loop = !defOf(node.op).hasInput(Role::Condition);
   std::vector<Block> blocks;
   for (const std::string& name : node.attributes.blocks) {
     BlockBuilder block(name);

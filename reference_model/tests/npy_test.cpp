@@ -69,6 +69,7 @@ TEST_CASE("npy: other integer types are taken if they fit, or as bit patterns at
   CHECK(contains(refusal(npyFile("<i2", "()", "\x2C\x01"), DType::Int8, {}),
                  "is 300, which does not fit INT8"));
   CHECK(contains(refusal(npyFile("|i1", "()", "\x08"), DType::Int4, {}), "does not fit INT4"));
+  CHECK(contains(refusal(npyFile("|i1", "()", "\xf8"), DType::Int4, {}), "is -8, which does not"));
   CHECK(contains(refusal(npyFile("<i8", "()", "\0\0\0\0\0\x80\0\0"s), DType::Int48, {}),
                  "does not fit INT48"));
   CHECK(contains(refusal(npyFile("<f2", "()", "\0\0"s), DType::Bf16, {}),

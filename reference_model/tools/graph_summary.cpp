@@ -9,6 +9,7 @@
 #include "core/text.h"
 #include "graph/origin.h"
 #include "io/json.h"
+#include "runtime/constant_failures.h"
 #include "runtime/model.h"
 
 namespace assay {
@@ -89,8 +90,9 @@ GraphSummary summarize(const Graph& graph, const Options& options) {
     if (keepsLimits(model.staticDiagnostics())) summary.level = limitsOf(level).name;
     if (level == Level::None) addContent(summary, model);
     if (level != effectiveLevel(options.level, graph)) continue;
-    summary.status = model.status();
-    summary.diagnostics = model.staticDiagnostics();
+    RunResult result = checkWithoutInputs(model);
+    summary.status = result.status;
+    summary.diagnostics = std::move(result.diagnostics);
   }
   return summary;
 }

@@ -13,6 +13,7 @@
 #include "io/json.h"
 #include "io/npy.h"
 #include "ops/op_context.h"
+#include "runtime/constant_failures.h"
 #include "testcase/input_sets.h"
 #include "tools/tensor_dump.h"
 #include "tools/text_dump.h"
@@ -270,7 +271,7 @@ GraphStatus runTest(const TestSettings& settings, std::FILE* log) {
                      {"tosa_version_assumed", !test.graph().version_note.empty()},
                      {"level", limitsOf(effectiveLevel(settings.options.level, test.graph())).name},
                      {"evaluated", settings.evaluate && !only_checks}};
-  RunResult result{model.status(), model.staticDiagnostics()};
+  RunResult result = only_checks ? checkWithoutInputs(model) : RunResult();
   if (!only_checks && is_valid && !settings.input_sets.empty()) {
     TestDescriptor descriptor = test.descriptor();
     if (descriptor.source.empty() && descriptor.inputs.names.empty() &&

@@ -48,8 +48,8 @@ Tensor RandomGraph::elements(DType type, const Shape& shape) {
     return tensor;
   }
   const int bits = bitWidth(type);
-  const IntegerRange whole = signedRange(bits);
-  const IntegerRange usual = signedRange(bits <= 8 ? bits : static_cast<int>(between(4, bits)));
+  const IntegerRange whole = type == DType::Int4 ? IntegerRange{-7, 7} : signedRange(bits);
+  const IntegerRange usual = bits <= 8 ? whole : signedRange(static_cast<int>(between(4, bits)));
   std::vector<int64_t> values(tensor.size());
   for (int64_t& value : values) {
     value = oneIn(extreme_one_in) ? pick({whole.lowest, whole.highest})
