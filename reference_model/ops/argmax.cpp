@@ -6,6 +6,7 @@
 #include "ops/common_checks.h"
 #include "ops/op_context.h"
 #include "ops/op_def.h"
+#include "ops/range_context.h"
 #include "ops/type_names.h"
 
 namespace assay {
@@ -60,6 +61,22 @@ void evaluate(OpContext& context) {
   return isFloat(context.input(0).type()) ? search<double>(context) : search<int64_t>(context);
 }
 
+/// A position can win unless another is sure to beat it. The first of equal values wins.
+void transfer(RangeContext& context) {
+  context.mapRows([&](const RangeContext::Row& row) {
+    if (row.times > 1 || row.hull().may_be_nan) return Range::integers(0, row.length() - 1);
+    std::vector<Range> values = row.cells;
+    for (Range& value : values) value = context.op() == Op::Argmin ? -value : value;
+    const auto surest = std::ranges::max_element(values, {}, &Range::lowest);
+    Range positions;
+    for (auto value = values.begin(); value != values.end(); ++value) {
+      if (value->highest > surest->lowest || (value->highest == surest->lowest && value <= surest))
+        positions = join(positions, Range::integer(value - values.begin()));
+    }
+    return positions;
+  });
+}
+
 OpDef searchOperator(Op op) {
   std::vector<TypeRow> rows = {{{Int8, Int32}},  {{Int16, Int32}, kExtInt16},
                                {{Int8, Int64}},  {{Int16, Int64}},
@@ -80,6 +97,7 @@ OpDef searchOperator(Op op) {
       .rules = {&kAxisRule},
       .check = check,
       .evaluate = evaluate,
+      .transfer = transfer,
   };
 }
 

@@ -3,6 +3,7 @@
 #include "ops/common_checks.h"
 #include "ops/elementwise.h"
 #include "ops/elementwise_def.h"
+#include "ops/range_context.h"
 #include "ops/type_names.h"
 
 namespace assay {
@@ -104,11 +105,66 @@ void negate(OpContext& context) {
   });
 }
 
+Range checkedResult(RangeContext& context, const Rule& rule, const Range& exact) {
+  context.require(rule, exact, anyValue(context.outputType()));
+  return wrappedTo(context.outputType(), exact);
+}
+
+void transferSum(RangeContext& context) {
+  const DType type = context.outputType();
+  const Accuracy accuracy = context.accuracy();
+  if (isFloat(type)) context.exempt(kOverflow);
+  context.mapElements(2, [&](std::span<const Range> x) {
+    const Range exact = context.op() == Op::Add ? x[0] + x[1] : context.asDifference(x[0] - x[1]);
+    return isFloat(type) ? withinUlps(type, accuracy, exact)
+                         : checkedResult(context, kOverflow, exact);
+  });
+}
+
+void transferDivide(RangeContext& context) {
+  const Range any = anyValue(context.outputType());
+  context.mapElements(2, [&](std::span<const Range> x) {
+    const bool is_defined = context.require(kZeroDivisor, x[1], withoutZero(any), 1);
+    Range quotient;
+    for (const Range& divisor : {between(x[1], any.lowest, -1), between(x[1], 1, any.highest)}) {
+      if (!divisor.isEmpty()) quotient = join(quotient, overCorners(x[0], divisor, std::divides()));
+    }
+    quotient = checkedResult(context, kOverflow, quotient);
+    return is_defined ? quotient : any;
+  });
+}
+
+void transferExtreme(RangeContext& context) {
+  context.mapElements(2, [&](std::span<const Range> x) {
+    return context.op() == Op::Maximum ? maximumOf(x[0], x[1], context.ignoresNan())
+                                       : minimumOf(x[0], x[1], context.ignoresNan());
+  });
+}
+
+void transferAbsolute(RangeContext& context) {
+  if (context.hasFloatInput()) context.exempt(kUnaryOverflow);
+  context.mapElements(1, [&](std::span<const Range> x) {
+    if (x[0].is_real) return absoluteOf(x[0]);
+    return checkedResult(context, kUnaryOverflow, absoluteOf(x[0]));
+  });
+}
+
+void transferNegate(RangeContext& context) {
+  const int bits = bitWidth(context.inputType());
+  if (context.hasFloatInput() || bits < 32) context.exempt(kUnaryOverflow);
+  context.mapElements(3, [&](std::span<const Range> x) {
+    if (x[0].is_real) return -x[0];
+    if (bits >= 32) return checkedResult(context, kUnaryOverflow, -x[0]);
+    return clipped(x[1] + x[2] - x[0], signedRange(bits));
+  });
+}
+
 OpDef sumOperator(Op op, void (*evaluate)(OpContext&)) {
   OpDef def =
       binaryOperator(op, Variation::Monotone, rowsOf({Int32, Int64}, kAnyProfile) + floatRows(),
                      evaluate, {&kOverflow});
   def.accuracy = asRounded;
+  def.transfer = transferSum;
   return def;
 }
 
@@ -116,11 +172,14 @@ OpDef divideOperator() {
   OpDef def = binaryOperator(Op::Intdiv, Variation::Irregular, rowsOf({Int32, Int64}, kAnyProfile),
                              divide, {&kZeroDivisor, &kOverflow});
   def.check_known = checkKnownDivisor;
+  def.transfer = transferDivide;
   return def;
 }
 
 OpDef extremeOperator(Op op) {
-  return binaryOperator(op, Variation::Monotone, rowsOf({Int32, Int64}) + floatRows(), extreme);
+  return withTransfer(
+      binaryOperator(op, Variation::Monotone, rowsOf({Int32, Int64}) + floatRows(), extreme),
+      transferExtreme);
 }
 
 OpDef negateOperator() {
@@ -130,6 +189,7 @@ OpDef negateOperator() {
   def.inputs = {anyRank(Role::Data, "input1"), singleConstant(Role::InputZeroPoint, "input1_zp", 0),
                 singleConstant(Role::OutputZeroPoint, "output_zp", 0)};
   def.check = checkNegate;
+  def.transfer = transferNegate;
   return def;
 }
 
@@ -142,8 +202,9 @@ std::vector<OpDef> defineArithmetic() {
       divideOperator(),
       extremeOperator(Op::Maximum),
       extremeOperator(Op::Minimum),
-      unaryOperator(Op::Abs, Variation::TurnsAtZero, rowsOf({Int32, Int64}) + floatRows(), absolute,
-                    {&kUnaryOverflow}),
+      withTransfer(unaryOperator(Op::Abs, Variation::TurnsAtZero,
+                                 rowsOf({Int32, Int64}) + floatRows(), absolute, {&kUnaryOverflow}),
+                   transferAbsolute),
       negateOperator(),
   };
 }

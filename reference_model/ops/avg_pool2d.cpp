@@ -4,6 +4,7 @@
 #include "ops/common_checks.h"
 #include "ops/dot_product_bound.h"
 #include "ops/op_def.h"
+#include "ops/range_sums.h"
 #include "ops/type_names.h"
 #include "ops/window.h"
 #include "ops/window_checks.h"
@@ -77,6 +78,40 @@ Accuracy accuracy(const OpContext& context) {
                             context.attributes().acc_type);
 }
 
+void transfer(RangeContext& context) {
+  if (!context.areSizesKnown()) return;
+  const DType type = context.inputType();
+  const Attributes attributes = windowAttributes(context.node(), context.knownInputs());
+  const Window::Axes axes =
+      windowAxesOf(context.op(), attributes, context.inputShape(), context.declaredOutput().shape);
+  const int64_t terms = elementCount(attributes.kernel);
+  if (terms > UINT32_MAX) return;
+  WindowRanges windows(context, axes, terms);
+  RowRanges values(context, kInput, windows.input());
+  std::vector<SumRange> sums;
+  int64_t count = 0;
+  const auto add_taps = [&](const Window& window) {
+    count = window.tapCount();
+    sums.assign(context.inputShape().back(), {});
+    windows.forEachPixel(window, [&](int64_t input_pixel, int64_t times) {
+      values.load(input_pixel);
+      for (int64_t c = 0; c < std::ssize(sums); ++c) sums[c].append(SumRange::of(values[c]), times);
+    });
+  };
+
+  SumFinisher finisher(context, attributes.acc_type, terms);
+  windows.map(add_taps, [&](int64_t channel) {
+    const Range sum = finisher.finish(sums[channel], count);
+    if (isFloat(type)) return sum;
+    const auto mean = [&](WideInteger end) {
+      return applyScale(static_cast<int64_t>(end), reciprocalScale(count));
+    };
+    return clipped(
+        Range::integers(mean(sum.lowest), mean(sum.highest)) + context.input(kOutputZp).hull(),
+        signedRange(bitWidth(type)));
+  });
+}
+
 }  // namespace
 
 std::vector<OpDef> defineAvgPool2d() {
@@ -107,6 +142,7 @@ std::vector<OpDef> defineAvgPool2d() {
       .evaluate = evaluate,
       .bound = bound,
       .accuracy = accuracy,
+      .transfer = transfer,
   };
   OpDef adaptive = def;
   adaptive.op = Op::AvgPool2dAdaptive;

@@ -6,6 +6,7 @@
 #include "ops/common_checks.h"
 #include "ops/elementwise.h"
 #include "ops/elementwise_def.h"
+#include "ops/range_context.h"
 #include "ops/type_names.h"
 
 namespace assay {
@@ -84,6 +85,30 @@ Variation variation(const Attributes& attributes, DType input, DType output) {
   if (output == Bool) return Variation::TurnsAtZero;
   const bool wraps = !isFloat(input) && !isFloat(output) && bitWidth(output) < bitWidth(input);
   return wraps ? Variation::Irregular : Variation::Monotone;
+}
+
+void transfer(RangeContext& context) {
+  const DType from = context.inputType();
+  const DType to = context.outputType();
+  const bool checks_nan = isFloat(from) && !isFloat(to) && to != Bool;
+  if (!checks_nan) context.exempt(kNan);
+  // A block's scale depends on all its elements, and so does their error.
+  if (isBlockScaled(from) || isBlockScaled(to)) return;
+  const Accuracy rule = context.accuracy();
+  const Range any = anyValue(to);
+  context.mapElements(1, [&](std::span<const Range> x) {
+    const Range value =
+        context.attributes().input_unsigned ? zeroExtended(x[0], bitWidth(from)) : x[0];
+    if (to == Bool) return booleans(value.has(0), !value.isSingle() || value.lowest != 0);
+    if (isFloat(to))
+      return withinUlps(to, rule, value.is_real ? value : Range::reals(value.low(), value.high()));
+    if (!checks_nan) return wrappedTo(to, value);
+    if (!context.require(kNan, value, Range::reals(-HUGE_VAL, HUGE_VAL), 0)) return any;
+    const auto rounded = [&](double end) {
+      return static_cast<WideInteger>(std::nearbyint(std::clamp(end, any.low(), any.high())));
+    };
+    return Range::integers(rounded(value.low()), rounded(value.high()));
+  });
 }
 
 std::vector<TypeRow> castsFrom(DType from, std::initializer_list<DType> targets) {
@@ -178,6 +203,7 @@ std::vector<OpDef> defineCast() {
   def.check = check;
   def.bound = bound;
   def.accuracy = accuracy;
+  def.transfer = transfer;
   return {def, castToBlockScaled(), castFromBlockScaled()};
 }
 

@@ -3,6 +3,7 @@
 #include "ops/common_checks.h"
 #include "ops/elementwise.h"
 #include "ops/elementwise_def.h"
+#include "ops/range_context.h"
 
 namespace assay {
 namespace {
@@ -35,6 +36,19 @@ void evaluate(OpContext& context) {
   return hasFloatInput(context) ? clampAs<double>(context) : clampAs<int64_t>(context);
 }
 
+void transfer(RangeContext& context) {
+  const auto limit = [&](double value) {
+    return context.hasFloatInput() ? flushed(context.inputType(), Range::real(value))
+                                   : Range::integer(static_cast<int64_t>(value));
+  };
+  const Range low = limit(context.attributes().min_val);
+  const Range high = limit(context.attributes().max_val);
+  const bool ignore_nan = context.ignoresNan();
+  context.mapElements(1, [&](std::span<const Range> x) {
+    return minimumOf(maximumOf(x[0], low, ignore_nan), high, ignore_nan);
+  });
+}
+
 }  // namespace
 
 std::vector<OpDef> defineClamp() {
@@ -43,6 +57,7 @@ std::vector<OpDef> defineClamp() {
       unaryOperator(Op::Clamp, Variation::Monotone, rows, evaluate, {&kBoundsOrder, &kBoundsNan});
   def.inputs = {anyRank(Role::Data, "input")};
   def.check = check;
+  def.transfer = transfer;
   return {def};
 }
 

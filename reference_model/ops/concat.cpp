@@ -3,6 +3,7 @@
 #include "ops/data_movement.h"
 #include "ops/op_context.h"
 #include "ops/op_def.h"
+#include "ops/range_context.h"
 
 namespace assay {
 namespace {
@@ -56,6 +57,7 @@ std::vector<OpDef> defineConcat() {
       .rules = {&kNoInput, &kAxisRule, &kInputShape},
       .check = check,
       .evaluate = evaluate,
+      .transfer = transferMovedElements,
   }};
 }
 

@@ -8,6 +8,7 @@
 #include "ops/common_checks.h"
 #include "ops/dot_product_bound.h"
 #include "ops/op_def.h"
+#include "ops/range_sums.h"
 #include "ops/type_names.h"
 #include "ops/window.h"
 #include "ops/window_checks.h"
@@ -133,6 +134,61 @@ Accuracy accuracy(const OpContext& context) {
   return dotProductAccuracy(context, termCount(context), context.attributes().acc_type, true);
 }
 
+void transfer(RangeContext& context) {
+  const Shape& output_shape = context.declaredOutput().shape;
+  const Shape& weight_shape = context.inputShape(kWeight);
+  const Window::Axes axes = windowAxesOf(context.op(), context.attributes(),
+                                         context.inputShape(kInput), output_shape, weight_shape);
+  const bool is_depthwise = context.def().window.kind == WindowDef::Kind::Depthwise;
+  const int64_t depth = context.inputShape(kInput).back();
+  const int64_t channels = output_shape.back();
+  const int64_t terms = elementCount(weight_shape) / channels;
+  const int64_t taps = is_depthwise ? terms : terms / depth;
+
+  WindowRanges windows(context, axes, terms);
+  RowRanges values(context, kInput, windows.input());
+  RowRanges weights(context, kWeight, context.rawInput(kWeight));
+  // Depthwise weights have a row for each input channel, and the others one for each output.
+  const auto tap_sums = [&](int64_t input_pixel, int64_t tap, std::span<SumRange> sums) {
+    values.load(input_pixel);
+    const int64_t multiplier = channels / depth;
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      weights.load(is_depthwise ? tap * depth + channel / multiplier : channel * taps + tap);
+      SumRange sum;
+      if (is_depthwise) {
+        sum.addProduct(values[channel / multiplier], weights[channel % multiplier]);
+      } else {
+        for (int64_t c = 0; c < depth; ++c) sum.addProduct(values[c], weights[c]);
+      }
+      sums[channel] = sum;
+    }
+  };
+
+  // If all pixels have the same ranges, a tap adds the same to every window.
+  const bool is_uniform = windows.hasUniformPixels();
+  std::vector<std::vector<SumRange>> by_tap(is_uniform ? taps : 1);
+  std::vector<SumRange> sums;
+  const auto add_taps = [&](const Window& window) {
+    sums.assign(channels, {});
+    window.forEachTap([&](int64_t input_pixel, int64_t tap) {
+      std::vector<SumRange>& of_tap = by_tap[is_uniform ? tap : 0];
+      if (of_tap.empty() || !is_uniform) {
+        of_tap.resize(channels);
+        tap_sums(input_pixel, tap, of_tap);
+      }
+      for (int64_t channel = 0; channel < channels; ++channel)
+        sums[channel].append(of_tap[channel]);
+    });
+  };
+
+  SumFinisher finisher(context, context.attributes().acc_type, terms);
+  finisher.allowForProducts(context.attributes().local_bound);
+  const RangeTensor& bias = context.input(kBias);
+  windows.map(add_taps, [&](int64_t channel) {
+    return finisher.finish(sums[channel], bias.cells[bias.cellOf(channel)]);
+  });
+}
+
 /// The accumulators with which 1.1 takes a pair of floats to that result. Arm's tools make results
 /// of Bf16, and of Fp16 with that accumulator, which the draft's text lacks so far.
 std::vector<DType> accumulatorsOf(DType input, DType weight, DType result) {
@@ -196,6 +252,7 @@ OpDef convolution(Op op, WindowDef window) {
       .evaluate = evaluate,
       .bound = bound,
       .accuracy = accuracy,
+      .transfer = transfer,
       .add_mixed_rows = op == Op::DepthwiseConv2d ? nullptr : addMixedRows,
   };
 }

@@ -8,6 +8,7 @@
 #include "ops/common_checks.h"
 #include "ops/elementwise_def.h"
 #include "ops/op_context.h"
+#include "ops/range_context.h"
 
 namespace assay {
 namespace {
@@ -73,6 +74,22 @@ void accessVariable(OpContext& context) {
   std::ranges::fill(context.output().mutableBytes(), std::byte{0});
 }
 
+void transferConstant(RangeContext& context) {
+  if (const Tensor& value = context.declaredOutput().value)
+    context.setOutput(0, RangeTensor::known(value));
+}
+
+void transferIdentity(RangeContext& context) { context.setOutput(0, context.rawInput(0)); }
+
+void transferAccess(RangeContext& context) {
+  context.exempt(kUndeclared);
+  if (context.op() == Op::Variable) return;
+  const bool agrees = context.inputType() == context.outputType() &&
+                      context.inputShape() == context.declaredOutput().shape;
+  context.require(kMismatch, agrees);
+  if (agrees) transferIdentity(context);
+}
+
 OpDef variableOperator(Op op, std::vector<Operand> inputs, Operand output) {
   OpDef def{.op = op,
             .family = Family::Variable,
@@ -83,7 +100,8 @@ OpDef variableOperator(Op op, std::vector<Operand> inputs, Operand output) {
             .rows = rowsOf({DType::Int8, DType::Fp16, DType::Fp32}, kExtVariable),
             .limits_operand_rank = op == Op::VariableWrite,
             .rules = {&kUndeclared},
-            .check = checkVariableAccess};
+            .check = checkVariableAccess,
+            .transfer = transferAccess};
   if (op != Op::Variable) {
     def.rules.push_back(&kMismatch);
     def.check_known = checkKnownAccess;
@@ -99,6 +117,7 @@ std::vector<OpDef> defineDataNodes() {
                     rowsOf({DType::Int4, DType::Int48, DType::Int64}) + fp8Rows() + floatRows() +
                     blockScaledRows();
   OpDef identity = unaryOperator(Op::Identity, Variation::Increasing, rows, passOn);
+  identity.transfer = transferIdentity;
   identity.family = Family::Identity;
   identity.limits_operand_rank = false;
   return {
@@ -113,6 +132,7 @@ std::vector<OpDef> defineDataNodes() {
           .rules = {&kDataLength, &kInt4Range},
           .check = checkConstant,
           .evaluate = giveConstant,
+          .transfer = transferConstant,
       },
       {
           .op = Op::ConstShape,
@@ -124,6 +144,7 @@ std::vector<OpDef> defineDataNodes() {
           .rules = {&kDataLength},
           .check = checkConstant,
           .evaluate = giveConstant,
+          .transfer = transferConstant,
       },
       identity,
       variableOperator(Op::Variable, {}, anyRank(Role::Data, "variable")),

@@ -11,6 +11,7 @@
 #include "ops/common_checks.h"
 #include "ops/dot_product_bound.h"
 #include "ops/op_def.h"
+#include "ops/range_sums.h"
 
 namespace assay {
 namespace {
@@ -162,6 +163,20 @@ Accuracy accuracy(const OpContext& context) {
       DType::Fp32);
 }
 
+/// Each result sums a product of every input element with a sine or a cosine.
+void transfer(RangeContext& context) {
+  const int64_t pixels = context.inputShape()[1] * context.inputShape()[2];
+  SumRange sum;
+  for (size_t i = 0; i < context.inputCount(); ++i) {
+    const Range hull = context.rawInput(i).hull();
+    if (!hull.isFinite()) return;
+    sum.append(SumRange::of({-hull.magnitude(), hull.magnitude()}), pixels);
+  }
+  const auto terms = pixels * static_cast<int64_t>(context.inputCount());
+  const Range results = SumFinisher(context, context.outputType(), terms).finish(sum);
+  for (size_t i = 0; i < context.outputCount(); ++i) context.setCells({1, 1, 1}, {results}, i);
+}
+
 }  // namespace
 
 std::vector<OpDef> defineFft() {
@@ -179,6 +194,7 @@ std::vector<OpDef> defineFft() {
       .evaluate = evaluate,
       .bound = bound,
       .accuracy = accuracy,
+      .transfer = transfer,
   };
   OpDef complex = real;
   complex.op = Op::Fft2d;

@@ -3,10 +3,12 @@
 #include <cstring>
 
 #include "core/elements.h"
+#include "core/shape.h"
 #include "ops/block_scales.h"
 #include "ops/common_checks.h"
 #include "ops/op_context.h"
 #include "ops/op_def.h"
+#include "ops/range_context.h"
 #include "ops/type_names.h"
 
 namespace assay {
@@ -124,6 +126,100 @@ void scatter(OpContext& context) {
   });
 }
 
+/// Judges the range of every index, and returns whether all are in it.
+bool requireIndices(RangeContext& context, size_t operand, int64_t row_count) {
+  const RangeTensor& indices = context.input(operand);
+  const Range allowed = Range::integers(0, context.inputShape(0)[1] - row_count);
+  bool holds = true;
+  for (int64_t cell = 0; cell < std::ssize(indices.cells); ++cell) {
+    context.setCell(indices.grid, cell);
+    holds &= context.require(kIndexRange, indices.cells[cell], allowed, static_cast<int>(operand));
+  }
+  return holds;
+}
+
+/// Each channel of a result has the ranges of the rows that its index can select.
+void gatherRanges(RangeContext& context, size_t output, int64_t row_count) {
+  const RangeTensor& values = context.input(output);
+  RangeTensor rows = coarsened(values, {1, values.grid[1], values.grid[2]});
+  RangeTensor indices = context.input(indicesOf(context)).rangesOnly();
+  if (rows.grid[1] == 1) return context.setCells(rows.grid, std::move(rows.cells), output);
+  if (row_count > 1 || saturatingMultiply(std::ssize(indices.cells), std::ssize(rows.cells)) >
+                           context.precision().max_terms) {
+    indices = coarsened(indices, {1, 1});
+  }
+  const int64_t channels = rows.grid[2];
+  std::vector<Range> cells(indices.cells.size() * channels);
+  for (size_t cell = 0; cell < indices.cells.size(); ++cell) {
+    const Range selected = indices.cells[cell] + Range::integers(0, row_count - 1);
+    for (auto row = static_cast<int64_t>(selected.lowest); row <= selected.highest; ++row) {
+      for (int64_t c = 0; c < channels && selected.has(row); ++c)
+        cells[cell * channels + c] =
+            join(cells[cell * channels + c], rows.cells[row * channels + c]);
+    }
+  }
+  context.setCells({indices.grid[0], indices.grid[1], channels}, std::move(cells), output);
+}
+
+void transferGather(RangeContext& context) {
+  if (!context.areSizesKnown()) return;
+  const size_t indices = indicesOf(context);
+  const int64_t row_count = context.declaredOutput().shape[1] / context.inputShape(indices)[1];
+  if (!requireIndices(context, indices, row_count)) return;
+  for (size_t i = 0; i < context.outputCount(); ++i) gatherRanges(context, i, row_count);
+}
+
+/// Whether no two of the ranges share a value.
+bool areDisjoint(std::vector<Range> ranges) {
+  // Past this many comparisons of overlapping ranges, they are taken to share one.
+  int64_t comparisons_left = 1 << 22;
+  std::erase_if(ranges, std::mem_fn(&Range::isEmpty));
+  std::ranges::sort(ranges, {}, &Range::lowest);
+  for (auto a = ranges.begin(); a != ranges.end(); ++a) {
+    for (auto b = a + 1; b != ranges.end() && b->lowest <= a->highest; ++b) {
+      if (--comparisons_left < 0 || (*a - *b).has(0)) return false;
+    }
+  }
+  return true;
+}
+
+/// `range_of(cell)` gives the indices of each batch in turn.
+template <class RangeOf>
+bool differInEachBatch(const Shape& grid, RangeOf range_of) {
+  std::vector<Range> batch(grid[1]);
+  for (int64_t n = 0; n < grid[0]; ++n) {
+    for (int64_t w = 0; w < grid[1]; ++w) batch[w] = range_of(n * grid[1] + w);
+    if (!areDisjoint(batch)) return false;
+  }
+  return true;
+}
+
+bool cannotRepeat(const RangeTensor& indices) {
+  if (indices.grid[1] < indices.shape[1]) return false;
+  if (differInEachBatch(indices.grid, [&](int64_t cell) { return indices.cells[cell]; }))
+    return true;
+  // Indices such as start + [0, 1, 2] overlap, but differ for each value of what a batch shares.
+  return std::ranges::any_of(indices.tables, [&](const CaseTable& table) {
+    if (table.first.row_length > 1 || table.second.row_length > 1) return false;
+    for (int64_t index = 0; index < table.cases(); ++index) {
+      if (!differInEachBatch(indices.grid, [&](int64_t cell) { return table.at(cell, index); }))
+        return false;
+    }
+    return true;
+  });
+}
+
+void transferScatter(RangeContext& context) {
+  const bool is_in_range = requireIndices(context, 1, 1);
+  context.require(kIndexRepeat, cannotRepeat(context.input(1)));
+  if (!is_in_range) return;
+  const Shape grid = channelGrid(commonGrid(context.input(0).grid, context.input(2).grid));
+  RangeTensor written = coarsened(context.input(2), grid);
+  written.shape = context.inputShape(0);
+  RangeTensor both = join(coarsened(context.input(0), grid), written, elementCount(grid));
+  context.setCells(both.grid, std::move(both.cells));
+}
+
 /// The columns are the values and the indices.
 std::vector<TypeRow> indexedRows(Op op) {
   std::vector<TypeRow> rows;
@@ -183,6 +279,7 @@ std::vector<OpDef> defineGatherScatter() {
       .check = checkRowGather,
       .check_known = checkKnownGather,
       .evaluate = gather,
+      .transfer = transferGather,
   };
   return {
       {
@@ -197,6 +294,7 @@ std::vector<OpDef> defineGatherScatter() {
           .check = checkGather,
           .check_known = checkKnownGather,
           .evaluate = gather,
+          .transfer = transferGather,
           .restrict_to_1_0 = keepIntegersToTheirProfile,
       },
       row_gather,
@@ -214,6 +312,7 @@ std::vector<OpDef> defineGatherScatter() {
           .check = checkScatter,
           .check_known = checkKnownScatter,
           .evaluate = scatter,
+          .transfer = transferScatter,
           .restrict_to_1_0 = keepIntegersToTheirProfile,
       },
   };

@@ -9,6 +9,7 @@
 #include "ops/common_checks.h"
 #include "ops/dot_product_bound.h"
 #include "ops/op_def.h"
+#include "ops/range_sums.h"
 #include "ops/type_names.h"
 
 namespace assay {
@@ -97,6 +98,67 @@ Accuracy accuracy(const OpContext& context) {
                             context.declaredOutput().type);
 }
 
+/// Which sums can differ in range: those for which a row of A or a column of B does.
+Shape resultGrid(const RangeContext& context, const RangeTensor& a, const RangeTensor& b) {
+  const auto grid_of = [](const RangeTensor& x) { return x.value ? x.shape : x.grid; };
+  Shape of_a = grid_of(a);
+  Shape of_b = grid_of(b);
+  if (context.op() == Op::MatmulT) std::swap(of_b.back(), of_b.end()[-2]);
+  of_a.back() = of_b.end()[-2] = 1;
+  return commonGrid(commonGrid(Shape(context.declaredOutput().shape.size(), 1), of_a), of_b);
+}
+
+void transfer(RangeContext& context) {
+  const Shape& shape = context.declaredOutput().shape;
+  const int64_t depth = context.inputShape(kA).back();
+  const bool is_transposed = context.op() == Op::MatmulT;
+  RangeTensor a = context.rawInput(kA);
+  RangeTensor b = context.rawInput(kB);
+  const auto is_affordable = [&] {
+    const int64_t cells = elementCount(resultGrid(context, a, b));
+    return cells <= context.precision().max_cells &&
+           saturatingMultiply(cells, depth) <= context.precision().max_terms;
+  };
+  // Known weights are worth more than the differences between the rows of an activation.
+  if (!is_affordable() && (!a.value || b.value))
+    a = coarsened(context.input(kA), channelGrid(a.shape));
+  if (!is_affordable() && !b.value) {
+    Shape only_depth(b.shape.size(), 1);
+    only_depth.end()[is_transposed ? -1 : -2] = depth;
+    if (a.value) b = coarsened(b, only_depth);
+  }
+
+  const Shape grid = resultGrid(context, a, b);
+  const int64_t width = grid.back();
+  const size_t batch_axes = shape.size() - 2;
+  RowRanges a_rows(context, kA, a);
+  RowRanges b_rows(context, kB, b);
+  SumFinisher finisher(context, context.outputType(), depth);
+  finisher.allowForProducts(true);
+  std::vector<Range> cells(elementCount(grid));
+  for (int64_t first = 0; first < std::ssize(cells); first += width) {
+    context.environment().checkpoint();
+    const Shape position = coordinatesOf(first, grid);
+    const auto matrix_of = [&](const RangeTensor& operand) {
+      const Shape strides = broadcastStrides(batchOf(operand.shape, batch_axes));
+      return std::inner_product(strides.begin(), strides.end(), position.begin(), int64_t{0});
+    };
+    a_rows.load(matrix_of(a) * shape[batch_axes] + position[batch_axes]);
+    const int64_t b_matrix = matrix_of(b);
+    std::vector<SumRange> sums(width);
+    for (int64_t row = 0; row < (is_transposed ? width : depth); ++row) {
+      b_rows.load(b_matrix * b.shape.end()[-2] + row);
+      for (int64_t i = 0; i < (is_transposed ? depth : width); ++i)
+        sums[is_transposed ? row : i].addProduct(a_rows[is_transposed ? i : row], b_rows[i]);
+    }
+    for (int64_t x = 0; x < width; ++x) {
+      context.setCell(grid, first + x);
+      cells[first + x] = finisher.finish(sums[x]);
+    }
+  }
+  context.setCells(grid, std::move(cells));
+}
+
 // The columns are A, B and the output.
 std::vector<TypeRow> matmulRows() {
   const std::vector<TypeRow> rows = {{{Int8, Int8, Int32}},      {{Int16, Int16, Int48}},
@@ -143,6 +205,7 @@ OpDef productOperator(Op op, std::vector<TypeRow> rows) {
       .evaluate = evaluate,
       .bound = bound,
       .accuracy = accuracy,
+      .transfer = transfer,
       .restrict_to_1_0 = restrictToOneBatchAxis,
       .add_mixed_rows = op == Op::MatmulT ? addMixedRows : nullptr,
   };

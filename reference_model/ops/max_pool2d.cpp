@@ -4,6 +4,7 @@
 #include "core/shape.h"
 #include "ops/accumulator.h"
 #include "ops/op_def.h"
+#include "ops/range_sums.h"
 #include "ops/window.h"
 #include "ops/window_checks.h"
 
@@ -37,6 +38,27 @@ void evaluate(OpContext& context) {
   }
 }
 
+void transfer(RangeContext& context) {
+  if (!context.areSizesKnown()) return;
+  const Attributes attributes = windowAttributes(context.node(), context.knownInputs());
+  const Window::Axes axes =
+      windowAxesOf(context.op(), attributes, context.inputShape(), context.declaredOutput().shape);
+  WindowRanges windows(context, axes, elementCount(attributes.kernel));
+  const RangeTensor& input = windows.input();
+  const int64_t channels = input.shape.back();
+  std::vector<Range> maxima;
+  const auto find_maxima = [&](const Window& window) {
+    maxima.assign(channels, {});
+    windows.forEachPixel(window, [&](int64_t input_pixel, int64_t) {
+      for (int64_t c = 0; c < channels; ++c) {
+        const Range& value = input.cells[input.cellOf(input_pixel * channels + c)];
+        maxima[c] = maxima[c].isEmpty() ? value : maximumOf(maxima[c], value, context.ignoresNan());
+      }
+    });
+  };
+  windows.map(find_maxima, [&](int64_t channel) { return flushed(input.type, maxima[channel]); });
+}
+
 }  // namespace
 
 std::vector<OpDef> defineMaxPool2d() {
@@ -53,6 +75,7 @@ std::vector<OpDef> defineMaxPool2d() {
       .check_level = checkWindowLevel,
       .check = [](OpCheck& check) { return checkWindow(check, check.input(0).shape[3]); },
       .evaluate = evaluate,
+      .transfer = transfer,
   };
   OpDef adaptive = def;
   adaptive.op = Op::MaxPool2dAdaptive;

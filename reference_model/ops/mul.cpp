@@ -1,6 +1,7 @@
 #include "core/elements.h"
 #include "ops/elementwise.h"
 #include "ops/elementwise_def.h"
+#include "ops/range_context.h"
 #include "ops/type_names.h"
 
 namespace assay {
@@ -42,6 +43,33 @@ void evaluate(OpContext& context) {
   });
 }
 
+void transfer(RangeContext& context) {
+  const DType type = context.outputType();
+  const bool may_shift = context.inputType() == Int32;
+  const Range shifts = context.input(2).hull();
+  bool is_defined = context.require(kShiftRange, shifts, Range::integers(kShifts), 2);
+  if (may_shift) {
+    context.exempt(kShiftType);
+  } else {
+    is_defined = context.require(kShiftType, shifts, Range::integer(0), 2) && is_defined;
+  }
+  if (!may_shift || shifts == Range::integer(0)) context.exempt(kOverflow);
+  if (!is_defined) return;
+
+  const Accuracy accuracy = context.accuracy();
+  context.mapElements(2, [&](std::span<const Range> x) {
+    const Range product = context.hasEqualOperands() ? squareOf(x[0]) : x[0] * x[1];
+    if (isFloat(type)) return withinUlps(type, accuracy, product);
+    Range result;
+    for (auto shift = static_cast<int>(shifts.lowest); shift <= shifts.highest; ++shift) {
+      const Range shifted = shiftedRight(product, shift, true);
+      if (shift > 0) context.require(kOverflow, shifted, anyValue(type));
+      result = join(result, wrappedTo(type, shifted));
+    }
+    return result;
+  });
+}
+
 }  // namespace
 
 std::vector<OpDef> defineMul() {
@@ -59,6 +87,7 @@ std::vector<OpDef> defineMul() {
   };
   def.check_known = checkShift;
   def.accuracy = asRounded;
+  def.transfer = transfer;
   return {def};
 }
 

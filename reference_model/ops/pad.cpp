@@ -4,6 +4,7 @@
 #include "ops/data_movement.h"
 #include "ops/op_context.h"
 #include "ops/op_def.h"
+#include "ops/range_context.h"
 
 namespace assay {
 namespace {
@@ -51,6 +52,7 @@ std::vector<OpDef> definePad() {
       .rules = {&kLengthRule, &kNegative},
       .check = check,
       .evaluate = evaluate,
+      .transfer = transferMovedElements,
   }};
 }
 

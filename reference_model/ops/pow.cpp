@@ -1,8 +1,10 @@
 #include <cmath>
 
+#include "core/float_format.h"
 #include "core/real_math.h"
 #include "ops/elementwise.h"
 #include "ops/elementwise_def.h"
+#include "ops/range_context.h"
 
 namespace assay {
 namespace {
@@ -33,11 +35,8 @@ void checkKnown(OpContext& context) {
   });
 }
 
-/// The error of computing the power as exp(y * log(x)).
-double errorBound(DType type, double x, double y) {
-  if (x == 0 || y == 0) return 0;
-  const double result = power(x, y);
-  const double logarithm = y * kLog.precise(x);
+/// The error of computing the result as exp(logarithm), where that is y * log(x).
+double errorBound(DType type, double result, double logarithm, double y) {
   const double product_error = absoluteErrorBound(type, logarithm, 5.5, std::abs(0.55 * y));
   const double exp_ulps = (type == DType::Fp32 ? 3 : 1) + 2 * std::abs(logarithm + product_error);
   return result * kExpm1.precise(product_error) + absoluteErrorBound(type, result, exp_ulps, 0);
@@ -46,7 +45,42 @@ double errorBound(DType type, double x, double y) {
 void bound(OpContext& context) {
   const DType type = context.declaredOutput().type;
   forEachChunk<double>(context, 2, [&](RealChunk& c) {
-    c.result = c.a.binaryExpr(c.b, [&](double x, double y) { return errorBound(type, x, y); });
+    c.result = c.a.binaryExpr(c.b, [&](double x, double y) {
+      return x == 0 || y == 0 ? 0 : errorBound(type, power(x, y), y * kLog.precise(x), y);
+    });
+  });
+}
+
+/// The results for finite operands that pass the REQUIREs. The error is a function of
+/// y * log(x) and of |y|, and the results reach furthest where those do.
+Range powersOf(DType type, const Range& base, const Range& exponent) {
+  const FloatFormat format = formatOf(type);
+  const double least = std::ldexp(format.normal_min, -format.fraction_bits);
+  const Range logarithms = exponent * Range::reals(kLog.precise(std::max(base.low(), least)),
+                                                   kLog.precise(std::max(base.high(), least)));
+  Range results = base.has(0) ? Range::real(0) : Range();
+  for (const double logarithm : {logarithms.low(), logarithms.high()}) {
+    const double result = kExp.precise(logarithm);
+    const double error = errorBound(type, result, logarithm, exponent.magnitude());
+    const bool is_bounded = std::isfinite(result + error);
+    results = join(results, is_bounded ? Range::reals(std::max(result - error, 0.0), result + error)
+                                       : Range::reals(0, HUGE_VAL));
+  }
+  return flushed(type, representable(type, results));
+}
+
+void transfer(RangeContext& context) {
+  const DType type = context.outputType();
+  const Range finite = finiteValues(type);
+  const Range not_negative = Range::reals(0, HUGE_VAL, true);
+  const Range positive = Range::reals(std::nextafter(0.0, 1.0), HUGE_VAL, true);
+  context.mapElements(2, [&](std::span<const Range> x) {
+    const int suspect = x[0].isFinite() && !x[1].isFinite() ? 1 : 0;
+    bool is_defined = context.require(kNotFinite, x[suspect], finite, suspect);
+    is_defined &= context.require(kNegativeBase, x[0], not_negative, 0);
+    // The exponent matters only where the base can be zero.
+    is_defined &= context.require(kZeroBase, x[0].has(0) ? x[1] : Range(), positive, 1);
+    return is_defined ? powersOf(type, x[0], x[1]) : anyValue(type);
   });
 }
 
@@ -57,6 +91,7 @@ std::vector<OpDef> definePow() {
                              {&kNegativeBase, &kZeroBase, &kNotFinite});
   def.check_known = checkKnown;
   def.bound = bound;
+  def.transfer = transfer;
   def.accuracy = [](const OpContext&) { return Accuracy{.kind = Accuracy::Kind::Precomputed}; };
   return {def};
 }

@@ -115,6 +115,18 @@ Range minimumOf(const Range& a, const Range& b, bool ignore_nan) {
   return -maximumOf(-a, -b, ignore_nan);
 }
 
+std::array<Range, 2> bySign(const Range& integers) {
+  return {between(integers, integers.lowest, -1), between(integers, 0, integers.highest)};
+}
+
+Range shiftedRight(const Range& integers, int amount, bool round) {
+  if (amount == 0 || integers.isEmpty()) return integers;
+  const WideInteger divisor = WideInteger{1} << amount;
+  const WideInteger half = round ? divisor / 2 : 0;
+  return Range::integers((integers.lowest + half) >> amount, (integers.highest + half) >> amount,
+                         integers.step % divisor == 0 ? integers.step / divisor : 1);
+}
+
 Range clipped(const Range& integers, IntegerRange limits) {
   return minimumOf(maximumOf(integers, Range::integer(limits.lowest), false),
                    Range::integer(limits.highest), false);

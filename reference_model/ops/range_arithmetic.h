@@ -21,6 +21,11 @@ Range absoluteOf(const Range& a);
 Range squareOf(const Range& a);
 Range maximumOf(const Range& a, const Range& b, bool ignore_nan);
 Range minimumOf(const Range& a, const Range& b, bool ignore_nan);
+/// The negative integers, and the others. Either may be empty.
+std::array<Range, 2> bySign(const Range& integers);
+/// Divided by 2^amount and rounded down, or with `round` to nearest with halves up. The range may
+/// be empty.
+Range shiftedRight(const Range& integers, int amount, bool round);
 Range clipped(const Range& integers, IntegerRange limits);
 
 /// The results of a function of two integers that is monotonic in each while the other is fixed.

@@ -4,11 +4,13 @@
 #include <functional>
 
 #include "core/float_format.h"
+#include "core/real_math.h"
 #include "core/shape.h"
 #include "ops/accumulator.h"
 #include "ops/common_checks.h"
 #include "ops/dot_product_bound.h"
 #include "ops/op_def.h"
+#include "ops/range_sums.h"
 #include "ops/type_names.h"
 
 namespace assay {
@@ -92,14 +94,87 @@ void product(OpContext& context) {
   reduceBy(context, 1, [&](double a, double b) { return roundTo(type, a * b); });
 }
 
-DType sumAccumulator(const OpContext& context) {
-  return context.input(0).type() == Bf16 ? Fp32 : context.input(0).type();
-}
+DType sumAccumulator(DType input) { return input == Bf16 ? Fp32 : input; }
 
 void sum(OpContext& context) {
   if (hasInt64Input(context)) return reduceInt64(context, std::plus<WideInteger>());
-  reduce(context, sumAccumulator(context), 0,
+  reduce(context, sumAccumulator(context.input(0).type()), 0,
          [](Accumulator& acc, const Reals& row) { acc.add(row); });
+}
+
+void transferExtreme(RangeContext& context) {
+  const bool is_maximum = context.op() == Op::ReduceMax || context.op() == Op::ReduceAny;
+  const bool ignore_nan = context.ignoresNan();
+  context.mapRows([&](const RangeContext::Row& row) {
+    Range result = row.member.value_or(row.cells.front());
+    for (const Range& cell : row.cells)
+      result =
+          is_maximum ? maximumOf(result, cell, ignore_nan) : minimumOf(result, cell, ignore_nan);
+    return result;
+  });
+}
+
+/// The factors may come in any order, so every product of some of them must stay in the type.
+void transferProduct(RangeContext& context) {
+  const DType type = context.outputType();
+  const FloatFormat format = formatOf(type);
+  const double unit = std::ldexp(1.0, -format.fraction_bits);
+  context.mapRows([&](const RangeContext::Row& row) {
+    Range product = Range::real(1);
+    double largest = 1;
+    double smallest = 1;
+    for (const Range& cell : row.cells) {
+      const auto raised = [&](double x) { return power(x, static_cast<double>(row.times)); };
+      const Range size = absoluteOf(cell);
+      if (!cell.isFinite()) return anyValue(type);
+      const double low = size.low() * (1 - unit);
+      const double high = size.high() * (1 + unit);
+      largest *= raised(std::max(high, 1.0));
+      smallest *= raised(std::min(low, 1.0));
+      if (largest > format.normal_max) return anyValue(type);
+      product = product * Range::reals(cell.lowest < 0 ? -raised(high) : raised(low), raised(high));
+    }
+    // What underflows loses its precision, and the other factors can scale that error up.
+    const double error = smallest < format.normal_min ? format.normal_min * largest : 0;
+    const double low = product.lowest < 0 ? product.low() - error : error > 0 ? 0 : product.low();
+    return flushed(type, representable(type, Range::reals(low, product.high() + error)));
+  });
+}
+
+Range integerSumOf(RangeContext& context, const RangeContext::Row& row) {
+  const auto repeated = [](const Range& term, int64_t times) {
+    return Range::integers(term.lowest * times, term.highest * times, term.step);
+  };
+  Range sum = Range::integer(0);
+  Range partial;
+  for (const Range& cell : row.cells) {
+    partial = join(partial, sum + cell);
+    sum = sum + repeated(cell, row.times);
+    partial = join(partial, sum);
+  }
+  if (row.member) sum = meet(sum, *row.member + repeated(row.hull(), row.length() - 1));
+  const DType type = context.outputType();
+  context.accumulate(type, partial);
+  context.require(kSumOverflowRule, partial, anyValue(type));
+  return wrappedTo(type, sum);
+}
+
+void transferSum(RangeContext& context) {
+  const DType type = context.outputType();
+  if (!isFloat(type))
+    return context.mapRows(
+        [&](const RangeContext::Row& row) { return integerSumOf(context, row); });
+  SumFinisher finisher(context, sumAccumulator(type),
+                       context.inputShape()[context.attributes().axis]);
+  context.mapRows([&](const RangeContext::Row& row) {
+    SumRange sum;
+    for (const Range& cell : row.cells) sum.append(SumRange::of(endsOf(type, cell)), row.times);
+    if (!row.member) return finisher.finish(sum);
+    SumRange with_member = SumRange::of(endsOf(type, *row.member));
+    if (row.length() > 1)
+      with_member.append(SumRange::of(endsOf(type, row.hull())), row.length() - 1);
+    return meet(finisher.finish(sum), finisher.finish(with_member));
+  });
 }
 
 OpDef reduction(Op op, std::vector<TypeRow> rows, void (*evaluate)(OpContext&)) {
@@ -112,11 +187,13 @@ OpDef reduction(Op op, std::vector<TypeRow> rows, void (*evaluate)(OpContext&)) 
           .rows = std::move(rows),
           .rules = {&kAxisRule},
           .check = check,
-          .evaluate = evaluate};
+          .evaluate = evaluate,
+          .transfer = transferExtreme};
 }
 
 OpDef productOperator() {
   OpDef def = reduction(Op::ReduceProduct, floatRows(), product);
+  def.transfer = transferProduct;
   // The largest magnitude that a partial product can reach, in any order of the factors.
   def.bound = [](OpContext& context) {
     reduceBy(context, 1, [](double a, double b) { return a * maximumOf(std::abs(b), 1.0, false); });
@@ -129,13 +206,15 @@ OpDef productOperator() {
 
 OpDef sumOperator() {
   OpDef def = reduction(Op::ReduceSum, rowsOf({Int32, Int64}) + floatRows(), sum);
+  def.transfer = transferSum;
   def.rules.push_back(&kSumOverflowRule);
   def.bound = [](OpContext& context) {
     useMagnitudes(context, 0);
     sum(context);
   };
   def.accuracy = [](const OpContext& context) {
-    return dotProductAccuracy(context, splitOf(context).length, sumAccumulator(context));
+    return dotProductAccuracy(context, splitOf(context).length,
+                              sumAccumulator(context.input(0).type()));
   };
   return def;
 }

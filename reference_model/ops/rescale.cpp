@@ -8,6 +8,7 @@
 #include "ops/common_checks.h"
 #include "ops/elementwise.h"
 #include "ops/op_def.h"
+#include "ops/range_context.h"
 
 namespace assay {
 namespace {
@@ -179,6 +180,65 @@ Accuracy accuracy(const OpContext& context) {
           .unsigned_data = context.attributes().output_unsigned};
 }
 
+/// The values times the multipliers, shifted. applyScale is monotonic in both on each side of zero.
+Range scaledRange(const Range& values, const Range& multipliers, int shift, bool double_round) {
+  Range scaled;
+  for (const Range& side : bySign(values)) {
+    if (side.isEmpty()) continue;
+    scaled =
+        join(scaled, overCorners(side, multipliers, [&](WideInteger value, WideInteger factor) {
+               return applyScale(static_cast<int64_t>(value), {static_cast<int64_t>(factor), shift},
+                                 double_round);
+             }));
+  }
+  return scaled;
+}
+
+void transfer(RangeContext& context) {
+  const Attributes& a = context.attributes();
+  const int input_bits = bitWidth(context.inputType());
+  const int output_bits = bitWidth(context.outputType());
+  const Range int32 = Range::integers(kInt32Range);
+  const Range shifts = Range::integers(kScaleShifts);
+  context.exempt(a.scale32 ? kResultRange : kValueRange);
+  context.mapElements(5, [&](std::span<const Range> x) {
+    const auto read = [&](Input index, bool is_unsigned, int bits) {
+      return is_unsigned ? zeroExtended(x[index], bits) : x[index];
+    };
+    // A wide type has no zero point in a node that is evaluated.
+    Range values = read(kInput, a.input_unsigned, input_bits);
+    if (input_bits < 32) values = values - read(kInputZp, a.input_unsigned, input_bits);
+    const Range output_zp = read(kOutputZp, a.output_unsigned, output_bits);
+
+    bool is_defined = context.require(
+        kMultiplierSign, x[kMultiplier],
+        between(anyValue(context.inputType(kMultiplier)), 0, INT32_MAX), kMultiplier);
+    is_defined &= context.require(kShiftRange, x[kShift], shifts, kShift);
+    const Range legal_shifts = meet(x[kShift], shifts);
+    Range results;
+    for (auto shift = static_cast<int>(legal_shifts.lowest); shift <= legal_shifts.highest;
+         ++shift) {
+      const Range scaled =
+          scaledRange(values, x[kMultiplier], shift, a.rounding_mode == RoundingMode::DoubleRound);
+      is_defined &= a.scale32 ? context.require(kValueRange, values,
+                                                Range::integers(scale32Inputs(shift)), kInput)
+                              : context.require(kResultRange, scaled, int32, kInput);
+      const Range moved = wrappedTo(Int32, scaled) + output_zp;
+      is_defined &= context.require(kZeroPointOverflow, moved, int32, kInput);
+      results = join(results, moved);
+    }
+    if (!is_defined) return anyValue(context.outputType());
+    if (a.rounding_mode == RoundingMode::InexactRound) {
+      // No less than the error of inexactLimit(), taken from the rounded result.
+      const auto error =
+          static_cast<WideInteger>(1 + (results.magnitude() + output_zp.magnitude() + 1) * 0x1p-22);
+      results = results + Range::integers(-error, error);
+    }
+    const IntegerRange limits = (a.output_unsigned ? unsignedRange : signedRange)(output_bits);
+    return wrappedTo(context.outputType(), clipped(results, limits));
+  });
+}
+
 }  // namespace
 
 RescaleParameters::RescaleParameters(const Attributes& attributes,
@@ -221,6 +281,7 @@ std::vector<OpDef> defineRescale() {
       .check_known = checkKnownScales,
       .evaluate = evaluate,
       .accuracy = accuracy,
+      .transfer = transfer,
   }};
 }
 

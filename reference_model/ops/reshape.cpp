@@ -4,6 +4,7 @@
 #include "ops/common_checks.h"
 #include "ops/op_context.h"
 #include "ops/op_def.h"
+#include "ops/range_context.h"
 
 namespace assay {
 namespace {
@@ -43,6 +44,13 @@ void evaluate(OpContext& context) {
     context.setOutput(i, context.input(i).reshaped(context.declaredOutput(i).shape));
 }
 
+void transfer(RangeContext& context) {
+  // Only under the same shape do elements still meet those that they were related to.
+  if (context.outputCount() == 1 && context.inputShape() == context.declaredOutput().shape)
+    return context.setOutput(0, context.rawInput(0));
+  context.moveElements();
+}
+
 OpDef reshapeBlockScaled() {
   OpDef def{
       .op = Op::ReshapeBlockScaled,
@@ -56,6 +64,7 @@ OpDef reshapeBlockScaled() {
       .rules = {&kElementCount, &kLengthRule, &kBlockSizeRule, &kWholeBlocksRule, &kScaleShapeRule},
       .check = checkBlockScaled,
       .evaluate = evaluate,
+      .transfer = transfer,
   };
   addScaledForm(def, scaledValuesRows());
   return def;
@@ -76,6 +85,7 @@ std::vector<OpDef> defineReshape() {
               .rules = {&kElementCount, &kLengthRule},
               .check = check,
               .evaluate = evaluate,
+              .transfer = transfer,
           },
           reshapeBlockScaled()};
 }

@@ -8,6 +8,7 @@
 #include "ops/block_scales.h"
 #include "ops/common_checks.h"
 #include "ops/op_def.h"
+#include "ops/range_context.h"
 #include "ops/type_names.h"
 
 namespace assay {
@@ -179,6 +180,10 @@ void evaluate(OpContext& context) {
   }
 }
 
+/// A float may err by the larger of these two, at the size of the largest input.
+constexpr double kRelativeError = 0.006;
+constexpr double kErrorInUlps = 20;
+
 Accuracy accuracy(const OpContext& context) {
   if (!isFloat(context.input(kInput).type())) return {};
   if (isBlockScaled(context.input(kInput).type())) return accuracyToBlocks(context);
@@ -187,7 +192,36 @@ Accuracy accuracy(const OpContext& context) {
   double largest = 0;
   for (const double value : realsOf(context.input(kInput)))
     largest = maximumOf(largest, std::abs(value), true);
-  return {.kind = Accuracy::Kind::MaxRelative, .max = largest, .scale = 0.006, .ulp_bound = 20};
+  return {.kind = Accuracy::Kind::MaxRelative,
+          .max = largest,
+          .scale = kRelativeError,
+          .ulp_bound = kErrorInUlps};
+}
+
+/// A result is a weighted sum of values of its channel, with weights that add up to the same.
+void transfer(RangeContext& context) {
+  const DType type = context.outputType();
+  if (!context.areSizesKnown() || isBlockScaled(type)) return;
+  const bool is_nearest = context.attributes().mode == ResizeMode::Nearest;
+  const Shape scale = integersOf(context.rawInput(kScale).value);
+  RangeTensor channels = coarsened(context.input(kInput), channelGrid(context.inputShape()));
+  const Range hull = channels.hull();
+  if (isFloat(type) && !hull.isFinite()) return;
+  const double error = isFloat(type)
+                           ? std::max(hull.magnitude() * kRelativeError,
+                                      absoluteErrorBound(type, hull.magnitude(), kErrorInUlps, 0))
+                           : 0;
+  for (Range& cell : channels.cells) {
+    if (isFloat(type)) {
+      const Range read = flushed(type, cell);
+      const double low = read.lowest >= 0 ? std::max(read.low() - error, 0.0) : read.low() - error;
+      cell = flushed(type, representable(type, Range::reals(low, read.high() + error)));
+    } else if (!is_nearest) {
+      const WideInteger weights = WideInteger{scale[0]} * scale[2];
+      cell = wrappedTo(type, Range::integers(cell.lowest * weights, cell.highest * weights));
+    }
+  }
+  context.setCells(channels.grid, std::move(channels.cells));
 }
 
 }  // namespace
@@ -236,6 +270,7 @@ std::vector<OpDef> defineResize() {
       .check = check,
       .evaluate = evaluate,
       .accuracy = accuracy,
+      .transfer = transfer,
   }};
 }
 

@@ -3,6 +3,7 @@
 #include "ops/data_movement.h"
 #include "ops/op_context.h"
 #include "ops/op_def.h"
+#include "ops/range_context.h"
 
 namespace assay {
 namespace {
@@ -36,6 +37,7 @@ std::vector<OpDef> defineReverse() {
       .rules = {&kAxisRule},
       .check = check,
       .evaluate = evaluate,
+      .transfer = transferMovedElements,
   }};
 }
 

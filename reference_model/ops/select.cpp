@@ -4,6 +4,7 @@
 #include "ops/common_checks.h"
 #include "ops/op_context.h"
 #include "ops/op_def.h"
+#include "ops/range_context.h"
 
 namespace assay {
 namespace {
@@ -24,6 +25,12 @@ void evaluate(OpContext& context) {
   } while (rows.next());
 }
 
+void transfer(RangeContext& context) {
+  context.mapElements(3, [](std::span<const Range> x) {
+    return join(x[0].has(1) ? x[1] : Range(), x[0].has(0) ? x[2] : Range());
+  });
+}
+
 }  // namespace
 
 std::vector<OpDef> defineSelect() {
@@ -41,6 +48,7 @@ std::vector<OpDef> defineSelect() {
       .rules = {&kBroadcastRankRule, &kBroadcastRule},
       .check = [](OpCheck& check) { return checkBroadcastOf(check, 3); },
       .evaluate = evaluate,
+      .transfer = transfer,
   }};
 }
 

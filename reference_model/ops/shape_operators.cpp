@@ -7,6 +7,7 @@
 #include "ops/common_checks.h"
 #include "ops/op_context.h"
 #include "ops/op_def.h"
+#include "ops/range_context.h"
 
 namespace assay {
 namespace {
@@ -155,6 +156,9 @@ void slice(OpContext& context) {
               output.mutableData<int64_t>());
 }
 
+/// A shape depends on no input's values, so it is simply computed.
+void transfer(RangeContext& context) { context.evaluateKnown(); }
+
 OpDef shapeOperator(Op op, std::vector<Operand> inputs, std::vector<const Rule*> rules,
                     std::vector<Shape> (*check)(OpCheck&), void (*evaluate)(OpContext&)) {
   rules.insert(rules.begin(), &kLengthLimit);
@@ -168,7 +172,8 @@ OpDef shapeOperator(Op op, std::vector<Operand> inputs, std::vector<const Rule*>
           .rules = std::move(rules),
           .check_level = checkOperandLengths,
           .check = check,
-          .evaluate = evaluate};
+          .evaluate = evaluate,
+          .transfer = transfer};
 }
 
 OpDef unary(Op op, const Rule& rule, void (*evaluate)(OpContext&)) {
@@ -216,6 +221,12 @@ OpDef dimension() {
       .evaluate =
           [](OpContext& context) {
             setInteger(context.output(), 0, context.input(0).shape()[context.attributes().axis]);
+          },
+      .transfer =
+          [](RangeContext& context) {
+            const int64_t length = context.inputShape()[context.attributes().axis];
+            context.setOutput(
+                0, RangeTensor::known(tensorOfIntegers(DType::Shape, {1}, {&length, 1})));
           },
   };
 }

@@ -5,6 +5,7 @@
 #include "ops/data_movement.h"
 #include "ops/op_context.h"
 #include "ops/op_def.h"
+#include "ops/range_context.h"
 
 namespace assay {
 namespace {
@@ -61,6 +62,7 @@ std::vector<OpDef> defineSlice() {
       .rules = {&kLengthRule, &kStart, &kSize, &kOutside, &kBlockStart},
       .check = check,
       .evaluate = evaluate,
+      .transfer = transferMovedElements,
   }};
 }
 

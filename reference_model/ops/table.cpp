@@ -2,6 +2,7 @@
 #include "ops/elementwise.h"
 #include "ops/elementwise_def.h"
 #include "ops/op_check.h"
+#include "ops/range_context.h"
 #include "ops/type_names.h"
 
 namespace assay {
@@ -62,6 +63,38 @@ void evaluate(OpContext& context) {
   });
 }
 
+void transfer(RangeContext& context) {
+  context.exempt(kLength);
+  const RangeTensor& table = context.input(1);
+  const auto entry = [&](WideInteger index) -> const Range& {
+    return table.cells[table.cellOf(static_cast<int64_t>(index))];
+  };
+  if (context.inputType() == Int8) {
+    context.exempt(kSlope);
+    return context.mapElements(1, [&](std::span<const Range> x) {
+      Range result;
+      for (WideInteger value = x[0].lowest; value <= x[0].highest; ++value) {
+        if (x[0].has(value)) result = join(result, entry(value + 128));
+      }
+      return result;
+    });
+  }
+  context.mapElements(1, [&](std::span<const Range> x) {
+    Range result;
+    for (WideInteger index = x[0].lowest >> 7; index <= x[0].highest >> 7; ++index) {
+      const Range inputs = between(x[0], index * 128, index * 128 + 127);
+      if (inputs.isEmpty()) continue;
+      const Range& base = entry(index + 256);
+      const Range slope = entry(index + 257) - base;
+      const Range fractions = inputs - Range::integer(index * 128);
+      const bool is_defined = context.require(kSlope, slope, anyValue(Int16), 0, inputs.low());
+      result = join(result,
+                    is_defined ? base * Range::integer(128) + slope * fractions : anyValue(Int32));
+    }
+    return result;
+  });
+}
+
 }  // namespace
 
 std::vector<OpDef> defineTable() {
@@ -73,6 +106,7 @@ std::vector<OpDef> defineTable() {
   def.limits_operand_rank = false;
   def.check_known = checkKnownTable;
   def.check_level = checkLength;
+  def.transfer = transfer;
   return {def};
 }
 

@@ -4,6 +4,7 @@
 #include "ops/data_movement.h"
 #include "ops/op_context.h"
 #include "ops/op_def.h"
+#include "ops/range_context.h"
 
 namespace assay {
 namespace {
@@ -46,6 +47,7 @@ std::vector<OpDef> defineTile() {
       .rules = {&kLengthRule},
       .check = check,
       .evaluate = evaluate,
+      .transfer = transferMovedElements,
   }};
 }
 

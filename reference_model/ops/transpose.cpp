@@ -3,6 +3,7 @@
 #include "ops/data_movement.h"
 #include "ops/op_context.h"
 #include "ops/op_def.h"
+#include "ops/range_context.h"
 
 namespace assay {
 namespace {
@@ -59,6 +60,7 @@ std::vector<OpDef> defineTranspose() {
       .rules = {&kLengthRule, &kPermsRange, &kPermsRepeat, &kBlockAxis},
       .check = check,
       .evaluate = evaluate,
+      .transfer = transferMovedElements,
   }};
 }
 
