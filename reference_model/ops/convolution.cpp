@@ -57,12 +57,6 @@ Tensor readBias(OpContext& context) {
   return bias;
 }
 
-/// Sums in Bf16 could not give a result of Fp16 the accuracy that its rule asks for.
-DType accumulatorOf(const OpContext& context) {
-  const DType declared = context.attributes().acc_type;
-  return declared == Bf16 && context.declaredOutput().type == Fp16 ? Fp32 : declared;
-}
-
 /// With tosa_extra_multiplies a device multiplies the padding's zeros too, and gets NaN where a
 /// weight is not finite. The bounds allow for that by doing the same.
 void addExtraMultiplies(const Window::Axes& axes, int64_t output_pixel, int64_t terms,
@@ -90,7 +84,7 @@ void evaluate(OpContext& context) {
   RowReader input(context, context.input(kInput), input_channels, zeroPointOf(context, kInputZp));
   FactorMatrix weight = readWeights(context);
   Tensor bias = readBias(context);
-  Accumulator acc(context, accumulatorOf(context), output_channels);
+  Accumulator acc(context, context.attributes().acc_type, output_channels);
   Tensor repeated_storage = context.scratch(DType::Fp64, {output_channels});
   Reals repeated(repeated_storage.mutableData<double>(), output_channels);
   bool extra_multiplies = false;
@@ -189,14 +183,13 @@ void transfer(RangeContext& context) {
   });
 }
 
-/// The accumulators with which 1.1 takes a pair of floats to that result. Arm's tools make results
-/// of Bf16, and of Fp16 with that accumulator, which the draft's text lacks so far.
+/// The accumulators with which 1.1 takes a pair of floats to that result, as tosa-tools 2026.11 has
+/// them. The two floats of 16 bits mix only in Fp32.
 std::vector<DType> accumulatorsOf(DType input, DType weight, DType result) {
   const auto has = [&](DType type) { return input == type || weight == type; };
   if (result == Fp32) return {Fp32};
-  if (has(Fp32) || (result == Bf16 && has(Fp16))) return {};
-  if (result == Bf16 || has(Bf16)) return {Bf16, Fp32};
-  return {Fp16, Bf16, Fp32};
+  if (has(Fp32) || has(result == Bf16 ? Fp16 : Bf16)) return {};
+  return {result, Fp32};
 }
 
 /// The columns are input, weight, result and accumulator.
