@@ -18,6 +18,7 @@ namespace fs = std::filesystem;
 
 struct Flags {
   TestSettings settings;
+  RandomSettings random;
   Arguments positional;
   std::string test_desc;
   std::string flatbuffer_dir;
@@ -259,6 +260,8 @@ int runAndLog(const Flags& flags) {
   checkStrayWords(flags, settings.descriptor);
   if (!settings.input_sets.empty() && !settings.dump_tensors.empty())
     throw CannotRun("--dump_tensors takes one set of inputs, and so cannot go with --input_sets");
+  if (flags.random.is_wanted && !(flags.inputs.files.empty() && settings.input_sets.empty()))
+    throw CannotRun("--random_inputs cannot go with --ifm_file or --input_sets");
   LogFile log_file(nullptr, std::fclose);
   if (!flags.log_file.empty()) {
     // The log is emptied before the graph is read, which may be text of any kind.
@@ -270,7 +273,7 @@ int runAndLog(const Flags& flags) {
     fmt::print(log, "graph {}, outputs to {}\n", quote(settings.descriptor.graphPath().native()),
                quote(settings.output_dir.native()));
   }
-  const GraphStatus status = runTest(settings, log);
+  const GraphStatus status = runTest(settings, log, flags.random);
   if (status != GraphStatus::Valid) fmt::print(stderr, "Graph result: {}.\n", nameOf(status));
   return static_cast<int>(status);
 }
@@ -280,6 +283,7 @@ bool parseFlags(CLI::App& app, const Arguments& arguments, Flags& flags) {
   app.option_defaults()->take_last();
   addFileFlags(app, flags);
   addRunFlags(app, flags);
+  addRandomFlags(app, flags.random);
   addLogFlags(app, flags);
   std::optional<CannotRun> mistake;
   try {
@@ -292,6 +296,28 @@ bool parseFlags(CLI::App& app, const Arguments& arguments, Flags& flags) {
 }
 
 }  // namespace
+
+void addRandomFlags(CLI::App& app, RandomSettings& random) {
+  const std::string group = "Random inputs";
+  app.add_flag("--random_inputs,--random-inputs", random.is_wanted, "Draw the inputs at random")
+      ->group(group);
+  app.add_option("--seed", random.seed, "Their seed")->capture_default_str()->group(group);
+  const auto add_list = [&](const char* flag, Arguments& target, const char* form,
+                            const char* help) {
+    app.add_option(flag, target, help)
+        ->type_name(form)
+        ->allow_extra_args(false)
+        ->take_all()
+        ->group(group);
+  };
+  add_list("--range", random.ranges, "NAME=LOW:HIGH",
+           "The values of an input (default: -1:1, or all integers of its type)");
+  add_list("--shape", random.shapes, "NAME=A,B,...", "The shape of an input that is dynamic");
+  app.add_option("--save_test,--save-test", random.saved_test,
+                 "Keep the graph and those inputs as a test in this folder")
+      ->type_name(kOutput)
+      ->group(group);
+}
 
 TestSettings testSettingsOf(const Path& test_desc, const Arguments& arguments,
                             const Options& options) {

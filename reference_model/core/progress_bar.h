@@ -6,8 +6,8 @@
 
 namespace assay {
 
-/// A bar on standard error, if that is a terminal and the work takes more than a moment. It is
-/// wiped when the object dies.
+/// A bar on standard error, if the work takes more than a moment. It is wiped when the object dies.
+/// What is no terminal gets a line now and then instead. A total of 0 stands for an unknown one.
 class ProgressBar {
  public:
   ProgressBar(std::string label, int64_t total);

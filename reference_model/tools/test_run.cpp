@@ -250,15 +250,16 @@ void expectOutputsOf(const TestSettings& settings) {
   expectOutputs(paths);
 }
 
-GraphStatus runTest(const TestSettings& settings, std::FILE* log) {
-  TestCase test(settings);
+GraphStatus runTest(const TestSettings& settings, std::FILE* log, const RandomSettings& random) {
+  TestCase test = openTest(settings, random, log);
   const Model& model = test.model();
   if (!test.graph().version_note.empty()) fmt::print(log, "note: {}\n", test.graph().version_note);
-  const bool only_checks = settings.validate_only || isOnlyToBeChecked(settings, model);
+  const bool only_checks =
+      settings.validate_only || (!random.is_wanted && isOnlyToBeChecked(settings, model));
   if (only_checks && !settings.validate_only) {
-    fmt::print(
-        log,
-        "note: no inputs were given (--ifm_file), so the graph is checked but not evaluated\n");
+    fmt::print(log,
+               "note: no inputs were given (--ifm_file, --random_inputs), so the graph is checked "
+               "but not evaluated\n");
   }
   const bool is_valid = model.status() == GraphStatus::Valid;
   if (!only_checks && is_valid && settings.variables_from_files) noteUnlistedVariables(test, log);

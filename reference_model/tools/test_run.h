@@ -3,7 +3,7 @@
 
 #include <cstdio>
 
-#include "testcase/test_case.h"
+#include "testcase/random_inputs.h"
 
 namespace assay {
 
@@ -12,6 +12,7 @@ void expectOutputsOf(const TestSettings& settings);
 
 /// Runs the test and writes its files, all of them or none. Diagnostics and text dumps go to `log`,
 /// and timings to standard output.
-GraphStatus runTest(const TestSettings& settings, std::FILE* log);
+GraphStatus runTest(const TestSettings& settings, std::FILE* log,
+                    const RandomSettings& random = {});
 
 }  // namespace assay
