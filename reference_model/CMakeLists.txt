@@ -23,6 +23,8 @@ assay_add_library(legacy PUBLIC assay_io assay_ops PRIVATE thirdparty::flatbuffe
 assay_embed_text(assay_legacy ${PROJECT_SOURCE_DIR}/schema/tosa-0.23.fbs)
 assay_embed_text(assay_legacy ${PROJECT_SOURCE_DIR}/schema/tosa-0.80.fbs)
 
+assay_add_library(mlir PUBLIC assay_legacy)
+
 assay_add_library(fast PUBLIC assay_ops PRIVATE thirdparty::eigen thirdparty::sleef thirdparty::threads)
 if(ASSAY_SANITIZE)
   # Without inlining, the files of each instruction set would share functions with the rest.
@@ -39,7 +41,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set_property(SOURCE fast/neon.cpp PROPERTY COMPILE_OPTIONS -march=armv8.2-a+dotprod)
 endif()
 
-assay_add_library(runtime PUBLIC assay_legacy assay_fast)
+assay_add_library(runtime PUBLIC assay_mlir assay_fast)
 assay_add_library(testcase PUBLIC assay_runtime PRIVATE thirdparty::json)
 assay_add_library(tools PUBLIC assay_testcase PRIVATE thirdparty::json)
 

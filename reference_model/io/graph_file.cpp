@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "core/arithmetic.h"
 #include "core/text.h"
+#include "io/packed_data.h"
 #include "tosa_generated.h"
 
 namespace assay {
@@ -17,16 +19,37 @@ constexpr const char* kSchema =
 
 constexpr size_t kMostJsonBytes = size_t{1} << 30;
 
-/// The first characters of a file, if it is text.
-std::string openingText(ByteSpan bytes) {
-  constexpr size_t kOpening = 4096;
-  std::string text = decodeText(bytes.first(std::min(bytes.size(), kOpening) / 2 * 2));
-  if (text.find('\0') != std::string::npos) return {};
-  return text.erase(0, text.find_first_not_of(" \t\r\n"));
-}
-
 std::string_view identifierOf(const SharedBytes& file) {
   return file.bytes.size() < 8 ? std::string_view() : file.text().substr(4, 4);
+}
+
+/// A protobuf message has no identifier. A model's first field is the small number of its IR's
+/// version, and the next is another of its fields 2 to 8.
+bool startsAsOnnx(std::string_view bytes) {
+  constexpr std::string_view kNextTags = "\x12\x1A\x22\x28\x32\x3A\x42";
+  return bytes.size() > 3 && bytes[0] == '\x08' && bytes[1] >= 1 && bytes[1] < 32 &&
+         kNextTags.find(bytes[2]) != std::string_view::npos;
+}
+
+void requireJsonSize(int64_t bytes) {
+  if (bytes <= static_cast<int64_t>(kMostJsonBytes)) return;
+  throw CannotRun("a graph as JSON may have at most " + formatBytes(kMostJsonBytes) +
+                  "; a .tosa or .mlir file holds more");
+}
+
+/// Each byte of a constant gets a line of its own. This refuses before any of them is printed.
+void requireConstantsFitJson(const Graph& graph) {
+  constexpr int64_t kShortestLine = 19;
+  int64_t total = saturatingMultiply(packedConstantsSize(graph), kShortestLine);
+  requireJsonSize(total);
+  for (const Block& block : graph.blocks) {
+    for (const TensorDecl& tensor : block.tensors) {
+      if (!tensor.value) continue;
+      for (const unsigned char byte : packTensor(tensor.value.values()))
+        total += (byte >= 10 ? 1 : 0) + (byte >= 100 ? 1 : 0);
+    }
+  }
+  requireJsonSize(total);
 }
 
 void parseSchema(flatbuffers::Parser& parser, const char* schema) {
@@ -59,28 +82,45 @@ void requireDataInside(const wire::GraphFile& file) {
 
 }  // namespace
 
+std::string openingText(ByteSpan bytes) {
+  constexpr size_t kOpening = 4096;
+  std::string text = decodeText(bytes.first(std::min(bytes.size(), kOpening) / 2 * 2));
+  if (text.find('\0') != std::string::npos) return {};
+  return text.erase(0, text.find_first_not_of(" \t\r\n"));
+}
+
 bool hasTosaIdentifier(const SharedBytes& file) { return identifierOf(file) == "TOSA"; }
 
 bool startsAsJson(const SharedBytes& file) { return openingText(file.bytes).starts_with('{'); }
 
 std::string whatItIsInstead(const SharedBytes& file) {
   if (file.bytes.empty()) return "the file is empty";
-  if (identifierOf(file) == "TFL3")
-    return "it is a TensorFlow Lite model; convert it to TOSA first";
-  if (identifierOf(file).starts_with("ET")) return "it is an ExecuTorch program";
   if (file.text().starts_with("\x93NUMPY")) return "it is a .npy file";
-  if (file.text().starts_with("ML\xEFR") ||
-      openingText(file.bytes).find("func.func") != std::string::npos) {
-    return "it is MLIR; serialize it to a .tosa file first";
+  if (identifierOf(file) == "TFL3") {
+    return "it is a TensorFlow Lite model. Convert it with the PyPI package of this name:\n"
+           "  tosa-converter-for-tflite model.tflite --text -o model.mlir";
   }
-  return "it has neither the identifier \"TOSA\" nor the form of JSON, and is no whole graph of "
-         "2021, when files had no identifier";
+  if (file.text().starts_with("ML\xEFR")) {
+    return "it is MLIR bytecode. Print it as text, with the tool that wrote it or with LLVM's:\n"
+           "  mlir-opt model.mlirbc -o model.mlir";
+  }
+  if (file.text().starts_with("VGF1")) {
+    return "it is a VGF file, which holds SPIR-V. Give the MLIR that it was made from, or make the "
+           "same graph from that:\n"
+           "  model-converter -i model.mlir --tosa-flatbuffer -o model.tosa";
+  }
+  if (startsAsOnnx(file.text())) {
+    return "it is an ONNX model. Convert it with the PyPI packages torch-mlir and onnx:\n"
+           "  torch-mlir-import-onnx model.onnx -o torch.mlir\n"
+           "  torch-mlir-opt torch.mlir --torch-onnx-to-torch-backend-pipeline "
+           "--torch-backend-to-tosa-backend-pipeline -o model.mlir";
+  }
+  return "it has neither the identifier \"TOSA\" nor the form of JSON or MLIR, and is no whole "
+         "graph of 2021, when files had no identifier";
 }
 
 std::string graphText(const SharedBytes& file) {
-  if (file.bytes.size() > kMostJsonBytes) {
-    throw CannotRun("a graph as JSON may have at most " + formatBytes(kMostJsonBytes));
-  }
+  requireJsonSize(std::ssize(file.bytes));
   return decodeText(file.bytes);
 }
 
@@ -100,6 +140,7 @@ SharedBytes flatbufferOfJson(const std::string& text, const char* schema) {
 }
 
 std::string serializeGraphAsJson(const Graph& graph) {
+  requireConstantsFitJson(graph);
   flatbuffers::Parser parser;
   parser.opts.strict_json = true;
   parser.opts.natural_utf8 = true;
@@ -108,9 +149,7 @@ std::string serializeGraphAsJson(const Graph& graph) {
   // Releases of flatbuffers differ in what this returns, but all stop short when they fail.
   flatbuffers::GenerateText(parser, serializeGraph(graph).data(), &text);
   if (!text.ends_with("\n}\n")) throw CannotRun("JSON cannot hold a name that is not UTF-8");
-  if (text.size() > kMostJsonBytes) {
-    throw CannotRun("a graph as JSON may have at most " + formatBytes(kMostJsonBytes));
-  }
+  requireJsonSize(std::ssize(text));
   return text;
 }
 

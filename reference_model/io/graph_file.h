@@ -8,6 +8,8 @@
 
 namespace assay {
 
+/// The first characters of a file after any white space, if it is text.
+std::string openingText(ByteSpan bytes);
 bool hasTosaIdentifier(const SharedBytes& file);
 bool startsAsJson(const SharedBytes& file);
 /// For a file that is no graph, such as "it is a .npy file".
@@ -19,6 +21,8 @@ std::string graphText(const SharedBytes& file);
 const char* currentSchema();
 SharedBytes flatbufferOfJson(const std::string& text, const char* schema);
 
+/// The bytes that the graph's constants take in a .tosa file. Throws a CannotRun if one is elided.
+int64_t packedConstantsSize(const Graph& graph);
 /// The content of a .tosa file. A graph that was upgraded from before 1.0 is marked as 1.0.
 std::string serializeGraph(const Graph& graph);
 /// The same as JSON.

@@ -1,6 +1,7 @@
 #include <unordered_map>
 
 #include "core/shape.h"
+#include "graph/elided.h"
 #include "io/graph_file.h"
 #include "io/packed_data.h"
 #include "io/wire_attributes.h"
@@ -16,11 +17,6 @@ Offset<flatbuffers::Vector<uint8_t>> writeValue(Builder& builder, const Tensor& 
                                                 int64_t misfit_bytes = 0) {
   const std::string packed = value ? packTensor(value) : std::string(misfit_bytes, '\0');
   if (packed.empty()) return 0;
-  // The rest is left for names and operators.
-  constexpr size_t kMostData = size_t{15} << 27;
-  if (builder.GetSize() + packed.size() > kMostData) {
-    throw CannotRun("the graph's constants do not fit the 2 GiB of one flatbuffer");
-  }
   return writeBytes(builder, packed);
 }
 
@@ -85,7 +81,27 @@ Offset<wire::Region> writeRegion(Builder& builder, const Block& block, const std
 
 }  // namespace
 
+int64_t packedConstantsSize(const Graph& graph) {
+  int64_t total = 0;
+  for (const Block& block : graph.blocks) {
+    for (const TensorDecl& tensor : block.tensors) {
+      if (tensor.is_elided) throw CannotRun(describeElided(tensor));
+      const int64_t count = tensor.value.size();
+      const int64_t scales = isBlockScaled(tensor.type) ? count / kBlockSize : 0;
+      total +=
+          tensor.value ? packedSize(valueTypeOf(tensor.type), count) + scales : tensor.misfit_bytes;
+    }
+  }
+  return total;
+}
+
 std::string serializeGraph(const Graph& graph) {
+  // The rest is left for names and operators.
+  constexpr int64_t kMaxData = int64_t{15} << 27;
+  if (packedConstantsSize(graph) > kMaxData) {
+    throw CannotRun(
+        "the graph's constants do not fit the 2 GiB of a .tosa file; a .mlir file holds more");
+  }
   Builder builder;
   std::vector<Offset<wire::Region>> regions;
   regions.reserve(graph.blocks.size());

@@ -6,8 +6,9 @@
 
 #include "core/arithmetic.h"
 #include "io/graph_file.h"
+#include "io/wire_table.h"
 #include "legacy/old_graph.h"
-#include "legacy/wire_table.h"
+#include "legacy/old_slots.h"
 
 namespace assay {
 namespace {

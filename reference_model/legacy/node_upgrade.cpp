@@ -70,6 +70,13 @@ std::vector<TensorDecl> NodeUpgrade::operands() const {
   return tensors;
 }
 
+bool NodeUpgrade::hasDynamicShapes() const {
+  const auto is_open = [](const TensorDecl* tensor) {
+    return isUnresolved(*tensor, Edition::Tosa10);
+  };
+  return std::ranges::any_of(inputs_, is_open) || std::ranges::any_of(outputs_, is_open);
+}
+
 void NodeUpgrade::fail(const Rule& rule, std::vector<RuleValue> values) {
   const Diagnostic& added =
       origin_->failures.emplace_back(makeDiagnostic(origin_->op, rule, std::move(values)));
@@ -163,8 +170,11 @@ TensorDecl NodeUpgrade::add(std::string_view role, Op op, const std::vector<Tens
   const std::string name = block_.names.take(fmt::format("{}.{}", output().name, role));
   block_.allowance.charge(sizeof(TensorDecl) + 2 * name.size() + sizeof(int64_t) * dims.size());
   addNode(op, namesOf(operands), {name}, std::move(attributes));
-  return block_.added_tensors.emplace_back(
-      TensorDecl{.name = name, .type = type, .shape = std::move(dims)});
+  return block_.added_tensors.emplace_back(TensorDecl{.name = name,
+                                                      .type = type,
+                                                      .shape = std::move(dims),
+                                                      .source = node_.source,
+                                                      .may_be_dynamic = output().may_be_dynamic});
 }
 
 TensorDecl NodeUpgrade::reshape(std::string_view role, const TensorDecl& tensor,
@@ -204,12 +214,15 @@ TensorDecl NodeUpgrade::widen(std::string_view role, const TensorDecl& tensor, D
 
 void NodeUpgrade::addNode(Op op, std::vector<std::string> inputs, std::vector<std::string> outputs,
                           Attributes attributes) {
-  block_.allowance.charge(sizeof(Node) + lengthOf(inputs) + lengthOf(outputs));
+  block_.allowance.charge(sizeof(Node) + lengthOf(inputs) + lengthOf(outputs) +
+                          node_.location.size());
   block_.nodes.push_back({.op = op,
                           .inputs = std::move(inputs),
                           .outputs = std::move(outputs),
                           .attributes = std::move(attributes),
-                          .origin = origin_});
+                          .location = node_.location,
+                          .origin = origin_,
+                          .source = node_.source});
 }
 
 void NodeUpgrade::finish(Op op, const std::vector<TensorDecl>& operands, Attributes attributes) {

@@ -52,6 +52,8 @@ class NodeUpgrade {
   /// As today's graph declares them.
   TensorDecl operand(size_t index = 0) const;
   std::vector<TensorDecl> operands() const;
+  /// Only MLIR has them. Today's rules check such a node, once the inputs have given it shapes.
+  bool hasDynamicShapes() const;
 
   /// Reports the rule if `failed`, and returns that. The values fill the rule's placeholders.
   template <class... Values>

@@ -118,6 +118,12 @@ struct OldNode {
   /// Those that still exist.
   Attributes attributes;
   OldAttributes old;
+
+  // Only MLIR has these.
+  /// Set for an operator that already has today's form, and so needs no upgrade.
+  std::optional<Node> current;
+  std::string location;
+  std::shared_ptr<const SourceLine> source;
 };
 
 /// Its tensors have today's types, and each has an origin.

@@ -165,6 +165,11 @@ std::vector<OldOperator> defineOperators() {
   // clang-format on
 }
 
+const std::vector<OldOperator>& oldOperators() {
+  static const std::vector<OldOperator> kOperators = defineOperators();
+  return kOperators;
+}
+
 /// In 0.22 these take as a second operand what 0.23 has as an attribute.
 const OldOperator* findFormOf022(uint32_t op) {
   static const OldRows kMoves = each({kT, kI32, kT}, {kBool, kI8, kI16, kI32, kF32});
@@ -239,14 +244,20 @@ bool checkCounts(const OldOperator& def, NodeUpgrade& node) {
 }  // namespace
 
 const OldOperator* findOldOperator(const OldNode& node, const Version& version) {
-  static const std::vector<OldOperator> kOperators = defineOperators();
-  const size_t last = isOf2021(version) ? old_op::kWhileLoop : kOperators.size();
+  const std::vector<OldOperator>& operators = oldOperators();
+  const size_t last = isOf2021(version) ? old_op::kWhileLoop : operators.size();
   if (node.op < 1 || node.op > last || (node.op == old_op::kReluN && version.minor != 22))
     return nullptr;
   // Files from between the two releases of 2021 mix their forms.
   const bool has_form_of_022 = isOf2021(version) && node.tag == OldTag::None;
   const OldOperator* early = has_form_of_022 ? findFormOf022(node.op) : nullptr;
-  return early != nullptr ? early : &kOperators[node.op - 1];
+  return early != nullptr ? early : &operators[node.op - 1];
+}
+
+std::optional<uint32_t> oldOperatorNamed(std::string_view name) {
+  const auto found = std::ranges::find(oldOperators(), name, &OldOperator::name);
+  if (found == oldOperators().end()) return std::nullopt;
+  return static_cast<uint32_t>(found - oldOperators().begin() + 1);
 }
 
 bool checkSignature(const OldOperator& def, NodeUpgrade& node) {

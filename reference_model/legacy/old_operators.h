@@ -31,6 +31,8 @@ struct OldOperator {
 
 /// Null if that version has no such operator.
 const OldOperator* findOldOperator(const OldNode& node, const Version& version);
+/// The number of the operator of 0.80 that has this name.
+std::optional<uint32_t> oldOperatorNamed(std::string_view name);
 
 /// Checks the counts, the kinds of attributes and the types. Returns whether all is well.
 bool checkSignature(const OldOperator& def, NodeUpgrade& node);

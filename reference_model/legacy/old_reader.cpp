@@ -8,9 +8,10 @@
 #include "core/shape.h"
 #include "graph/origin.h"
 #include "io/packed_data.h"
+#include "io/wire_table.h"
 #include "legacy/fresh_names.h"
 #include "legacy/old_npy.h"
-#include "legacy/wire_table.h"
+#include "legacy/old_slots.h"
 
 namespace assay {
 namespace {

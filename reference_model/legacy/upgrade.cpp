@@ -43,8 +43,8 @@ void shareVariableNames(OldGraph& graph) {
 Block outlineOf(OldBlock& old) {
   Block outline{old.name, std::move(old.tensors), {}, old.inputs, old.outputs};
   for (const OldNode& node : old.nodes) {
-    outline.nodes.push_back(
-        {node.op == old_op::kConst ? Op::Const : Op::Unknown, node.inputs, node.outputs});
+    const Op op = node.op == old_op::kConst ? Op::Const : Op::Unknown;
+    outline.nodes.push_back({node.current ? node.current->op : op, node.inputs, node.outputs});
   }
   return outline;
 }
@@ -84,6 +84,7 @@ class BlockUpgrader {
  private:
   void addNodesOf(NodeId id) {
     const OldNode& old = old_.nodes[id];
+    if (old.current) return upgrade_.nodes.push_back(*old.current);
     const Version& version = upgrade_.version;
     const OldOperator* def = findOldOperator(old, version);
     const auto origin = std::make_shared<NodeOrigin>(
@@ -128,6 +129,11 @@ Graph readOldGraph(const SharedBytes& file, const Version& version) {
     passOuterTensors(old, allowance);
     shareVariableNames(old);
   }
+  return upgradeGraph(old, allowance);
+}
+
+Graph upgradeGraph(OldGraph& old, Allowance& allowance) {
+  const Version version = old.version;
   const bool lifts_matrices = std::ranges::any_of(old.blocks, hasFullyConnected);
   Graph graph{.version = version};
   for (OldBlock& block : old.blocks)

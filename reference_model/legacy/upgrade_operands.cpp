@@ -190,19 +190,22 @@ void upgradeRescale(NodeUpgrade& node) {
                     given.input_unsigned || isUnsigned(node.input())};
   const Coding to{node.output().type, node.old().other_zp,
                   given.output_unsigned || isUnsigned(node.output())};
-  if (!node.checkOutputShape("the input", node.input().shape)) return;
+  const bool is_static = !node.hasDynamicShapes();
+  if (is_static && !node.checkOutputShape("the input", node.input().shape)) return;
   const bool needs_int32 =
       isUInt16(to) && (isUInt16(from) || (from.type == DType::Int48 && !from.is_unsigned));
   const TensorDecl value =
       needs_int32 ? rescaleByWayOfInt32(node, from, to) : rescaleByWayOfInt16(node, from, to);
-  node.reshape("matrix", value, node.output().shape);
+  if (is_static) node.reshape("matrix", value, node.output().shape);
   node.finishWithLast();
 }
 
 void upgradeConcat(NodeUpgrade& node) {
   std::vector<TensorDecl> operands = node.operands();
   // 0.80 joins tensors of rank 0 into a vector.
-  const auto is_scalar = [](const TensorDecl& tensor) { return tensor.shape.empty(); };
+  const auto is_scalar = [](const TensorDecl& tensor) {
+    return tensor.shape.empty() && !tensor.unranked;
+  };
   if (!node.isOf2021() && std::ranges::all_of(operands, is_scalar)) {
     for (TensorDecl& operand : operands) operand = node.reshape("entry", operand, {1});
   }
@@ -225,9 +228,10 @@ void upgradePad(NodeUpgrade& node) {
 
 void upgradeReshape(NodeUpgrade& node) {
   Shape shape = node.old().size;
-  resolveOpenDimension(node, "new_shape", shape);
+  const bool is_static = !node.hasDynamicShapes();
+  if (is_static) resolveOpenDimension(node, "new_shape", shape);
   TensorDecl& output = node.output();
-  if (!node.isOf2021() && std::ranges::count(output.shape, -1) > 0) {
+  if (is_static && !node.isOf2021() && std::ranges::count(output.shape, -1) > 0) {
     resolveOpenDimension(node, "the output's shape", output.shape);
     output.origin =
         std::make_shared<TensorOrigin>(TensorOrigin{node.version(), false, output.shape});

@@ -36,11 +36,13 @@ bool checkList(NodeUpgrade& node, std::string_view name, const std::vector<int64
 
 /// The ranks, the bias and the channels of a convolution or FULLY_CONNECTED.
 bool checkOperands(NodeUpgrade& node, size_t rank, bool is_depthwise = false) {
+  // A FULLY_CONNECTED cannot be rewritten without its ranks.
+  if (node.hasDynamicShapes() && rank > 2) return true;
   node.checkRank("the input", node.input(kInput), rank);
   node.checkRank("the weight", node.input(kWeight), rank);
   node.checkRank("the bias", node.input(kBias), 1);
   node.checkRank("the output", node.output(), rank);
-  if (node.hasFailed()) return false;
+  if (node.hasFailed() || node.hasDynamicShapes()) return !node.hasFailed();
   const Shape& input = node.input(kInput).shape;
   const Shape& weight = node.input(kWeight).shape;
   const Shape& output = node.output().shape;
@@ -239,7 +241,8 @@ void upgradeConvolution(NodeUpgrade& node) {
 }
 
 void upgradeTransposeConv2d(NodeUpgrade& node) {
-  if (!checkOperands(node, 4) || !node.checkOutputShape("output_shape", node.old().size)) return;
+  if (!checkOperands(node, 4)) return;
+  if (!node.output().unranked && !node.checkOutputShape("output_shape", node.old().size)) return;
   Windowed conv{node.operand(kInput), node.operand(kWeight), node.node().attributes};
   if (node.isOf2021()) fitTransposedOutput(node, conv);
   addConvolution(node, Op::TransposeConv2d, conv, node.output().shape);

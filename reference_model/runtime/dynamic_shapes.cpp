@@ -6,9 +6,13 @@
 #include <deque>
 #include <map>
 
+#include "core/elements.h"
 #include "core/shape.h"
 #include "core/text.h"
+#include "graph/open_sizes.h"
+#include "graph/origin.h"
 #include "io/allowance.h"
+#include "legacy/fresh_names.h"
 #include "ops/control_flow.h"
 #include "ops/validate_node.h"
 #include "runtime/known_values.h"
@@ -19,6 +23,13 @@ namespace {
 
 /// Nested calls can double the number of copies at each level.
 constexpr size_t kMostCopiedEntries = 1'000'000;
+
+template <class Predicate>
+bool anyTensor(const Graph& graph, Predicate predicate) {
+  return std::ranges::any_of(graph.blocks, [&](const Block& block) {
+    return std::ranges::any_of(block.tensors, predicate);
+  });
+}
 
 /// The checks count on what a file can declare.
 bool fitsFile(const Shape& shape) {
@@ -33,12 +44,16 @@ void fillIn(TensorDecl& tensor, const std::optional<Shape>& shape) {
     throw CannotRun(fmt::format("tensor {} would have more than {} dimensions", quote(tensor.name),
                                 kMostDimensions));
   }
+  if (!isDynamic(tensor)) return;
   if (tensor.unranked) tensor.shape.assign(shape->size(), kDynamicDim);
   tensor.unranked = false;
   for (size_t axis = 0; axis < shape->size() && shape->size() == tensor.shape.size(); ++axis) {
     if (tensor.shape[axis] == kDynamicDim)
       tensor.shape[axis] = std::max<int64_t>((*shape)[axis], 0);
   }
+  if (!tensor.origin) return;
+  tensor.origin = std::make_shared<TensorOrigin>(
+      TensorOrigin{tensor.origin->version, tensor.origin->is_unsigned, tensor.shape});
 }
 
 InputShapes staticShapes(const LinkedBlock& block, std::span<const TensorId> ids) {
@@ -67,6 +82,46 @@ void requireFit(const Block& entry, const InputShapes& shapes) {
   }
 }
 
+/// The sizes of a RESHAPE or SLICE, if they have a -1 that can now be resolved.
+std::optional<Shape> resolvedSizes(const LinkedBlock& block, const KnownValues& known, NodeId id) {
+  const std::optional<size_t> operand = sizeOperandOf(block.node(id));
+  if (!operand) return std::nullopt;
+  const std::vector<TensorId>& inputs = block.nodes[id].inputs;
+  const Tensor* sizes = known.valueOf(inputs[*operand]);
+  const TensorDecl& input = block.tensor(inputs.front());
+  if (sizes == nullptr || !hasOpenSize(*sizes) || isDynamic(input)) return std::nullopt;
+  return resolveOpenSizes(block.node(id), input.shape, *sizes, known.valueOf(inputs[1]));
+}
+
+/// Gives each of those nodes a constant with its sizes.
+void replaceSizes(Block& block, const std::map<NodeId, Shape>& sizes, const LinkedBlock& linked) {
+  FreshNames names;
+  for (const TensorDecl& tensor : block.tensors) names.reserve(tensor.name);
+  std::vector<TensorDecl> added;
+  std::vector<Node> nodes;
+  for (NodeId id = 0; id < std::ssize(block.nodes); ++id) {
+    Node node = block.nodes[id];
+    if (const auto found = sizes.find(id); found != sizes.end()) {
+      const Tensor value =
+          tensorOfIntegers(DType::Shape, {std::ssize(found->second)}, found->second);
+      const TensorId operand = linked.nodes[id].inputs.back();
+      const LinkedTensor& uses = linked.tensors[operand];
+      // Changing it in place keeps the numbers by which diagnostics name the nodes.
+      if (linked.isConstant(operand) && uses.consumers.size() == 1 && !uses.is_output) {
+        block.tensors[operand].value = value;
+      } else {
+        node.inputs.back() = names.take(node.inputs.back() + ".resolved");
+        added.push_back({node.inputs.back(), DType::Shape, value.shape(), false, value});
+        nodes.push_back(
+            {.op = Op::ConstShape, .outputs = {node.inputs.back()}, .source = node.source});
+      }
+    }
+    nodes.push_back(std::move(node));
+  }
+  block.nodes = std::move(nodes);
+  std::ranges::move(added, std::back_inserter(block.tensors));
+}
+
 class Resolver {
  public:
   explicit Resolver(const Graph& graph)
@@ -77,7 +132,9 @@ class Resolver {
   Graph resolve(const InputShapes& inputs) && {
     instanceOf(0, inputs, 0);
     return {graph_.version,
-            {std::make_move_iterator(blocks_.begin()), std::make_move_iterator(blocks_.end())}};
+            {std::make_move_iterator(blocks_.begin()), std::make_move_iterator(blocks_.end())},
+            graph_.version_note,
+            graph_.target};
   }
 
  private:
@@ -121,16 +178,24 @@ class Resolver {
     fillIn(block, linked.inputs, inputs);
     // The level that the graph is held to plays no part here.
     KnownValues known(linked, Level::None, editionOf(graph_.version));
+    std::map<NodeId, Shape> sizes;
     for (const NodeId id : linked.order) {
       const LinkedNode& links = linked.nodes[id];
       if (!links.resolved) continue;
       Node& node = block.nodes[id];
+      if (std::optional<Shape> resolved = resolvedSizes(linked, known, id)) {
+        fillIn(block, links.outputs, {*resolved});
+        sizes.emplace(id, std::move(*resolved));
+        continue;
+      }
       fillIn(block, links.outputs,
              isControlFlow(node.op) ? resolveCall(node, staticShapes(linked, links.inputs), depth)
                                     : resultShapes(linked, known, id));
       known.fold(id);
     }
-    return staticShapes(linked, linked.outputs);
+    InputShapes outputs = staticShapes(linked, linked.outputs);
+    if (!sizes.empty()) replaceSizes(block, sizes, linked);
+    return outputs;
   }
 
   static InputShapes resultShapes(const LinkedBlock& block, const KnownValues& known, NodeId id) {
@@ -168,10 +233,15 @@ class Resolver {
 }  // namespace
 
 bool hasDynamicShapes(const Graph& graph) {
-  return editionOf(graph.version) != Edition::Tosa10 &&
-         std::ranges::any_of(graph.blocks, [](const Block& block) {
-           return std::ranges::any_of(block.tensors, isDynamic);
-         });
+  return anyTensor(graph, [&](const TensorDecl& tensor) {
+    return isUnresolved(tensor, editionOf(graph.version));
+  });
+}
+
+Graph resolveStaticSizes(Graph graph) {
+  const auto is_open = [](const TensorDecl& tensor) { return hasOpenSize(tensor.value); };
+  if (anyTensor(graph, isDynamic) || !anyTensor(graph, is_open)) return graph;
+  return Resolver(graph).resolve({});
 }
 
 Graph resolveShapes(const Graph& graph, const InputShapes& inputs) {

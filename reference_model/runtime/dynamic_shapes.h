@@ -1,5 +1,5 @@
-// A graph of 1.1 may leave ranks and dimensions open. Nothing evaluates such a graph: the shapes of
-// the inputs first turn it into a static one.
+// A graph of 1.1, or one from MLIR, may leave ranks and dimensions open. Nothing evaluates such a
+// graph: the shapes of the inputs first turn it into a static one.
 #pragma once
 
 #include <optional>
@@ -18,8 +18,10 @@ bool hasDynamicShapes(const Graph& graph);
 /// The graph with every shape filled in that follows from those of its inputs. What follows a node
 /// in error stays dynamic, and validation finds the error. A block that control flow calls with
 /// other shapes than the first time is copied. Throws a CannotRun if a shape does not fit its
-/// input.
+/// input. A size of -1 is resolved too: see graph/open_sizes.h.
 Graph resolveShapes(const Graph& graph, const InputShapes& inputs = {});
+/// Resolves those sizes in a graph whose shapes are all static, as only MLIR allows.
+Graph resolveStaticSizes(Graph graph);
 
 /// The shapes of those tensors that have a value.
 InputShapes shapesOf(std::span<const Tensor> inputs);

@@ -1,9 +1,13 @@
 #include "runtime/graph_loader.h"
 
+#include "core/text.h"
 #include "io/graph_file.h"
 #include "io/graph_reader.h"
+#include "io/pte_file.h"
 #include "legacy/file_version.h"
 #include "legacy/upgrade.h"
+#include "mlir/reader.h"
+#include "runtime/dynamic_shapes.h"
 
 namespace assay {
 namespace {
@@ -20,11 +24,11 @@ SharedBytes flatbufferOf(const SharedBytes& file, const std::optional<Version>& 
   throw CannotRun("not a TOSA graph: " + whatItIsInstead(file));
 }
 
-}  // namespace
-
-Graph parseGraph(const SharedBytes& file, const Options& options) {
+Graph parseSerialized(const SharedBytes& file, const Options& options) {
   const std::optional<Version> chosen = parseVersion(options.tosa_version);
-  const SharedBytes flatbuffer = flatbufferOf(file, chosen);
+  const bool is_program = isExecuTorchProgram(file);
+  const SharedBytes flatbuffer =
+      flatbufferOf(is_program ? tosaDelegateOf(file, options.function) : file, chosen);
   FileVersion found = versionOfFlatbuffer(flatbuffer, chosen);
   Graph graph = isBefore10(found.version) ? readOldGraph(flatbuffer, found.version)
                                           : readFlatbuffer(flatbuffer, found.version);
@@ -32,9 +36,19 @@ Graph parseGraph(const SharedBytes& file, const Options& options) {
   return graph;
 }
 
+}  // namespace
+
+Graph parseGraph(const SharedBytes& file, const Options& options, const std::string& name) {
+  if (!hasTosaIdentifier(file) && startsAsMlir(file))
+    return resolveStaticSizes(readMlir(file, name.empty() ? "<text>" : name, options));
+  if (name.empty()) return parseSerialized(file, options);
+  return withFileName(name, [&] { return parseSerialized(file, options); });
+}
+
 Graph readGraph(const Path& path, const Options& options) {
-  const SharedBytes file = readFile(path);
-  return withFileName(path, [&] { return parseGraph(file, options); });
+  // Text is twice the size of its weights, and is not needed once they are decoded.
+  const bool is_text = toLower(path.extension().native()) == ".mlir";
+  return parseGraph(is_text ? mapFile(path) : readFile(path), options, path.native());
 }
 
 }  // namespace assay

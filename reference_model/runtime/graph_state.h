@@ -37,6 +37,8 @@ struct GraphState {
   bool is_well_formed = true;
   /// A tensor whose dynamic shape keeps a node from running.
   const TensorDecl* unresolved = nullptr;
+  /// A tensor whose value the file leaves out, which keeps the graph from running.
+  const TensorDecl* elided = nullptr;
   std::vector<std::unique_ptr<SubgraphTraverser>> nested_traversers;
   std::vector<SubgraphTraverser*> traversers;
   std::unordered_map<std::string, SubgraphTraverser*> by_block_name;

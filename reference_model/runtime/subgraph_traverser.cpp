@@ -4,6 +4,7 @@
 
 #include "core/shape.h"
 #include "core/text.h"
+#include "graph/elided.h"
 #include "runtime/graph_state.h"
 #include "runtime/liveness.h"
 #include "runtime/schedule.h"
@@ -99,6 +100,10 @@ GraphStatus SubgraphTraverser::evaluateAll(std::span<const Tensor> inputs) {
   std::vector<Tensor> values(inputs.begin(), inputs.end());
   forgetEvaluation();
   if (!state_.is_well_formed) return status();
+  if (state_.elided != nullptr) {
+    if (status() != GraphStatus::Valid) return status();
+    throw CannotRun(describeElided(*state_.elided));
+  }
   requireMatchingInputs(linked_, values);
   state_.frames.clear();
   state_.iterations = 0;

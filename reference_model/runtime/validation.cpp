@@ -73,13 +73,19 @@ class BlockValidator {
     state_.log.add(block_, node, std::move(diagnostic));
   }
 
+  void report(const TensorDecl& tensor, Diagnostic diagnostic) {
+    if (tensor.source) diagnostic.source = *tensor.source;
+    report(kNone, std::move(diagnostic));
+  }
+
   void checkTensors() {
     std::unordered_set<std::string_view> variable_names;
     for (TensorId id = 0; id < std::ssize(block_.tensors); ++id) {
       const TensorDecl& tensor = block_.tensor(id);
       if (state_.edition() == Edition::Tosa10) checkDraftFeatures(tensor, block_.tensors[id]);
       if (tensor.type == DType::Shape && block_.tensors[id].is_input)
-        report(kNone, graphDiagnostic(kShapeInput, tensor.name));
+        report(tensor, graphDiagnostic(kShapeInput, tensor.name));
+      if (tensor.is_elided && state_.elided == nullptr) state_.elided = &tensor;
       if (tensor.is_variable)
         checkVariable(tensor, variable_names.insert(variableNameOf(tensor)).second);
     }
@@ -90,14 +96,14 @@ class BlockValidator {
       Diagnostic diagnostic = graphDiagnostic(
           kDraftFeature, fmt::format("{} for tensor {}", feature, quote(tensor.name)));
       if (!tensor.origin) diagnostic.message += kDraftAllows;
-      report(kNone, std::move(diagnostic));
+      report(tensor, std::move(diagnostic));
     };
-    if (tensor.unranked) return refuse("an unknown rank");
+    if (tensor.unranked && !tensor.may_be_dynamic) return refuse("an unknown rank");
     // Any other tensor that is used is checked with the nodes that read or write it, and the input
     // of a called block with its caller.
     if (depth_ > 0 || !links.is_input || !links.consumers.empty() || tensor.origin) return;
     if (editionOf(tensor.type) != Edition::Tosa10) refuse(nameOf(tensor.type));
-    if (isDynamic(tensor)) refuse("a dynamic dimension");
+    if (isDynamic(tensor) && !tensor.may_be_dynamic) refuse("a dynamic dimension");
   }
 
   void checkVariable(const TensorDecl& tensor, bool is_first_in_block) {
@@ -108,17 +114,17 @@ class BlockValidator {
     const Features needs =
         row != rows.end() ? row->needs : TypeRow({tensor.type}, kExtVariable).needs;
     if (row == rows.end() && !isOldVariableType(tensor)) {
-      report(kNone, graphDiagnostic(kVariableType, name, tensor.type));
+      report(tensor, graphDiagnostic(kVariableType, name, tensor.type));
     } else if (const Features unmet = unmetNeeds(needs, state_.target)) {
-      report(kNone, graphDiagnostic(kVariableTarget, name, describeNeeds(unmet)));
+      report(tensor, graphDiagnostic(kVariableTarget, name, describeNeeds(unmet)));
     }
     if (tensor.misfit_bytes > 0) {
-      report(kNone, graphDiagnostic(kVariableData, tensor.misfit_bytes, name,
-                                    elementCount(tensor.shape), tensor.type));
+      report(tensor, graphDiagnostic(kVariableData, tensor.misfit_bytes, name,
+                                     elementCount(tensor.shape), tensor.type));
     }
     const TensorDecl& first = *state_.variables.declare(tensor).declared;
     if (!is_first_in_block || first.type != tensor.type || first.shape != tensor.shape) {
-      report(kNone, graphDiagnostic(kVariableRedeclared, name, tensor.name));
+      report(tensor, graphDiagnostic(kVariableRedeclared, name, tensor.name));
       state_.is_well_formed = false;
     }
   }
@@ -167,9 +173,9 @@ class BlockValidator {
 
   /// Returns whether one of the tensors has a dynamic shape.
   bool noteUnresolved(const LinkedBlock& block, const std::vector<TensorId>& ids) const {
-    const auto found =
-        std::ranges::find_if(ids, [&](TensorId id) { return isDynamic(block.tensor(id)); });
-    if (found == ids.end() || state_.edition() == Edition::Tosa10) return false;
+    const auto found = std::ranges::find_if(
+        ids, [&](TensorId id) { return isUnresolved(block.tensor(id), state_.edition()); });
+    if (found == ids.end()) return false;
     if (state_.unresolved == nullptr) state_.unresolved = &block.tensor(*found);
     return true;
   }

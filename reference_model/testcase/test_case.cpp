@@ -227,7 +227,7 @@ std::vector<Tensor> loadInputs(const TestDescriptor& descriptor, const Graph& gr
   std::vector<Tensor> inputs(graph.blocks.front().inputs.size());
   forEachInput(descriptor, graph.blocks.front(),
                [&](size_t i, TensorDecl tensor, const Path& file) {
-                 if (editionOf(graph.version) != Edition::Tosa10 && isDynamic(tensor))
+                 if (isUnresolved(tensor, editionOf(graph.version)))
                    tensor.shape = shapeInFile(file, tensor);
                  inputs[i] = loadTensor(file, tensor);
                });

@@ -157,7 +157,6 @@ TEST_CASE("graph file: foreign files and other versions are named") {
   const std::string tensor = R"("type": "INT8", "data": [1])";
   const std::string future = jsonGraph(tensor, "CONST", R"("_major": 2, "_minor": 0, "_patch": 0)");
   CHECK(contains(refusalOf([] { parse("abcdTFL3abcd"); }), "TensorFlow Lite"));
-  CHECK(contains(refusalOf([] { parse("module {\n func.func @main"); }), "MLIR"));
   CHECK(contains(refusalOf([] { parse("{\"version\": [}"); }), "JSON"));
   CHECK(contains(refusalOf([&] { parse(future); }), "TOSA 2.0.0"));
   CHECK(parse(future, "1.0").version.major == 1);

@@ -15,6 +15,8 @@
 #include "io/json.h"
 #include "io/npy.h"
 #include "io/open_file.h"
+#include "mlir/writer.h"
+#include "runtime/graph_loader.h"
 #include "runtime/validation.h"
 #include "testcase/test_case.h"
 #include "testcase/test_locator.h"
@@ -185,6 +187,25 @@ void addTest(OutputFiles& files, const Path& folder, const TestCase& original,
   files.add(folder / test.tosa_file, {bytesOf(serializeGraph(converted))});
 }
 
+/// MLIR can hold a graph of 1.1 and dynamic shapes, so only an older graph needs converting.
+std::vector<std::string> addMlir(OutputFiles& files, const Path& output, const Path& source,
+                                 const Options& options) {
+  Conversion conversion{readGraph(source, options)};
+  if (isBefore10(conversion.graph.version) && !hasDynamicShapes(conversion.graph))
+    conversion = withFileName(source, [&] { return convertTo10(conversion.graph); });
+  withFileName(source, [&] { requireExpressibleInMlir(conversion.graph); });
+  files.addInPieces(output, [&](const OutputFiles::Sink& sink) {
+    writeMlir(conversion.graph, [&](std::string_view text) { sink(bytesOf(text)); });
+  });
+  return std::move(conversion.notes);
+}
+
+bool isFromMlir(const Graph& graph) {
+  return !graph.blocks.empty() &&
+         std::ranges::any_of(graph.blocks.front().nodes,
+                             [](const Node& node) { return node.source != nullptr; });
+}
+
 }  // namespace
 
 Conversion convertTo10(const Graph& graph) {
@@ -203,8 +224,8 @@ Conversion convertTo10(const Graph& graph) {
     for (TensorDecl& tensor : block.tensors) tensor.origin = nullptr;
   }
 
-  // A graph of 1.0 is judged by the same rules afterwards.
-  const bool changes_rules = is_old || source.edition() != Edition::Tosa10;
+  // A graph of 1.0 is judged by the same rules afterwards, unless MLIR gave it a target or rules.
+  const bool changes_rules = is_old || isFromMlir(graph) || source.edition() != Edition::Tosa10;
   if (is_valid) {
     if (changes_rules) requireStillValid(conversion);
   } else {
@@ -219,22 +240,29 @@ std::vector<std::string> convertFiles(const ConvertRequest& request) {
   const TestDescriptor descriptor = locateTest(request.source);
   const Path graph_path = descriptor.graphPath();
   const std::string extension = toLower(request.output.extension().native());
+  const Options options{.level = Level::None,
+                        .threads = 1,
+                        .tosa_version = request.tosa_version,
+                        .function = request.function};
+  // Converting the same graph again may replace the earlier result, which may be part of a test.
+  OutputFiles files("convert " + resolvePath(graph_path).native());
+  if (extension == ".mlir") {
+    std::vector<std::string> notes = addMlir(files, request.output, graph_path, options);
+    files.commit();
+    return notes;
+  }
   const bool writes_test = extension != ".tosa" && extension != ".json";
   if (writes_test && descriptor.source.empty()) {
     refuseFile(request.output,
-               "the name must end in .tosa or .json; a folder is for a whole test, "
+               "the name must end in .tosa, .json or .mlir; a folder is for a whole test, "
                "but the graph has no desc.json");
   }
   if (writes_test && resolvePath(request.output) == resolvePath(descriptor.folder))
     refuseFile(request.output, "this is the folder of the test that is to be converted");
 
-  const TestCase test(
-      {.descriptor = descriptor,
-       .options = {.level = Level::None, .threads = 1, .tosa_version = request.tosa_version}});
+  const TestCase test({.descriptor = descriptor, .options = options});
   const Graph& graph = test.graph();
   Conversion conversion = withFileName(graph_path, [&] { return convertTo10(graph); });
-  // Converting the same graph again may replace the earlier result, which may be part of a test.
-  OutputFiles files("convert " + resolvePath(graph_path).native());
   if (writes_test && !graph.blocks.empty()) {
     files.replaceFolder(request.output);
     addTest(files, request.output, test, conversion.graph);

@@ -1,4 +1,4 @@
-// What `tosa_assay convert` does: any graph that we read, as a graph of TOSA 1.0.
+// What `tosa_assay convert` does: any graph that we read, as a graph of TOSA 1.0 or as MLIR.
 #pragma once
 
 #include <string>
@@ -22,9 +22,10 @@ Conversion convertTo10(const Graph& graph);
 struct ConvertRequest {
   /// A graph, a desc.json or its folder.
   Path source;
-  /// A .tosa or .json file for the graph. Any other name is a folder for the whole test.
+  /// A .tosa, .json or .mlir file for the graph. Any other name is a folder for the whole test.
   Path output;
   std::string tosa_version;
+  std::string function;
 };
 
 /// Writes all files or none, and returns the notes.

@@ -6,6 +6,7 @@
 #include "runtime/graph_loader.h"
 #include "testcase/test_locator.h"
 #include "tools/graph_summary.h"
+#include "tools/operator_list.h"
 
 namespace assay {
 
@@ -16,10 +17,12 @@ int inspectCommand(const Arguments& arguments) {
       "tosa_assay inspect");
   std::string test;
   std::string report;
+  bool lists = false;
   Options options;
   app.add_option("graph", test, "A graph, or a desc.json that names one")->required();
   app.add_option("--json,--report", report, "Also write it all to this JSON file")
       ->type_name(kReport);
+  app.add_flag("--list", lists, "Also list the operators, without their weights");
   addModelFlags(app, options);
   if (!parseArguments(app, arguments)) return 0;
 
@@ -27,6 +30,7 @@ int inspectCommand(const Arguments& arguments) {
   const Graph graph = readGraph(path, options);
   const GraphSummary summary = withFileName(path, [&] { return summarize(graph, options); });
   if (!report.empty()) writeFile(report, formatSummaryJson(summary));
+  if (lists) fmt::print("{}\n", formatOperatorList(graph));
   fmt::print("{}", formatSummary(summary));
   return static_cast<int>(summary.status);
 }

@@ -4,6 +4,7 @@
 
 #include "core/text.h"
 #include "legacy/old_operators.h"
+#include "mlir/reader.h"
 #include "runtime/validation.h"
 #include "tests/docs/pages.h"
 
@@ -95,6 +96,15 @@ std::string oldSection() {
   return text + cellsOf(kOldOperatorRule) + "\n";
 }
 
+std::string mlirSection() {
+  std::string text =
+      "\n## Rules of MLIR text\n\nOnly [MLIR](mlir.md) can fail these. Their ids start with "
+      "`mlir`.\n";
+  text += kTableHead;
+  for (const Rule* rule : mlirRules()) text += cellsOf(*rule) + "\n";
+  return text;
+}
+
 }  // namespace
 
 std::string rulesPage() {
@@ -104,7 +114,7 @@ std::string rulesPage() {
   std::string text = fmt::format(kIntroduction, id_count);
   text.append("\n## Rules of the graph\n").append(kTableHead);
   for (const Rule* rule : graphRules(Edition::Tosa10)) text += cellsOf(*rule) + "\n";
-  return text + sharedSection(entries) + ownSections(entries) + oldSection();
+  return text + sharedSection(entries) + ownSections(entries) + oldSection() + mlirSection();
 }
 
 }  // namespace assay::docs

@@ -6,8 +6,9 @@
 
 namespace assay {
 
-/// A table of a flatbuffer, read by the numbers of its fields. Old files are read this way since
-/// their schema is known only after a look inside. Each access verifies what it touches.
+/// A table of a flatbuffer, read by the numbers of its fields. That suits a file whose schema is
+/// known only after a look inside, or of which little is needed. Each access verifies what it
+/// touches.
 class WireTable {
  public:
   /// A null `table` is one without any field.
@@ -77,17 +78,5 @@ class WireTable {
   WireWalker& walker_;
   const flatbuffers::Table* table_;
 };
-
-/// The fields of the tables that all old schemas share.
-namespace slot {
-enum Root : uint8_t { kVersion, kParts };
-enum Mark : uint8_t { kMajor, kMinor, kPatch, kDraft };
-/// Of regions, blocks and tensors.
-inline constexpr int kName = 0;
-inline constexpr int kRegionBlocks = 1;
-enum Block : uint8_t { kOperators = 1, kTensors, kBlockInputs, kBlockOutputs };
-enum Tensor : uint8_t { kShape = 1, kType, kData, kVariable, kUnranked, kVariableName };
-enum Operator : uint8_t { kOp, kTag, kAttributes, kInputs, kOutputs, kQuantTag, kQuantInfo };
-}  // namespace slot
 
 }  // namespace assay

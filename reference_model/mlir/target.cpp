@@ -1,0 +1,108 @@
+#include "mlir/target.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "legacy/file_version.h"
+#include "ops/features.h"
+
+namespace assay::mlir {
+namespace {
+
+/// Such as "pro_int" for PRO-INT, and "int16" for EXT-INT16.
+std::string spellingOf(const std::string& feature) {
+  std::string spelling = toLower(feature.starts_with("EXT-") ? feature.substr(4) : feature);
+  std::ranges::replace(spelling, '-', '_');
+  return spelling;
+}
+
+std::string formatFeatures(Features features) {
+  std::vector<std::string> names = featureNames(features);
+  std::ranges::transform(names, names.begin(), spellingOf);
+  return join(names);
+}
+
+/// From the innermost module that has it.
+const Attribute* moduleAttribute(const Function& function, std::string_view name) {
+  for (const Module* module = function.module; module != nullptr; module = module->outer) {
+    if (const Attribute* found = find(module->attributes, name)) return found;
+  }
+  return nullptr;
+}
+
+const Attribute* targetParameter(const Function& function, std::string_view name) {
+  const Attribute* target = moduleAttribute(function, "tosa.target_env");
+  return target != nullptr && target->items ? find(*target->items, name) : nullptr;
+}
+
+/// An extension that we do not know has no operator that we know, so leaving it out changes
+/// nothing.
+std::vector<std::string> featuresIn(const Attribute* list, Features among) {
+  std::vector<std::string> names;
+  if (list == nullptr || !list->items) return names;
+  for (const std::string& name : featureNames(among)) {
+    const std::string spelling = spellingOf(name);
+    // LLVM 22 has one extension for all that is block-scaled.
+    const auto covers = [&](const Attribute& item) {
+      return item.text == spelling || (item.text == "mxfp" && spelling.starts_with("mx_"));
+    };
+    if (std::ranges::any_of(*list->items, covers)) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace
+
+/// Such as "1.0", "1.1.draft" or "1.0.2d".
+std::optional<Version> statedVersion(const Source& source, const Function& function) {
+  const Attribute* mark = targetParameter(function, "specification_version");
+  if (mark == nullptr) mark = moduleAttribute(function, "tosa.fbs_version");
+  if (mark == nullptr) return std::nullopt;
+  std::string numbers = mark->text.substr(0, mark->text.find('d'));
+  if (numbers.ends_with('.')) numbers.pop_back();
+  try {
+    if (const std::optional<Version> version = parseVersion(numbers)) return version;
+  } catch (const CannotRun&) {
+    // That message is about the flag.
+  }
+  source.fail(mark->offset,
+              fmt::format("the version is {}, but can be 0.80, 1.0 or 1.1", quote(mark->text)));
+}
+
+StatedTarget statedTarget(const Source& source, const Function& function) {
+  StatedTarget target{.profiles = featuresIn(targetParameter(function, "profiles"), kAnyProfile),
+                      .extensions = featuresIn(targetParameter(function, "extensions"),
+                                               kAllFeatures & ~kAnyProfile)};
+  if (const Attribute* level = targetParameter(function, "level")) {
+    if (level->text != "8k" && level->text != "none")
+      source.fail(level->offset, "the level must be \"8k\" or none");
+    target.level = level->text == "none" ? Level::None : Level::EightK;
+  }
+  return target;
+}
+
+std::string formatModuleAttributes(const Graph& graph) {
+  const bool is_draft = editionOf(graph.version) == Edition::Tosa11;
+  const auto needs_inputs = [](const Block& block) {
+    return std::ranges::any_of(block.tensors, [](const TensorDecl& tensor) {
+      return isUnresolved(tensor, Edition::Tosa10);
+    });
+  };
+  // A module that states 1.0 can have no dynamic shape.
+  if (!is_draft && std::ranges::any_of(graph.blocks, needs_inputs)) return {};
+  std::string text = fmt::format("tosa.fbs_version = \"{}\"", is_draft ? "1.1.0d" : "1.0.0");
+  const StatedTarget& target = graph.target;
+  if (target.level == Level::Default) return text;
+  const bool has_features = !target.profiles.empty() || !target.extensions.empty();
+  const Features features = has_features ? parseTarget(target.profiles, target.extensions) : 0;
+  return text + fmt::format(
+                    ", tosa.target_env = #tosa.target_env<specification_version = \"{}\", "
+                    "level = {}, profiles = [{}], extensions = [{}]>",
+                    is_draft ? "1.1.draft" : "1.0", target.level == Level::None ? "none" : "\"8k\"",
+                    formatFeatures(features & kAnyProfile),
+                    formatFeatures(features & ~kAnyProfile));
+}
+
+}  // namespace assay::mlir

@@ -1,0 +1,115 @@
+// Writing MLIR text. `scripts/check mlir-round-trip` holds the same text to LLVM's and Arm's tools.
+#include <fmt/format.h>
+
+#include <random>
+
+#include "core/elements.h"
+#include "graph/builder.h"
+#include "mlir/writer.h"
+#include "runtime/graph_loader.h"
+#include "tests/cases/run.h"
+#include "tosa_assay/model.h"
+
+namespace assay::test {
+namespace {
+
+Graph parse(std::string_view text) { return parseGraph(SharedBytes::copyOf(bytesOf(text))); }
+
+bool areSame(const Tensor& a, const Tensor& b) { return a && b ? identical(a, b) : !a && !b; }
+
+/// Returns whether MLIR can express the graph.
+bool checkRoundTrip(Trial trial) {
+  std::string text;
+  const std::string refusal = refusalOf([&] { text = formatMlir(trial.graph); });
+  const Outcome before = run(trial);
+  if (refusal != "no refusal") {
+    CHECK_MESSAGE(before.status != GraphStatus::Valid, refusal);
+    return false;
+  }
+  INFO(text.substr(0, 2000));
+  trial.graph = parse(text);
+  const Outcome after = run(trial);
+  CHECK(after.status == before.status);
+  if (before.status == GraphStatus::Valid)
+    CHECK(std::ranges::equal(after.outputs, before.outputs, areSame));
+  return true;
+}
+
+TEST_CASE("MLIR: both sides of every rule keep their verdict and bits, or cannot be written") {
+  int written = 0;
+  int refused = 0;
+  for (const RuleCase& c : allRuleCases(kNewestEdition)) {
+    CAPTURE(c.rule);
+    for (const Trial* trial : {&c.trip, &c.inside}) ++(checkRoundTrip(*trial) ? written : refused);
+  }
+  CHECK(written > 10 * refused);
+}
+
+TEST_CASE("MLIR: constants of every type keep their bits, as a list, a splat or hexadecimal") {
+  std::mt19937_64 random(1);
+  for (const TypeRow& row : findOperator(Op::Const)->rows) {
+    for (const Shape& shape : {Shape{1, 32}, Shape{2, 3, 64}}) {
+      for (const bool is_splat : {false, true}) {
+        Tensor value = Tensor::zeros(row.types[0], shape);
+        const uint64_t first = random();
+        for (int64_t i = 0; i < value.size(); ++i) setBits(value, i, is_splat ? first : random());
+        if (isBlockScaled(value.type()))
+          value = Tensor::blockScaled(value.values(), value.scales());
+        BlockBuilder builder;
+        builder.output(builder.constant(value));
+        const std::string text = formatMlir(builder.graph());
+        CHECK_MESSAGE(identical(parse(text).blocks[0].tensors[0].value, value), text);
+      }
+    }
+  }
+}
+
+TEST_CASE("MLIR: the text of a small graph, with names that MLIR could not spell") {
+  BlockBuilder builder;
+  const std::string input = builder.input(DType::Fp32, {2}, "in \"1\"");
+  const std::string lower = builder.add(Op::Clamp, {input}, DType::Fp32, {2},
+                                        {.min_val = -INFINITY, .max_val = 1e20}, "1/x");
+  builder.block().nodes.back().location = "layer\n1";
+  builder.output(builder.add(Op::Abs, {lower}, DType::Fp32, {2}, {}, "1:x"));
+  const std::string text = formatMlir(builder.graph());
+  CHECK(contains(text, R"(@main(%in__1_: tensor<2xf32> {tosa.tensor_name = "in \221\22"}))"));
+  CHECK(contains(
+      text,
+      "%t1_x = \"tosa.clamp\"(%in__1_) <{min_val = 0xFF800000 : f32, max_val = 1.0e+20 : f32, "
+      "nan_mode = #tosa.nan_mode<PROPAGATE>}>"));
+  const Block read = parse(text).blocks[0];
+  CHECK(read.inputs == builder.block().inputs);
+  CHECK(read.outputs == builder.block().outputs);
+  CHECK(read.nodes[0].location == "layer\n1");
+}
+
+TEST_CASE("MLIR: a program with its inputs runs without any") {
+  BlockBuilder builder;
+  const std::string input = builder.input(DType::Int32, {2});
+  builder.output(builder.add(Op::Abs, {input}, DType::Int32, {2}));
+  std::string text;
+  writeMlirWithInputs(builder.graph(), {{ints(DType::Int32, {2}, {-4, 9})}},
+                      [&](std::string_view piece) { text += piece; });
+  CHECK(integersOf(Model(bytesOf(text)).run({}).outputs.at(0)) == std::vector<int64_t>{4, 9});
+}
+
+TEST_CASE("MLIR: writing never makes an illegal graph legal, and passes no limit of the reader") {
+  BlockBuilder open;
+  open.output(
+      open.add(Op::Reshape, {open.input(DType::Int8, {4}), open.shape({-1})}, DType::Int8, {4}));
+  CHECK(contains(refusalOf([&] { formatMlir(open.graph()); }), "a size of -1"));
+
+  // Each block calls the next one twice.
+  Graph doubling;
+  for (int i = 0; i <= 40; ++i) {
+    BlockBuilder builder(i == 0 ? "main" : std::to_string(i));
+    const std::string next = std::to_string(i + 1);
+    const std::string flag = builder.constant(filled(DType::Bool, {}, 1));
+    if (i < 40) builder.add({Op::CondIf, {flag}, {}, {.blocks = {next, next}}});
+    doubling.blocks.push_back(builder.block());
+  }
+  CHECK(contains(refusalOf([&] { formatMlir(doubling); }), "more than 1000000 operations"));
+}
+
+}  // namespace
+}  // namespace assay::test
