@@ -85,14 +85,15 @@ std::vector<HeldTensor> outputsForPython(RunResult& result) {
 
 class LoadedModel : public HeldGraph {
  public:
-  LoadedModel(nb::bytes file, const Options& chosen) : HeldGraph{std::move(file), {}, chosen} {
+  LoadedModel(nb::bytes file, const Options& chosen, const Path& name)
+      : HeldGraph{std::move(file), {}, chosen} {
     // The constants are used in place. They count as shared, since the graph holds this owner.
     SharedBytes bytes{std::make_shared<char>(), bytesOf(viewOf(content))};
     const OutsidePython outside;
     if (reinterpret_cast<uintptr_t>(bytes.bytes.data()) % alignof(std::max_align_t) != 0) {
       bytes = SharedBytes::copyOf(bytes.bytes);
     }
-    graph = std::make_shared<const Graph>(parseGraph(bytes, options));
+    graph = std::make_shared<const Graph>(parseGraph(bytes, options, name.native()));
     lanes_.push_back(std::make_unique<Lane>(*this));
     idle_ = {lanes_.front().get()};
     first_variables_ = runner().variables().state();
@@ -244,7 +245,7 @@ void bindModel(nb::module_& module) {
   module.def("locate_graph", locateGraph);
   const nb::class_<HeldGraph> base(module, "Graph");
   nb::class_<LoadedModel, HeldGraph>(module, "Model")
-      .def(nb::init<nb::bytes, const Options&>())
+      .def(nb::init<nb::bytes, const Options&, const Path&>())
       .def("inputs", [](LoadedModel& self) { return describeTensors(self.runner().inputs()); })
       .def("outputs", [](LoadedModel& self) { return describeTensors(self.runner().outputs()); })
       .def("tensors",

@@ -84,6 +84,7 @@ void bindOptions(nb::module_& module) {
       .def_rw("profiles", &Options::profiles)
       .def_rw("extensions", &Options::extensions)
       .def_rw("tosa_version", &Options::tosa_version)
+      .def_rw("function", &Options::function)
       .def_rw("custom_op_library", &Options::custom_op_library)
       .def_rw("max_memory", &Options::max_memory)
       .def_rw("max_loop_iterations", &Options::max_loop_iterations);

@@ -207,3 +207,22 @@ def test_operators_are_listed():
     assert loop.attributes == {"cond_graph": "cond", "body_graph": "body"}
     convolution = next(node for node in Model(RESNET).operators if node.op == "CONV2D")
     assert convolution.attributes["stride"] == [1, 1]
+
+
+def test_mlir_text_is_a_graph(tmp_path):
+    path = tmp_path / "two.mlir"
+    path.write_text(
+        "func.func @legal(%x: tensor<?xi32>) -> tensor<?xi32> {\n"
+        "  %y = tosa.abs %x : (tensor<?xi32>) -> tensor<?xi32>\n"
+        "  return %y : tensor<?xi32>\n"
+        "}\n"
+        "func.func @illegal(%x: tensor<2xi32>) {\n"
+        "  %y = tosa.tanh %x : (tensor<2xi32>) -> tensor<2xi32>\n"
+        "  return\n"
+        "}\n"
+    )
+    model = Model(path, function="legal")
+    assert model(np.array([-3, 4], np.int32)).tolist() == [3, 4]
+    assert Model(path, function=2).diagnostics[0].source == f"{path}:6:8"
+    with pytest.raises(CannotRun, match="several functions"):
+        Model(path.read_bytes())

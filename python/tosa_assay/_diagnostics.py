@@ -38,10 +38,13 @@ class Diagnostic:
     failing_elements: int
     occurrences: int
     """Above 1 in a loop, where the rest describes the first time."""
+    source: str | None = None
+    """For MLIR text, its "file:line:column"."""
 
     def __str__(self) -> str:
         place = "" if self.node is None else f" at node {self.node} ({self.operator})"
-        return f"{self.status.name} {self.rule}{place}: {self.message}"
+        source = "" if self.source is None else f"{self.source}: "
+        return f"{source}{self.status.name} {self.rule}{place}: {self.message}"
 
 
 def diagnostics_of(entries: list[dict[str, Any]]) -> tuple[Diagnostic, ...]:
@@ -62,6 +65,9 @@ def diagnostics_of(entries: list[dict[str, Any]]) -> tuple[Diagnostic, ...]:
             element=tuple(entry["element"]) if "element" in entry else None,
             failing_elements=entry.get("failing_elements", 0),
             occurrences=entry["occurrences"],
+            source="{file}:{line}:{column}".format_map(entry["source"])
+            if "source" in entry
+            else None,
         )
         for entry in entries
     )

@@ -108,9 +108,9 @@ class InvalidGraph(Exception):
 class Model:
     """A loaded and validated graph. Several threads may run it at once.
 
-    `source` is a graph's file or its content, as .tosa or JSON, or the desc.json or folder of a
-    test. The keywords stand for the flags of `tosa_reference_model`. A graph that is not VALID
-    loads too: `status` and `diagnostics` hold what can be found without inputs.
+    `source` is a graph's file or its content, as .tosa, JSON, MLIR text or .pte, or the desc.json
+    or folder of a test. The keywords stand for the flags of `tosa_reference_model`. A graph that is
+    not VALID loads too: `status` and `diagnostics` hold what can be found without inputs.
     """
 
     def __init__(
@@ -124,6 +124,7 @@ class Model:
         profiles: str | Iterable[str] = (),
         extensions: str | Iterable[str] = (),
         tosa_version: str | None = None,
+        function: str | int | None = None,
         custom_op_library: PathLike | None = None,
         terminate_early: bool = False,
         max_memory: int | None = None,
@@ -141,6 +142,7 @@ class Model:
         options.threads = whole_number("threads", threads, 0, _MAX_THREADS)
         options.profiles, options.extensions = profiles, extensions
         options.tosa_version = tosa_version or ""
+        options.function = "" if function is None else str(function)
         options.custom_op_library = os.fspath(custom_op_library or "")
         options.terminate_early = bool(terminate_early)
         if max_memory is not None:
@@ -155,7 +157,7 @@ class Model:
         """The graph's file, if it came from one."""
         if isinstance(source, bytes | bytearray | memoryview):
             self._content = bytes(source)
-            self._core = _core.Model(self._content, options)
+            self._core = _core.Model(self._content, options, "")
         else:
             self._test = Path(source).absolute()
             self.path = _core.locate_graph(self._test)
@@ -327,12 +329,9 @@ def _choice(choices: type[_Choice], keyword: str, word: str) -> _Choice:
 def _load(path: Path, options: _core.Options) -> tuple[bytes, _core.Model]:
     if path.exists() and not path.is_file():
         raise _core.CannotRun(f"{path}: this is no regular file")
-    try:
-        # Read, not mapped: exporting the graph again must not change a model that is loaded.
-        content = path.read_bytes()
-        return content, _core.Model(content, options)
-    except _core.CannotRun as error:
-        raise _core.CannotRun(f"{path}: {error}") from None
+    # Read, not mapped: exporting the graph again must not change a model that is loaded.
+    content = path.read_bytes()
+    return content, _core.Model(content, options, path)
 
 
 def _diagnostics_table(diagnostics: Iterable[Diagnostic]) -> str:

@@ -124,7 +124,7 @@ def _load(content: bytes | bytearray | memoryview | str, options: _core.Options)
         content = content.encode() if isinstance(content, str) else bytes(memoryview(content))
     try:
         kept = _small_model(content, options) if len(content) <= _SMALL_GRAPH_BYTES else None
-        return kept or _core.Model(content, options)
+        return kept or _core.Model(content, options, "")
     except _core.CannotRun as error:
         _explain(str(error))
         raise ValueError(f"Invalid TOSA graph: {error}") from None
@@ -133,7 +133,7 @@ def _load(content: bytes | bytearray | memoryview | str, options: _core.Options)
 @functools.lru_cache(maxsize=64)
 def _small_model(content: bytes, options: _core.Options) -> _core.Model | None:
     """Loading is half the time of a small graph, so those that hold on to nothing are kept."""
-    model = _core.Model(content, options)
+    model = _core.Model(content, options, "")
     is_small = all(
         shape is not None and -1 not in shape and math.prod(shape) <= _SMALL_TENSOR_ELEMENTS
         for _, _, shape in model.tensors()

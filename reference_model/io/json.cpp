@@ -51,6 +51,8 @@ OrderedJson toJson(const Diagnostic& diagnostic) {
     entry["outputs"] = diagnostic.outputs;
   }
   if (!diagnostic.location.empty()) entry["location"] = diagnostic.location;
+  if (const std::optional<SourceLine>& source = diagnostic.source)
+    entry["source"] = {{"file", source->file}, {"line", source->line}, {"column", source->column}};
   entry["values"] = OrderedJson::object();
   for (const auto& [name, value] : diagnostic.values) entry["values"][name] = toJson(value);
   if (diagnostic.element) {

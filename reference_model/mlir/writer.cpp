@@ -74,7 +74,7 @@ std::string formatResultTypes(const Names& types) {
 class Writer {
  public:
   Writer(const Graph& graph, const TextSink& sink)
-      : graph_(graph), linked_(linkExpressible(graph)), sink_(sink) {}
+      : graph_(graph), linked_(linkExpressible(graph)), output_(sink) {}
 
   void write(const std::span<const Tensor>* inputs) {
     const std::string attributes = formatModuleAttributes(graph_);
@@ -85,6 +85,7 @@ class Writer {
     writeFunction(entry, inputs != nullptr ? "graph" : "main");
     if (inputs != nullptr) writeCaller(entry, *inputs);
     sink_("}\n");
+    output_(pending_);
   }
 
  private:
@@ -276,7 +277,15 @@ class Writer {
   const DefaultFloatEnvironment exact_;
   const Graph& graph_;
   const LinkedGraph linked_;
-  const TextSink& sink_;
+  const TextSink& output_;
+  /// Collects short pieces, since each may cost the output a system call.
+  std::string pending_;
+  const TextSink sink_ = [this](std::string_view text) {
+    constexpr size_t kMaxPending = size_t{1} << 16;
+    if ((pending_ += text).size() < kMaxPending) return;
+    output_(pending_);
+    pending_.clear();
+  };
   int depth_ = 0;
   std::unordered_set<std::string> taken_;
   int64_t clashes_ = 0;

@@ -215,8 +215,15 @@ void checkOutputShapes(const OpDef& def, OpCheck& check, const std::vector<Shape
   }
 }
 
-bool isEmpty(const TensorDecl& tensor) {
+bool isEmpty(const OpCheck& check, const TensorDecl& tensor) {
+  if (check.isUnresolved(tensor)) return std::ranges::count(tensor.shape, 0) > 0;
   return tensor.type != DType::Shape && elementCount(tensor.shape) == 0;
+}
+
+bool hasEmptyTensor(const OpDef& def, const OpCheck& check) {
+  bool found = false;
+  forEachTensor(def, check, [&](auto&, auto& tensor) { found |= isEmpty(check, tensor); });
+  return found;
 }
 
 /// Returns whether all tensors are within the limit.
@@ -277,6 +284,7 @@ NodeFacts validateUnresolved(const OpDef& def, OpCheck& check, Features target) 
   for (size_t i = 0; i < check.inputCount(); ++i)
     has_static_operands &= !check.isUnresolved(check.input(i));
   NodeFacts facts{.is_unresolved = true};
+  facts.has_empty_tensor = hasEmptyTensor(def, check);
   if (checkRanks(def, check) && has_static_operands) facts.shapes = inferShapes(def, check);
   if (check.inError()) return {};
   checkTarget(def, check, target);
@@ -328,8 +336,7 @@ NodeFacts validateNode(const OpDef& any_form, OpCheck& check, Features target) {
   // does.
   if (def.family != Family::Constant) {
     facts.can_run = checkSizes(def, check);
-    forEachTensor(def, check,
-                  [&](auto&, auto& tensor) { facts.has_empty_tensor |= isEmpty(tensor); });
+    facts.has_empty_tensor = hasEmptyTensor(def, check);
   }
   return facts;
 }
@@ -345,8 +352,8 @@ void reportEmptyTensor(OpCheck& check) {
   bool reported = false;
   forEachTensor(findOperator(check.op(), check.edition())->formFor(check.outputCount()), check,
                 [&](const Operand&, const TensorDecl& tensor) {
-                  reported = reported ||
-                             check.failIf(isEmpty(tensor), kEmptyTensor, tensor.name, tensor.shape);
+                  reported = reported || check.failIf(isEmpty(check, tensor), kEmptyTensor,
+                                                      tensor.name, tensor.shape);
                 });
 }
 

@@ -6,6 +6,7 @@
 #include "graph/builder.h"
 #include "graph/subgraph.h"
 #include "io/npy.h"
+#include "testcase/mlir_program.h"
 #include "testcase/test_case.h"
 #include "tools/tensor_dump.h"
 
@@ -70,6 +71,7 @@ void addReproducer(OutputFiles& files, const Path& folder, const Origin& origin)
   Case cut = origin.span.nodes().empty() ? storingCase(origin) : spanCase(origin.span);
   cut.graph.version = versionOf(origin.span.evaluator().kernels().edition());
   addTestCase(files, folder, cut.graph, cut.inputs);
+  addMlirProgram(files, folder, cut.graph, cut.inputs);
   addNpy(files, folder / "expected" / "output-0.npy", origin.expected().value);
 
   std::vector<Diagnostic> none;
