@@ -1,11 +1,12 @@
 #include "cause/crop.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "cause/datapath.h"
 #include "core/arithmetic.h"
 #include "core/elements.h"
 #include "core/shape.h"
-#include "ops/op_def.h"
 #include "ops/window.h"
 
 namespace assay {
@@ -15,24 +16,22 @@ namespace {
 class Planner {
  public:
   Planner(const Operation& whole, const Box& box)
-      : whole_(whole),
-        plan_{.wanted = box,
-              .computed = Box::whole(whole.shape()),
-              .pad = whole.node.attributes.pad} {
-    for (const Envelope& operand : whole.operands) {
-      plan_.operands.push_back(Box::whole(operand.value.shape()));
-    }
-  }
+      : whole_(whole), def_(whole.def()), plan_(planNoCrop(whole, box)) {}
 
   CropPlan plan() && {
-    const Op op = whole_.op();
-    if (whole_.isConvolution() || whole_.isPool()) cropWindow();
-    if (whole_.isElementwise() || op == Op::Identity) cropElementwise();
-    if (isOf(Family::IndexReduction, op) || isOf(Family::Reduction, op)) cropReduction();
-    if (whole_.isMatmul()) cropMatmul();
-    if (op == Op::Transpose) cropTranspose();
-    if (op == Op::Reshape && !hasScaledResult()) cropReshape();
-    if (op == Op::Slice && !hasScaledResult()) cropSlice();
+    switch (def_.family) {
+      case Family::Elementwise:
+      case Family::Identity: cropElementwise(); break;
+      case Family::Convolution:
+      case Family::Pool: whole_.hasWindow() ? cropWindow() : cropAroundPixels(); break;
+      case Family::Resize: cropAroundPixels(); break;
+      case Family::MatrixProduct: cropMatmul(); break;
+      case Family::Reduction:
+      case Family::IndexReduction: cropReduction(); break;
+      case Family::DataLayout: cropLayout(); break;
+      case Family::GatherScatter: cropGatherScatter(); break;
+      default: break;
+    }
     return std::move(plan_);
   }
 
@@ -66,19 +65,43 @@ class Planner {
 
   void cropElementwise() {
     for (size_t operand = 0; operand < whole_.operands.size(); ++operand) {
-      if (!isData(defOf(whole_.op()).input(operand).role)) continue;
-      for (size_t axis = 0; axis < rank(); ++axis) follow(axis, operand, axis);
+      const Role role = whole_.roleOf(operand);
+      for (size_t axis = 0; isData(role) && axis < rank(); ++axis) follow(axis, operand, axis);
+      const bool is_scale = role == Role::Multiplier || role == Role::Shift;
+      if (is_scale && whole_.node.attributes.per_channel) follow(rank() - 1, operand, 0);
     }
-    if (whole_.op() == Op::Rescale && whole_.node.attributes.per_channel) {
-      follow(rank() - 1, 1, 0);
-      follow(rank() - 1, 2, 0);
+  }
+
+  /// Batches and channels do not mix, wherever the operator takes its pixels from.
+  void cropAroundPixels() {
+    follow(0, 0, 0);
+    follow(rank() - 1, 0, rank() - 1);
+  }
+
+  void cropGatherScatter() {
+    for (size_t operand = 0; operand < whole_.operands.size(); ++operand) {
+      const Role role = whole_.roleOf(operand);
+      if (isData(role) || role == Role::Indices) follow(0, operand, 0);
+      if (isData(role)) follow(rank() - 1, operand, rank() - 1);
     }
+  }
+
+  void cropLayout() {
+    if (hasAttribute(def_.op, "perms")) cropTranspose();
+    // One that works along an axis leaves the others alone.
+    for (size_t axis = 0; hasAttribute(def_.op, "axis") && axis < rank(); ++axis) {
+      if (std::cmp_equal(axis, whole_.node.attributes.axis)) continue;
+      for (size_t operand = 0; operand < whole_.operands.size(); ++operand)
+        follow(axis, operand, axis);
+    }
+    if (def_.op == Op::Reshape && !hasScaledResult()) cropReshape();
+    if (def_.op == Op::Slice && !hasScaledResult()) cropSlice();
   }
 
   void cropReduction() {
     const auto reduced = static_cast<size_t>(whole_.node.attributes.axis);
     for (size_t axis = 0; axis < rank(); ++axis) {
-      if (isOf(Family::IndexReduction, whole_.op())) {
+      if (def_.family == Family::IndexReduction) {
         follow(axis, 0, axis < reduced ? axis : axis + 1);
       } else if (axis != reduced) {
         follow(axis, 0, axis);
@@ -95,7 +118,7 @@ class Planner {
       if (back <= b_rank) follow(rank() - back, 1, b_rank - back);
     }
     follow(rank() - 2, 0, a_rank - 2);
-    follow(rank() - 1, 1, b_rank - (whole_.op() == Op::MatmulT ? 2 : 1));
+    follow(rank() - 1, 1, summedWeightAxis(whole_) + 1 == b_rank ? b_rank - 2 : b_rank - 1);
   }
 
   void cropTranspose() {
@@ -119,9 +142,7 @@ class Planner {
   }
 
   void cropWindow() {
-    const Window::Axes axes =
-        windowAxesOf(whole_.op(), whole_.node.attributes, whole_.operand(0).shape(), whole_.shape(),
-                     whole_.isPool() ? Shape() : whole_.operand(1).shape());
+    const Window::Axes axes = whole_.windowAxes();
     const size_t channel = rank() - 1;
     follow(0, 0, 0);
     for (size_t axis = 1; axis < channel; ++axis) {
@@ -135,8 +156,8 @@ class Planner {
         (this->*crop_axis)(axis, window, plan_.computed);
       }
     }
-    if (whole_.isPool()) return follow(channel, 0, channel);
-    if (whole_.op() == Op::DepthwiseConv2d) return cropDepthwiseChannels();
+    if (def_.family == Family::Pool) return follow(channel, 0, channel);
+    if (def_.window.kind == WindowDef::Kind::Depthwise) return cropDepthwiseChannels();
     follow(channel, 1, 0);
     follow(channel, 2, 0);
   }
@@ -187,6 +208,7 @@ class Planner {
   }
 
   const Operation& whole_;
+  const OpDef& def_;
   CropPlan plan_;
 };
 
@@ -194,15 +216,27 @@ class Planner {
 
 CropPlan planCrop(const Operation& whole, const Box& box) { return Planner(whole, box).plan(); }
 
-Operation crop(const Operation& whole, const CropPlan& plan) {
-  Operation part = whole;
+CropPlan planNoCrop(const Operation& whole, const Box& box) {
+  CropPlan plan{
+      .wanted = box, .computed = Box::whole(whole.shape()), .pad = whole.node.attributes.pad};
+  for (const Envelope& operand : whole.operands)
+    plan.operands.push_back(Box::whole(operand.value.shape()));
+  return plan;
+}
+
+void applyPlan(Operation& part, const CropPlan& plan) {
   part.node.attributes.pad = plan.pad;
-  for (size_t i = 0; i < part.operands.size(); ++i) {
-    part.operands[i] = slice(whole.operands[i], plan.operands[i]);
-  }
-  for (const auto& [index, shape] : plan.shapes) part.setOperand(index, shape);
+  for (const auto& [index, shape] : plan.shapes)
+    part.operands[index] = {tensorOfIntegers(DType::Shape, {std::ssize(shape)}, shape)};
   part.outputs[part.slot].shape = plan.computed.size;
   part.kept = plan.wanted.within(plan.computed);
+}
+
+Operation crop(const Operation& whole, const CropPlan& plan) {
+  Operation part = whole;
+  for (size_t i = 0; i < part.operands.size(); ++i)
+    part.operands[i] = slice(whole.operands[i], plan.operands[i]);
+  applyPlan(part, plan);
   part.result = slice(whole.result, plan.wanted);
   return part;
 }

@@ -21,8 +21,13 @@ struct CropPlan {
   std::vector<std::pair<size_t, Shape>> shapes;
 };
 
-/// A window is placed by the padding before it alone, and that may be negative.
+/// The plan that evaluates the whole operator, and keeps the box.
+CropPlan planNoCrop(const Operation& whole, const Box& box);
+/// Cuts the axes that the operator's family and window allow. A window is placed by the padding
+/// before it alone, and that may be negative.
 CropPlan planCrop(const Operation& whole, const Box& box);
+/// Gives an operation whose operands are already cropped the plan's padding, shapes and result.
+void applyPlan(Operation& part, const CropPlan& plan);
 /// An operation of the same operator, whose result is the box.
 Operation crop(const Operation& whole, const CropPlan& plan);
 inline Operation crop(const Operation& whole, const Box& box) {

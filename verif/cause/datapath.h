@@ -1,52 +1,95 @@
-// The integer operators that scale, as stages that a fault can change one at a time. Left as they
-// are made, they give what the model's kernels give.
+// The integer operators that sum or scale, as steps that an edit can change one at a time. With no
+// edit they give what the model's kernels give. Their operands may be of any integer type.
 #pragma once
 
 #include <functional>
-#include <optional>
+#include <span>
 #include <vector>
 
-#include "cause/fault_model.h"
+#include "cause/edit.h"
+#include "cause/operation.h"
 #include "core/arithmetic.h"
 
 namespace assay {
 
-/// RESCALE, integer AVG_POOL2D or integer NEGATE: centre the inputs, reduce them to one value,
-/// scale that, add the output's zero point, and clip.
-struct Datapath {
-  explicit Datapath(const Operation& operation);
-  static bool appliesTo(const Operation& operation);
-
-  Envelope run() const;
-
-  const Operation* operation;
-  int64_t input_mask = -1;
-  int64_t input_zp = 0;
-  int64_t output_zp = 0;
-  IntegerRange output_range{};
-  /// RESCALE: one for the tensor, or one for each channel.
-  std::vector<Scale> scales;
-  std::function<int64_t(int64_t value, Scale)> scale;
-  /// AVG_POOL2D.
-  std::function<int64_t(int64_t sum, int64_t count)> divide;
+/// The arithmetic that an operator has.
+enum class Unit : uint8_t {
+  Other,
+  Products,
+  Average,
+  Sum,
+  Scale,
+  Multiply,
+  ShiftRight,
+  Negate,
+  Cast
 };
 
-/// A fault that changes a stage.
-Fault datapathFault(std::string effect, std::vector<NamedText> parameters,
-                    std::function<void(Datapath&)> change);
+Unit unitOf(const OpDef& def);
+/// Whether the operation has one of those units, and integer operands.
+bool hasDatapath(const Operation& operation);
 
-/// How many input elements the window of each output pixel of a pool covers.
-std::vector<int64_t> windowCounts(const Operation& pool);
-/// What the specification makes of a pool's sum and count.
-inline int64_t averageOf(int64_t sum, int64_t count) {
-  return applyScale(sum, reciprocalScale(count));
-}
+/// Some terms of one sum: `count` elements of the input, each with a weight if there are weights.
+struct TermRun {
+  int64_t input;
+  int64_t weight;
+  int64_t count;
+  int64_t input_step = 1;
+  int64_t weight_step = 1;
+};
 
-/// The result of an integer convolution or MATMUL, less its bias.
-std::vector<int64_t> sumsOf(const Operation& operation);
-/// The position of the zero point of factor 0 or 1 of a convolution or MATMUL.
-inline size_t zeroPointOperand(const Operation& operation, size_t factor) {
-  return operation.operands.size() - 2 + factor;
-}
+/// The terms of each sum of a convolution, matrix product, pool or reduction. Padding is skipped.
+class Terms {
+ public:
+  explicit Terms(const Operation& operation);
+
+  /// For an element of the operator's whole output. The next call overwrites them.
+  std::span<const TermRun> of(int64_t index);
+
+ private:
+  void addMatrixRun(int64_t index);
+
+  const Operation& operation_;
+  const OpDef& def_;
+  Window::Axes axes_;
+  std::vector<TermRun> runs_;
+};
+
+/// The axis of the weights that runs along the input's channels.
+size_t summedWeightAxis(const Operation& operation);
+
+/// How one element is made: unscaled * multiplier / 2^shift gives `scaled`.
+struct ElementSteps {
+  /// The sum, or the input less its zero point.
+  int64_t unscaled = 0;
+  Scale scale{1, 0};
+  /// What an average divides by; otherwise 0.
+  int64_t count = 0;
+  int64_t scaled = 0;
+  /// With the output's zero point, or the bias.
+  int64_t unclipped = 0;
+  /// What the operator clips to.
+  IntegerRange range = signedRange(64);
+
+  int64_t result() const { return range.clip(unclipped); }
+  /// Whether the value before rounding lies halfway between two whole numbers.
+  bool isTie() const;
+};
+
+/// What a datapath does otherwise than the specification.
+struct DatapathEdits {
+  std::vector<const Edit*> edits;
+  /// For an average whose padding was made part of its input: the count of each output pixel.
+  std::vector<int64_t> counts;
+  double uncertainty = 0;
+};
+
+/// Visits each element of the operator's whole output, in row-major order. Needs hasDatapath().
+void runDatapath(const Operation& operation, const std::function<void(const ElementSteps&)>& visit,
+                 const DatapathEdits& edits = {});
+
+/// The legal results of an operation whose steps are edited, or whose operands are too wide for
+/// their types. It may also be an average of floats.
+Envelope evaluateEdited(const Operation& operation, const DatapathEdits& edits, Detail detail);
 
 }  // namespace assay

@@ -1,10 +1,10 @@
 // Why an origin is wrong.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
+#include "cause/errata.h"
 #include "cause/finding.h"
 #include "cause/search.h"
 #include "diff/origin.h"
@@ -12,9 +12,9 @@
 namespace assay {
 
 struct Explanation {
-  /// The most specific fault that reproduces the device's tensor, or else "unknown".
+  /// The shortest description that reproduces the device's tensor, or else "unknown".
   CauseFinding cause;
-  /// The other faults that reproduce it.
+  /// Others that reproduce it and are not much longer.
   std::vector<CauseFinding> alternatives;
   /// What can be seen of the wrong elements, such as "only on borders".
   std::vector<std::string> observations;
@@ -22,10 +22,26 @@ struct Explanation {
   std::string bug_key;
   /// A sentence that holds for every origin with that key.
   std::string bug_description;
-  /// The fault behind `cause`, which can be applied again.
-  std::optional<Culprit> culprit;
+  /// The cause, as an erratum for each node that it strikes.
+  Errata errata;
 };
 
-Explanation explain(const Origin& origin);
+/// Explains the origins of one device. What explained one of them is tried first on the next.
+class Explainer {
+ public:
+  /// `max_memory` is that of Options.
+  explicit Explainer(int64_t max_memory = 0);
+
+  Explanation explain(const Origin& origin);
+
+ private:
+  void remember(const Cause& cause, const SpanModel& model);
+
+  int64_t max_bytes_;
+  /// The latest last.
+  std::vector<EarlierFault> earlier_;
+};
+
+inline Explanation explain(const Origin& origin) { return Explainer().explain(origin); }
 
 }  // namespace assay

@@ -19,6 +19,10 @@ struct CauseFinding {
   std::string description;
   /// The node that it strikes, or -1 if it strikes the stored tensor.
   int node = -1;
+  /// All the nodes that it strikes, as when a span has two faults or a unit is shared. For a stored
+  /// tensor, that is the one that makes it.
+  std::vector<int> nodes;
+  /// Its edits, under the keys of an errata file.
   std::vector<NamedText> parameters;
   /// For an alternative: what input would tell it from the named cause.
   std::string to_tell_apart;

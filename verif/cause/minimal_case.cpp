@@ -5,14 +5,13 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "cause/arithmetic_trace.h"
 #include "cause/shrink.h"
-#include "cause/working.h"
 #include "core/elements.h"
 #include "core/shape.h"
 #include "core/text.h"
 #include "graph/builder.h"
 #include "io/npy.h"
-#include "ops/op_def.h"
 #include "testcase/test_case.h"
 
 namespace assay {
@@ -74,10 +73,10 @@ class CaseWriter {
   std::string addOperand(const Link& link, size_t index, const std::string& prefix) {
     const Operation& operation = link.reference;
     const Tensor& value = operation.operand(index);
-    const std::string name = fmt::format("{}_{}", prefix, operandName(operation, index));
+    const std::string name = fmt::format("{}_{}", prefix, operandName(operation.def(), index));
     addVector(Path("vectors") / name, name, {value});
     if (block_.isConstant(block_.nodes[link.node].inputs[index]) ||
-        !isData(defOf(operation.op()).input(index).role)) {
+        !isData(operation.roleOf(index))) {
       return builder_.constant(value, name);
     }
     inputs_.push_back(value);
@@ -109,12 +108,12 @@ class CaseWriter {
   std::string previous_;
 };
 
-/// A link's working in three columns. A star marks each row in which the two sides differ.
+/// A link's trace in three columns. A star marks each row in which the two sides differ.
 std::string tableOf(const Link& link, const std::string& device_result) {
-  std::vector<NamedText> reference = workingOf(link.reference);
+  std::vector<NamedText> reference = traceArithmetic(link.reference);
   std::unordered_map<std::string, std::string> device{{kResultName, device_result}};
   if (link.faulty) {
-    for (NamedText& step : workingOf(*link.faulty)) device[step.name] = std::move(step.text);
+    for (NamedText& step : traceArithmetic(*link.faulty)) device[step.name] = std::move(step.text);
   }
   const Envelope& result = link.reference.result;
   reference.push_back({kResultName, formatElement(result.value, 0)});
@@ -149,6 +148,15 @@ std::string deviceResultOf(const ShrunkenOrigin& shrunken, const Link& link) {
   return formatElement(shrunken.device.values, index);
 }
 
+bool dependsOnPlace(const Erratum& erratum) {
+  return std::ranges::any_of(erratum.edits, [](const Edit& edit) {
+    const bool uses_place =
+        edit.formula.uses(Symbol::Channel) || edit.formula.uses(Symbol::Index) ||
+        edit.formula.uses(Symbol::Coordinates) || edit.formula.uses(Symbol::Outer);
+    return edit.where || uses_place;
+  });
+}
+
 std::string stepsFile(const Origin& origin, const Explanation& explanation,
                       const ShrunkenOrigin& shrunken) {
   const CauseFinding& cause = explanation.cause;
@@ -157,9 +165,10 @@ std::string stepsFile(const Origin& origin, const Explanation& explanation,
                   cause.description.empty() ? "" : ": ", cause.description);
   text += shrunken.is_dumped ? "The device's last result is from the dump."
                              : "The faulty operator's result was not dumped.";
-  if (explanation.culprit) text += " Its other values are those that the named fault gives.";
+  if (!explanation.errata.empty())
+    text += " Its other values are those that the named fault gives.";
   text += '\n';
-  if (explanation.culprit && explanation.culprit->model->site != FaultSite::Operator) {
+  if (std::ranges::any_of(explanation.errata, dependsOnPlace)) {
     text +=
         "This fault may depend on the element's place: if so, use the test in the folder above.\n";
   }
@@ -178,7 +187,7 @@ std::string stepsFile(const Origin& origin, const Explanation& explanation,
 void addMinimalCase(const Origin& origin, const Explanation& explanation, const Path& folder,
                     OutputFiles& files) {
   if (origin.span.nodes().empty()) return;
-  const ShrunkenOrigin shrunken = shrink(origin, explanation.culprit);
+  const ShrunkenOrigin shrunken = shrink(origin, explanation.errata);
   CaseWriter(origin.span.block(), folder, files).write(shrunken);
   files.add(folder / "steps.txt", {bytesOf(stepsFile(origin, explanation, shrunken))});
 }

@@ -1,13 +1,18 @@
 #include "cause/observations.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
+#include <numeric>
 
 #include "bounds/metrics.h"
 #include "cause/datapath.h"
+#include "cause/neighbours.h"
+#include "cause/region.h"
 #include "core/elements.h"
 #include "core/shape.h"
 
@@ -16,17 +21,20 @@ namespace {
 
 /// A pattern is told if as many elements, picked at random, would show it less often than this.
 constexpr double kChance = 1e-3;
+constexpr size_t kMinElements = 3;
+/// A set of indices in more stretches than this is told by its period, or only by its size.
+constexpr size_t kMaxStretches = 8;
 constexpr int64_t kChanceSamples = 4096;
 /// Larger than any stride or number of channels, and prime, so that samples follow no pattern.
 constexpr int64_t kSampleStep = 1'000'003;
 
 class PatternFinder {
  public:
-  PatternFinder(const Evidence& evidence, std::span<const Stage> stages)
+  PatternFinder(const Evidence& evidence, const SpanModel& model)
       : evidence_(evidence),
-        stages_(stages),
-        wrong_(evidence.wrong),
-        expected_(evidence.origin.expected().value),
+        model_(model),
+        wrong_(evidence.wrong()),
+        expected_(evidence.expected().value),
         actual_(evidence.actual()) {}
 
   std::vector<std::string> observe() && {
@@ -34,13 +42,15 @@ class PatternFinder {
       seen_.push_back("only the element at " + formatShape(coordinatesOf(wrong_[0], shape())));
     }
     observeBorders();
-    const bool has_lane = observeLanes();
-    observeSlices(shape().size() - (has_lane ? 1 : 0));
+    for (size_t axis = 0; axis < shape().size() && wrong_.size() > 1; ++axis) observeAxis(axis);
+    observeAddresses();
     if (allWrong([&](int64_t i) { return !evidence_.isKnown(i); })) {
       seen_.emplace_back("always X");
     } else if (allWrong([&](int64_t i) { return evidence_.isKnown(i); })) {
       observeErrors();
       observeValues();
+      observeChannelErrors();
+      observeMirrors();
       observeScaling();
     }
     return std::move(seen_);
@@ -55,20 +65,24 @@ class PatternFinder {
 
   /// Whether all the wrong elements pass a test, and that is no accident. `tries` is the number of
   /// such tests that would have been as striking.
-  bool isTelling(const Test& test, int64_t tries = 1) const {
+  bool isSignificant(const Test& test, double tries = 1) const {
     if (!allWrong(test)) return false;
     const int64_t samples = std::min(kChanceSamples, actual_.size());
     double passing = 0;
     for (int64_t i = 0; i < samples; ++i) passing += test(i * kSampleStep % actual_.size()) ? 1 : 0;
-    const double share = std::max(passing, 1.0) / static_cast<double>(samples);
+    return isUnlikely(std::max(passing, 1.0) / static_cast<double>(samples), tries);
+  }
+
+  /// For a test that a share of all elements passes.
+  bool isUnlikely(double share, double tries) const {
     // A power by multiplication, since the host's pow() may round differently.
-    auto chance = static_cast<double>(tries);
+    double chance = tries;
     for (size_t i = 0; i < wrong_.size() && chance >= kChance; ++i) chance *= share;
     return chance < kChance;
   }
 
-  bool tell(const Test& test, std::string phrase, int64_t tries = 1) {
-    if (!isTelling(test, tries)) return false;
+  bool tell(const Test& test, std::string phrase, double tries = 1) {
+    if (!isSignificant(test, tries)) return false;
     seen_.push_back(std::move(phrase));
     return true;
   }
@@ -83,33 +97,129 @@ class PatternFinder {
     tell(on_border, "only on borders");
   }
 
-  bool observeLanes() {
-    const int64_t channels = channelsOf(shape());
-    const int64_t first = wrong_[0] % channels;
-    if (allWrong([&](int64_t i) { return i % channels == first; })) return false;
-    for (int64_t group = 64; group >= 2; group /= 2) {
-      const int64_t lane = first % group;
-      const auto in_lane = [&](int64_t i) { return i % channels % group == lane; };
-      if (tell(in_lane, fmt::format("only in one channel in {}: lane {}", group, lane), group)) {
-        return true;
-      }
+  /// Tells the period that the wrong elements have along an axis, or else their exact positions.
+  void observeAxis(size_t axis) {
+    const int64_t length = shape()[axis];
+    const int64_t step = stridesOf(shape())[axis];
+    std::vector<bool> is_struck(length);
+    for (const int64_t index : wrong_) is_struck[index / step % length] = true;
+    std::vector<int64_t> struck;
+    int64_t period = 0;
+    size_t stretches = 0;
+    for (int64_t position = 0; position < length; ++position) {
+      if (!is_struck[position]) continue;
+      stretches += position == 0 || !is_struck[position - 1] ? 1 : 0;
+      struck.push_back(position);
+      period = std::gcd(period, position - struck[0]);
     }
-    return false;
+    const std::string name = axisName(axis, shape().size());
+    std::string positions =
+        fmt::format("{} {}", struck.size() == 1 ? name : pluralOf(name), listNumbers(struck));
+    if (stretches > kMaxStretches)
+      positions = fmt::format("{} of the {} {}", struck.size(), length, pluralOf(name));
+    // Any set of that many positions would have been as striking.
+    double sets = 1;
+    for (size_t k = 0;
+         k <
+         std::min<size_t>(2 * stretches, std::min<size_t>(struck.size(), length - struck.size()));
+         ++k)
+      sets *= static_cast<double>(length);
+    const auto is_listed = [&](int64_t i) { return is_struck[i / step % length]; };
+    const auto is_in_step = [&](int64_t i) {
+      return (i / step % length - struck[0]) % period == 0;
+    };
+    const bool has_period =
+        period > 1 && (struck.size() > 2 || std::has_single_bit(static_cast<uint64_t>(period))) &&
+        isSignificant(is_in_step, static_cast<double>(length));
+    if (!has_period) {
+      tell(is_listed, "only in " + positions, sets);
+    } else {
+      seen_.push_back(fmt::format("only in one {} in {}: {}", name, period,
+                                  isSignificant(is_listed, sets)
+                                      ? positions
+                                      : fmt::format("number {} of each", struck[0] % period)));
+    }
   }
 
-  void observeSlices(size_t axes) {
-    const Shape strides = stridesOf(shape());
-    for (size_t axis = 0; axis < axes; ++axis) {
-      const auto position = [&](int64_t index) { return index / strides[axis] % shape()[axis]; };
-      const auto [low, high] = std::ranges::minmax(wrong_, {}, position);
-      const IntegerRange range{position(low), position(high)};
-      const std::string indices = range.lowest == range.highest
-                                      ? std::to_string(range.lowest)
-                                      : fmt::format("{} to {}", range.lowest, range.highest);
-      tell([&](int64_t i) { return range.contains(position(i)); },
-           axis + 1 == shape().size() ? fmt::format("only in channel {}", indices)
-                                      : fmt::format("only at index {} of axis {}", indices, axis),
-           shape()[axis] * shape()[axis]);
+  /// Patterns in the device's own addresses, which its layout may hide from the indices.
+  void observeAddresses() {
+    const Origin& origin = evidence_.origin();
+    if (wrong_.size() < kMinElements) return;
+    const std::vector<int64_t> sample = sampleOf(wrong_, kChanceSamples - 3);
+    std::vector<int64_t> indices = sample;
+    const int64_t others = std::min(kChanceSamples, actual_.size());
+    for (int64_t i = 0; i < others; ++i) indices.push_back(i * kSampleStep % actual_.size());
+    const std::vector<ElementSource> sources = origin.run.locate(origin.key, indices);
+    if (sources.size() != indices.size()) return;
+    const auto struck = std::span(sources).first(sample.size());
+    const auto is_significant = [&](const std::function<bool(int64_t)>& test, double tries) {
+      const auto holds = [&](const ElementSource& source) { return test(source.byte_address); };
+      const auto passing = std::ranges::count_if(std::span(sources).subspan(sample.size()), holds);
+      return std::ranges::all_of(struck, holds) &&
+             isUnlikely(
+                 static_cast<double>(std::max<int64_t>(passing, 1)) / static_cast<double>(others),
+                 tries);
+    };
+    const auto [low, high] = std::ranges::minmax(struck, {}, &ElementSource::byte_address);
+    const IntegerRange range{low.byte_address, high.byte_address};
+    // Only a range that is mostly wrong says more than the indices do.
+    if (sample.size() == wrong_.size() &&
+        (range.highest - range.lowest) / 2 <
+            std::ssize(wrong_) * static_cast<int64_t>(storageBytes(actual_.type())) &&
+        is_significant([&](int64_t address) { return range.contains(address); },
+                       static_cast<double>(actual_.size()))) {
+      seen_.push_back(
+          fmt::format("only at addresses {:#x} to {:#x} of the dump", range.lowest, range.highest));
+      return;
+    }
+    std::vector<std::string> bits;
+    for (int bit = 0; (range.highest - range.lowest) >> bit > 1; ++bit) {
+      const int64_t level = range.lowest >> bit & 1;
+      if (is_significant([&](int64_t address) { return (address >> bit & 1) == level; }, 64))
+        bits.push_back(fmt::format("bit {} is {}", bit, level));
+    }
+    if (!bits.empty())
+      seen_.push_back(
+          fmt::format("only at addresses of the dump where {}", fmt::join(bits, " and ")));
+  }
+
+  /// Whether the error is the same throughout each channel, but for rounding and clipping.
+  void observeChannelErrors() {
+    const int64_t channels = channelsOf(shape());
+    if (channels == 1 || actual_.size() < 8 * channels) return;
+    constexpr double kInfinity = std::numeric_limits<double>::infinity();
+    std::vector<Interval> errors(channels, {kInfinity, -kInfinity});
+    for (int64_t i = 0; i < actual_.size(); ++i) {
+      if (!evidence_.isKnown(i) || evidence_.isLimit(realAt(actual_, i)) ||
+          evidence_.isLimit(realAt(expected_, i)))
+        continue;
+      Interval& range = errors[i % channels];
+      range = {std::min(range.lower, errorAt(i)), std::max(range.upper, errorAt(i))};
+    }
+    std::erase_if(errors, [](const Interval& range) { return range.lower > range.upper; });
+    if (errors.empty()) return;
+    const double spread = std::ranges::max(errors, {}, &Interval::upper).upper -
+                          std::ranges::min(errors, {}, &Interval::lower).lower;
+    const double slack = isFloat(actual_.type()) ? spread / 64 : 1;
+    const auto is_constant = [&](const Interval& range) {
+      return range.upper - range.lower <= slack;
+    };
+    if (spread > 2 * slack && std::ranges::all_of(errors, is_constant))
+      seen_.emplace_back("the error is constant in each channel");
+  }
+
+  void observeMirrors() {
+    const Shape steps = stridesOf(shape());
+    const IntervalTest test(actual_.type());
+    for (size_t axis = 0; axis < shape().size() && wrong_.size() > 4 * kMinElements; ++axis) {
+      const auto is_mirrored = [&](int64_t i) {
+        const int64_t opposite =
+            i + (shape()[axis] - 1 - 2 * (i / steps[axis] % shape()[axis])) * steps[axis];
+        return test.accepts(evidence_.expected().intervalAt(opposite), realAt(actual_, i));
+      };
+      if (allWrong(is_mirrored))
+        seen_.push_back(
+            fmt::format("the {} are in reverse order", pluralOf(axisName(axis, shape().size()))));
     }
   }
 
@@ -144,7 +254,7 @@ class PatternFinder {
   }
 
   void observeValues() {
-    if (std::ssize(wrong_) < kConvincingElements) return;
+    if (wrong_.size() < kMinElements) return;
     std::vector<uint64_t> actual;
     std::vector<uint64_t> expected;
     uint64_t differing = 0;
@@ -163,37 +273,33 @@ class PatternFinder {
     if (actual == expected) seen_.emplace_back("the right values, in other places");
   }
 
-  /// Looks at the integer RESCALE, pool or NEGATE that makes the result, perhaps through a CLAMP.
+  /// Looks at the last integer operator that scales, if the result follows from it element by
+  /// element.
   void observeScaling() {
-    const Stage* stage = &stages_.back();
-    if (stage->operation.op() == Op::Clamp && stage->sources[0] != kNone) {
-      stage = &stages_[stage->sources[0]];
-    }
-    if (!Datapath::appliesTo(stage->operation)) return;
-    Datapath path(stage->operation);
-    const IntegerRange range = path.output_range;
-    const auto saturates = [&](int64_t index) {
-      const int64_t value =
-          integerAt(stage->operation.result.value, index) & (range.lowest < 0 ? -1 : range.highest);
-      return value == range.lowest || value == range.highest;
+    if (wrong_.size() >= kMinElements &&
+        allWrong([&](int64_t i) { return evidence_.isLimit(realAt(actual_, i)); }))
+      seen_.emplace_back("the device saturates there");
+    const std::vector<Stage>& stages = model_.stages();
+    const auto scales = [](const Stage& stage) {
+      return stage.operation.def().hasInput(Role::OutputZeroPoint) && hasDatapath(stage.operation);
     };
-    tell(saturates, "only at saturation");
-
-    // With these stages, the path gives 1 at a tie and 0 elsewhere.
-    path.output_zp = 0;
-    path.scale = [](int64_t value, Scale by) {
-      return zeroExtend(value * by.multiplier, by.shift) == int64_t{1} << (by.shift - 1) ? 1 : 0;
-    };
-    path.divide = [](int64_t sum, int64_t count) {
-      return 2 * std::abs(sum % count) == count ? 1 : 0;
-    };
-    if (stage->operation.op() == Op::Negate) return;
-    const Tensor ties = path.run().value;
-    tell([&](int64_t index) { return integerAt(ties, index) == 1; }, "only at ties");
+    const auto stage = std::find_if(stages.rbegin(), stages.rend(), scales);
+    if (stage == stages.rend()) return;
+    const std::vector<int64_t> places = model_.trace(stages.rend() - stage - 1);
+    if (places.empty()) return;
+    std::vector<bool> saturates;
+    std::vector<bool> ties;
+    runDatapath(stage->operation, [&](const ElementSteps& steps) {
+      saturates.push_back(steps.unclipped <= steps.range.lowest ||
+                          steps.unclipped >= steps.range.highest);
+      ties.push_back(steps.isTie());
+    });
+    tell([&](int64_t i) { return places[i] >= 0 && saturates[places[i]]; }, "only at saturation");
+    tell([&](int64_t i) { return places[i] >= 0 && ties[places[i]]; }, "only at ties");
   }
 
   const Evidence& evidence_;
-  std::span<const Stage> stages_;
+  const SpanModel& model_;
   const std::vector<int64_t>& wrong_;
   const Tensor& expected_;
   const Tensor& actual_;
@@ -202,9 +308,9 @@ class PatternFinder {
 
 }  // namespace
 
-std::vector<std::string> observe(const Evidence& evidence, std::span<const Stage> stages) {
-  if (evidence.wrong.empty()) return {};
-  return PatternFinder(evidence, stages).observe();
+std::vector<std::string> observe(const Evidence& evidence, const SpanModel& model) {
+  if (evidence.wrong().empty()) return {};
+  return PatternFinder(evidence, model).observe();
 }
 
 }  // namespace assay

@@ -4,11 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "cause/cone.h"
+#include "cause/evidence.h"
+#include "cause/span_model.h"
 
 namespace assay {
 
 /// Phrases such as "only on borders". A pattern that chance would often give is left out.
-std::vector<std::string> observe(const Evidence& evidence, std::span<const Stage> stages);
+std::vector<std::string> observe(const Evidence& evidence, const SpanModel& model);
 
 }  // namespace assay

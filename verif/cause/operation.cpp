@@ -1,73 +1,60 @@
 #include "cause/operation.h"
 
-#include <algorithm>
+#include <cassert>
 
 #include "core/elements.h"
 #include "core/shape.h"
-#include "ops/op_def.h"
 
 namespace assay {
 
-bool Operation::isConvolution() const {
-  return op() == Op::Conv2d || op() == Op::Conv3d || op() == Op::DepthwiseConv2d ||
-         op() == Op::TransposeConv2d;
+Window::Axes Operation::windowAxes() const {
+  assert(hasWindow());
+  return windowAxesOf(op(), node.attributes, operand(0).shape(), outputs[slot].shape,
+                      def().sumsProducts() ? operand(1).shape() : Shape());
 }
 
-bool Operation::isElementwise() const { return isOf(Family::Elementwise, op()); }
+double Operation::zeroPointOf(size_t index) const {
+  const std::optional<size_t> zero_point = def().zeroPointOf(index);
+  return zero_point ? realAt(operand(*zero_point), 0) : 0;
+}
 
-Envelope Operation::evaluate() const {
+Envelope Operation::evaluate(Detail detail) const {
   std::vector<Tensor> values;
   values.reserve(operands.size());
   for (const Envelope& input : operands) values.push_back(input.value);
   const NodeResult computed = evaluator->kernels().evaluate(node, values, outputs);
-  if (!computed.outputs[slot]) return unconstrainedEnvelope(result.value);
+  if (!computed.outputs[slot]) return {};
+  if (detail == Detail::Value) return {slice(computed.outputs[slot], kept)};
   return slice(evaluator->bound({node, outputs}, operands, computed.outputs)[slot], kept);
-}
-
-Envelope Operation::resultOf(std::span<const int64_t> values) const {
-  return {.value = tensorOfIntegers(type(), shape(), values),
-          .unconstrained = result.unconstrained};
-}
-
-void Operation::setOperand(size_t index, std::span<const int64_t> values) {
-  const Envelope& old = operands[index];
-  operands[index] = {.value = tensorOfIntegers(old.value.type(), old.value.shape(), values),
-                     .unconstrained = old.unconstrained};
 }
 
 int64_t Operation::cost() const {
   constexpr int64_t kCallCost = 20'000;
   constexpr int64_t kElementCost = 8;
-  constexpr int64_t kEnvelopeFactor = 4;
   const Shape& computed = outputs[slot].shape;
   int64_t terms = 0;
-  if (isConvolution()) terms = operand(1).size() / computed.back();
-  if (isMatmul()) terms = operand(0).shape().back();
-  if (isPool()) terms = elementCount(node.attributes.kernel);
+  if (def().family == Family::Convolution) terms = operand(1).size() / computed.back();
+  if (def().family == Family::MatrixProduct) terms = operand(0).shape().back();
+  if (def().family == Family::Pool)
+    terms = std::min(elementCount(node.attributes.kernel), operand(0).size());
   int64_t total = kCallCost + elementCount(computed) * (terms + kElementCost);
   for (const Envelope& input : operands) total += input.value.size();
-  return result.lower ? kEnvelopeFactor * total : total;
+  return total;
 }
 
-Operation operationOf(const Span& span, NodeId id, size_t slot) {
-  const Envelope& result = span.at(span.block().nodes[id].outputs[slot]);
-  return {.node = span.block().node(id),
-          .operands = span.operandsOf(id),
-          .outputs = declaredOutputs(span.block(), id),
-          .slot = slot,
-          .kept = Box::whole(result.value.shape()),
-          .result = result,
-          .evaluator = &span.evaluator()};
-}
-
-Operation operationOf(const Node& node, std::span<const Tensor> inputs,
-                      std::span<const TensorDecl> outputs, EnvelopeEvaluator& evaluator) {
-  Operation operation{.node = node,
-                      .outputs = {outputs.begin(), outputs.end()},
-                      .kept = Box::whole(outputs[0].shape),
+Operation operationOf(const Node& node, std::vector<Envelope> operands,
+                      std::vector<TensorDecl> outputs, EnvelopeEvaluator& evaluator, size_t slot,
+                      Detail detail) {
+  const Shape shape = outputs[slot].shape;
+  Operation operation{.node = {.op = node.op, .attributes = node.attributes},
+                      .operands = std::move(operands),
+                      .outputs = std::move(outputs),
+                      .slot = slot,
+                      .kept = Box::whole(shape),
                       .evaluator = &evaluator};
-  for (const Tensor& input : inputs) operation.operands.push_back({input});
-  operation.result = evaluator.evaluate({node, outputs}, operation.operands)[0];
+  operation.result = operation.evaluate(detail);
+  if (!operation.result.value)
+    operation.result = unconstrainedEnvelope(Tensor::zeros(operation.type(), shape));
   return operation;
 }
 

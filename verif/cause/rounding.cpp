@@ -37,6 +37,12 @@ std::string_view nameOf(Rounding rounding) {
   return kNames[static_cast<size_t>(rounding)];
 }
 
+std::string_view functionOf(Rounding rounding) {
+  constexpr std::array kNames{"down",      "up",        "toward_zero", "half_up",
+                              "half_down", "half_away", "half_even"};
+  return kNames[static_cast<size_t>(rounding)];
+}
+
 int64_t divideRounded(int64_t value, int64_t divisor, Rounding rounding) {
   const int64_t lower = floorDivide(value, divisor);
   const int64_t rest = value % divisor + (value % divisor < 0 ? divisor : 0);

@@ -10,12 +10,10 @@ enum class Rounding : uint8_t { Down, Up, TowardZero, HalfUp, HalfDown, HalfAway
 
 /// Such as "half to even".
 std::string_view nameOf(Rounding rounding);
+/// The function that rounds so in a formula, such as "half_even".
+std::string_view functionOf(Rounding rounding);
 /// For a divisor of 1 to 2^62.
 int64_t divideRounded(int64_t value, int64_t divisor, Rounding rounding);
-/// value / 2^shift, for a shift of 0 to 62.
-inline int64_t shiftRounded(int64_t value, int shift, Rounding rounding) {
-  return divideRounded(value, int64_t{1} << shift, rounding);
-}
 /// To a whole number. Infinities and NaNs stay.
 double roundReal(double value, Rounding rounding);
 

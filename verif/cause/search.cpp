@@ -1,126 +1,429 @@
 #include "cause/search.h"
 
-#include <algorithm>
+#include <fmt/format.h>
 
-#include "cause/trial.h"
+#include <algorithm>
+#include <array>
+#include <map>
+#include <utility>
+
+#include "cause/fitting.h"
+#include "cause/neighbours.h"
+#include "cause/region.h"
+#include "core/elements.h"
 
 namespace assay {
 namespace {
 
-/// Limits in the unit of Operation::cost(), so that the answer does not depend on the machine. The
-/// first is about ten seconds. The last is what rare alternatives to a common cause are worth.
-constexpr int64_t kWorkForCommon = 20'000'000'000;
-constexpr int64_t kWorkForRare = 4'000'000'000;
-constexpr int64_t kWorkForAlternatives = 500'000'000;
-constexpr int kMostFitsPerModel = 3;
+// Limits are in the unit of Operation::cost(), so that the answer does not depend on the machine.
+// A span gets work in proportion to its size, up to about ten seconds.
+constexpr int64_t kMinWork = 10'000'000;
+constexpr int64_t kWorkPerElement = 400'000;
+constexpr int64_t kMaxWork = 20'000'000'000;
+/// What is spent on shorter causes and on alternatives, once there is a cause.
+constexpr int64_t kWorkAfterCause = 400'000'000;
+constexpr int64_t kWorkToList = 4'000;
 
+/// A cause this short is named as soon as the errors are longer. A longer one must be far shorter.
+constexpr double kShortBits = 12;
+constexpr int64_t kMinWrongForLong = 3;
+/// Alternatives may be this much longer than the cause.
+constexpr double kAlternativeBits = 3;
+constexpr double kRegionBits = 3;
+constexpr double kSecondFaultBits = 6;
+/// A fault must come four times as close to the wrong elements as the reference does.
+constexpr double kMaxMisfit = 0.25;
+
+constexpr size_t kProbes = 12;
+constexpr size_t kMaxRightProbes = 8;
+constexpr size_t kBatch = 10'000;
+constexpr size_t kMaxRegionTrials = 40;
+constexpr size_t kMaxPartials = 8;
+constexpr size_t kMaxFirstFaults = 3;
+constexpr int kMaxFitsPerName = 3;
+
+/// The channel of a stage that a wrong element of the dump depends on, if there is just one.
+std::optional<int64_t> wrongChannelOf(const Site& site) {
+  const std::vector<int64_t> places = site.model.trace(site.position);
+  if (places.empty() || places[site.evidence.wrong()[0]] < 0) return {};
+  return places[site.evidence.wrong()[0]] % channelsOf(site.operation().shape());
+}
+
+void listNear(const Site& site, Faults& faults) {
+  addNearFaults(site.operation(), faults);
+  fitStoredResult(site, faults);
+  if (site.isLast()) addMovedResults(site.operation(), faults);
+}
+
+/// A device may compute a run of FP32 operators in a narrower type. Those that end here are listed.
+void listNarrowRuns(const Site& site, Faults& faults) {
+  constexpr size_t kMaxRun = 12;
+  std::vector<size_t> run;
+  for (size_t position = site.position + 1; position-- > 0 && run.size() < kMaxRun;) {
+    if (site.model.stages()[position].operation.type() != DType::Fp32) break;
+    run.insert(run.begin(), position);
+    for (const char* type : {"fp16", "bf16"}) {
+      if (run.size() == 1) break;
+      Variants(faults, "narrow-value", 7 + bitsFor(static_cast<double>(run.size())))
+          .add(fmt::format("holds its result in {}", type),
+               valueEdit(target::kResult, fmt::format("{}(v)", type)))
+          .stages = run;
+    }
+  }
+}
+
+void listFar(const Site& site, Faults& faults) {
+  const size_t first = faults.size();
+  if (!site.isLast()) addMovedResults(site.operation(), faults);
+  for (size_t k = first; k < faults.size(); ++k) faults[k].bits += 5;
+  addAddressFaults(site.operation(), faults);
+  addDroppedTerms(site.operation(), faults);
+  addOtherTensors(site, faults);
+  listNarrowRuns(site, faults);
+}
+
+void listStuckBits(const Site& site, Faults& faults) {
+  const std::optional<int64_t> channel = wrongChannelOf(site);
+  if (!site.isLast()) addStuckResultBits(site.operation(), channel, faults);
+  addStuckOperandBits(site.operation(), channel, faults);
+}
+
+void listSolved(const Site& site, Faults& faults) {
+  solveParameters(site, faults);
+  solveWeights(site, faults);
+  readFunction(site, faults);
+  fitStores(site, faults);
+}
+
+/// Faults are tried in rounds, the shortest descriptions first.
+struct Round {
+  /// No fault of the round is shorter.
+  double bits;
+  void (*list)(const Site&, Faults&);
+  /// Whether its faults are also tried on all operators of a kind at once.
+  bool is_shared = false;
+};
+constexpr std::array kListedRounds{Round{0, listNear, true}, Round{7, listFar},
+                                   Round{11, listStuckBits}};
+constexpr Round kSolvedRound{9, listSolved};
+
+/// Looks for one fault that leaves no element wrong.
 class Search {
  public:
-  Search(Evidence evidence, std::span<const Stage> stages)
-      : evidence_(std::move(evidence)), stages_(stages), trial_(evidence_, stages) {}
+  Search(const Evidence& evidence, SpanModel& model, std::span<const EarlierFault> earlier,
+         int64_t max_work)
+      : evidence_(evidence),
+        model_(model),
+        earlier_(earlier),
+        max_work_(max_work),
+        probes_(evidence.probes(kProbes)),
+        is_exact_(!evidence.expected().lower) {
+    for (size_t position = 0; position <= model.last(); ++position)
+      kinds_[model.stages()[position].operation.op()].push_back(position);
+  }
 
-  SearchResult run() && {
-    for (const Rarity rarity : {Rarity::Common, Rarity::Rare}) {
-      if (rarity == Rarity::Rare) {
-        work_limit_ =
-            trial_.work() + (evidence_.is_explained ? kWorkForAlternatives : kWorkForRare);
-      }
-      std::vector<Culprit> found = findAll(rarity);
-      putBestFirst(found);
-      for (Culprit& culprit : found) {
-        (isBelieved(culprit) ? result_.culprits : result_.guesses).push_back(std::move(culprit));
-      }
-    }
+  SearchResult run() {
+    const auto test_all = [&](Faults faults) {
+      std::ranges::stable_sort(faults, {}, &Fault::bits);
+      for (Fault& fault : faults) test(fault);
+    };
+    test_all(earlierFaults());
+    for (const Round& round : kListedRounds) forEachBatch(round, test_all);
+    testRegions();
+    forEachBatch(kSolvedRound, test_all);
+    rank(result_.causes);
+    rank(result_.guesses);
     return std::move(result_);
   }
 
+  /// The faults that remove the most error for their length, each with the evidence that is left.
+  std::vector<std::pair<Fault, Evidence>> partialFaults() {
+    std::vector<std::pair<double, Fault>> scored;
+    const auto score_all = [&](Faults faults) {
+      for (Fault& fault : faults) {
+        if (!mayGoOn() || 2 * fault.bits > evidence_.bits() || fault.is_fitted) continue;
+        const int hits = countHits(fault, kMaxMisfit, 2);
+        if (hits >= 2) scored.emplace_back(fault.bits / 4 - hits, std::move(fault));
+      }
+    };
+    score_all(earlierFaults());
+    for (const Round& round : kListedRounds) forEachBatch(round, score_all);
+    std::ranges::stable_sort(scored, {}, &std::pair<double, Fault>::first);
+
+    std::vector<std::pair<Fault, Evidence>> partials;
+    for (size_t k = 0; k < scored.size() && k < 4 * kMaxPartials && partials.size() < kMaxPartials;
+         ++k) {
+      const Fault& fault = scored[k].second;
+      const std::optional<Envelope> predicted = model_.predict(fault);
+      if (!predicted) continue;
+      const auto is_same = [&](const auto& other) {
+        return identical(other.second.expected().value, predicted->value);
+      };
+      if (std::ranges::any_of(partials, is_same)) continue;
+      Evidence left = evidence_.against(*predicted);
+      const double explained = evidence_.bits() - left.bits();
+      if (!left.wrong().empty() && explained > 3 * fault.bits + kShortBits &&
+          explained > evidence_.bits() / 16)
+        partials.emplace_back(fault, std::move(left));
+    }
+    std::ranges::stable_sort(partials, {}, [](const auto& partial) {
+      return partial.first.bits + partial.second.bits();
+    });
+    return partials;
+  }
+
  private:
+  bool mayGoOn() {
+    if (model_.work > max_work_ && result_.causes.empty()) result_.is_complete = false;
+    return model_.work <= max_work_;
+  }
+
+  /// A longer fault can be neither the cause nor an alternative. For floats, one that comes closer
+  /// may be a little longer still.
+  double maxBits() const {
+    return std::min(best_bits_ + (is_exact_ ? 1 : 2) * kAlternativeBits,
+                    evidence_.bits() + kAlternativeBits);
+  }
+
+  /// Gives a fault its place, which costs bits if the span has other operators of that kind.
+  void place(Fault fault, size_t position, bool is_shared, Faults& faults) const {
+    const std::vector<size_t>& kind = kinds_.at(model_.stages()[position].operation.op());
+    const bool has_place = !fault.stages.empty();
+    const bool is_stored = fault.is_in_memory && position == model_.last();
+    if (!has_place && is_shared && !fault.is_in_memory && !fault.is_fitted && kind.size() > 1) {
+      // Each operator of the kind lists the same fault, so the last does that for all of them.
+      if (position == kind.back()) faults.emplace_back(fault).stages = kind;
+      if (position == kind.back()) faults.back().bits += 1;
+    }
+    if (!has_place) fault.stages = {position};
+    if (!is_stored) fault.bits += 1.01 * bitsFor(static_cast<double>(kind.size()));
+    faults.push_back(std::move(fault));
+  }
+
+  Faults earlierFaults() const {
+    Faults faults;
+    for (const EarlierFault& earlier : earlier_) {
+      for (size_t position = model_.last() + 1; position-- > 0;) {
+        const OpDef& def = model_.stages()[position].operation.def();
+        const bool is_same_unit =
+            def.op == earlier.op || (def.sumsProducts() && defOf(earlier.op).sumsProducts());
+        const auto applies = [&](const Edit& edit) { return whyInapplicable(edit, def).empty(); };
+        if (!(earlier.fault.is_in_memory ? position == model_.last() : is_same_unit) ||
+            !std::ranges::all_of(earlier.fault.edits, applies))
+          continue;
+        Fault fault = earlier.fault;
+        fault.stages.clear();
+        fault.is_fitted = false;
+        fault.bits = bitsFor(static_cast<double>(earlier_.size()));
+        place(std::move(fault), position, true, faults);
+      }
+    }
+    return faults;
+  }
+
   /// From the last stage to the first, as the later ones cost less to try.
-  std::vector<Culprit> findAll(Rarity rarity) {
-    std::vector<Culprit> found;
-    for (size_t stage = stages_.size(); stage-- > 0;) {
-      for (const FaultModel& model : faultModels()) {
-        if (!isDetected(model, stage)) tryVariants(model, stage, rarity, found);
+  void forEachBatch(const Round& round, const std::function<void(Faults)>& take) {
+    Faults batch;
+    for (size_t position = model_.last() + 1;
+         position-- > 0 && round.bits <= maxBits() && mayGoOn();) {
+      Faults listed;
+      round.list({evidence_, model_, position, max_work_}, listed);
+      model_.work += kWorkToList * std::ssize(listed);
+      for (Fault& fault : listed) place(std::move(fault), position, round.is_shared, batch);
+      if (batch.size() >= kBatch || &round == &kSolvedRound) take(std::exchange(batch, {}));
+    }
+    take(std::move(batch));
+  }
+
+  std::optional<double> valueAt(const Fault& fault, int64_t index) {
+    const std::optional<Envelope> element =
+        model_.predict(fault, Box::element(index, evidence_.actual().shape()), Detail::Value);
+    return element ? std::optional(realAt(element->value, 0)) : std::nullopt;
+  }
+
+  /// The probes to which a fault comes that close. It gives up, with 0, when misses far outnumber
+  /// them.
+  int countHits(const Fault& fault, double max_misfit, int misses_per_hit) {
+    int hits = 0;
+    int misses = 0;
+    for (const int64_t probe : probes_) {
+      const std::optional<double> value = valueAt(fault, probe);
+      if (!value) return 0;
+      ++(evidence_.misfitAt(probe, *value) <= max_misfit ? hits : misses);
+      if (misses >= 3 + misses_per_hit * hits) return 0;
+    }
+    return hits;
+  }
+
+  bool hitsWrongProbes(const Fault& fault) {
+    // A legal float differs from the model's, and may so round the other way under the same fault.
+    if (!is_exact_) return 2 * countHits(fault, 2 * kMaxMisfit, 0) >= std::ssize(probes_);
+    for (auto probe = probes_.begin(); probe != probes_.end(); ++probe) {
+      if (valueAt(fault, *probe) == realAt(evidence_.actual(), *probe)) continue;
+      // What refutes one fault mostly refutes its neighbours too.
+      std::rotate(probes_.begin(), probe, probe + 1);
+      return false;
+    }
+    return true;
+  }
+
+  void test(Fault& fault) {
+    if (fault.bits > maxBits() || fits_[fault.name] >= kMaxFitsPerName) return;
+    if (fault.is_fitted ? model_.work <= 2 * max_work_ : mayGoOn() && hitsWrongProbes(fault)) {
+      const auto spoils = [&](int64_t probe) {
+        return valueAt(fault, probe) != realAt(evidence_.actual(), probe);
+      };
+      if (!fault.is_fitted && is_exact_ && std::ranges::any_of(right_probes_, spoils)) {
+        too_wide_.push_back(std::move(fault));
+      } else {
+        testWhole(std::move(fault));
       }
     }
-    if (rarity == Rarity::Common) detectAll();
-    for (const Culprit& culprit : detected_) {
-      if (culprit.fault.rarity == rarity) note(culprit, found);
-    }
-    return found;
   }
 
-  void detectAll() {
-    for (const FaultModel& model : faultModels()) {
-      if (model.detect == nullptr) continue;
-      for (Fault& fault : model.detect(evidence_)) {
-        const double misfit = trial_.misfitOf(lastStage(), fault);
-        detected_.push_back({&model, std::move(fault), lastStage(), misfit});
-      }
+  void testRegions() {
+    std::ranges::stable_sort(too_wide_, {}, &Fault::bits);
+    too_wide_.resize(std::min(too_wide_.size(), kMaxRegionTrials));
+    for (Fault& fault : too_wide_) {
+      if (fault.bits + kRegionBits <= maxBits() && mayGoOn()) testWhole(std::move(fault));
     }
   }
 
-  void tryVariants(const FaultModel& model, size_t stage, Rarity rarity,
-                   std::vector<Culprit>& found) {
-    const bool is_inside = model.site != FaultSite::Operator && stage != lastStage();
-    if (is_inside && (model.site == FaultSite::Memory || rarity == Rarity::Common)) return;
-    // These are thousands for each tensor: too many to try for an alternative.
-    if (is_inside && evidence_.is_explained) return;
-    if (!mayGoOn()) return;
-    int fits = 0;
-    for (Fault& fault : model.variants(stages_[stage].operation)) {
-      if (is_inside) fault.rarity = Rarity::Rare;
-      if (fault.rarity != rarity) continue;
-      if (fits == kMostFitsPerModel || !mayGoOn()) return;
-      const std::optional<double> misfit = trial_.run(stage, fault);
-      if (!misfit) continue;
-      ++fits;
-      note({&model, std::move(fault), stage, *misfit}, found);
+  void testWhole(Fault fault, bool may_confine = true) {
+    const std::optional<Envelope> predicted = model_.predict(fault);
+    if (!predicted) return;
+    const Evidence left = evidence_.against(*predicted);
+    const double misfit = evidence_.misfitOf(predicted->value);
+    if (misfit > kMaxMisfit) return;
+    if (left.wrong().empty()) return note(std::move(fault), misfit);
+
+    std::vector<int64_t> spoilt;
+    std::ranges::set_difference(left.wrong(), evidence_.wrong(), std::back_inserter(spoilt));
+    if (spoilt.size() < left.wrong().size()) {
+      const auto is_missed = [&](int64_t index) {
+        return std::ranges::binary_search(evidence_.wrong(), index);
+      };
+      if (is_exact_ && probes_.size() < 2 * kProbes)
+        probes_.insert(probes_.begin(), *std::ranges::find_if(left.wrong(), is_missed));
+      return;
     }
+    if (right_probes_.size() < kMaxRightProbes && !fault.is_fitted)
+      right_probes_.push_back(spoilt[spoilt.size() / 2]);
+    if (may_confine && confine(fault, spoilt)) testWhole(std::move(fault), false);
   }
 
-  void note(Culprit culprit, std::vector<Culprit>& found) {
-    if (isBelieved(culprit)) evidence_.is_explained = true;
-    found.push_back(std::move(culprit));
+  /// Confines a fault that explains all wrong elements to a region without the others that it
+  /// spoils.
+  bool confine(Fault& fault, const std::vector<int64_t>& spoilt) {
+    const auto has_region = [](const Edit& edit) { return bool{edit.where}; };
+    if (fault.stages.size() > 1 || std::ranges::any_of(fault.edits, has_region) ||
+        fault.bits + kRegionBits > maxBits())
+      return false;
+    const std::vector<int64_t> places = model_.trace(fault.stages[0]);
+    if (places.empty()) return false;
+    std::array<std::vector<int64_t>, 2> sides{evidence_.wrong(), spoilt};
+    for (std::vector<int64_t>& side : sides) {
+      for (int64_t& index : side) index = places[index];
+      if (std::ranges::min(side) < 0) return false;
+    }
+    model_.work += 400 * std::ssize(places);
+    const std::optional<Region> region =
+        fitRegion(model_.stages()[fault.stages[0]].operation.shape(), sides[0], sides[1]);
+    if (!region) return false;
+    const Formula where(region->formula);
+    for (Edit& edit : fault.edits) edit.where = where;
+    fault.shared_effect =
+        fault.sharedEffect() + (fault.shared_effect.empty() ? ", in a part of the tensor" : "");
+    fault.effect += ", in " + region->words;
+    fault.bits += region->bits;
+    return fault.bits <= maxBits();
   }
 
-  /// The order of the models decides, unless a later one comes much closer.
-  static void putBestFirst(std::vector<Culprit>& found) {
-    if (found.empty()) return;
-    const double least = std::ranges::min(found, {}, &Culprit::misfit).misfit;
-    std::ranges::stable_sort(found, {}, [&](const Culprit& culprit) {
-      return std::pair(culprit.misfit > 2 * least, culprit.model);
+  void note(Fault fault, double misfit) {
+    const double bits = fault.bits;
+    const bool is_believed = bits <= kShortBits
+                                 ? bits + 2 <= evidence_.bits()
+                                 : 1.5 * bits + 4 <= evidence_.bits() &&
+                                       std::ssize(evidence_.wrong()) >= kMinWrongForLong;
+    if (is_exact_) ++fits_[fault.name];
+    if (is_believed && result_.causes.empty()) {
+      int64_t whole = 0;
+      for (const Stage& stage : model_.stages()) whole += stage.operation.cost();
+      max_work_ = std::min(max_work_,
+                           model_.work + std::max(kWorkAfterCause, (is_exact_ ? 2 : 40) * whole));
+    }
+    if (is_believed) best_bits_ = std::min(best_bits_, bits);
+    (is_believed ? result_.causes : result_.guesses).push_back({{std::move(fault)}, bits, misfit});
+  }
+
+  /// The shortest stands first, unless another comes much closer.
+  static void rank(std::vector<Cause>& causes) {
+    if (causes.empty()) return;
+    const double least = std::ranges::min(causes, {}, &Cause::misfit).misfit;
+    std::ranges::stable_sort(causes, {}, [&](const Cause& cause) {
+      return std::pair(cause.misfit > 2 * least + 0.01, cause.bits);
     });
   }
 
-  bool isBelieved(const Culprit& culprit) const {
-    return culprit.fault.rarity == Rarity::Common || culprit.model->is_unmistakable ||
-           std::ssize(evidence_.wrong) >= kConvincingElements;
-  }
-
-  bool mayGoOn() {
-    if (trial_.work() > work_limit_) result_.is_complete = false;
-    return trial_.work() <= work_limit_;
-  }
-
-  size_t lastStage() const { return stages_.size() - 1; }
-  bool isDetected(const FaultModel& model, size_t stage) const {
-    return model.detect != nullptr && stage == lastStage();
-  }
-
-  Evidence evidence_;
-  std::span<const Stage> stages_;
-  Trial trial_;
-  int64_t work_limit_ = kWorkForCommon;
-  std::vector<Culprit> detected_;
+  const Evidence& evidence_;
+  SpanModel& model_;
+  std::span<const EarlierFault> earlier_;
+  int64_t max_work_;
+  /// Single elements, on which a fault is tried before the whole tensor is.
+  std::vector<int64_t> probes_;
+  std::vector<int64_t> right_probes_;
+  bool is_exact_;
+  /// The positions of the stages of each operator.
+  std::map<Op, std::vector<size_t>> kinds_;
+  /// Faults that explain the wrong probes but spoil right ones, and may hold in a region.
+  Faults too_wide_;
+  std::map<std::string_view, int> fits_;
+  double best_bits_ = 1e9;
   SearchResult result_;
 };
 
+int64_t workFor(const SpanModel& model) {
+  int64_t work = kMinWork;
+  for (const Stage& stage : model.stages()) {
+    for (const Envelope& operand : stage.operation.operands)
+      work += kWorkPerElement * std::min(operand.value.size(), kMaxWork / kWorkPerElement);
+  }
+  return std::min(work, kMaxWork);
+}
+
+bool movesResult(const Fault& fault) {
+  return fault.is_in_memory && fault.edits[0].kind == Edit::Kind::Read;
+}
+
 }  // namespace
 
-SearchResult searchFaults(Evidence evidence, std::span<const Stage> stages) {
-  if (evidence.wrong.empty()) return {};
-  return Search(std::move(evidence), stages).run();
+SearchResult searchCauses(const Evidence& evidence, SpanModel& model,
+                          std::span<const EarlierFault> earlier) {
+  if (evidence.wrong().empty()) return {};
+  const int64_t work = workFor(model);
+  SearchResult result = Search(evidence, model, earlier, work / 2).run();
+  if (!result.causes.empty()) return result;
+
+  // A second fault is looked for in what the most promising first ones leave.
+  std::vector<std::pair<Fault, Evidence>> partials =
+      Search(evidence, model, earlier, model.work + work / 4).partialFaults();
+  if (!partials.empty()) result.partial = partials[0].first;
+  for (size_t k = 0;
+       k < std::min(partials.size(), kMaxFirstFaults) && result.causes.empty() && model.work < work;
+       ++k) {
+    const auto& [first, left] = partials[k];
+    SpanModel changed = model.assuming(first);
+    for (Cause& cause :
+         Search(left, changed, earlier, std::min(work, model.work + work / 2)).run().causes) {
+      // Two moves that add up to a third say nothing about the device.
+      if (movesResult(first) && movesResult(cause.faults[0])) continue;
+      cause.bits += first.bits + kSecondFaultBits;
+      cause.faults.insert(cause.faults.begin(), first);
+      if (2 * cause.bits <= evidence.bits()) result.causes.push_back(std::move(cause));
+    }
+    model.work = changed.work;
+  }
+  return result;
 }
 
 }  // namespace assay

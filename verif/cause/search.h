@@ -1,31 +1,40 @@
-// Trying every fault model on every operator of an origin's span.
+// The search for the shortest description of what a device computed.
 #pragma once
 
+#include <span>
 #include <vector>
 
-#include "cause/cone.h"
+#include "cause/evidence.h"
+#include "cause/span_model.h"
 
 namespace assay {
 
-/// A fault that reproduces the device's tensor.
-struct Culprit {
-  const FaultModel* model = nullptr;
-  Fault fault;
-  /// The position of the stage that it strikes.
-  size_t stage = 0;
-  /// See Trial::misfitOf.
+/// One fault, or two, that reproduce every dumped element.
+struct Cause {
+  Faults faults;
+  double bits = 0;
+  /// See Evidence::misfitOf.
   double misfit = 0;
+};
+
+/// A fault that explained another origin, with the operator that it struck there.
+struct EarlierFault {
+  Op op;
+  Fault fault;
 };
 
 struct SearchResult {
   /// The best first.
-  std::vector<Culprit> culprits;
-  /// Rare faults that fit too few wrong elements to be believed.
-  std::vector<Culprit> guesses;
+  std::vector<Cause> causes;
+  /// Those that fit, but are not much shorter than the errors that they explain.
+  std::vector<Cause> guesses;
+  /// If there is no cause: a fault that accounts for much of the error.
+  std::optional<Fault> partial;
   /// False if the span was too large to try every fault.
   bool is_complete = true;
 };
 
-SearchResult searchFaults(Evidence evidence, std::span<const Stage> stages);
+SearchResult searchCauses(const Evidence& evidence, SpanModel& model,
+                          std::span<const EarlierFault> earlier);
 
 }  // namespace assay

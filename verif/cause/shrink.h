@@ -4,7 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "cause/explain.h"
+#include "cause/errata.h"
+#include "cause/operation.h"
+#include "diff/origin.h"
 
 namespace assay {
 
@@ -33,7 +35,7 @@ struct ShrunkenOrigin {
   bool is_dumped = true;
 };
 
-/// For a span that has nodes.
-ShrunkenOrigin shrink(const Origin& origin, const std::optional<Culprit>& culprit);
+/// For a span that has nodes. `cause` is empty if that is unknown.
+ShrunkenOrigin shrink(const Origin& origin, const Errata& cause);
 
 }  // namespace assay

@@ -30,6 +30,11 @@ void addJudgingFlags(CLI::App& app, AnalysisRequest& request) {
                  "after @ an operator or a tensor")
       ->allow_extra_args(false);
   app.add_option("--waivers", request.waivers, "A JSON file of origins that do not fail the run");
+  app.add_option(
+      "--errata", request.errata,
+      "A JSON file of what the device is known to compute in place of the specification");
+  app.add_option("--save-errata", request.save_errata, "Write the causes as such a file")
+      ->type_name(kOutput);
   app.add_option("--debug-info", request.debug_info, "ExecuTorch's debug.json, for layer names");
   app.add_flag_callback(
       "--no-causes", [&request] { request.find_causes = false; },

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cause/errata_evaluator.h"
 #include "cli/commands.h"
 #include "cli/dump_flags.h"
 #include "core/text.h"
@@ -58,11 +59,19 @@ int exportCommand(const Arguments& arguments) {
       ->allow_extra_args(false);
   app.add_flag("--variables-from-files", options.variables_from_files,
                "Start variables from the descriptor's files");
+  Path errata;
+  app.add_option("--errata", errata, "Write what a device with these errata computes");
   addDumpFlags(app, options.storage);
   addModelFlags(app, options.model);
   if (!parseArguments(app, arguments)) return 0;
   options.test = test;
   options.output = output;
+  if (!errata.empty()) {
+    options.steer = [&](const Graph& graph, Observer& writer) {
+      return std::make_unique<ErrataObserver>(readErrataFor(errata, graph),
+                                              editionOf(graph.version), options.model, &writer);
+    };
+  }
 
   const ExportResult result = exportTensors(options);
   if (!result.version_note.empty()) fmt::print(stderr, "note: {}\n", result.version_note);

@@ -84,7 +84,9 @@ ExportResult exportTensors(const ExportOptions& options) {
   if (test.model().status() != GraphStatus::Valid)
     return {test.model().status(), test.model().staticDiagnostics(), 0, graph.version_note};
   Exporter exporter(options, graph, fileAliasesOf(test.descriptor()));
-  test.model().setObserver(&exporter);
+  const std::unique_ptr<Observer> steering =
+      options.steer ? options.steer(graph, exporter) : nullptr;
+  test.model().setObserver(steering ? steering.get() : &exporter);
   const Evaluation result = test.evaluate();
   return {result.status, result.diagnostics,
           result.status == GraphStatus::Valid ? exporter.commit() : 0, graph.version_note};

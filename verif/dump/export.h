@@ -1,10 +1,13 @@
 // `tosa_assay export`: a test's golden tensors, in a device's format and layout.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "dump/dump_options.h"
+#include "runtime/observer.h"
 #include "tosa_assay/diagnostic.h"
 #include "tosa_assay/options.h"
 
@@ -25,6 +28,9 @@ struct ExportOptions {
   bool outputs = false;
   bool constants = false;
   bool intermediates = false;
+
+  /// If set, it gives an observer that changes the tensors before it hands them to the writer.
+  std::function<std::unique_ptr<Observer>(const Graph&, Observer& writer)> steer;
 };
 
 struct ExportResult {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cause/errata_evaluator.h"
 #include "cause/minimal_case.h"
 #include "core/text.h"
 #include "findings/origin_details.h"
@@ -57,6 +58,25 @@ double observedShare(const std::vector<TensorFinding>& tensors) {
 
 }  // namespace
 
+Analysis::Analysis(SubgraphTraverser& model, const AnalysisOptions& options)
+    : model_(model),
+      options_(options),
+      explainer_(options.diff.model.max_memory),
+      collector_(options.errata) {}
+
+void Analysis::checkErrata() const {
+  std::vector<const Block*> blocks;
+  for (const SubgraphTraverser* traverser : model_.allTraversers())
+    blocks.push_back(traverser->linked().block);
+  withFileName(options_.errata_file, [&] { checkErrataFit(options_.errata, blocks); });
+}
+
+DiffOptions Analysis::diffOptions(const Errata& errata) const {
+  DiffOptions options = options_.diff;
+  if (!errata.empty()) options.known_faults = std::make_shared<ErrataEvaluator>(errata);
+  return options;
+}
+
 DiffResult Analysis::add(std::span<const Tensor> inputs, const DeviceRun& run, DumpFinding source) {
   DiffResult result = addPart(inputs, run, std::move(source));
   if (result.status != GraphStatus::Valid) return result;
@@ -64,6 +84,14 @@ DiffResult Analysis::add(std::span<const Tensor> inputs, const DeviceRun& run, D
   for (const TensorFinding& tensor : result.tensors) {
     if (tensor.state == TensorState::Undecidable) undecidable_.try_emplace(tensor.key, tensor);
   }
+  if (options_.save_errata.empty()) return result;
+  collector_.testKinds([&](const Errata& errata) {
+    DiffOptions options = diffOptions(errata);
+    options.on_origin = nullptr;
+    options.on_progress = nullptr;
+    return std::ranges::count(diffRun(model_, inputs, run, options).tensors, TensorState::Origin,
+                              &TensorFinding::state);
+  });
   return result;
 }
 
@@ -79,11 +107,12 @@ void Analysis::noteUnjudged(const std::vector<TensorFinding>& tensors, int dump)
 DiffResult Analysis::addPart(std::span<const Tensor> inputs, const DeviceRun& run,
                              DumpFinding source) {
   findings_.dumps.push_back(std::move(source));
-  DiffOptions options = options_.diff;
+  DiffOptions options = diffOptions(options_.errata);
   options.on_origin = [this](const Origin& origin) {
     if (options_.diff.on_origin) options_.diff.on_origin(origin);
     noteOrigin(origin);
   };
+  if (!options_.errata_file.empty() && model_.validateGraph() == GraphStatus::Valid) checkErrata();
   DiffResult result = diffRun(model_, inputs, run, options);
   findings_.status = worseOf(findings_.status, result.status);
   if (result.status != GraphStatus::Valid) findings_.diagnostics = result.diagnostics;
@@ -114,7 +143,8 @@ void Analysis::noteOrigin(const Origin& origin) {
   }
 
   // A later dump takes the place of a waived one if it is not waived itself.
-  const Explanation explanation = options_.find_causes ? explain(origin) : Explanation();
+  const Explanation explanation = options_.find_causes ? explainer_.explain(origin) : Explanation();
+  if (!options_.save_errata.empty()) collector_.add(explanation.errata);
   OriginFinding finding = explainedFinding(origin, explanation);
   finding.suspects = suspectsOf(origin.tensors, origin.finding, model_);
   for (Suspect& suspect : finding.suspects) {
@@ -211,6 +241,8 @@ Findings Analysis::finish() {
             : "The test is at fault, not the device: the graph is illegal, and a device should "
               "refuse it. Look at the compiler that wrote it.");
   } else {
+    if (!options_.save_errata.empty())
+      files_.add(options_.save_errata, {bytesOf(formatErrata(collector_.errata()))});
     files_.commit();
     // A tensor that one dump leaves undecidable is not clean because another agrees.
     for (TensorFinding& tensor : findings_.tensors) {

@@ -8,8 +8,10 @@
 #include <unordered_map>
 #include <vector>
 
+#include "cause/explain.h"
 #include "compare/cutter.h"
 #include "diff/diff.h"
+#include "findings/errata_collector.h"
 #include "findings/findings.h"
 #include "findings/layer_names.h"
 #include "findings/waivers.h"
@@ -25,14 +27,19 @@ struct AnalysisOptions {
   bool only_dumped = false;
   /// A folder in which each origin gets a test of its own.
   Path reproducers;
+  /// What the device is held to in place of the specification.
+  Errata errata;
+  /// If set, the errata are from this file, and must fit the graph.
+  Path errata_file;
+  /// The file to which the causes are written as errata.
+  Path save_errata;
 };
 
 /// Joins any number of runs of one test.
 class Analysis {
  public:
   /// Both arguments must outlive this.
-  Analysis(SubgraphTraverser& model, const AnalysisOptions& options)
-      : model_(model), options_(options) {}
+  Analysis(SubgraphTraverser& model, const AnalysisOptions& options);
 
   /// Adds a run of the whole graph, which must stand alone: what it leaves unjudged stays so,
   /// whatever other runs show. Returns the run's own result. Once a test is not VALID, there is no
@@ -43,7 +50,7 @@ class Analysis {
   /// Makes a tensor of the entry block an origin, although no values show it. Failures with
   /// one cause at one kind of operator are one bug. `test` becomes its reproducer.
   void addFailure(const std::string& key, TensorId id, OriginFinding failure, const CutTest& test);
-  /// The reproducers appear now, if the test is VALID.
+  /// The reproducers and the saved errata appear now, if the test is VALID.
   Findings finish();
 
  private:
@@ -57,6 +64,8 @@ class Analysis {
     std::string bug_description;
   };
 
+  DiffOptions diffOptions(const Errata& errata) const;
+  void checkErrata() const;
   void noteOrigin(const Origin& origin);
   Path nextReproducer(const std::string& key) const;
   void merge(const std::vector<TensorFinding>& tensors);
@@ -65,6 +74,8 @@ class Analysis {
 
   SubgraphTraverser& model_;
   const AnalysisOptions& options_;
+  Explainer explainer_;
+  ErrataCollector collector_;
   OutputFiles files_;
   Findings findings_;
   /// These are by the tensors' keys.

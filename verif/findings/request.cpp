@@ -47,6 +47,11 @@ AnalysisOptions optionsFor(const AnalysisRequest& request, const TestDescriptor&
     options.diff.tolerances.push_back(parseTolerance(limit));
   }
   if (!request.waivers.empty()) options.waivers = readWaivers(request.waivers);
+  if (!request.errata.empty()) options.errata = readErrata(request.errata);
+  if (!request.shares_errata) options.errata_file = request.errata;
+  if (!request.save_errata.empty() && !request.find_causes)
+    throw CannotRun("--save-errata writes the causes, so it cannot go with --no-causes");
+  options.save_errata = request.save_errata;
   return options;
 }
 

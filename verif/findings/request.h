@@ -29,6 +29,11 @@ struct AnalysisRequest {
   /// As parseTolerance reads them.
   std::vector<std::string> limits;
   Path waivers;
+  /// What the device is known to compute, and where the causes that are found are written so.
+  Path errata;
+  Path save_errata;
+  /// The errata serve many graphs, so they may name tensors that this one lacks.
+  bool shares_errata = false;
   /// ExecuTorch's debug.json; by default the one beside the test, if there is one.
   Path debug_info;
   bool find_causes = true;

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
+#include <functional>
 #include <set>
 
 #include "core/elements.h"
@@ -16,9 +16,9 @@ namespace assay {
 namespace {
 
 /// The most tensors that are proposed for one span.
-constexpr size_t kMostCuts = 7;
+constexpr size_t kMaxCuts = 7;
 /// Longer constant operands, such as per-channel multipliers, are not shown.
-constexpr int64_t kLongestShownOperand = 6;
+constexpr int64_t kMaxShownOperand = 6;
 
 const LinkedBlock& blockOf(const TensorFinding& tensor, const SubgraphTraverser& model) {
   const SubgraphTraverser* nested = model.traverserOf(tensor.block);
@@ -39,49 +39,20 @@ std::set<int> hiddenBefore(std::span<const TensorFinding> tensors, int position)
   return found;
 }
 
-std::string attributeText(const Attributes& a, std::string_view name) {
-  const auto text = [](const auto& value) { return fmt::format("{}", value); };
-  const std::map<std::string_view, std::string> texts{
-      {"axis", text(a.axis)},
-      {"nan_mode", text(nameOf(a.nan_mode))},
-      {"kernel", formatShape(a.kernel)},
-      {"stride", formatShape(a.stride)},
-      {"pad", formatShape(a.pad)},
-      {"out_pad", formatShape(a.pad)},
-      {"dilation", formatShape(a.dilation)},
-      {"acc_type", text(nameOf(a.acc_type))},
-      {"local_bound", text(a.local_bound)},
-      {"inverse", text(a.inverse)},
-      {"min_val", text(a.min_val)},
-      {"max_val", text(a.max_val)},
-      {"round", text(a.round)},
-      {"perms", formatShape(a.perms)},
-      {"mode", text(nameOf(a.mode))},
-      {"scale32", text(a.scale32)},
-      {"rounding_mode", text(nameOf(a.rounding_mode))},
-      {"per_channel", text(a.per_channel)},
-      {"input_unsigned", text(a.input_unsigned)},
-      {"output_unsigned", text(a.output_unsigned)},
-      {"block_size", text(a.block_size)},
-      {"operator_name", a.operator_name},
-      {"domain_name", a.domain_name},
-  };
-  const auto found = texts.find(name);
-  return found == texts.end() ? "" : found->second;
-}
-
 /// The node's attributes, and then its zero points, scales and shapes.
 std::vector<NamedText> settingsOf(const LinkedBlock& block, NodeId id) {
   const Node& node = block.node(id);
   const OpDef& def = findOperator(node.op)->formFor(node.outputs.size());
   std::vector<NamedText> settings;
   for (const std::string_view name : def.attributes) {
-    std::string text = attributeText(node.attributes, name);
+    // Names of blocks and a CUSTOM operator's bytes are no settings that a device could misread.
+    if (name.ends_with("_graph") || name == "implementation_attrs") continue;
+    std::string text = formatAttribute(attributeOf(node.attributes, name));
     if (!text.empty()) settings.push_back({std::string(name), std::move(text)});
   }
   for (size_t k = 0; k < node.inputs.size(); ++k) {
     const Tensor& value = block.tensor(block.nodes[id].inputs[k]).value;
-    if (!def.input(k).is_compile_time_constant || !value || value.size() > kLongestShownOperand) {
+    if (!def.input(k).is_compile_time_constant || !value || value.size() > kMaxShownOperand) {
       continue;
     }
     const bool is_single = value.size() == 1;
@@ -90,6 +61,46 @@ std::vector<NamedText> settingsOf(const LinkedBlock& block, NodeId id) {
   }
   return settings;
 }
+
+/// What the dump shows of the tensors that a device stores. One that fuses its layers stores only
+/// some types, and hands a stored tensor only to the operators that start a layer.
+class StoredKinds {
+ public:
+  explicit StoredKinds(const std::vector<TensorFinding>& tensors)
+      : tensors_(tensors), is_read_so_(tensors.size()) {
+    std::set<std::string_view> readers;
+    for (const TensorFinding& tensor : tensors) {
+      if (tensor.coverage > 0 || !tensor.isResult()) types_.insert(tensor.type);
+      for (const int input : tensor.inputs) {
+        if (tensors[input].coverage > 0 || !tensors[input].isResult()) readers.insert(tensor.op);
+      }
+    }
+    for (const TensorFinding& tensor : tensors) {
+      for (const int input : tensor.inputs)
+        is_read_so_[input] = is_read_so_[input] || readers.contains(tensor.op);
+      shows_inner_tensors_ =
+          shows_inner_tensors_ || (tensor.coverage > 0 && tensor.isResult() && !tensor.is_output);
+    }
+  }
+
+  /// Those of the candidates that the device is likeliest to store. All, if it stores none of them.
+  std::vector<int> likeliest(std::vector<int> candidates) const {
+    const auto keep = [&](const auto& is_likely) {
+      if (std::ranges::any_of(candidates, is_likely))
+        std::erase_if(candidates, std::not_fn(is_likely));
+    };
+    keep([&](int position) { return types_.contains(tensors_[position].type); });
+    if (shows_inner_tensors_) keep([&](int position) -> bool { return is_read_so_[position]; });
+    return candidates;
+  }
+
+ private:
+  const std::vector<TensorFinding>& tensors_;
+  std::set<DType> types_;
+  /// For each tensor: whether an operator reads it that reads stored tensors elsewhere.
+  std::vector<bool> is_read_so_;
+  bool shows_inner_tensors_ = false;
+};
 
 }  // namespace
 
@@ -120,6 +131,7 @@ std::vector<std::string> tensorsToDumpNext(const Findings& findings) {
   };
   const auto widest = std::ranges::max_element(tensors, {}, hidden_by_trials);
   const bool is_match = verdictOf(findings) == Verdict::Match;
+  const StoredKinds stored(tensors);
   std::set<int> chosen;
   for (int position = 0; position < std::ssize(tensors); ++position) {
     const TensorFinding& tensor = tensors[position];
@@ -131,7 +143,8 @@ std::vector<std::string> tensorsToDumpNext(const Findings& findings) {
     for (const int hidden : hiddenBefore(tensors, position)) {
       if (hidden != position && !tensors[hidden].inputs.empty()) candidates.push_back(hidden);
     }
-    const size_t cuts = std::min(candidates.size(), kMostCuts);
+    candidates = stored.likeliest(std::move(candidates));
+    const size_t cuts = std::min(candidates.size(), kMaxCuts);
     for (size_t cut = 1; cut <= cuts; ++cut) {
       chosen.insert(candidates[cut * (candidates.size() + 1) / (cuts + 1) - 1]);
     }

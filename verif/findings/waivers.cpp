@@ -54,15 +54,15 @@ bool hasOnlyFiniteErrors(const OriginFinding& origin) {
   return finite > 0 && finite == origin.wrong_elements;
 }
 
-/// Whether the fault cannot lie in any other kind of operator. Only a cause narrows it down to one
-/// node of the span, and one that strikes the stored tensor is the fault of its producer.
+/// Whether no fault can lie in any other kind of operator. Only a cause narrows that down to some
+/// nodes of the span, and one that strikes the stored tensor is the fault of its producer.
 bool liesIn(const std::string& op, const OriginFinding& origin, const TensorFinding& tensor) {
   const bool is_explained = origin.cause.name != CauseFinding().name;
   if (origin.suspects.empty() || (is_explained && origin.cause.node < 0)) return tensor.op == op;
   return std::ranges::all_of(origin.suspects, [&](const Suspect& suspect) {
-    const bool is_cleared =
-        is_explained && (suspect.node != origin.cause.node || suspect.block != tensor.block);
-    return is_cleared || suspect.op == op;
+    const bool is_struck = suspect.node == origin.cause.node ||
+                           std::ranges::count(origin.cause.nodes, suspect.node) > 0;
+    return (is_explained && (!is_struck || suspect.block != tensor.block)) || suspect.op == op;
   });
 }
 

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <set>
 
-#include "bounds/node_intervals.h"
 #include "cause/datapath.h"
 #include "core/elements.h"
 #include "core/text.h"
@@ -100,56 +99,21 @@ class CornerFinder {
     note_any("-largest", [&](double x) { return std::abs(x) == format.normal_max; });
   }
 
-  void noteRounding(int64_t value, int64_t divisor) {
-    if (divisor % 2 == 0 && std::abs(value % divisor) == divisor / 2)
-      note(true, value < 0 ? "negative-tie" : "positive-tie");
-  }
-
-  void noteSum(int64_t sum) {
-    if (std::abs(sum) >= 1 << 30) note(true, "sum-over-30-bits");
-  }
-
-  void addDatapath() {
-    Datapath path(operation_);
-    const auto note_clipping = [&](int64_t scaled) {
-      if (scaled + path.output_zp < path.output_range.lowest) note(true, "saturates-low");
-      if (scaled + path.output_zp > path.output_range.highest) note(true, "saturates-high");
-      return scaled;
-    };
-    path.scale = [&, scale = path.scale](int64_t value, Scale by) {
-      noteRounding(value * by.multiplier, int64_t{1} << by.shift);
-      return note_clipping(scale(value, by));
-    };
-    path.divide = [&](int64_t sum, int64_t count) {
-      noteRounding(sum, count);
-      noteSum(sum);
-      return note_clipping(averageOf(sum, count));
-    };
-    path.run();
-  }
-
-  void addShift() {
-    const auto spread = [&](size_t index) {
-      return integersOf(broadcastTo(operation_.operand(index), operation_.shape()));
-    };
-    const std::vector<int64_t> a = spread(0);
-    const std::vector<int64_t> b = spread(1);
-    const bool is_mul = operation_.op() == Op::Mul;
-    for (size_t i = 0; i < a.size(); ++i) {
-      const int64_t shift = is_mul ? integerAt(operation_.operand(2), 0) : b[i];
-      if (shift > 0 && shift < 63) noteRounding(is_mul ? a[i] * b[i] : a[i], int64_t{1} << shift);
-    }
+  void addSteps(const ElementSteps& steps, Unit unit) {
+    const bool rounds = unit != Unit::ShiftRight || operation_.node.attributes.round;
+    const bool is_negative = (steps.unscaled < 0) != (steps.scale.multiplier < 0);
+    if (rounds && steps.isTie()) note(true, is_negative ? "negative-tie" : "positive-tie");
+    const bool sums = unit == Unit::Products || unit == Unit::Average || unit == Unit::Sum;
+    if (sums && std::abs(steps.unscaled) >= 1 << 30) note(true, "sum-over-30-bits");
+    if (steps.unclipped < steps.range.lowest) note(true, "saturates-low");
+    if (steps.unclipped > steps.range.highest) note(true, "saturates-high");
   }
 
   void addArithmetic() {
-    const Op op = operation_.op();
-    if (Datapath::appliesTo(operation_) && op != Op::Negate) addDatapath();
-    if (op == Op::Mul || (op == Op::ArithmeticRightShift && operation_.node.attributes.round))
-      addShift();
-    if (operation_.sumsProducts() || op == Op::ReduceSum) {
-      for (const int64_t sum : sumsOf(operation_)) noteSum(sum);
-    }
-    if (op != Op::Cast || !isFloat(operation_.operand(0).type())) return;
+    const Unit unit = unitOf(def_);
+    if (hasDatapath(operation_) && unit != Unit::Negate)
+      runDatapath(operation_, [&](const ElementSteps& steps) { addSteps(steps, unit); });
+    if (unit != Unit::Cast || !isFloat(operation_.operand(0).type())) return;
     const IntegerRange range = signedRange(bitWidth(operation_.type()));
     for (const double value : realsOf(operation_.operand(0))) {
       if (value - std::floor(value) == 0.5) note(true, value < 0 ? "negative-tie" : "positive-tie");

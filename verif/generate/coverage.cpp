@@ -4,7 +4,8 @@
 #include <queue>
 
 #include "bounds/judgement.h"
-#include "cause/fault_model.h"
+#include "cause/edited_operation.h"
+#include "cause/neighbours.h"
 #include "generate/corners.h"
 #include "generate/data_sets.h"
 #include "runtime/tensor_recorder.h"
@@ -41,24 +42,30 @@ void addRows(Points& points, const LinkedBlock& linked, Edition edition) {
 }
 
 bool isCaught(const Fault& fault, const Operation& operation) {
-  return !wrongElements(operation.result, {fault.apply(operation).value}, 1).empty();
+  try {
+    const Envelope faulty = evaluateWith(operation, fault.edits, operation.kept, {Detail::Value});
+    return !wrongElements(operation.result, {faulty.value}, 1).empty();
+  } catch (const BadEdit&) {
+    return false;
+  }
 }
 
 void addFaults(Points& points, const Operation& operation, const Points& known) {
   const std::string op(nameOf(operation.op()));
-  for (const FaultModel& model : faultModels()) {
-    const Point pair{Kind::Caught, op, std::string(model.name)};
+  Faults faults;
+  addNearFaults(operation, faults);
+  addMovedResults(operation, faults);
+  if (!known.contains({Kind::Caught, op, "stuck-bit"})) addStuckResultBits(operation, {}, faults);
+  for (const Fault& fault : faults) {
+    if (!causeNamed(fault.name).is_fault_model) continue;
+    const Point pair{Kind::Caught, op, std::string(fault.name)};
     // A stored tensor has thousands of faults, each the same for every operator.
-    const bool counts_variants = model.site == FaultSite::Operator;
-    if (!counts_variants && known.contains(pair)) continue;
-    for (const Fault& fault : model.variants(operation)) {
-      points.insert({Kind::Applies, op, pair.detail});
-      const Point variant{Kind::Variant, op, pair.detail + ": " + fault.effect};
-      if (known.contains(variant) || !isCaught(fault, operation)) continue;
-      points.insert(pair);
-      if (!counts_variants) break;
-      points.insert(variant);
-    }
+    if (fault.is_in_memory && (known.contains(pair) || points.contains(pair))) continue;
+    points.insert({Kind::Applies, op, pair.detail});
+    const Point variant{Kind::Variant, op, pair.detail + ": " + fault.effect};
+    if (known.contains(variant) || !isCaught(fault, operation)) continue;
+    points.insert(pair);
+    if (!fault.is_in_memory) points.insert(variant);
   }
 }
 
@@ -79,10 +86,10 @@ void addNodes(Points& points, const SubgraphTraverser& model, const std::vector<
   EnvelopeEvaluator evaluator({.level = Level::None, .threads = 1}, model.edition());
   for (const NodeId id : block.order) {
     const Node& node = block.node(id);
-    std::vector<Tensor> operands;
-    for (const TensorId tensor : block.nodes[id].inputs) operands.push_back(values[tensor]);
+    std::vector<Envelope> operands;
+    for (const TensorId tensor : block.nodes[id].inputs) operands.push_back({values[tensor]});
     const bool has_values =
-        std::ranges::all_of(operands, [](const Tensor& operand) { return bool{operand}; });
+        std::ranges::all_of(operands, [](const Envelope& operand) { return bool{operand.value}; });
     const OpDef& def = defOf(node);
     const bool computes = def.family != Family::BlockScaled &&
                           def.variation != Variation::Unknown && def.variation != Variation::None;

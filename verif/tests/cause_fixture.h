@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 
+#include "cause/errata_evaluator.h"
 #include "cause/explain.h"
 #include "core/elements.h"
 #include "core/shape.h"
@@ -27,6 +28,8 @@ class LiveNetwork {
     random.output(requantize(multiply(x)));
     graph = random.graph();
   }
+
+  std::vector<Tensor> otherInputs() { return {elements(type_, random.inputs()[0].shape(), 127)}; }
 
   RandomGraph random;
   Graph graph;
@@ -162,8 +165,10 @@ class SimulatedDevice : public DeviceRun {
  public:
   /// The fault strikes the first node of each operator in `ops`.
   SimulatedDevice(const Graph& graph, RandomGraph& random, std::vector<Op> ops,
-                  const Injection& inject, Dumping dumping = Dumping::Everything)
-      : model_(graph, {.threads = 1}), inputs_(random.inputs()) {
+                  const Injection& inject, Dumping dumping = Dumping::Everything,
+                  std::vector<Tensor> inputs = {})
+      : model_(graph, {.threads = 1}),
+        inputs_(inputs.empty() ? random.inputs() : std::move(inputs)) {
     REQUIRE(model_.validateGraph() == GraphStatus::Valid);
     const LinkedBlock& block = model_.linked();
     std::vector<Tensor> values(block.tensors.size());
@@ -198,8 +203,19 @@ class SimulatedDevice : public DeviceRun {
 
   std::vector<Explanation> explanations() {
     std::vector<Explanation> all;
-    forEachOrigin([&](const Origin& origin) { all.push_back(explain(origin)); });
+    Explainer explainer;
+    forEachOrigin([&](const Origin& origin) { all.push_back(explainer.explain(origin)); });
     return all;
+  }
+
+  /// How many dumped tensors are not what a device with these errata gives.
+  int64_t failuresUnder(const Errata& errata) {
+    DiffOptions options{.model = {.threads = 1}};
+    options.known_faults = std::make_shared<ErrataEvaluator>(errata);
+    return std::ranges::count_if(
+        diffRun(model_, inputs_, *this, options).tensors, [](const TensorFinding& tensor) {
+          return tensor.state == TensorState::Origin || tensor.state == TensorState::Undecidable;
+        });
   }
 
  private:

@@ -17,10 +17,12 @@ struct Targets {
   bool fuses = true;
 };
 
-/// A fault may well change nothing in one network. So it gets up to this many to show in.
+/// A fault may well change little or nothing in one network. So it gets up to this many to show in.
 constexpr int kNetworks = 12;
-constexpr int kSightings = 2;
+constexpr size_t kClearlyWrong = 24;
 
+/// Wherever the fault shows clearly, it must be the named cause. Where it shows in a few elements,
+/// no other cause may be named that these do not bear out as well.
 void checkFound(const std::string& name, const std::string& wording, DType type, Op op,
                 Dumping dumping, const Injection& inject) {
   INFO(name, " (", wording, ") in ", nameOf(type), " ", nameOf(op), ", fused ",
@@ -29,19 +31,45 @@ void checkFound(const std::string& name, const std::string& wording, DType type,
   const auto is_injected = [&](const CauseFinding& cause) {
     return cause.name == name && contains(cause.description, wording);
   };
-  int named = 0;
-  for (int network = 0; network < kNetworks && named < kSightings; ++network) {
-    const std::vector<Explanation> found = explainFault(++seed, type, {op}, inject, dumping);
-    if (found.empty()) continue;
-    REQUIRE(found.size() == 1);
-    INFO("seed ", seed, ": ", found[0].cause.name, ": ", found[0].cause.description);
-    named += found[0].cause.name == name ? 1 : 0;
-    const bool is_guessed = std::ranges::any_of(
-        found[0].observations, [](const std::string& seen) { return contains(seen, "too few"); });
-    CHECK((is_injected(found[0].cause) || std::ranges::any_of(found[0].alternatives, is_injected) ||
-           is_guessed));
+  bool is_clear = false;
+  bool is_named = false;
+  for (int network = 0; network < kNetworks && !is_clear; ++network) {
+    LiveNetwork live(++seed, type);
+    SimulatedDevice device(live.graph, live.random, {op}, inject, dumping);
+    std::optional<Explanation> found;
+    device.forEachOrigin([&](const Origin& origin) {
+      REQUIRE(!found);
+      found = explain(origin);
+      is_clear = wrongElements(origin.expected(), origin.device).size() >= kClearlyWrong;
+    });
+    if (!found) continue;
+    INFO("seed ", seed, ": ", found->cause.name, ": ", found->cause.description);
+    if (found->cause.name == "unknown" && !is_clear) continue;
+    if (is_clear) CHECK(found->cause.name == name);
+    CHECK((is_injected(found->cause) || std::ranges::any_of(found->alternatives, is_injected)));
+    is_named = is_named || found->cause.name == name;
   }
-  CHECK(named > 0);
+  CHECK(is_named);
+}
+
+/// The fault must get that name, and its errata must hold on other inputs.
+void checkPredicted(const std::string& name, const std::string& wording, DType type,
+                    const std::vector<Op>& ops, const Injection& inject) {
+  LiveNetwork live(name.size() + wording.size(), type);
+  const auto found =
+      SimulatedDevice(live.graph, live.random, ops, inject, Dumping::Fused).explanations();
+  REQUIRE(found.size() == 1);
+  INFO(name, " (", wording, ") is named ", found[0].cause.name, ": ", found[0].cause.description);
+  CHECK(found[0].cause.name == name);
+  CHECK(contains(found[0].cause.description, wording));
+  const TemporaryFolder folder;
+  writeFile(folder / "errata.json", formatErrata(found[0].errata));
+  const Errata errata = readErrata(folder / "errata.json");
+  const std::vector<Tensor> inputs = live.otherInputs();
+  CHECK(SimulatedDevice(live.graph, live.random, ops, inject, Dumping::Fused, inputs)
+            .failuresUnder(errata) == 0);
+  CHECK(SimulatedDevice(live.graph, live.random, {}, inject, Dumping::Fused, inputs)
+            .failuresUnder(errata) == 1);
 }
 
 void check(const std::string& name, const std::string& wording, const Targets& targets,
@@ -194,13 +222,14 @@ TEST_CASE("cause: stuck-bit and swapped-lanes") {
 
 TEST_CASE("cause: stale-buffer and unwritten-region") {
   const auto in_run = [](int64_t i) { return i >= 50 && i < 71; };
-  check("stale-buffer", "the 21 before", storedTensors(),
+  check("stale-buffer", "21 places before", storedTensors(),
         rewriting(
             [&](const Tensor& right, int64_t i) { return bitsAt(right, in_run(i) ? i - 21 : i); }));
-  check("stale-buffer", "those of", {{Int8, Fp32, Fp16}, {AvgPool2d}, false}, [&](const Strike& s) {
-    mapValues(s.out.values,
-              [&](int64_t i, double v) { return in_run(i) ? realAt(s.earlier[1], i) : v; });
-  });
+  check("stale-buffer", "the elements of", {{Int8, Fp32, Fp16}, {AvgPool2d}, false},
+        [&](const Strike& s) {
+          mapValues(s.out.values,
+                    [&](int64_t i, double v) { return in_run(i) ? realAt(s.earlier[1], i) : v; });
+        });
 
   const std::string name = "unwritten-region";
   constexpr uint64_t kPattern = 0xa5a5a5a5;
@@ -210,7 +239,7 @@ TEST_CASE("cause: stale-buffer and unwritten-region") {
   check(name, "channels from 16 on", storedTensors(), rewriting([](const Tensor& right, int64_t i) {
           return i % right.shape().back() >= 16 ? 0 : bitsAt(right, i);
         }));
-  check(name, "elements 50 to 70 unwritten, holding X", storedTensors(), [&](const Strike& s) {
+  check(name, "holding X, in elements 50 to 70", storedTensors(), [&](const Strike& s) {
     for (int64_t i = 0; i < s.out.values.size(); ++i) {
       s.out.states.push_back(in_run(i) ? ElementState::Unknown : ElementState::Known);
     }
@@ -252,6 +281,64 @@ TEST_CASE("cause: faults of elementwise operators") {
   check(
       "output-shift", "late along the whole buffer", {{Int8, Fp32}, {Conv2d, Clamp}},
       rewriting([](const Tensor& right, int64_t i) { return i == 0 ? 0 : bitsAt(right, i - 1); }));
+}
+
+TEST_CASE("cause: operands that are solved for, or taken from elsewhere, predict another run") {
+  const auto in_conv = [](const std::string& name, const std::string& wording,
+                          const FaultySum& sum) {
+    checkPredicted(name, wording, Int8, {Conv2d}, sum);
+  };
+  in_conv("wrong-bias", "(c + 1) %", {.bias = [](const Tensor& bias, int64_t c) {
+            return realAt(bias, (c + 1) % bias.size());
+          }});
+  in_conv("wrong-bias", "another in each channel", {.bias = [](const Tensor& bias, int64_t c) {
+            return realAt(bias, c) + static_cast<double>(c * c * 7919 % 3001 - 1500);
+          }});
+  in_conv("wrong-weights", "weight [0, ", {.weight_at = [](const Tensor& weights, int64_t i) {
+            return static_cast<double>(integerAt(weights, i) ^ (i == 29 ? 64 : 0));
+          }});
+  in_conv("wrong-weights", "output channel", {.weight_at = [](const Tensor& weights, int64_t i) {
+            return realAt(weights, i % (8 * weights.size() / weights.dim(0)));
+          }});
+  in_conv("wrong-zero-point", "takes input_zp as 31", {.first_zp = [](double) { return 31; }});
+  in_conv("stuck-bit", "bit 5 of its input stuck at 1 in lane 2",
+          {.input = [](const Shape&, int64_t, int64_t c, double value) {
+            return c % 4 == 2 ? static_cast<int>(value) | 32 : value;
+          }});
+  checkPredicted("wrong-scale", "(c + 1) %", Int8, {Rescale}, FaultyRescale{.channel_offset = 1});
+  checkPredicted("wrong-scale", "by 0.8", Int8, {Rescale},
+                 FaultyRescale{.multiplier = [](double m) { return std::floor(0.8 * m); }});
+  checkPredicted("gain-error", "by 0.9", Fp32, {Conv2d},
+                 mappingResult([](double value) { return 0.9 * value; }));
+}
+
+TEST_CASE("cause: a fault in a region predicts another run") {
+  const auto without = [](const std::function<bool(const Shape&, int64_t, int64_t)>& is_lost) {
+    return FaultySum{.input = [=](const Shape& at, int64_t tap, int64_t c, double value) {
+      return is_lost(at, tap, c) ? std::nullopt : std::optional(value);
+    }};
+  };
+  checkPredicted(
+      "dropped-terms", "channel 5 of every 8", Int8, {Conv2d},
+      without([](const Shape& at, int64_t, int64_t c) { return c == 3 && at[3] % 8 == 5; }));
+  checkPredicted(
+      "missing-halo", "rows before each stripe of 2", Int8, {DepthwiseConv2d},
+      without([](const Shape& at, int64_t tap, int64_t) { return tap < 3 && at[1] % 2 == 0; }));
+}
+
+TEST_CASE("cause: an accumulator that carries over predicts another run") {
+  checkPredicted("accumulator-carry", "previous", Int8, {Matmul}, [](const Strike& s) {
+    mapValues(s.out.values,
+              [&](int64_t i, double v) { return i < 12 ? v : v + realAt(s.out.values, i - 12); });
+  });
+}
+
+TEST_CASE("cause: two faults in one span predict another run") {
+  checkPredicted("padding-value+rounding-mode", "raw 127 outside its input. RESCALE rounds down",
+                 Int8, {Conv2d, Rescale}, [](const Strike& s) {
+                   s.node.op == Conv2d ? FaultySum{.padding = 127}(s)
+                                       : FaultyRescale{.round = down}(s);
+                 });
 }
 
 TEST_CASE("cause: random corruption is unknown") {

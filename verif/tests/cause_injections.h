@@ -1,4 +1,4 @@
-// Faulty operators, written as naive loops that share no code with the fault models.
+// Faulty operators, written as naive loops that share no code with the edits.
 #pragma once
 
 #include <algorithm>
@@ -23,6 +23,11 @@ struct FaultySum {
   int64_t biases = INT64_MAX;
   int64_t depth = INT64_MAX;
   int64_t window_offset = 0;
+  /// These two give the bias and the weight that are read in place of those at an index.
+  std::function<double(const Tensor&, int64_t)> bias = realAt;
+  std::function<double(const Tensor&, int64_t)> weight_at = realAt;
+  /// What is read in place of an input, by the result's coordinates, the tap and the channel.
+  std::function<std::optional<double>(const Shape&, int64_t, int64_t, double)> input;
   std::function<int64_t(int64_t)> tap = [](int64_t position) { return position; };
   /// AVG_POOL2D.
   Map divisor = same;
@@ -44,13 +49,14 @@ struct FaultySum {
     const int64_t inner_y = std::clamp<int64_t>(y, 0, shape[1] - 1);
     const int64_t inner_x = std::clamp<int64_t>(x, 0, shape[2] - 1);
     if ((inner_y != y || inner_x != x) && !pads_with_edge) return padding;
-    return realAt(s.in[0], (inner_y * shape[2] + inner_x) * shape[3] + c);
+    const double value = realAt(s.in[0], (inner_y * shape[2] + inner_x) * shape[3] + c);
+    return input ? input(at, position, c, value) : value;
   }
 
   double product(const Strike& s, double a, int64_t b) const {
     const size_t zp = s.in.size() - 2;
     return (factor(a) - first_zp(realAt(s.in[zp], 0))) *
-           (second_factor(factor(realAt(s.in[1], b))) - second_zp(realAt(s.in[zp + 1], 0)));
+           (second_factor(factor(weight_at(s.in[1], b))) - second_zp(realAt(s.in[zp + 1], 0)));
   }
 
   double convolution(const Strike& s, const Shape& at) const {
@@ -66,7 +72,7 @@ struct FaultySum {
         if (value) total += product(s, *value, weight);
       }
     }
-    return sum(total) + (at[3] < biases ? realAt(s.in[2], at[3]) : 0);
+    return sum(total) + (at[3] < biases ? bias(s.in[2], at[3]) : 0);
   }
 
   double matmul(const Strike& s, const Shape& at) const {
@@ -101,12 +107,13 @@ struct FaultyRescale {
   int extra_shift = 0;
   /// From the end, if negative.
   std::optional<int64_t> channel;
+  int64_t channel_offset = 0;
 
   void operator()(const Strike& s) const {
     const int64_t channels = s.in[1].size();
     const bool twice = (s.node.attributes.rounding_mode == RoundingMode::DoubleRound) != swaps_mode;
     mapValues(s.out.values, [&](int64_t index, double) {
-      const int64_t c = (channel.value_or(index) + channels) % channels;
+      const int64_t c = (channel.value_or(index) + channel_offset + channels) % channels;
       const double value = realAt(s.in[0], index);
       const double product = value * multiplier(realAt(s.in[1], c));
       const int shift = static_cast<int>(integerAt(s.in[2], c)) + extra_shift;

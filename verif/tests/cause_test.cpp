@@ -1,7 +1,11 @@
 // Ranking, grouping, observations, cropping and the minimal case.
 #include <set>
 
+#include "cause/crop.h"
+#include "cause/datapath.h"
 #include "cause/minimal_case.h"
+#include "cause/neighbours.h"
+#include "cause/region.h"
 #include "cause/rounding.h"
 #include "core/text.h"
 #include "findings/dump_analysis.h"
@@ -52,28 +56,58 @@ TEST_CASE("cause: each way of rounding, on integers and reals") {
       {HalfEven, {-2, -2, -2, -1, 1, 2, 2, 2, 2}}};
   for (const auto& [rounding, results] : wanted) {
     for (size_t i = 0; i < quarters.size(); ++i) {
-      CHECK(shiftRounded(quarters[i], 2, rounding) == results[i]);
+      CHECK(divideRounded(quarters[i], 4, rounding) == results[i]);
       CHECK(roundReal(static_cast<double>(quarters[i]) / 4, rounding) ==
             static_cast<double>(results[i]));
     }
   }
 }
 
-TEST_CASE("cause: the most specific fault is named, and the others are listed") {
+TEST_CASE("cause: the shortest fault is named, and the others are listed") {
   // Halves go to the even number, which here also clears bit 0 of every element.
-  const Explanation found = explainHalving({1, 3, 5, 8, 9}, {0, 2, 2, 4, 4});
+  const Explanation found = explainHalving({1, 3, 5, 8, 9, 13, 17, 7}, {0, 2, 2, 4, 4, 6, 8, 4});
   CHECK(found.cause.description == "RESCALE rounds half to even");
-  REQUIRE(found.alternatives.size() == 1);
-  CHECK(found.alternatives[0].description == "The device has bit 0 stuck at 0");
-  CHECK(found.alternatives[0].node == -1);
-  CHECK(contains(found.alternatives[0].to_tell_apart, "all bits 1"));
+  const auto stuck = std::ranges::find(found.alternatives, "The device has bit 0 stuck at 0",
+                                       &CauseFinding::description);
+  REQUIRE(stuck != found.alternatives.end());
+  CHECK(stuck->node == -1);
+  CHECK(contains(stuck->to_tell_apart, "all bits 1"));
 }
 
-TEST_CASE("cause: a rare fault needs several wrong elements") {
-  const Explanation one = explainHalving({0, 0, 84}, {0, 0, 21});
+TEST_CASE("cause: a fault must be shorter than the errors that it explains") {
+  const Explanation one = explainHalving({0, 4}, {0, 1});
   CHECK(one.cause.name == "unknown");
-  CHECK(contains(one.observations.back(), "shifts by one bit too many"));
+  CHECK(contains(one.observations.back(), "too few are wrong"));
   CHECK(explainHalving({40, -100, 84}, {10, -25, 21}).cause.name == "shift-off-by-one");
+}
+
+TEST_CASE("cause: a result that saturates everywhere is no unwritten region") {
+  std::vector<int64_t> values;
+  for (int64_t i = 0; i < 64; ++i) values.push_back(i * 37 % 101 - 50);
+  const Explanation found = explainHalving(values, std::vector<int64_t>(64, 127));
+  CHECK(found.cause.name != "unwritten-region");
+  CHECK(contains(join(found.observations), "the device saturates"));
+  CHECK(explainHalving(values, std::vector<int64_t>(64, 0x55)).cause.name == "unwritten-region");
+}
+
+TEST_CASE("cause: the region of some elements") {
+  const Shape shape{2, 12, 10, 24};
+  const auto region_of = [&](const std::function<bool(const Shape&)>& is_inside) {
+    std::array<std::vector<int64_t>, 2> sides;
+    // A fault leaves some of the elements in its region right.
+    for (int64_t i = 0; i < elementCount(shape); ++i) {
+      if (i % 7 != 0) sides[is_inside(coordinatesOf(i, shape)) ? 0 : 1].push_back(i);
+    }
+    return fitRegion(shape, sides[0], sides[1]).value_or(Region()).words;
+  };
+  CHECK(region_of([](const Shape& at) { return at[3] >= 16; }) == "the channels from 16 on");
+  CHECK(region_of([](const Shape& at) { return at[1] % 3 == 0 && at[0] == 1; }) ==
+        "row 0 of every 3, in batch 1");
+  CHECK(region_of([](const Shape& at) { return at[1] == 11 || at[2] == 9; }) ==
+        "all but columns 0 to 8, in rows 0 to 10");
+  CHECK(region_of([](const Shape& at) {
+          return (at[1] * 31 + at[2] * 17 + at[3] * 13) % 11 == 0;
+        }).empty());
 }
 
 TEST_CASE("cause: a lone byte is no stuck bit and no unwritten region") {
@@ -125,7 +159,7 @@ TEST_CASE("cause: a CLAMP that passes its dumped input on is skipped, and not st
       explainFault(1, Int8, {Op::Clamp}, [](const Strike& s) { s.out.values = s.in[0]; });
   REQUIRE(found.size() == 1);
   CHECK(found[0].cause.description == "CLAMP skips both limits");
-  CHECK(found[0].alternatives.back().name == "stale-buffer");
+  CHECK(std::ranges::count(found[0].alternatives, "stale-buffer", &CauseFinding::name) == 1);
 }
 
 TEST_CASE("cause: one flushed element inside a fused span is enough") {
@@ -158,12 +192,21 @@ TEST_CASE("cause: observations") {
     return i < s.out.values.dim(2) * s.out.values.dim(3) ? 1 : 0;
   };
   CHECK(observationsOf(Op::Conv2d, adding(on_top_row)) ==
-        "only on borders; only at index 0 of axis 1; always 1 too high");
+        "only on borders; only in row 0; always 1 too high");
   const auto in_lane = [](const Strike& s, int64_t i) {
     return i % s.out.values.dim(3) % 16 == 1 ? -2 - i % 5 : 0;
   };
   CHECK(observationsOf(Op::Conv2d, adding(in_lane)) ==
-        "only in one channel in 16: lane 1; always too low");
+        "only in one channel in 16: channels 1 and 17; always too low");
+  const auto in_some_rows = [](const Strike& s, int64_t i) {
+    const int64_t row = coordinatesOf(i, s.out.values.shape())[1];
+    return row == 0 || row == 1 || row == 3 ? 2 + i % 5 : 0;
+  };
+  CHECK(contains(observationsOf(Op::Conv2d, adding(in_some_rows)), "only in rows 0, 1 and 3"));
+  const auto by_channel = [](const Strike& s, int64_t i) {
+    return i % s.out.values.dim(3) * 5 + i % 7 / 6;
+  };
+  CHECK(contains(observationsOf(Op::Conv2d, adding(by_channel)), "constant in each channel"));
   const auto at_the_top = [](const Strike& s, int64_t i) {
     return integerAt(s.out.values, i) == 127 ? -1 - i % 3 : 0;
   };
@@ -189,7 +232,9 @@ void forEachOperation(RandomGraph& random, const Graph& graph,
   const SimulatedDevice device(graph, random, ops, [&](const Strike& s) {
     const std::vector<TensorDecl> outputs{
         {.name = "out", .type = s.out.values.type(), .shape = s.out.values.shape()}};
-    visit(operationOf(s.node, s.in, outputs, evaluator));
+    std::vector<Envelope> operands;
+    for (const Tensor& operand : s.in) operands.push_back({operand});
+    visit(operationOf(s.node, operands, outputs, evaluator));
   });
 }
 
@@ -233,9 +278,17 @@ Graph unusualGraph(RandomGraph& random) {
                  Int32, x.shape);
   x = random.add(Op::ArithmeticRightShift, {x, random.constant(filled(Int32, {1, 1, 1, 1}, 9))},
                  Int32, x.shape);
+  x = random.add(Op::Concat, {x, small(Int32, {2, 1, 3, 6})}, Int32, {2, 1, 7, 6}, {.axis = 2});
+  x = random.add(Op::Reverse, {x}, Int32, x.shape, {.axis = 3});
   x = random.add(Op::ReduceSum, {x}, Int32, {2, 1, 1, 6}, {.axis = 2});
   x = random.add(Op::Cast, {x}, Int8, x.shape);
   x = random.add(Op::Negate, {x, small(Int8, {1}), small(Int8, {1})}, Int8, x.shape);
+  random.output(random.add(
+      Op::Resize, {small(Int8, {2, 3, 3, 4}), shape({4, 2, 4, 2}), shape({-1, -1}), shape({1, 1})},
+      Int8, {2, 6, 6, 4}, {.mode = ResizeMode::Nearest}));
+  random.output(random.add(
+      Op::Gather, {small(Int8, {2, 3, 4}), random.constant(ints(Int32, {2, 2}, {2, 0, 1, 1}))},
+      Int8, {2, 2, 4}));
   random.output(random.add(Op::Argmax, {x}, Int32, {1, 1, 6}, {.axis = 0}));
   return random.graph();
 }
@@ -250,15 +303,24 @@ TEST_CASE("cause: a cropped operator gives the same part as the whole, with any 
         const Envelope part = crop(whole, box).evaluate();
         CHECK((!part.unconstrained && identical(part.value, slice(whole.result.value, box))));
       }
-      for (const FaultModel& model : faultModels()) {
-        const Faults faults = model.variants(whole);
-        for (size_t i = 0; i < faults.size(); i += 1 + faults.size() / 8) {
-          INFO(faults[i].effect);
-          const Box box = randomBox(random, whole.shape());
-          const Envelope all = faults[i].apply(whole);
-          if (all.unconstrained) continue;
-          CHECK(identical(faults[i].apply(whole, box).value, slice(all.value, box)));
-          if (!identical(all.value, whole.result.value)) applied.insert(model.name);
+      Faults faults;
+      addNearFaults(whole, faults);
+      addMovedResults(whole, faults);
+      addAddressFaults(whole, faults);
+      addDroppedTerms(whole, faults);
+      std::map<std::string_view, int> counts;
+      for (const Fault& fault : faults) {
+        if (counts[fault.name]++ % 40 > 1) continue;
+        INFO(fault.effect);
+        for (const Edit& edit : fault.edits) CHECK(whyInapplicable(edit, whole.def()) == "");
+        const Box box = randomBox(random, whole.shape());
+        try {
+          const Tensor all = evaluateWith(whole, fault.edits, whole.kept, {Detail::Value}).value;
+          CHECK(identical(evaluateWith(whole, fault.edits, box, {Detail::Value}).value,
+                          slice(all, box)));
+          if (!identical(all, whole.result.value)) applied.insert(fault.name);
+        } catch (const BadEdit&) {
+          // Some neighbours of an attribute are illegal.
         }
       }
     });
@@ -269,10 +331,33 @@ TEST_CASE("cause: a cropped operator gives the same part as the whole, with any 
   }
   RandomGraph random(5);
   check_graph(random, unusualGraph(random));
-  // These networks have no NaN.
-  applied.insert("nan-handling");
-  for (const FaultModel& model : faultModels())
-    CHECK_MESSAGE(applied.contains(model.name), model.name);
+  CHECK(applied.size() >= 40);
+}
+
+TEST_CASE("cause: edits that change nothing give what the kernels give") {
+  int checked = 0;
+  const auto check_graph = [&](RandomGraph& random, const Graph& graph) {
+    forEachOperation(random, graph, [&](const Operation& whole) {
+      Edit products = valueEdit(target::kRawProducts, "v");
+      products.terms = 3;
+      for (const Edit& edit : {products, valueEdit(target::kSum, "v"),
+                               valueEdit(target::kScaled, "v"), windowEdit(0, "p")}) {
+        if (!whyInapplicable(edit, whole.def()).empty() ||
+            (edit.changesStep() && !hasDatapath(whole)))
+          continue;
+        INFO(nameOf(whole.op()), " ", edit.target);
+        CHECK(wrongElements(whole.result, {evaluateWith(whole, {&edit, 1}).value}).empty());
+        ++checked;
+      }
+    });
+  };
+  for (const DType type : {Int8, Fp32}) {
+    LiveNetwork network(7, type);
+    check_graph(network.random, network.graph);
+  }
+  RandomGraph random(7);
+  check_graph(random, unusualGraph(random));
+  CHECK(checked > 30);
 }
 
 std::string textOf(const Path& path) { return std::string(mapFile(path).text()); }
