@@ -24,6 +24,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"inspect", inspectCommand, "Show what a graph holds and needs, and its static verdict"},
     {"diff", diffCommand, "Find every operator at which a device's dump goes wrong"},
     {"compare", compareCommand, "Find the faults of a backend that can be run again"},
+    {"prove", proveCommand, "Prove a graph VALID for every input, or find one that fails"},
     {"check", checkCommand, "Judge a conformance test's result, as tosa_verify does"},
     {"infer-shapes", inferShapesCommand, "Fill in a graph's dynamic shapes, as infer_shapes does"},
     {"export", exportCommand, "Write golden tensors in a testbench's format and layout"},

@@ -8,6 +8,7 @@ namespace assay {
 int inspectCommand(const Arguments& arguments);
 int diffCommand(const Arguments& arguments);
 int compareCommand(const Arguments& arguments);
+int proveCommand(const Arguments& arguments);
 int checkCommand(const Arguments& arguments);
 int inferShapesCommand(const Arguments& arguments);
 int exportCommand(const Arguments& arguments);

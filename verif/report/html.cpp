@@ -28,7 +28,8 @@ constexpr std::string_view kScript =
 #include "embedded/page.js.inc"
     ;
 
-/// JSON without a "<", so that no name can end the script element in which it stands.
+}  // namespace
+
 std::string scriptSafeJson(const OrderedJson& data) {
   std::string text;
   for (const char c : data.dump(-1, ' ', false, OrderedJson::error_handler_t::replace)) {
@@ -36,8 +37,6 @@ std::string scriptSafeJson(const OrderedJson& data) {
   }
   return text;
 }
-
-}  // namespace
 
 std::string_view pageStyle() { return kStyle; }
 

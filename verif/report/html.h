@@ -3,6 +3,7 @@
 #include <string>
 
 #include "findings/findings.h"
+#include "io/json.h"
 
 namespace assay {
 
@@ -11,5 +12,7 @@ std::string htmlReport(const Findings& findings);
 
 /// Its style sheet, which other pages share.
 std::string_view pageStyle();
+/// JSON without a "<", so that no name can end the script element in which it stands.
+std::string scriptSafeJson(const OrderedJson& data);
 
 }  // namespace assay

@@ -11,6 +11,7 @@
 #include "report/junit.h"
 #include "report/terminal.h"
 #include "testcase/test_case.h"
+#include "tests/schema_check.h"
 
 namespace assay::test {
 namespace {
@@ -47,28 +48,6 @@ struct Bench {
     return diff({{.waivers = folder / "waivers.json"}});
   }
 };
-
-/// Holds a value to the parts of JSON Schema that ours uses, and to having no key that it omits.
-void checkAgainst(const Json& root, const Json& schema, const Json& value) {
-  if (schema.contains("$ref")) {
-    const Json::json_pointer target(schema["$ref"].get<std::string>().substr(1));
-    return checkAgainst(root, root.at(target), value);
-  }
-  INFO(schema.dump().substr(0, 200));
-  if (schema.contains("enum")) CHECK(std::ranges::count(schema["enum"], value) == 1);
-  if (schema.contains("type")) {
-    const std::string types = schema["type"].dump();
-    CHECK((contains(types, value.type_name()) ||
-           (value.is_number_integer() && contains(types, "integer"))));
-  }
-  for (const Json& key : schema.value("required", Json::array())) CHECK(value.contains(key));
-  for (const auto& entry : value.items()) {
-    if (schema.contains("items")) checkAgainst(root, schema["items"], entry.value());
-    if (!schema.contains("properties")) continue;
-    REQUIRE_MESSAGE(schema["properties"].contains(entry.key()), entry.key());
-    checkAgainst(root, schema["properties"][entry.key()], entry.value());
-  }
-}
 
 TEST_CASE("the command writes its reports and exits with the verdict") {
   const Bench bench(chainOfSums(), {{"b", offBy(3, 2)}}, {.format = "hex"});

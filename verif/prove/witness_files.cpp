@@ -1,0 +1,53 @@
+#include "prove/witness_files.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "testcase/test_case.h"
+
+namespace assay {
+namespace {
+
+Graph withVariables(Graph graph, const std::map<std::string, Tensor>& values) {
+  for (Block& block : graph.blocks) {
+    for (TensorDecl& tensor : block.tensors) {
+      const auto value = values.find(variableNameOf(tensor));
+      if (tensor.is_variable && value != values.end()) tensor.value = value->second;
+    }
+  }
+  return graph;
+}
+
+}  // namespace
+
+Path witnessFolder(const Path& folder, size_t index) {
+  return index == 0 ? folder : folder / fmt::format("witness-{}", index);
+}
+
+void addWitnesses(OutputFiles& files, const Path& folder, const Proof& proof, const Graph& graph,
+                  ByteSpan source, const std::string& extension) {
+  if (proof.witnesses.empty() && !std::filesystem::exists(folder)) return;
+  files.replaceFolder(folder);
+  for (size_t index = 0; index < proof.witnesses.size(); ++index) {
+    const Witness& witness = proof.witnesses[index];
+    const Path test = witnessFolder(folder, index);
+    if (witness.earlier_runs > 0) {
+      addTestCase(files, test, withVariables(graph, witness.variables), witness.inputs);
+      continue;
+    }
+    const Block& block = graph.blocks.front();
+    const TestDescriptor descriptor{.tosa_file = "model" + extension,
+                                    .inputs = numberedFiles(block.inputs, "input"),
+                                    .outputs = numberedFiles(block.outputs, "output"),
+                                    .terminate_early = witness.is_cut_short};
+    files.add(test / "desc.json", {bytesOf(formatDescriptor(descriptor))});
+    files.add(test / descriptor.tosa_file, {source});
+    for (size_t i = 0; i < witness.inputs.size(); ++i) {
+      addTensorFile(files, test / descriptor.inputs.files[i], witness.inputs[i],
+                    *std::ranges::find(block.tensors, block.inputs[i], &TensorDecl::name));
+    }
+  }
+}
+
+}  // namespace assay
