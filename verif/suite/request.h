@@ -24,6 +24,8 @@ struct SuiteRequest {
   Options model;
   /// As parseTolerance reads them.
   std::vector<std::string> limits;
+  /// What the device is known to compute in place of the specification.
+  Path errata;
   bool find_causes = true;
   bool only_dumped = false;
   /// The device must give the very exit code of each status, and its messages the case's mentions.
