@@ -15,6 +15,7 @@ struct IntegerRange {
   int64_t highest;
 
   constexpr bool contains(int64_t value) const { return lowest <= value && value <= highest; }
+  /// apply_clip_s and apply_clip_u.
   constexpr int64_t clip(int64_t value) const { return std::clamp(value, lowest, highest); }
 };
 
@@ -28,10 +29,11 @@ constexpr IntegerRange unsignedRange(int bits) { return {0, signedRange(bits + 1
 
 inline constexpr IntegerRange kInt32Range = signedRange(32);
 
-/// The low bits of a value, read as a two's complement number.
+/// sign_extend: the low bits of a value, read as a two's complement number.
 constexpr int64_t signExtend(int64_t value, int bits) {
   return static_cast<int64_t>(static_cast<uint64_t>(value) << (64 - bits)) >> (64 - bits);
 }
+/// zero_extend.
 constexpr int64_t zeroExtend(int64_t value, int bits) {
   return value & unsignedRange(bits).highest;
 }
@@ -48,7 +50,7 @@ constexpr int64_t saturatingMultiply(int64_t a, int64_t b) {
   return (a < 0) != (b < 0) ? INT64_MIN : INT64_MAX;
 }
 
-/// For a positive divisor.
+/// idiv_floor and its counterpart, for a positive divisor.
 constexpr int64_t floorDivide(int64_t a, int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
 constexpr int64_t ceilDivide(int64_t a, int64_t b) { return a / b + (a % b > 0 ? 1 : 0); }
 
@@ -68,7 +70,8 @@ inline constexpr IntegerRange kScaleShifts{2, 62};
 /// The values that a 32-bit multiplier may scale.
 constexpr IntegerRange scale32Inputs(int shift) { return signedRange(shift); }
 
-/// For a shift in kScaleShifts, and a product that fits in 63 bits: 32 by 32 bits, or 48 by 16.
+/// apply_scale_32 and apply_scale_16, for a shift in kScaleShifts and a product that fits in 63
+/// bits: 32 by 32 bits, or 48 by 16.
 constexpr int64_t applyScale(int64_t value, Scale scale, bool double_round = false) {
   constexpr int64_t kFirstRounding = int64_t{1} << 30;
   int64_t product = value * scale.multiplier;
@@ -76,13 +79,14 @@ constexpr int64_t applyScale(int64_t value, Scale scale, bool double_round = fal
   return roundingShift(product, scale.shift);
 }
 
-/// The scale by which AVG_POOL2D divides by a count of 1 to 2^32.
+/// reciprocal_scale: the scale by which AVG_POOL2D divides by a count of 1 to 2^32.
 constexpr Scale reciprocalScale(int64_t count) {
   const auto bits = static_cast<int>(std::bit_width(static_cast<uint64_t>(count - 1)));
   return {(((int64_t{1} << 30) + 1) << bits) / count, 30 + bits};
 }
 
-/// The larger of two values, and `a` of two equal ones. With `ignore_nan` a number beats a NaN.
+/// apply_max_s: the larger of two values, and `a` of two equal ones. With `ignore_nan` a number
+/// beats a NaN.
 template <class T>
 constexpr T maximumOf(T a, T b, bool ignore_nan) {
   if (a != a) return ignore_nan ? b : a;
@@ -90,7 +94,7 @@ constexpr T maximumOf(T a, T b, bool ignore_nan) {
   return a >= b ? a : b;
 }
 
-/// The smaller of two values, and `b` of two equal ones.
+/// apply_min_s: the smaller of two values, and `b` of two equal ones.
 template <class T>
 constexpr T minimumOf(T a, T b, bool ignore_nan) {
   if (a != a) return ignore_nan ? b : a;

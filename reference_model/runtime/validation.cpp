@@ -28,6 +28,9 @@ constexpr Rule kUnknownOperator{"unknown-operator", ErrorIf,
                                 "TOSA {version} has no operator {operator}"};
 constexpr Rule kDraftFeature{"draft-feature", SubgraphErrorIf,
                              "the graph uses {feature}, which TOSA 1.0 lacks"};
+constexpr Rule kEmptyTensor{
+    "empty-tensor", Require,
+    "tensor \"{tensor}\" has shape {shape}, but no dimension may be below 1"};
 constexpr Rule kVariableType{"variable-type", ErrorIf,
                              "variable \"{variable}\" is {type}, but must be INT8, FP16 or FP32"};
 constexpr Rule kVariableData{"variable-data", SubgraphErrorIf,
@@ -86,9 +89,26 @@ class BlockValidator {
       if (tensor.type == DType::Shape && block_.tensors[id].is_input)
         report(tensor, graphDiagnostic(kShapeInput, tensor.name));
       if (tensor.is_elided && state_.elided == nullptr) state_.elided = &tensor;
+      if (isEmptyAndUnread(id))
+        report(kNone, graphDiagnostic(kEmptyTensor, tensor.name, tensor.shape));
       if (tensor.is_variable)
         checkVariable(tensor, variable_names.insert(variableNameOf(tensor)).second);
     }
+  }
+
+  /// An operator checks what it reads or computes, and control flow what passes through its blocks.
+  /// That leaves the inputs, constants and variables of the entry block that nothing reads.
+  bool isEmptyAndUnread(TensorId id) const {
+    const TensorDecl& tensor = block_.tensor(id);
+    const LinkedTensor& links = block_.tensors[id];
+    if (depth_ > 0 || !links.consumers.empty() || tensor.type == DType::Shape) return false;
+    // An upgrade leaves behind the empty lists that old operators took for a tensor of rank 0.
+    const bool is_given = links.is_input || tensor.is_variable ||
+                          (block_.isConstant(id) && (links.is_output || !tensor.origin));
+    // checkDraftFeatures() refuses a dynamic input in a file of 1.0.
+    const bool is_dynamic =
+        isUnresolved(tensor, state_.edition()) || (links.is_input && isDynamic(tensor));
+    return is_given && !is_dynamic && elementCount(tensor.shape) == 0;
   }
 
   void checkDraftFeatures(const TensorDecl& tensor, const LinkedTensor& links) {
@@ -277,9 +297,9 @@ std::vector<NodeFacts> validateBlock(GraphState& state, const LinkedBlock& block
 
 std::vector<const Rule*> graphRules(Edition edition) {
   std::vector<const Rule*> rules(linkRules().begin(), linkRules().end());
-  rules.insert(rules.end(),
-               {&kMissingBlock, &kDuplicateBlock, &kShapeInput, &kUnknownOperator, &kVariableType,
-                &kVariableData, &kVariableRedeclared, &kVariableTarget, &kUnwrittenVariableRule});
+  rules.insert(rules.end(), {&kMissingBlock, &kDuplicateBlock, &kShapeInput, &kUnknownOperator,
+                             &kEmptyTensor, &kVariableType, &kVariableData, &kVariableRedeclared,
+                             &kVariableTarget, &kUnwrittenVariableRule});
   if (edition == Edition::Tosa10) rules.push_back(&kDraftFeature);
   return rules;
 }

@@ -31,6 +31,14 @@ void addCopy(Trial& t, const std::string& from) {
   t.main().nodes.push_back({.op = Op::Identity, .inputs = {from}, .outputs = {"copy"}});
 }
 
+/// Adds an input that is an output too, and that no node reads.
+void passThrough(Trial& t, const Shape& shape) {
+  t.main().tensors.push_back({.name = "through", .type = DType::Int8, .shape = shape});
+  t.main().inputs.emplace_back("through");
+  t.main().outputs.emplace_back("through");
+  t.inputs.push_back(Tensor::zeros(DType::Int8, shape));
+}
+
 /// Gives a constant or variable so many bytes of data in the file.
 void setData(TensorDecl& tensor, int64_t bytes) {
   tensor.value = {};
@@ -100,6 +108,13 @@ const Pair kPairs[] = {
     {"graph.draft-feature", SubgraphErrorIf, Op::Abs,
      [](Trial& t) { t.tensor("in0").unranked = true; }, [](Trial& t) { t.graph.version.draft = true; },
      Edition::Tosa10},
+
+    {"graph.empty-tensor", Require, Op::Const,
+     [](Trial& t) { t.tensor("out0").value = Tensor::zeros(DType::Int8, t.tensor("out0").shape = {2, 0}); }},
+    {"graph.empty-tensor", Require, Op::Const,
+     [](Trial& t) { t.tensor("out0").value = Tensor::zeros(DType::Int8, t.tensor("out0").shape = {-3}); }},
+    {"graph.empty-tensor", Require, Op::Abs,
+     [](Trial& t) { passThrough(t, {0}); }, [](Trial& t) { passThrough(t, {1}); }},
 
     {"graph.variable-type", ErrorIf, Op::Abs,
      [](Trial& t) { t.main().tensors.push_back({.name = "v", .type = DType::Bf16, .is_variable = true}); },
