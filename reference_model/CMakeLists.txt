@@ -1,8 +1,8 @@
 assay_add_library(core PUBLIC thirdparty::fmt PRIVATE thirdparty::eigen thirdparty::sleef thirdparty::threads)
 target_include_directories(assay_core PUBLIC include)
 target_compile_definitions(assay_core PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")
-if(ASSAY_SANITIZE)
-  set_property(SOURCE core/buffer_pool.cpp cli/heap.cpp PROPERTY COMPILE_DEFINITIONS ASSAY_SANITIZED)
+if(ASSAY_SANITIZE MATCHES address)
+  set_property(SOURCE core/arena.cpp PROPERTY COMPILE_DEFINITIONS ASSAY_ADDRESS_SANITIZER)
 endif()
 
 assay_add_library(graph PUBLIC assay_core)
@@ -12,7 +12,7 @@ set(schema ${PROJECT_SOURCE_DIR}/schema/tosa.fbs)
 set(schema_header ${PROJECT_BINARY_DIR}/generated/tosa_generated.h)
 add_custom_command(
   OUTPUT ${schema_header}
-  COMMAND ${ASSAY_FLATC} --cpp --scoped-enums --no-warnings -o ${PROJECT_BINARY_DIR}/generated ${schema}
+  COMMAND ${ASSAY_FLATC} --cpp --scoped-enums --reflect-names --no-warnings -o ${PROJECT_BINARY_DIR}/generated ${schema}
   DEPENDS ${schema})
 target_sources(assay_io PRIVATE ${schema_header})
 assay_embed_text(assay_io ${schema})

@@ -9,6 +9,7 @@
 #include "bindings/bindings.h"
 #include "findings/backend_analysis.h"
 #include "findings/dump_analysis.h"
+#include "io/command_files.h"
 #include "io/graph_file.h"
 #include "report/html.h"
 #include "report/json_report.h"
@@ -80,24 +81,37 @@ void setTest(AnalysisRequest& request, const HeldGraph& model, const Graph& grap
   if (inputs) request.inputs = tensorsOf(*inputs);
 }
 
-Findings diff(DiffRequest request, const HeldGraph& model, const HeldInputs& inputs,
-              const HeldVariables& variables) {
-  const Graph graph = startingFrom(model, variables);
-  setTest(request, model, graph, inputs);
+/// With the files that were read for them, which saving them must not replace.
+using FindingsAndFiles = std::pair<Findings, std::vector<Path>>;
+
+template <class Analyse>
+FindingsAndFiles analyseAsCommand(const AnalysisRequest& request, Analyse analyse) {
   const OutsidePython outside;
-  return analyseDumps(request);
+  CommandFiles files;
+  const CommandFiles::Scope scope(&files);
+  // Python has read the graph by itself.
+  noteRead(request.test);
+  Findings findings = analyse();
+  files.requireUnchanged();
+  return {std::move(findings), files.pathsRead()};
 }
 
-Findings compare(CompareRequest request, const HeldGraph& model,
-                 const std::optional<HeldInputs>& inputs, const HeldVariables& variables,
-                 nb::handle backend, nb::handle reference) {
+FindingsAndFiles diff(DiffRequest request, const HeldGraph& model, const HeldInputs& inputs,
+                      const HeldVariables& variables) {
+  const Graph graph = startingFrom(model, variables);
+  setTest(request, model, graph, inputs);
+  return analyseAsCommand(request, [&] { return analyseDumps(request); });
+}
+
+FindingsAndFiles compare(CompareRequest request, const HeldGraph& model,
+                         const std::optional<HeldInputs>& inputs, const HeldVariables& variables,
+                         nb::handle backend, nb::handle reference) {
   const Graph graph = startingFrom(model, variables);
   setTest(request, model, graph, inputs);
   const PythonBackend examined(backend);
   std::optional<PythonBackend> trusted;
   if (!reference.is_none()) request.bench.reference = &trusted.emplace(reference);
-  const OutsidePython outside;
-  return analyseBackend(request, examined);
+  return analyseAsCommand(request, [&] { return analyseBackend(request, examined); });
 }
 
 void addArray(DiffRequest& request, const nb::bytes& name, const HeldTensor& array,
@@ -151,8 +165,12 @@ void bindFailure(nb::module_& module) {
       .def(nb::init<Kind, std::string, std::string>());
 }
 
-void writeFiles(const std::vector<std::pair<Path, std::string>>& texts) {
+void writeFiles(const std::vector<std::pair<Path, std::string>>& texts,
+                const std::vector<Path>& files_read) {
   const OutsidePython outside;
+  CommandFiles command;
+  const CommandFiles::Scope scope(&command);
+  for (const Path& path : files_read) noteRead(path);
   OutputFiles files;
   for (const auto& [path, text] : texts) files.add(path, {bytesOf(text)});
   files.commit();

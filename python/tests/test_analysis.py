@@ -226,3 +226,12 @@ def test_another_reference_and_another_rule():
 def test_bad_keywords_of_compare_raise(keywords):
     with pytest.raises((ValueError, CannotRun)):
         compare(CHAIN, [A, B], reference_model.run, **keywords)
+
+
+def test_saving_replaces_no_file_that_was_read(tmp_path):
+    waivers = tmp_path / "waivers.json"
+    waivers.write_text('{"waivers": []}')
+    findings = pickle.loads(pickle.dumps(diff(CHAIN, [A, B], B, waivers=waivers)))
+    with pytest.raises(CannotRun, match="a file that is read"):
+        findings.save(json=waivers)
+    assert waivers.read_text() == '{"waivers": []}'

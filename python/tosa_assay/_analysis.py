@@ -72,7 +72,7 @@ def diff(
     if variables is None:
         variables = next((run.variables_before for run in runs if isinstance(run, Result)), None)
     state = _state_for(model, variables)
-    return Findings(_core.diff(request, model._core, _inputs_for(model, inputs), state))
+    return Findings(*_core.diff(request, model._core, _inputs_for(model, inputs), state))
 
 
 def compare(
@@ -110,7 +110,8 @@ def compare(
     tensors = None if inputs is None else _inputs_for(model, inputs)
     trusted = None if reference is None else _Backend(reference)
     state = _state_for(model, variables)
-    return Findings(_core.compare(request, model._core, tensors, state, _Backend(backend), trusted))
+    found = _core.compare(request, model._core, tensors, state, _Backend(backend), trusted)
+    return Findings(*found)
 
 
 def assert_matches(

@@ -1,7 +1,7 @@
 """What `diff` and `compare` have found."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,7 +30,8 @@ class Origin:
 class Findings:
     """True if the device matches. It prints as `tosa_assay diff` does."""
 
-    def __init__(self, findings: _core.Findings) -> None:
+    def __init__(self, findings: _core.Findings, files_read: Sequence[PathLike]) -> None:
+        self._files_read = files_read
         self._render: Callable[[str], str] = lambda kind: getattr(findings, kind)()
         self._read_report()
 
@@ -53,14 +54,16 @@ class Findings:
         junit: PathLike = "",
         overlay: PathLike = "",
     ) -> None:
-        """Writes those reports: all of them, or none."""
+        """Writes those reports: all of them, or none. No file that was read is replaced."""
         paths = {"html": html, "json": json, "junit": junit, "overlay": overlay}
-        _core.write_files([(path, self._render(kind)) for kind, path in paths.items() if path])
+        texts = [(path, self._render(kind)) for kind, path in paths.items() if path]
+        _core.write_files(texts, self._files_read)
 
-    def __getstate__(self) -> dict[str, str]:
-        return {kind: self._render(kind) for kind in _REPORTS}
+    def __getstate__(self) -> tuple[dict[str, str], Sequence[PathLike]]:
+        return {kind: self._render(kind) for kind in _REPORTS}, self._files_read
 
-    def __setstate__(self, reports: dict[str, str]) -> None:
+    def __setstate__(self, state: tuple[dict[str, str], Sequence[PathLike]]) -> None:
+        reports, self._files_read = state
         self._render = reports.__getitem__
         self._read_report()
 

@@ -29,18 +29,34 @@ void addChoice(CLI::App& app, const std::string& flag, Choice& target,
   app.add_option_function<std::string>(flag, choose, help)->take_last();
 }
 
+/// The flag's last value. After a mistake, another flag may have taken this one for its own value,
+/// or parsing may have stopped before it.
+std::optional<std::string> valueOf(const CLI::Option& flag, const Arguments& arguments) {
+  if (!flag.results().empty()) return flag.results().back();
+  for (size_t i = arguments.size(); i-- > 0;) {
+    const size_t equals = arguments[i].find('=');
+    if (!arguments[i].starts_with("--") || !flag.check_name(arguments[i].substr(0, equals)))
+      continue;
+    if (equals != std::string::npos) return arguments[i].substr(equals + 1);
+    if (i + 1 < arguments.size()) return arguments[i + 1];
+  }
+  return std::nullopt;
+}
+
 /// Goes through all flags even if one is refused, and returns the first refusal.
-std::optional<CannotRun> expectResults(const CLI::App& app, CommandFiles& files) {
+std::optional<CannotRun> expectResults(const CLI::App& app, const Arguments& arguments,
+                                       CommandFiles& files) {
   std::optional<CannotRun> refusal;
   for (const CLI::Option* flag : app.get_options()) {
-    if (flag->results().empty()) continue;
-    const std::string& path = flag->results().back();
+    const std::string type = flag->get_type_name();
+    const auto path = type == kReport || type == kOutput ? valueOf(*flag, arguments) : std::nullopt;
+    if (!path) continue;
     try {
-      if (flag->get_type_name() == kReport) files.expectReport(path);
-      if (flag->get_type_name() != kOutput) continue;
+      if (type == kReport) files.expectReport(*path);
+      if (type != kOutput) continue;
       // An unset shell variable must not stand for the working folder.
-      if (path.empty() && flag->get_required()) throw CannotRun(flag->get_name() + " is empty");
-      expectOutputs(std::array{Path(path)});
+      if (path->empty() && flag->get_required()) throw CannotRun(flag->get_name() + " is empty");
+      expectOutputs(std::array{Path(*path)});
     } catch (const CannotRun& error) {
       if (!refusal) refusal = error;
     }
@@ -63,14 +79,14 @@ bool parseArguments(CLI::App& app, const Arguments& arguments) {
     mistake = error;
   }
   if (CommandFiles* files = CommandFiles::current()) {
-    if (const auto refusal = expectResults(app, *files); !mistake) mistake = refusal;
+    if (const auto refusal = expectResults(app, arguments, *files); !mistake) mistake = refusal;
   }
   if (mistake) throw CannotRun(*mistake);
   return true;
 }
 
 void addModelFlags(CLI::App& app, Options& options) {
-  constexpr int kMostThreads = 1024;
+  constexpr int kMaxThreads = 1024;
   addChoice(app, "--tosa_level", options.level,
             {{"EIGHTK", Level::EightK}, {"8K", Level::EightK}, {"NONE", Level::None}},
             "The level whose limits apply: EIGHTK (default) or NONE (default before TOSA 1.0)");
@@ -102,7 +118,7 @@ void addModelFlags(CLI::App& app, Options& options) {
              {"neon", KernelSet::Neon}},
             "auto (default), plain, avx2, avx512 or neon; all give the same bits");
   app.add_option("--threads", options.threads, "Threads to use (default: one for each usable core)")
-      ->check(CLI::Range(0, kMostThreads))
+      ->check(CLI::Range(0, kMaxThreads))
       ->take_last();
   app.add_option("--max_memory", options.max_memory,
                  "The most memory for tensors, such as 4GiB (default: 90% of what there is)")
@@ -110,7 +126,7 @@ void addModelFlags(CLI::App& app, Options& options) {
       ->check(CLI::Range(int64_t{1}, INT64_MAX).description(""))
       ->take_last();
   app.add_option("--max_loop_iterations", options.max_loop_iterations,
-                 "The most loop turns and branches in one run")
+                 "The most loop iterations and branches in one run")
       ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""))
       ->capture_default_str()
       ->take_last();

@@ -21,7 +21,7 @@ class Arena {
   void giveBack(std::byte* block, int64_t size);
 
  private:
-  bool addRegion(int64_t least_size);
+  bool addRegion(int64_t min_size);
   void releaseUnusedRegions();
   void addGap(std::byte* start, int64_t size);
   int64_t removeGap(std::byte* start);

@@ -21,14 +21,8 @@ namespace {
 
 constexpr int64_t kAlignment = 64;
 
-/// Small graphs are better off without a huge page, and AddressSanitizer sees only malloc's bounds.
-bool suitsArena([[maybe_unused]] int64_t size) {
-#if defined(ASSAY_SANITIZED)
-  return false;
-#else
-  return size >= 32 << 10;
-#endif
-}
+/// Small graphs are better off without a huge page.
+bool suitsArena(int64_t size) { return size >= 32 << 10; }
 
 [[noreturn]] void refuse(int64_t bytes, std::string_view tensor_name, const std::string& reason) {
   throw CannotRun(fmt::format("not enough memory: tensor {} needs {}, {}", quote(tensor_name),

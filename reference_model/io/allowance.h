@@ -9,7 +9,7 @@ namespace assay {
 
 /// For any tensor of a graph. It is far above the 32 of level NONE, so that such a rank gets its
 /// verdict.
-inline constexpr size_t kMostDimensions = 1024;
+inline constexpr size_t kMaxDimensions = 1024;
 
 /// Keeps the memory and time that go into loading a graph in proportion to its file.
 class Allowance {

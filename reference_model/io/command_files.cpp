@@ -46,6 +46,12 @@ void CommandFiles::noteRead(const Path& path, const FileStatus& status, bool is_
   if (auto& known = mapped_[id]; known.first != absolute) known = {absolute, status};
 }
 
+std::vector<Path> CommandFiles::pathsRead() const {
+  std::vector<Path> paths;
+  for (const auto& [id, path] : read_) paths.push_back(path);
+  return paths;
+}
+
 bool CommandFiles::hasRead(const FileStatus& status) const {
   const auto found = read_.find({status.st_dev, status.st_ino});
   if (found == read_.end()) return false;

@@ -33,6 +33,7 @@ class CommandFiles {
   static CommandFiles* current();
 
   void noteRead(const Path& path, const FileStatus& status, bool is_mapped);
+  std::vector<Path> pathsRead() const;
   bool hasRead(const FileStatus& status) const;
   /// Refuses if a file that is used in place has been written to since.
   void requireUnchanged() const;

@@ -51,8 +51,8 @@ template <class Read>
 auto withFileName(const Path& path, Read read) {
   try {
     return read();
-  } catch (const CannotRun& trouble) {
-    refuseFile(path, trouble.what());
+  } catch (const CannotRun& error) {
+    refuseFile(path, error.what());
   }
 }
 
@@ -78,8 +78,9 @@ class OutputFiles {
   OutputFiles& operator=(const OutputFiles&) = delete;
   ~OutputFiles();
 
-  /// Makes commit() remove what the same writer left in the folder before, and lets it replace the
-  /// tests in subfolders. Other files stay. To be called at most once, before any add().
+  /// Makes commit() remove what the same writer left in the folder before. Other files stay, unless
+  /// there is a rule. Tests in subfolders may be replaced: with a rule, only those that it removes.
+  /// To be called at most once, before any add().
   void replaceFolder(const Path& folder, LeftoverRule rule = {});
   /// For an output or a variable file that a descriptor names: it may replace any .npy file.
   void allowReplacing(const Path& path);

@@ -1,6 +1,7 @@
 #include "io/graph_file.h"
 
 #include <flatbuffers/idl.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -17,7 +18,7 @@ constexpr const char* kSchema =
 #include "embedded/tosa.fbs.inc"
     ;
 
-constexpr size_t kMostJsonBytes = size_t{1} << 30;
+constexpr size_t kMaxJsonBytes = size_t{1} << 30;
 
 std::string_view identifierOf(const SharedBytes& file) {
   return file.bytes.size() < 8 ? std::string_view() : file.text().substr(4, 4);
@@ -32,8 +33,8 @@ bool startsAsOnnx(std::string_view bytes) {
 }
 
 void requireJsonSize(int64_t bytes) {
-  if (bytes <= static_cast<int64_t>(kMostJsonBytes)) return;
-  throw CannotRun("a graph as JSON may have at most " + formatBytes(kMostJsonBytes) +
+  if (bytes <= static_cast<int64_t>(kMaxJsonBytes)) return;
+  throw CannotRun("a graph as JSON may have at most " + formatBytes(kMaxJsonBytes) +
                   "; a .tosa or .mlir file holds more");
 }
 
@@ -126,8 +127,9 @@ std::string graphText(const SharedBytes& file) {
 
 const char* currentSchema() { return kSchema; }
 
-SharedBytes flatbufferOfJson(const std::string& text, const char* schema) {
+SharedBytes flatbufferOfJson(const std::string& text, const char* schema, bool skips_unknown) {
   flatbuffers::Parser parser;
+  parser.opts.skip_unexpected_fields_in_json = skips_unknown;
   parseSchema(parser, schema);
   if (!parser.ParseJson(text.c_str())) {
     throw CannotRun("not a TOSA graph in JSON: line " + printable(parser.error_));
@@ -149,6 +151,14 @@ std::string serializeGraphAsJson(const Graph& graph) {
   // Releases of flatbuffers differ in what this returns, but all stop short when they fail.
   flatbuffers::GenerateText(parser, serializeGraph(graph).data(), &text);
   if (!text.ends_with("\n}\n")) throw CannotRun("JSON cannot hold a name that is not UTF-8");
+  // flatbuffers leaves most control characters of a name as they are, which JSON forbids.
+  const auto is_control = [](unsigned char c) { return c < ' ' && c != '\n'; };
+  if (std::ranges::any_of(text, is_control)) {
+    std::string escaped;
+    for (const char c : text)
+      escaped += is_control(c) ? fmt::format("\\u{:04x}", int{c}) : std::string(1, c);
+    text = std::move(escaped);
+  }
   requireJsonSize(std::ssize(text));
   return text;
 }

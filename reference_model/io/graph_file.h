@@ -19,7 +19,9 @@ std::string whatItIsInstead(const SharedBytes& file);
 std::string graphText(const SharedBytes& file);
 /// That of 1.0 and the 1.1 draft.
 const char* currentSchema();
-SharedBytes flatbufferOfJson(const std::string& text, const char* schema);
+/// With `skips_unknown`, the schema need only have the fields that are of interest.
+SharedBytes flatbufferOfJson(const std::string& text, const char* schema,
+                             bool skips_unknown = false);
 
 /// The bytes that the graph's constants take in a .tosa file. Throws a CannotRun if one is elided.
 int64_t packedConstantsSize(const Graph& graph);

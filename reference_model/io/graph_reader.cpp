@@ -150,11 +150,11 @@ class Reader : WireWalker {
   bool repeatsOneElement(const TensorDecl& tensor, ByteSpan data) {
     if (elementCount(tensor.shape) != 1) return false;
     charge(data.size());
-    constexpr size_t kMostPadding = 7;
+    constexpr size_t kMaxPadding = 7;
     const size_t width = packedSize(tensor.type, 1);
     size_t end = width;
     while (end < data.size() && data[end] == data[end - width]) ++end;
-    return data.size() - end <= kMostPadding &&
+    return data.size() - end <= kMaxPadding &&
            std::all_of(data.begin() + static_cast<ptrdiff_t>(end), data.end(),
                        [](std::byte b) { return b == std::byte{0}; });
   }

@@ -10,8 +10,8 @@
 namespace assay {
 namespace {
 
-constexpr size_t kMostBytes = size_t{256} << 20;
-constexpr int kMostNesting = 200;
+constexpr size_t kMaxBytes = size_t{256} << 20;
+constexpr int kMaxNesting = 200;
 
 /// The parser itself does not recurse, but copying or printing a value does.
 void requireShallow(std::string_view text) {
@@ -24,8 +24,8 @@ void requireShallow(std::string_view text) {
       i += c == '\\' ? 1 : 0;
     } else if (c == ']' || c == '}') {
       --depth;
-    } else if ((c == '[' || c == '{') && ++depth > kMostNesting) {
-      throw CannotRun(fmt::format("the JSON is nested more than {} deep", kMostNesting));
+    } else if ((c == '[' || c == '{') && ++depth > kMaxNesting) {
+      throw CannotRun(fmt::format("the JSON is nested more than {} deep", kMaxNesting));
     }
   }
 }
@@ -66,8 +66,8 @@ OrderedJson toJson(const Diagnostic& diagnostic) {
 }  // namespace
 
 Json parseJson(ByteSpan bytes) {
-  if (bytes.size() > kMostBytes) {
-    throw CannotRun("the file is larger than the limit for JSON, " + formatBytes(kMostBytes));
+  if (bytes.size() > kMaxBytes) {
+    throw CannotRun("the file is larger than the limit for JSON, " + formatBytes(kMaxBytes));
   }
   const std::string text = decodeText(bytes);
   if (text.empty()) throw CannotRun("the file is empty");
@@ -88,6 +88,11 @@ Json readJsonFile(const Path& path) {
 
 std::string formatJson(const OrderedJson& value) {
   return value.dump(2, ' ', false, OrderedJson::error_handler_t::replace) + "\n";
+}
+
+std::string asInJson(std::string_view text) {
+  return Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace))
+      .get<std::string>();
 }
 
 OrderedJson toJson(const std::vector<Diagnostic>& diagnostics) {

@@ -19,6 +19,8 @@ Json parseJson(ByteSpan bytes);
 Json readJsonFile(const Path& path);
 /// Indented text with a final newline. Bytes that are not UTF-8 are replaced.
 std::string formatJson(const OrderedJson& value);
+/// The text with each byte that is not UTF-8 replaced, as formatJson() does it.
+std::string asInJson(std::string_view text);
 
 /// The "diagnostics" list of a report.
 OrderedJson toJson(const std::vector<Diagnostic>& diagnostics);

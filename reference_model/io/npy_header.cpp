@@ -12,7 +12,7 @@ namespace assay {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr size_t kMostDimensions = 64;
+constexpr size_t kMaxDimensions = 64;
 
 /// Reads the small part of Python's syntax that a header is written in.
 class HeaderScanner {
@@ -46,7 +46,7 @@ class HeaderScanner {
     Shape shape;
     expect("(");
     while (!take(")")) {
-      if (shape.size() == kMostDimensions) throw CannotRun("the array has over 64 dimensions");
+      if (shape.size() == kMaxDimensions) throw CannotRun("the array has over 64 dimensions");
       shape.push_back(dimension());
       take("L");  // Python 2 marks long integers.
       take(",");

@@ -207,7 +207,9 @@ class OutputFiles::State {
     if (isOurs(target)) return {};
 
     const Path test = tests_.testOf(target);
-    if (isBelow(test, folder_)) return {};
+    if (isBelow(test, folder_) &&
+        (!rule_ || rule_(target.lexically_relative(folder_)) == Leftover::Remove))
+      return {};
     // An empty file is what a script leaves to reserve the name of an output.
     if (!test.empty() && !(is_asked_for && status->st_size == 0)) {
       return fmt::format("will not replace a file of the test in {}; remove it, or write elsewhere",

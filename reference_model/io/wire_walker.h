@@ -33,9 +33,9 @@ class WireWalker {
   }
 
   static void requireFewDimensions(const std::string& tensor, size_t rank) {
-    if (rank <= kMostDimensions) return;
-    throw CannotRun("tensor " + quote(tensor) + " has more than " +
-                    std::to_string(kMostDimensions) + " dimensions");
+    if (rank <= kMaxDimensions) return;
+    throw CannotRun("tensor " + quote(tensor) + " has more than " + std::to_string(kMaxDimensions) +
+                    " dimensions");
   }
 
   flatbuffers::Verifier& verifier() { return verifier_; }

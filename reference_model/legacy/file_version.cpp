@@ -9,6 +9,7 @@
 #include "io/wire_table.h"
 #include "legacy/old_graph.h"
 #include "legacy/old_slots.h"
+#include "legacy/upgrade.h"
 
 namespace assay {
 namespace {
@@ -145,27 +146,25 @@ Version completed(Version chosen, const std::optional<Version>& mark) {
   return chosen;
 }
 
-/// What follows `key` and its colon, at the first place where the text has it as a key.
-std::optional<std::string_view> valueOfKey(std::string_view text, std::string_view key) {
-  constexpr std::string_view kBlanks = " \t\r\n";
-  for (size_t at = text.find(key, 1); at != std::string_view::npos; at = text.find(key, at + 1)) {
-    // A key has quotes at both ends or at neither, unlike the start of the name "regions:0".
-    const bool is_quoted = text[at - 1] == '"' && text.substr(at + key.size()).starts_with('"');
-    const bool is_bare = std::string_view("{, \t\r\n").find(text[at - 1]) != std::string_view::npos;
-    if (!is_quoted && !is_bare) continue;
-    const size_t colon = text.find_first_not_of(kBlanks, at + key.size() + (is_quoted ? 1 : 0));
-    if (colon == std::string_view::npos || text[colon] != ':') continue;
-    return text.substr(std::min(text.find_first_not_of(kBlanks, colon + 1), text.size()));
-  }
-  return std::nullopt;
+/// As much of every version's schema as tells them apart. The mark is where they all have it.
+constexpr const char* kOutlineSchema = R"(
+  table Mark { _major: int; _minor: int = -1; _patch: int; _draft: bool = true; }
+  table Part {}
+  table Outline { version: Mark; blocks: [Part]; }
+  root_type Outline;
+)";
+
+std::optional<Version> markOf(const SharedBytes& flatbuffer) {
+  WireWalker walker(flatbuffer);
+  return markOf(WireTable::rootOf(walker));
 }
 
-/// Takes a number from the front of the text; -1 if there is none.
-int takeNumber(std::string_view& text) {
-  int number = -1;
-  text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), number).ptr -
-                     text.data());
-  return number;
+/// Only a graph without regions has its blocks at the top.
+Version versionOfJson(const std::string& text) {
+  const SharedBytes outline = flatbufferOfJson(text, kOutlineSchema, true);
+  WireWalker walker(outline);
+  const WireTable root = WireTable::rootOf(walker);
+  return markOf(root).value_or(root.has(slot::kParts) ? k023 : Version());
 }
 
 }  // namespace
@@ -175,8 +174,9 @@ std::optional<Version> parseVersion(const std::string& text) {
   for (const Version known : {k022, k023, Version{0, 80}, Version{1, 0}, Version{1, 1, 0, true}}) {
     const std::string name = fmt::format("{}.{}", known.major, known.minor);
     if (text != name && !text.starts_with(name + ".")) continue;
-    std::string_view rest = std::string_view(text).substr(std::min(name.size() + 1, text.size()));
-    return Version{known.major, known.minor, known.major == 0 ? takeNumber(rest) : 0, known.draft};
+    int patch = -1;
+    std::from_chars(&text[std::min(name.size() + 1, text.size())], &text[text.size()], patch);
+    return Version{known.major, known.minor, known.major == 0 ? patch : 0, known.draft};
   }
   throw CannotRun(
       fmt::format("--tosa_version is {}, but can be 0.22, 0.23, 0.80, 1.0 or 1.1", quote(text)));
@@ -224,18 +224,18 @@ FileVersion versionOfFlatbuffer(const SharedBytes& file, const std::optional<Ver
   return {version};
 }
 
-Version versionOfJson(const std::string& text) {
-  std::string_view mark = valueOfKey(text, "version").value_or("");
-  mark = mark.substr(0, mark.find('}'));
-  const auto number = [&](std::string_view key) {
-    std::string_view value = valueOfKey(mark, key).value_or("");
-    return takeNumber(value);
-  };
-  if (const int minor = number("_minor"); minor >= 0) {
-    return {std::max(number("_major"), 0), minor, std::max(number("_patch"), 0),
-            !valueOfKey(mark, "_draft").value_or("").starts_with("false")};
+SharedBytes flatbufferOfJsonGraph(const std::string& text, const std::optional<Version>& chosen) {
+  // Most graphs are of today's schema, and are then parsed only once.
+  try {
+    if (!chosen) {
+      SharedBytes graph = flatbufferOfJson(text, currentSchema());
+      if (!isBefore10(markOf(graph).value_or(Version()))) return graph;
+    }
+  } catch (const CannotRun&) {  // NOLINT(bugprone-empty-catch): a real mistake is met again below
   }
-  return valueOfKey(text, "blocks") && !valueOfKey(text, "regions") ? k023 : Version{};
+  const Version version = chosen ? *chosen : versionOfJson(text);
+  requireReadable(version);
+  return flatbufferOfJson(text, isBefore10(version) ? oldSchemaOf(version) : currentSchema());
 }
 
 }  // namespace assay

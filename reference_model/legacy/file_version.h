@@ -28,7 +28,7 @@ bool isUnidentifiedGraph(const SharedBytes& file);
 /// its layout points to. Throws a CannotRun if that is none that we read, or is unlike the layout.
 FileVersion versionOfFlatbuffer(const SharedBytes& file, const std::optional<Version>& chosen);
 
-/// The version by whose schema to parse a graph in JSON, as far as the bare text tells.
-Version versionOfJson(const std::string& text);
+/// Parses a graph in JSON by the schema of the chosen version, or else by that of its own.
+SharedBytes flatbufferOfJsonGraph(const std::string& text, const std::optional<Version>& chosen);
 
 }  // namespace assay

@@ -84,8 +84,8 @@ void AttributeParser::tensorType(Type& tensor) {
   tensor.unranked = take("*");
   if (tensor.unranked) expect("x");
   while (!tensor.unranked && (isDigit(peek()) || peek() == '?')) {
-    if (tensor.shape.size() == kMostDimensions)
-      fail(fmt::format("a tensor may have at most {} dimensions", kMostDimensions));
+    if (tensor.shape.size() == kMaxDimensions)
+      fail(fmt::format("a tensor may have at most {} dimensions", kMaxDimensions));
     tensor.shape.push_back(take("?") ? kDynamicDim : decimal());
     expect("x");
   }

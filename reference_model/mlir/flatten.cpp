@@ -466,7 +466,7 @@ Type variableType(Source& source, const Program& program, const Operation& decla
   if (shape == nullptr) return type->type;
   const Shape& length = shape->type.shape;
   if (shape->kind != Attribute::Kind::Dense || shape->type.element != DType::Shape ||
-      length.size() != 1 || length[0] < 0 || length[0] > static_cast<int64_t>(kMostDimensions))
+      length.size() != 1 || length[0] < 0 || length[0] > static_cast<int64_t>(kMaxDimensions))
     source.fail(shape->offset, "this is no list of dimensions");
   Type tensor = type->type;
   tensor.kind = Type::Kind::Tensor;

@@ -22,7 +22,7 @@ namespace assay {
 namespace {
 
 /// Nested calls can double the number of copies at each level.
-constexpr size_t kMostCopiedEntries = 1'000'000;
+constexpr size_t kMaxCopiedEntries = 1'000'000;
 
 template <class Predicate>
 bool anyTensor(const Graph& graph, Predicate predicate) {
@@ -40,9 +40,9 @@ bool fitsFile(const Shape& shape) {
 void fillIn(TensorDecl& tensor, const std::optional<Shape>& shape) {
   if (!shape || tensor.is_variable || !fitsFile(*shape)) return;
   // Each unranked tensor could otherwise copy a shape that is as long as the file.
-  if (tensor.unranked && shape->size() > kMostDimensions) {
+  if (tensor.unranked && shape->size() > kMaxDimensions) {
     throw CannotRun(fmt::format("tensor {} would have more than {} dimensions", quote(tensor.name),
-                                kMostDimensions));
+                                kMaxDimensions));
   }
   if (!isDynamic(tensor)) return;
   if (tensor.unranked) tensor.shape.assign(shape->size(), kDynamicDim);
@@ -160,11 +160,11 @@ class Resolver {
   Block& copyOf(size_t position, size_t number) {
     const Block& original = graph_.blocks[position];
     copied_entries_ += original.tensors.size() + original.nodes.size() + 1;
-    if (copied_entries_ > kMostCopiedEntries) {
+    if (copied_entries_ > kMaxCopiedEntries) {
       throw CannotRun(fmt::format(
           "control flow calls its blocks with so many shapes that their copies pass {} tensors and "
           "operators",
-          kMostCopiedEntries));
+          kMaxCopiedEntries));
     }
     Block& copy = blocks_.emplace_back(original);
     copy.name += fmt::format("_{}", number);

@@ -14,12 +14,7 @@ namespace {
 
 SharedBytes flatbufferOf(const SharedBytes& file, const std::optional<Version>& chosen) {
   if (hasTosaIdentifier(file)) return file;
-  if (startsAsJson(file)) {
-    const std::string text = graphText(file);
-    const Version version = chosen ? *chosen : versionOfJson(text);
-    requireReadable(version);
-    return flatbufferOfJson(text, isBefore10(version) ? oldSchemaOf(version) : currentSchema());
-  }
+  if (startsAsJson(file)) return flatbufferOfJsonGraph(graphText(file), chosen);
   if (isUnidentifiedGraph(file)) return file;
   throw CannotRun("not a TOSA graph: " + whatItIsInstead(file));
 }

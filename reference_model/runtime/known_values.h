@@ -14,7 +14,7 @@ class KnownValues {
  public:
   KnownValues(const LinkedBlock& block, Level level, Edition edition)
       : block_(block),
-        environment_{.buffers = BufferPool(kMostBytes), .edition = edition, .level = level} {}
+        environment_{.buffers = BufferPool(kMaxBytes), .edition = edition, .level = level} {}
 
   /// Computes the node's result if it is a shape operator that fails no check. To be called in
   /// topological order.
@@ -28,7 +28,7 @@ class KnownValues {
 
  private:
   /// Far more than the shapes of any file take.
-  static constexpr int64_t kMostBytes = int64_t{1} << 40;
+  static constexpr int64_t kMaxBytes = int64_t{1} << 40;
 
   const LinkedBlock& block_;
   KernelEnvironment environment_;

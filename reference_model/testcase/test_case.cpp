@@ -10,6 +10,7 @@
 #include "core/shape.h"
 #include "core/text.h"
 #include "io/graph_file.h"
+#include "io/json.h"
 #include "io/npy.h"
 #include "io/npy_header.h"
 #include "legacy/old_npy.h"
@@ -27,7 +28,7 @@ namespace {
 /// The file for each of the graph's `tensors`. Files without names are taken in the graph's order,
 /// but not from a descriptor, where the names are more likely lost to a misspelt key.
 std::vector<std::string> matchFiles(const TestDescriptor& descriptor, const TensorFiles& lists,
-                                    const std::vector<std::string>& tensors, std::string_view key,
+                                    std::vector<std::string> tensors, std::string_view key,
                                     std::string_view role) {
   if (descriptor.source.empty() && lists.names.empty()) {
     if (lists.files.size() == tensors.size()) return lists.files;
@@ -35,6 +36,11 @@ std::vector<std::string> matchFiles(const TestDescriptor& descriptor, const Tens
                                 lists.files.size(), role, quoteList(tensors)));
   }
   requirePaired(descriptor, lists, key);
+  // A descriptor has a name that is not UTF-8 as JSON can hold it.
+  const std::unordered_set<std::string_view> listed(lists.names.begin(), lists.names.end());
+  for (std::string& name : tensors) {
+    if (!listed.contains(name)) name = asInJson(name);
+  }
   // A graph may list one tensor as several outputs, each with a file of its own.
   std::unordered_map<std::string_view, std::vector<size_t>> open_positions;
   for (size_t i = tensors.size(); i-- > 0;) open_positions[tensors[i]].push_back(i);
@@ -119,6 +125,29 @@ void forEachInput(const TestDescriptor& descriptor, const Block& block, Visit vi
   }
 }
 
+/// The shapes in the files of the dynamic inputs, or none if one cannot be read. That is left to
+/// loadInputs(), so that a graph that fails its checks still gets its verdict.
+InputShapes shapesInFiles(const TestDescriptor& descriptor, const Graph& graph) {
+  if (!hasDynamicShapes(graph)) return {};
+  InputShapes shapes(graph.blocks.front().inputs.size());
+  try {
+    forEachInput(descriptor, graph.blocks.front(), [&](size_t i, auto& tensor, const Path& file) {
+      if (isDynamic(tensor)) shapes[i] = shapeInFile(file, tensor);
+    });
+  } catch (const CannotRun&) {
+    return {};
+  }
+  return shapes;
+}
+
+/// A descriptor has a name that is not UTF-8 as JSON can hold it.
+Variable* findVariable(VariableStore& store, const std::string& name) {
+  if (Variable* variable = store.find(name)) return variable;
+  const auto found = std::ranges::find_if(
+      store.state(), [&](const auto& entry) { return asInJson(entry.first) == name; });
+  return found == store.state().end() ? nullptr : &found->second;
+}
+
 Model modelOf(const TestSettings& settings, const std::shared_ptr<const Graph>& graph,
               const std::optional<std::vector<Tensor>>& inputs) {
   const TestDescriptor& descriptor = settings.descriptor;
@@ -148,7 +177,11 @@ TestCase::TestCase(TestSettings settings, std::shared_ptr<const Graph> graph,
 
 void TestCase::loadVariables() {
   try {
-    assay::loadVariables(descriptor(), model_.variables(), settings_.options.mode);
+    for (size_t i = 0; Variable * variable : listedVariables()) {
+      const Path file = descriptor().folder / descriptor().variables.files[i++];
+      variable->value = loadTensor(file, *variable->declared, settings_.options.mode);
+      variable->is_written = true;
+    }
   } catch (const CannotRun& error) {
     if (model_.status() == GraphStatus::Valid) throw;
     variable_error_ = error;
@@ -188,7 +221,14 @@ std::vector<std::string> TestCase::outputFiles() const {
 }
 
 std::vector<Variable*> TestCase::listedVariables() const {
-  return assay::listedVariables(descriptor(), model_.variables());
+  requirePaired(descriptor(), descriptor().variables, "variable");
+  std::vector<Variable*> variables;
+  for (const std::string& name : descriptor().variables.names) {
+    if (variables.emplace_back(findVariable(model_.variables(), name)) != nullptr) continue;
+    refuse(descriptor(),
+           fmt::format("variable_name lists {}, but the graph has no such variable", quote(name)));
+  }
+  return variables;
 }
 
 Evaluation TestCase::evaluate() {
@@ -212,8 +252,8 @@ Tensor loadTensor(const Path& path, const TensorDecl& tensor, Mode mode) {
     const DType storage = storageIn(mode, tensor.type);
     return tensor.origin ? readOldNpy(path, tensor, storage)
                          : readNpy(path, tensor.type, tensor.shape, storage);
-  } catch (const CannotRun& trouble) {
-    throw CannotRun(fmt::format("{} (the file of tensor {})", trouble.what(), quote(tensor.name)));
+  } catch (const CannotRun& error) {
+    throw CannotRun(fmt::format("{} (the file of tensor {})", error.what(), quote(tensor.name)));
   }
 }
 
@@ -232,47 +272,6 @@ std::vector<Tensor> loadInputs(const TestDescriptor& descriptor, const Graph& gr
                  inputs[i] = loadTensor(file, tensor);
                });
   return inputs;
-}
-
-InputShapes shapesInFiles(const TestDescriptor& descriptor, const Graph& graph) {
-  if (!hasDynamicShapes(graph)) return {};
-  InputShapes shapes(graph.blocks.front().inputs.size());
-  try {
-    forEachInput(descriptor, graph.blocks.front(), [&](size_t i, auto& tensor, const Path& file) {
-      if (isDynamic(tensor)) shapes[i] = shapeInFile(file, tensor);
-    });
-  } catch (const CannotRun&) {
-    return {};
-  }
-  return shapes;
-}
-
-Graph readTestGraph(const TestDescriptor& descriptor, const Options& options) {
-  Graph graph = readGraph(descriptor.graphPath(), options);
-  if (!hasDynamicShapes(graph)) return graph;
-  return withFileName(descriptor.graphPath(),
-                      [&] { return resolveShapes(graph, shapesInFiles(descriptor, graph)); });
-}
-
-std::vector<Variable*> listedVariables(const TestDescriptor& descriptor, VariableStore& store) {
-  requirePaired(descriptor, descriptor.variables, "variable");
-  std::vector<Variable*> variables;
-  for (const std::string& name : descriptor.variables.names) {
-    if (variables.emplace_back(store.find(name)) != nullptr) continue;
-    refuse(descriptor,
-           fmt::format("variable_name lists {}, but the graph has no such variable", quote(name)));
-  }
-  return variables;
-}
-
-void loadVariables(const TestDescriptor& descriptor, VariableStore& store, Mode mode) {
-  const std::vector<Variable*> variables = listedVariables(descriptor, store);
-  for (size_t i = 0; i < variables.size(); ++i) {
-    Variable& variable = *variables[i];
-    variable.value =
-        loadTensor(descriptor.folder / descriptor.variables.files[i], *variable.declared, mode);
-    variable.is_written = true;
-  }
 }
 
 std::vector<std::string> outputFileNames(const TestDescriptor& descriptor, const Graph& graph) {

@@ -91,20 +91,6 @@ void addTensorFile(OutputFiles& files, const Path& path, const Tensor& value,
 /// Throws a CannotRun if the lists do not match the graph, or a file does not match its tensor.
 std::vector<Tensor> loadInputs(const TestDescriptor& descriptor, const Graph& graph);
 
-/// The shapes in the files of the dynamic inputs, or none if there is trouble with one. That is
-/// left to loadInputs(), so that a graph that fails its checks still gets its verdict.
-InputShapes shapesInFiles(const TestDescriptor& descriptor, const Graph& graph);
-
-/// The descriptor's graph, with its dynamic shapes resolved from the input files.
-Graph readTestGraph(const TestDescriptor& descriptor, const Options& options);
-
-/// The variable for each entry of the descriptor's variable lists. Throws a CannotRun if they are
-/// not paired, or name a variable that the graph lacks.
-std::vector<Variable*> listedVariables(const TestDescriptor& descriptor, VariableStore& store);
-
-/// Gives those variables the values in their files.
-void loadVariables(const TestDescriptor& descriptor, VariableStore& store, Mode mode);
-
 /// The descriptor's file name for each output of the entry block, in the block's order.
 std::vector<std::string> outputFileNames(const TestDescriptor& descriptor, const Graph& graph);
 

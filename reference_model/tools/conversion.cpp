@@ -172,6 +172,16 @@ void addTest(OutputFiles& files, const Path& folder, const TestCase& original,
   test.tosa_file = "model.tosa";
   test.inputs = numberedFiles(entry.inputs, "input");
   test.variables = numberedFiles(source.variables.names, "variable");
+  // Running the new test must not write over its own files, or over the old test's outputs.
+  const auto is_unsafe = [&](const Path& file) {
+    const std::string name = file.lexically_normal();
+    return file.is_absolute() || name.starts_with("..") ||
+           std::ranges::count(test.inputs.files, name) +
+                   std::ranges::count(test.variables.files, name) >
+               0;
+  };
+  if (std::ranges::any_of(test.outputs.files, is_unsafe))
+    test.outputs = numberedFiles(entry.outputs, "output");
   const std::vector<Tensor> inputs = loadInputs(source, graph);
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i]) addNpy(files, folder / test.inputs.files[i], inputs[i]);

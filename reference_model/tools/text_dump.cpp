@@ -26,9 +26,9 @@ TextDumper::TextDumper(std::FILE* log, bool with_values, const std::string& fp_f
   const char* end = fp_format.data() + fp_format.size();
   const char* rest = std::from_chars(fp_format.data(), end, width_).ptr;
   if (rest != end && *rest == '.') rest = std::from_chars(rest + 1, end, precision_).ptr;
-  constexpr int kMostDigits = 99;
+  constexpr int kMaxDigits = 99;
   if (rest != end || std::min(width_, precision_) < 0 ||
-      std::max(width_, precision_) > kMostDigits) {
+      std::max(width_, precision_) > kMaxDigits) {
     throw CannotRun(fmt::format(
         "--fp_format is {}, but must be a width and a precision such as 0.5", quote(fp_format)));
   }

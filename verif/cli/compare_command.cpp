@@ -88,7 +88,6 @@ int compareCommand(const Arguments& arguments) {
   addJudgingFlags(app, request);
   addReportFlags(app, reports, style);
   if (!parseArguments(app, arguments)) return 0;
-  requireSeparateReports(reports, {request.test, request.waivers, request.debug_info});
   return report(analyseWithProgress(std::move(request), flags), reports, style);
 }
 

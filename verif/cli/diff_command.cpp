@@ -8,7 +8,6 @@
 #include "cli/findings_flags.h"
 #include "core/progress_bar.h"
 #include "findings/dump_analysis.h"
-#include "tools/file_clashes.h"
 
 namespace assay {
 namespace {
@@ -41,25 +40,18 @@ void addJudgingFlags(CLI::App& app, AnalysisRequest& request) {
       "Find the origins, but not their causes");
   app.add_flag("--variables-from-files", request.variables_from_files,
                "Start variables from the descriptor's files");
-  app.add_option("--reproducer", request.reproducers, "Write each origin as a test in this folder");
+  app.add_option("--reproducer", request.reproducers, "Write each origin as a test in this folder")
+      ->type_name(kOutput);
   addModelFlags(app, request.model);
 }
 
 void addReportFlags(CLI::App& app, ReportFiles& reports, TerminalStyle& style) {
-  app.add_option("--html", reports.html, "Write one self-contained HTML page");
-  app.add_option("--json", reports.json, "Write the findings as JSON");
-  app.add_option("--junit", reports.junit, "Write JUnit XML");
-  app.add_option("--overlay", reports.overlay, "Write node data for Model Explorer");
+  app.add_option("--html", reports.html, "Write one self-contained HTML page")->type_name(kReport);
+  app.add_option("--json", reports.json, "Write the findings as JSON")->type_name(kReport);
+  app.add_option("--junit", reports.junit, "Write JUnit XML")->type_name(kReport);
+  app.add_option("--overlay", reports.overlay, "Write node data for Model Explorer")
+      ->type_name(kReport);
   app.add_flag("--all", style.everything, "Print every origin in detail, and every tensor");
-}
-
-void requireSeparateReports(const ReportFiles& reports, std::initializer_list<Path> inputs) {
-  FileRoles roles;
-  for (const Path& input : inputs) roles.assign(input, "an input");
-  roles.assign(reports.html, "the --html report");
-  roles.assign(reports.json, "the --json report");
-  roles.assign(reports.junit, "the --junit report");
-  roles.assign(reports.overlay, "the --overlay");
 }
 
 int report(const Findings& findings, const ReportFiles& reports, TerminalStyle style) {
@@ -91,8 +83,6 @@ int diffCommand(const Arguments& arguments) {
   addJudgingFlags(app, request);
   addReportFlags(app, reports, style);
   if (!parseArguments(app, arguments)) return 0;
-  requireSeparateReports(
-      reports, {request.test, request.waivers, request.debug_info, request.dump_options.map});
 
   return report(analyseWithProgress(std::move(request)), reports, style);
 }

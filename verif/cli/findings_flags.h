@@ -12,9 +12,6 @@ namespace assay {
 void addJudgingFlags(CLI::App& app, AnalysisRequest& request);
 void addReportFlags(CLI::App& app, ReportFiles& reports, TerminalStyle& style);
 
-/// Refuses a report that would replace another, or one of the files that the command reads.
-void requireSeparateReports(const ReportFiles& reports, std::initializer_list<Path> inputs);
-
 inline constexpr int kMostJobs = 1024;
 /// Refuses a value that is negative or not finite.
 void requireFromZero(const std::string& flag, double value);

@@ -60,7 +60,7 @@ void addFlags(CLI::App& app, Flags& flags) {
   app.add_flag("--minimize", request.minimize,
                "Write only the fewest cases with the same coverage");
   app.add_option("--json", flags.json, "Write the full coverage report to this file")
-      ->type_name(kOutput);
+      ->type_name(kReport);
   addModelFlags(app, request.selection.model);
   app.get_option("--tosa_version")->description("The version to write: 1.0 (default) or 1.1");
 }

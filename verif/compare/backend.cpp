@@ -6,7 +6,7 @@
 
 #include "core/shape.h"
 #include "core/text.h"
-#include "runtime/subgraph_traverser.h"
+#include "runtime/model.h"
 
 namespace assay {
 namespace {
@@ -56,12 +56,11 @@ BackendResult runChecked(const Backend& backend, const Graph& graph,
 }
 
 BackendResult ModelBackend::run(const Graph& graph, std::span<const Tensor> inputs) const {
-  SubgraphTraverser model(graph, options_);
-  const GraphStatus status = model.evaluateAll(inputs);
-  if (status == GraphStatus::Valid) return {model.outputs()};
+  const Evaluation result = Model(graph, options_).evaluate(inputs);
+  if (result.status == GraphStatus::Valid) return {result.outputs};
   return {.failure = {{BackendFailure::Kind::Rejected,
-                       fmt::format("the model calls the graph {}", nameOf(status)),
-                       describe(model.diagnostics())}}};
+                       fmt::format("the model calls the graph {}", nameOf(result.status)),
+                       describe(result.diagnostics)}}};
 }
 
 }  // namespace assay

@@ -20,9 +20,13 @@ TensorValues paired(std::span<const TensorId> ids, std::span<const Tensor> value
 
 }  // namespace
 
-Bench::Bench(const Graph& graph, SubgraphTraverser& model, std::span<const Tensor> inputs,
+Bench::Bench(const Graph& graph, Model& model, std::span<const Tensor> inputs,
              const Backend& backend, const BenchOptions& options)
-    : model_(model), inputs_(inputs), backend_(backend), options_(options), cutter_(graph, model) {
+    : model_(model),
+      inputs_(inputs),
+      backend_(backend),
+      options_(options),
+      cutter_(graph, model.traverser()) {
   const ModelBackend own(options.diff.model);
   const Backend& reference = options.reference != nullptr ? *options.reference : own;
   TensorValues values = paired(cutter_.block().inputs, inputs);

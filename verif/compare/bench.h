@@ -26,8 +26,8 @@ struct BenchOptions {
 class Bench {
  public:
   /// The inputs must make the graph VALID. All arguments must outlive this.
-  Bench(const Graph& graph, SubgraphTraverser& model, std::span<const Tensor> inputs,
-        const Backend& backend, const BenchOptions& options);
+  Bench(const Graph& graph, Model& model, std::span<const Tensor> inputs, const Backend& backend,
+        const BenchOptions& options);
 
   const Cutter& cutter() const { return cutter_; }
   const BenchOptions& options() const { return options_; }
@@ -58,7 +58,7 @@ class Bench {
   /// Adds the limits, and what another reference makes of the operands that the backend had.
   void complete(Observation& observation) const;
 
-  SubgraphTraverser& model_;
+  Model& model_;
   std::span<const Tensor> inputs_;
   const Backend& backend_;
   const BenchOptions& options_;

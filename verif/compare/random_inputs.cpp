@@ -58,30 +58,26 @@ Tensor draw(const TensorDecl& declared, Range range, std::mt19937_64& random) {
 
 }  // namespace
 
-bool isValidOn(SubgraphTraverser& model, std::span<const Tensor> inputs) {
-  const VariableStore::State variables = model.variables().state();
-  const GraphStatus status = model.evaluateAll(inputs);
-  model.variables().restore(variables);
-  model.forgetEvaluation();
-  return status == GraphStatus::Valid;
+bool isValidOn(Model& model, std::span<const Tensor> inputs) {
+  return model.evaluate(inputs).status == GraphStatus::Valid;
 }
 
-RandomInputs drawInputs(SubgraphTraverser& model, uint64_t seed, int run) {
+RandomInputs drawInputs(Model& model, uint64_t seed, int run) {
   std::seed_seq sequence{seed, seed >> 32, static_cast<uint64_t>(run)};
   std::mt19937_64 random(sequence);
-  for (const TensorId id : model.linked().inputs) {
-    const TensorDecl& input = model.linked().tensor(id);
-    if (!isDynamic(input) || model.edition() == Edition::Tosa10) continue;
+  for (const TensorId id : model.traverser().linked().inputs) {
+    const TensorDecl& input = model.traverser().linked().tensor(id);
+    if (!isDynamic(input) || model.traverser().edition() == Edition::Tosa10) continue;
     throw CannotRun("input " + quote(input.name) + " has the dynamic shape " +
                     formatDeclaredShape(input) +
                     ": give a desc.json with inputs, or run tosa_assay infer-shapes first");
   }
-  const int first = model.allTraversers().size() > 1 ? kFirstSmallRange : 0;
+  const int first = model.traverser().allTraversers().size() > 1 ? kFirstSmallRange : 0;
   for (RandomInputs inputs;; ++inputs.redraws) {
     const Range range = kRanges[first + inputs.redraws / kDrawsPerRange];
     inputs.tensors.clear();
-    for (const TensorId id : model.linked().inputs) {
-      inputs.tensors.push_back(draw(model.linked().tensor(id), range, random));
+    for (const TensorId id : model.traverser().linked().inputs) {
+      inputs.tensors.push_back(draw(model.traverser().linked().tensor(id), range, random));
     }
     inputs.is_valid = isValidOn(model, inputs.tensors);
     if (inputs.is_valid || range.highest == 0) return inputs;

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "runtime/subgraph_traverser.h"
+#include "runtime/model.h"
 
 namespace assay {
 
@@ -17,9 +17,9 @@ struct RandomInputs {
 
 /// Inputs for a validated graph, the same on every host for one seed and run. A draw that makes the
 /// graph UNPREDICTABLE is repeated, from ever narrower ranges.
-RandomInputs drawInputs(SubgraphTraverser& model, uint64_t seed, int run);
+RandomInputs drawInputs(Model& model, uint64_t seed, int run);
 
 /// Whether the graph is VALID on these inputs. Its variables stay as they were.
-bool isValidOn(SubgraphTraverser& model, std::span<const Tensor> inputs);
+bool isValidOn(Model& model, std::span<const Tensor> inputs);
 
 }  // namespace assay

@@ -5,8 +5,10 @@
 #include <type_traits>
 
 #include "core/elements.h"
+#include "core/float_environment.h"
 #include "core/text.h"
 #include "cosim/simulation.h"
+#include "io/command_files.h"
 #include "report/report_files.h"
 #include "report/terminal.h"
 #include "tosa_assay/cosim.h"
@@ -27,6 +29,7 @@ template <class Call>
 auto guarded(void* pointer, Call call) {
   using Result = decltype(call(std::declval<Handle&>()));
   auto* handle = static_cast<Handle*>(pointer);
+  const DefaultFloatEnvironment exact;
   try {
     if (handle != nullptr && handle->error.empty()) return call(*handle);
   } catch (const std::exception& trouble) {
@@ -188,6 +191,9 @@ void tosa_assay_only_dumped(void* handle) {
 
 int tosa_assay_finish(void* handle, const char* json_file) {
   return guarded(handle, [&](Handle& h) {
+    CommandFiles command;
+    const CommandFiles::Scope scope(&command);
+    command.expectReport(textOf(json_file));
     const Findings findings = h.simulation->finish(h.only_dumped);
     OutputFiles files;
     addReports(files, {.json = textOf(json_file)}, findings);

@@ -10,9 +10,6 @@
 #include "core/text.h"
 #include "findings/analysis.h"
 #include "findings/origin_details.h"
-#include "runtime/tensor_recorder.h"
-#include "runtime/variable_store.h"
-#include "testcase/test_case.h"
 #include "testcase/test_locator.h"
 #include "tools/tensor_dump.h"
 
@@ -39,42 +36,33 @@ void requireIndex(int64_t index, int64_t count, std::string_view what, const std
                               index, count));
 }
 
-Simulation::Simulation(const Path& test)
-    : test_(test),
-      descriptor_(locateTest(test)),
-      graph_(readTestGraph(descriptor_, {})),
-      model_(graph_) {
-  if (withFileName(descriptor_.graphPath(), [&] { return model_.validateGraph(); }) ==
-      GraphStatus::Valid) {
-    inputs_ = loadInputs(descriptor_, graph_);
-    const VariableStore::State variables = model_.variables().state();
-    expected_ = recordTensors(model_, inputs_);
-    model_.variables().restore(variables);
-  }
-  if (model_.status() != GraphStatus::Valid) {
+Simulation::Simulation(const Path& test) : path_(test), test_({.descriptor = locateTest(test)}) {
+  const Evaluation result = recordTensors(test_.model(), test_.inputs(), expected_);
+  if (result.status != GraphStatus::Valid) {
     refuseFile(test, fmt::format("the test is {}, so no device can be judged by it\n{}",
-                                 nameOf(model_.status()), describe(model_.diagnostics())));
+                                 nameOf(result.status), describe(result.diagnostics)));
   }
   DumpNames names;
   for (TensorId id = 0; id < std::ssize(expected_); ++id) {
-    keys_.push_back(names.pathOf({&model_.linked(), {}}, id));
+    keys_.push_back(names.pathOf({&block(), {}}, id));
     // A variable that nothing writes keeps its first value.
-    if (!expected_[id]) expected_[id] = model_.linked().tensor(id).value;
+    if (!expected_[id]) expected_[id] = block().tensor(id).value;
   }
 }
 
 TensorId Simulation::idOf(const std::string& tensor) const {
-  const TensorId id = model_.linked().find(tensor);
+  const TensorId id = block().find(tensor);
   if (id == kNone || !expected_[id])
-    refuseFile(descriptor_.graphPath(), "the main block has no value named " + quote(tensor));
+    refuseFile(test_.descriptor().graphPath(),
+               "the main block has no value named " + quote(tensor));
   return id;
 }
 
 const Node& Simulation::producerOf(const std::string& tensor) const {
-  const NodeId producer = model_.linked().tensors[idOf(tensor)].producer;
+  const NodeId producer = block().tensors[idOf(tensor)].producer;
   if (producer == kNone)
     throw CannotRun(fmt::format("tensor {} is not the result of one node", quote(tensor)));
-  return model_.linked().node(producer);
+  return block().node(producer);
 }
 
 void Simulation::put(const std::string& tensor, int64_t index, std::optional<uint64_t> bits) {
@@ -101,7 +89,7 @@ Submission Simulation::submit(const std::string& tensor) {
     if (origin.key == key) submission = explainOrigin(origin);
   };
   const std::vector<TensorFinding> findings =
-      diffRun(model_, inputs_, *this, {.on_origin = on_origin}).tensors;
+      diffRun(test_.model(), test_.inputs(), *this, {.on_origin = on_origin}).tensors;
   const auto finding = std::find_if(findings.rbegin(), findings.rend(),
                                     [&](const TensorFinding& f) { return f.key == key; });
   if (finding == findings.rend() || finding->state == TensorState::Unobserved) {
@@ -119,13 +107,13 @@ Submission Simulation::submit(const std::string& tensor) {
 
 Findings Simulation::finish(bool only_dumped) {
   const AnalysisOptions options{.only_dumped = only_dumped};
-  Analysis analysis(model_, options);
-  analysis.add(inputs_, *this, {"the simulation"});
+  Analysis analysis(test_.model(), options);
+  analysis.add(test_.inputs(), *this, {"the simulation"});
   Findings findings = analysis.finish();
   if (std::ranges::count(findings.unjudged, Unjudged::Kind::Run, &Unjudged::kind) > 0) {
     throw CannotRun("no result of any operator was put, so there is nothing to judge");
   }
-  findings.test = test_.native();
+  findings.test = path_.native();
   return findings;
 }
 

@@ -6,8 +6,7 @@
 
 #include "diff/device_run.h"
 #include "findings/findings.h"
-#include "io/descriptor.h"
-#include "runtime/subgraph_traverser.h"
+#include "testcase/test_case.h"
 
 namespace assay {
 
@@ -34,15 +33,13 @@ class Simulation : private DeviceRun {
   Findings finish(bool only_dumped);
 
  private:
+  const LinkedBlock& block() const { return test_.model().traverser().linked(); }
   TensorId idOf(const std::string& tensor) const;
   bool has(const std::string& key) const override { return device_.contains(key); }
   DeviceTensor load(const std::string& key) const override { return device_.at(key); }
 
-  Path test_;
-  TestDescriptor descriptor_;
-  Graph graph_;
-  SubgraphTraverser model_;
-  std::vector<Tensor> inputs_;
+  Path path_;
+  TestCase test_;
   /// By tensor.
   std::vector<Tensor> expected_;
   std::vector<std::string> keys_;

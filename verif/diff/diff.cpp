@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/float_environment.h"
 #include "diff/walker.h"
 
 namespace assay {
@@ -16,8 +17,10 @@ bool needsWholeEvaluation(const SubgraphTraverser& model) {
 
 }  // namespace
 
-DiffResult diffRun(SubgraphTraverser& model, std::span<const Tensor> inputs, const DeviceRun& run,
+DiffResult diffRun(Model& model, std::span<const Tensor> inputs, const DeviceRun& run,
                    const DiffOptions& options) {
+  // Bounds and causes are computed outside the model, which sets this for its own work.
+  const DefaultFloatEnvironment exact;
   ReferenceRun reference(model, inputs, run);
   const auto try_choices = [&](const TieChoices& choices) {
     DiffOptions silent = options;
@@ -28,13 +31,13 @@ DiffResult diffRun(SubgraphTraverser& model, std::span<const Tensor> inputs, con
     return TrialWalk{std::move(tensors), walker.tiesMet()};
   };
   try {
-    if (model.validateGraph() != GraphStatus::Valid || needsWholeEvaluation(model)) {
+    if (model.status() != GraphStatus::Valid || needsWholeEvaluation(model.traverser())) {
       reference.evaluate();
     }
     Walker walker(model, run, options, reference, [&] { return chooseAtTies(try_choices); });
     return {.tensors = walker.walk(inputs)};
-  } catch (const InvalidTest&) {
-    return {model.status(), model.diagnostics()};
+  } catch (const InvalidTest& test) {
+    return {test.status, test.diagnostics};
   }
 }
 

@@ -10,12 +10,12 @@
 #include "diff/known_faults.h"
 #include "diff/origin.h"
 #include "diff/tensor_finding.h"
-#include "runtime/subgraph_traverser.h"
+#include "runtime/model.h"
 
 namespace assay {
 
 struct DiffOptions {
-  /// Those that the traverser was made with.
+  /// Those that the model was made with.
   Options model;
   /// A tensor's name outranks its operator, and that a limit with no target. Then the last wins.
   std::vector<Tolerance> tolerances;
@@ -38,9 +38,9 @@ struct DiffResult {
   std::vector<TensorFinding> tensors;
 };
 
-/// Runs the traverser's graph on the device's values. While those are the model's, each operator is
+/// Runs the model's graph on the device's values. While those are the model's, each operator is
 /// evaluated once. The traverser's observer is removed.
-DiffResult diffRun(SubgraphTraverser& model, std::span<const Tensor> inputs, const DeviceRun& run,
+DiffResult diffRun(Model& model, std::span<const Tensor> inputs, const DeviceRun& run,
                    const DiffOptions& options = {});
 
 }  // namespace assay

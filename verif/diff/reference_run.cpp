@@ -2,20 +2,16 @@
 
 #include <algorithm>
 
-#include "runtime/variable_store.h"
-
 namespace assay {
 
 void ReferenceRun::evaluate() {
   if (is_evaluated_) return;
-  const VariableStore::State variables = model_.variables().state();
-  const auto restore = [&](void*) {
-    model_.setObserver(nullptr);
-    model_.variables().restore(variables);
-  };
-  const std::unique_ptr<void, decltype(restore)> guard(this, restore);
-  if (model_.validateGraph() == GraphStatus::Valid) model_.setObserver(this);
-  if (model_.evaluateAll(inputs_) != GraphStatus::Valid) throw InvalidTest{};
+  const auto remove_observer = [](Model* model) { model->setObserver(nullptr); };
+  const std::unique_ptr<Model, decltype(remove_observer)> guard(&model_, remove_observer);
+  if (model_.status() == GraphStatus::Valid) model_.setObserver(this);
+  Evaluation result = model_.evaluate(inputs_);
+  if (result.status != GraphStatus::Valid)
+    throw InvalidTest{result.status, std::move(result.diagnostics)};
   is_evaluated_ = true;
 }
 
@@ -26,7 +22,7 @@ std::optional<Metrics> ReferenceRun::distanceOf(const std::string& key) const {
 
 bool ReferenceRun::wants(const LinkedBlock& block, TensorId tensor) const {
   if (block.isConstant(tensor)) return false;
-  return &block != &model_.linked() || device_.has(names_.pathOf({&block, {}}, tensor));
+  return &block != &model_.traverser().linked() || device_.has(names_.pathOf({&block, {}}, tensor));
 }
 
 void ReferenceRun::observe(const Place& place, TensorId tensor, Tensor& value) {

@@ -7,22 +7,25 @@
 
 #include "bounds/metrics.h"
 #include "diff/device_run.h"
-#include "runtime/subgraph_traverser.h"
+#include "runtime/model.h"
 #include "tools/tensor_dump.h"
 
 namespace assay {
 
-/// Thrown when the test is not VALID. The model's diagnostics say why.
-struct InvalidTest {};
+/// Thrown when the test is not VALID.
+struct InvalidTest {
+  GraphStatus status;
+  std::vector<Diagnostic> diagnostics;
+};
 
 /// The model's own run of the whole graph, and how far the dumped tensors are from it. It is needed
 /// only once the device's values have left the model's.
 class ReferenceRun : private Observer {
  public:
-  ReferenceRun(SubgraphTraverser& model, std::span<const Tensor> inputs, const DeviceRun& device)
+  ReferenceRun(Model& model, std::span<const Tensor> inputs, const DeviceRun& device)
       : model_(model), inputs_(inputs), device_(device) {}
 
-  /// Runs the model unless that is done, and leaves its variables as they were. Throws InvalidTest.
+  /// Runs the model unless that is done. Throws InvalidTest.
   void evaluate();
 
   /// These need evaluate(). Nothing for a tensor that is on no path of the model.
@@ -34,7 +37,7 @@ class ReferenceRun : private Observer {
   bool wants(const LinkedBlock& block, TensorId tensor) const override;
   void observe(const Place& place, TensorId tensor, Tensor& value) override;
 
-  SubgraphTraverser& model_;
+  Model& model_;
   std::span<const Tensor> inputs_;
   const DeviceRun& device_;
   mutable DumpNames names_;

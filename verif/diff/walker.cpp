@@ -90,15 +90,15 @@ bool isWhole(const ProducedTensor& produced) {
 
 }  // namespace
 
-Walker::Walker(SubgraphTraverser& model, const DeviceRun& device, const DiffOptions& options,
+Walker::Walker(const Model& model, const DeviceRun& device, const DiffOptions& options,
                ReferenceRun& reference, std::function<TieChoices()> choose)
     : model_(model),
       device_(device),
       options_(options),
       reference_(reference),
       choose_(std::move(choose)),
-      evaluator_(options.model, model.edition(), elementsOf(model)),
-      inspector_(model, device, options, evaluator_, reference) {}
+      evaluator_(options.model, model.traverser().edition(), elementsOf(model.traverser())),
+      inspector_(model.traverser(), device, options, evaluator_, reference) {}
 
 std::vector<TensorFinding> Walker::walk(std::span<const Tensor> inputs) {
   for (const auto& [name, variable] : model_.variables().state()) {
@@ -106,7 +106,7 @@ std::vector<TensorFinding> Walker::walk(std::span<const Tensor> inputs) {
   }
   Values values;
   for (const Tensor& input : inputs) values.push_back(exactly(input));
-  runBlock({&model_.linked(), {}}, std::move(values));
+  runBlock({&model_.traverser().linked(), {}}, std::move(values));
   return inspector_.takeFindings();
 }
 
@@ -239,7 +239,7 @@ Walker::Values Walker::runControlFlow(const BlockRun& run, NodeId id, Values ope
     frames.push_back(frame);
     return runBlock({&called, frames}, std::move(inputs));
   };
-  ControlFlow<DeviceValue> flow(model_, run.block(), id, std::move(operands));
+  ControlFlow<DeviceValue> flow(model_.traverser(), run.block(), id, std::move(operands));
   bool follows_fault = false;
   std::string reason;
   while (const std::optional<DeviceValue> condition = flow.nextCondition(call)) {

@@ -16,7 +16,7 @@ namespace assay {
 class Walker {
  public:
   /// `choose` is called at the first near tie of a condition.
-  Walker(SubgraphTraverser& model, const DeviceRun& device, const DiffOptions& options,
+  Walker(const Model& model, const DeviceRun& device, const DiffOptions& options,
          ReferenceRun& reference, std::function<TieChoices()> choose);
 
   /// Throws InvalidTest.
@@ -44,7 +44,7 @@ class Walker {
                          std::span<const DeviceValue> sources);
   void write(BlockRun& run, const ProducedTensor& produced, DeviceValue value);
 
-  SubgraphTraverser& model_;
+  const Model& model_;
   const DeviceRun& device_;
   const DiffOptions& options_;
   ReferenceRun& reference_;

@@ -58,15 +58,17 @@ double observedShare(const std::vector<TensorFinding>& tensors) {
 
 }  // namespace
 
-Analysis::Analysis(SubgraphTraverser& model, const AnalysisOptions& options)
+Analysis::Analysis(Model& model, const AnalysisOptions& options)
     : model_(model),
       options_(options),
       explainer_(options.diff.model.max_memory),
-      collector_(options.errata) {}
+      collector_(options.errata) {
+  if (!options.reproducers.empty()) files_.replaceFolder(options.reproducers);
+}
 
 void Analysis::checkErrata() const {
   std::vector<const Block*> blocks;
-  for (const SubgraphTraverser* traverser : model_.allTraversers())
+  for (const SubgraphTraverser* traverser : model_.traverser().allTraversers())
     blocks.push_back(traverser->linked().block);
   withFileName(options_.errata_file, [&] { checkErrataFit(options_.errata, blocks); });
 }
@@ -96,7 +98,7 @@ DiffResult Analysis::add(std::span<const Tensor> inputs, const DeviceRun& run, D
 }
 
 void Analysis::noteUnjudged(const std::vector<TensorFinding>& tensors, int dump) {
-  for (Unjudged& unjudged : unjudgedIn(tensors, model_.block().outputs)) {
+  for (Unjudged& unjudged : unjudgedIn(tensors, model_.traverser().block().outputs)) {
     unjudged.dump = dump;
     if (unjudged_.emplace(unjudged.kind, unjudged.tensor).second) {
       findings_.unjudged.push_back(std::move(unjudged));
@@ -112,12 +114,13 @@ DiffResult Analysis::addPart(std::span<const Tensor> inputs, const DeviceRun& ru
     if (options_.diff.on_origin) options_.diff.on_origin(origin);
     noteOrigin(origin);
   };
-  if (!options_.errata_file.empty() && model_.validateGraph() == GraphStatus::Valid) checkErrata();
+  if (!options_.errata_file.empty() && model_.status() == GraphStatus::Valid) checkErrata();
   DiffResult result = diffRun(model_, inputs, run, options);
   findings_.status = worseOf(findings_.status, result.status);
   if (result.status != GraphStatus::Valid) findings_.diagnostics = result.diagnostics;
   for (TensorFinding& tensor : result.tensors) {
-    if (const Node* node = producerOf(tensor, model_)) tensor.layer = options_.layers.of(*node);
+    if (const Node* node = producerOf(tensor, model_.traverser()))
+      tensor.layer = options_.layers.of(*node);
   }
   merge(result.tensors);
   return result;
@@ -146,10 +149,10 @@ void Analysis::noteOrigin(const Origin& origin) {
   const Explanation explanation = options_.find_causes ? explainer_.explain(origin) : Explanation();
   if (!options_.save_errata.empty()) collector_.add(explanation.errata);
   OriginFinding finding = explainedFinding(origin, explanation);
-  finding.suspects = suspectsOf(origin.tensors, origin.finding, model_);
+  finding.suspects = suspectsOf(origin.tensors, origin.finding, model_.traverser());
   for (Suspect& suspect : finding.suspects) {
     const TensorFinding result{.block = suspect.block, .node = suspect.node};
-    suspect.layer = options_.layers.of(*producerOf(result, model_));
+    suspect.layer = options_.layers.of(*producerOf(result, model_.traverser()));
   }
   if (!is_new && is_waived(finding)) return;
   finding.dump = static_cast<int>(findings_.dumps.size()) - 1;
@@ -172,13 +175,13 @@ void Analysis::addFailure(const std::string& key, TensorId id, OriginFinding fai
                           const CutTest& test) {
   auto tensor = std::ranges::find(findings_.tensors, key, &TensorFinding::key);
   if (tensor == findings_.tensors.end()) {
-    tensor = findings_.tensors.insert(tensor, unseenConstant(model_.linked(), id, key));
+    tensor = findings_.tensors.insert(tensor, unseenConstant(model_.traverser().linked(), id, key));
   }
   if (seen_.contains(key)) return;
   tensor->state = TensorState::Origin;
   TensorFinding alone = *tensor;
   alone.inputs.clear();
-  failure.suspects = suspectsOf({&alone, 1}, 0, model_);
+  failure.suspects = suspectsOf({&alone, 1}, 0, model_.traverser());
   Seen& seen = seen_[key];
   seen = {.finding = std::move(failure)};
   seen.bug = fmt::format("{} {}", seen.finding.cause.name, tensor->op);

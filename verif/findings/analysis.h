@@ -39,7 +39,7 @@ struct AnalysisOptions {
 class Analysis {
  public:
   /// Both arguments must outlive this.
-  Analysis(SubgraphTraverser& model, const AnalysisOptions& options);
+  Analysis(Model& model, const AnalysisOptions& options);
 
   /// Adds a run of the whole graph, which must stand alone: what it leaves unjudged stays so,
   /// whatever other runs show. Returns the run's own result. Once a test is not VALID, there is no
@@ -72,11 +72,11 @@ class Analysis {
   void listOrigins();
   void noteUnjudged(const std::vector<TensorFinding>& tensors, int dump);
 
-  SubgraphTraverser& model_;
+  Model& model_;
   const AnalysisOptions& options_;
   Explainer explainer_;
   ErrataCollector collector_;
-  OutputFiles files_;
+  OutputFiles files_{"reproducer"};
   Findings findings_;
   /// These are by the tensors' keys.
   std::unordered_map<std::string, int> positions_;

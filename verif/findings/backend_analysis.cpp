@@ -17,9 +17,23 @@
 namespace assay {
 namespace {
 
-TestDescriptor descriptorOf(const CompareRequest& request) {
-  const bool is_bare = request.graph != nullptr || locateGraph(request.test) == request.test;
-  return is_bare ? bareDescriptor(request.test) : locateTest(request.test);
+TestCase testOf(CompareRequest request) {
+  if (request.graph == nullptr && locateGraph(request.test) == request.test)
+    request.descriptor = bareDescriptor(request.test);
+  return testCaseOf(request);
+}
+
+/// A backend finds a variable's first value in the graph, so that is where a file's value goes.
+Graph withFirstValues(const TestCase& test) {
+  Graph graph = test.graph();
+  for (Block& block : graph.blocks) {
+    for (TensorDecl& tensor : block.tensors) {
+      if (!tensor.is_variable || !test.settings().variables_from_files) continue;
+      const Variable* variable = test.model().variables().find(variableNameOf(tensor));
+      if (variable != nullptr && variable->value) tensor.value = variable->value;
+    }
+  }
+  return graph;
 }
 
 class BackendAnalysis {
@@ -27,10 +41,10 @@ class BackendAnalysis {
   BackendAnalysis(const CompareRequest& request, const Backend& backend)
       : request_(request),
         backend_(backend),
-        descriptor_(descriptorOf(request)),
-        graph_(withFinalReads(graphFor(request, descriptor_))),
+        test_(testOf(request)),
+        graph_(withFinalReads(withFirstValues(test_))),
         model_(graph_, request.model),
-        options_(optionsFor(request, descriptor_)),
+        options_(optionsFor(request, test_.descriptor())),
         analysis_(model_, options_),
         bench_options_(request.bench),
         summary_{backend.name(), std::string(nameOf(request.mode))} {
@@ -39,12 +53,10 @@ class BackendAnalysis {
   }
 
   Findings run() {
-    const GraphStatus status =
-        withFileName(descriptor_.graphPath(), [&] { return model_.validateGraph(); });
-    if (status == GraphStatus::Valid) {
+    if (model_.status() == GraphStatus::Valid) {
       compareAllInputs();
     } else {
-      analysis_.add(inputsOfInvalidGraph(), NoRun(), {});
+      analysis_.add(test_.inputs(), NoRun(), {});
     }
     Findings findings = analysis_.finish();
     findings.test = request_.test.native();
@@ -55,7 +67,8 @@ class BackendAnalysis {
     for (OriginFinding& origin : findings.origins) {
       origin.dump = 0;
       origin.repeatability = {};
-      addContext(faults_.at(findings.tensors[origin.tensor].key), model_.linked(), origin);
+      addContext(faults_.at(findings.tensors[origin.tensor].key), model_.traverser().linked(),
+                 origin);
     }
     if (!graph_.version_note.empty())
       findings.advice.push_back("Note: " + graph_.version_note + ".");
@@ -64,31 +77,11 @@ class BackendAnalysis {
   }
 
  private:
-  bool hasOwnInputs() const { return request_.inputs || !descriptor_.source.empty(); }
-
-  /// Such a graph gets its verdict even if its inputs cannot be read.
-  std::vector<Tensor> inputsOfInvalidGraph() const {
-    try {
-      return inputsFor(request_, descriptor_, graph_);
-    } catch (const CannotRun&) {
-      return std::vector<Tensor>(model_.block().inputs.size());
-    }
-  }
-
-  /// A backend finds a variable's first value in the graph, so that is where a file's value goes.
-  void startVariablesFromFiles() {
-    loadVariables(descriptor_, model_.variables(), request_.model.mode);
-    for (Block& block : graph_.blocks) {
-      for (TensorDecl& tensor : block.tensors) {
-        const Variable* variable = model_.variables().find(variableNameOf(tensor));
-        if (tensor.is_variable && variable != nullptr) tensor.value = variable->value;
-      }
-    }
-  }
+  bool hasOwnInputs() const { return request_.inputs || !test_.descriptor().source.empty(); }
 
   void compareAllInputs() {
-    if (request_.variables_from_files) startVariablesFromFiles();
-    if (model_.block().outputs.empty()) refuseFile(request_.test, "the graph has no output");
+    if (model_.traverser().block().outputs.empty())
+      refuseFile(request_.test, "the graph has no output");
     for (int run = 0; run < request_.runs; ++run) {
       const bool is_random = run > 0 || !hasOwnInputs();
       const RandomInputs inputs = is_random ? drawInputs(model_, request_.seed, run) : ownInputs();
@@ -109,7 +102,7 @@ class BackendAnalysis {
   }
 
   RandomInputs ownInputs() {
-    RandomInputs inputs{inputsFor(request_, descriptor_, graph_)};
+    RandomInputs inputs{test_.inputs()};
     inputs.is_valid = isValidOn(model_, inputs.tensors);
     return inputs;
   }
@@ -126,7 +119,7 @@ class BackendAnalysis {
     std::set<std::string> all;
     std::set<std::string> of_run;
     for (auto fault = comparison.faults.begin(); fault != comparison.faults.end(); ++fault) {
-      const std::string key = names_.pathOf({&model_.linked(), {}}, fault->tensor);
+      const std::string key = names_.pathOf({&model_.traverser().linked(), {}}, fault->tensor);
       faults_.try_emplace(key, *fault);
       if (fault->observation->failure) continue;
       all.insert(key);
@@ -144,11 +137,11 @@ class BackendAnalysis {
     options_.diff.may_blame = [keys = std::move(blamed)](const std::string& key) {
       return keys.contains(key);
     };
-    analysis_.addPart(inputs, ObservedRun(model_.linked(), observation));
+    analysis_.addPart(inputs, ObservedRun(model_.traverser().linked(), observation));
   }
 
   void addFailures() {
-    const Cutter cutter(graph_, model_);
+    const Cutter cutter(graph_, model_.traverser());
     for (const auto& [key, fault] : faults_) {
       const Observation& shown = *fault.observation;
       if (!shown.failure) continue;
@@ -159,9 +152,9 @@ class BackendAnalysis {
 
   const CompareRequest& request_;
   const Backend& backend_;
-  TestDescriptor descriptor_;
+  TestCase test_;
   Graph graph_;
-  SubgraphTraverser model_;
+  Model model_;
   AnalysisOptions options_;
   Analysis analysis_;
   BenchOptions bench_options_;

@@ -10,7 +10,6 @@
 #include "findings/reading_hint.h"
 #include "findings/verdict.h"
 #include "testcase/test_case.h"
-#include "testcase/test_locator.h"
 
 namespace assay {
 namespace {
@@ -18,38 +17,30 @@ namespace {
 /// A wrong layout shows in the first tensors that it touches, unless they are faulty as well.
 constexpr int kOriginsTriedForMisreading = 4;
 
-TestDescriptor descriptorOf(const DiffRequest& request) {
-  if (request.descriptor) return *request.descriptor;
-  return request.graph != nullptr ? bareDescriptor(request.test) : locateTest(request.test);
-}
-
 class DumpAnalysis {
  public:
   explicit DumpAnalysis(const DiffRequest& request)
       : request_(request),
-        descriptor_(descriptorOf(request)),
-        graph_(graphFor(request, descriptor_)),
-        model_(graph_, request.model),
-        options_(optionsFor(request, descriptor_)),
-        analysis_(model_, options_) {}
+        test_(testCaseOf(request)),
+        options_(optionsFor(request, test_.descriptor())),
+        analysis_(test_.model(), options_) {}
 
   Findings run() {
-    withFileName(descriptor_.graphPath(), [&] { return model_.validateGraph(); });
-    if (model_.status() == GraphStatus::Valid) {
-      loadTest();
-      const FileAliases aliases = fileAliasesOf(descriptor_);
+    if (test_.model().status() == GraphStatus::Valid) {
+      test_.inputs();
+      const FileAliases aliases = fileAliasesOf(test_.descriptor());
       for (const Path& path : request_.dumps) {
         const auto held = request_.arrays.find(path);
         const auto* arrays = held == request_.arrays.end() ? nullptr : &held->second;
-        if (!addDump(Dump(path, graph_, request_.dump_options, arrays, aliases))) break;
+        if (!addDump(Dump(path, test_.graph(), request_.dump_options, arrays, aliases))) break;
       }
     } else {
-      addInvalidTest();
+      analysis_.add(test_.inputs(), NoRun(), {request_.dumps.front().native()});
     }
     Findings findings = analysis_.finish();
     findings.test = request_.test.native();
-    if (!graph_.version_note.empty())
-      findings.advice.push_back("Note: " + graph_.version_note + ".");
+    if (!test_.graph().version_note.empty())
+      findings.advice.push_back("Note: " + test_.graph().version_note + ".");
     findings.advice.insert(findings.advice.end(), advice_.begin(), advice_.end());
     for (TensorFinding& tensor : findings.tensors) {
       const auto reuse = reused_by_.find(tensor.key);
@@ -60,21 +51,6 @@ class DumpAnalysis {
   }
 
  private:
-  void loadTest() {
-    inputs_ = inputsFor(request_, descriptor_, graph_);
-    if (request_.variables_from_files) loadVariables(descriptor_, model_.variables(), Mode::Normal);
-  }
-
-  /// Such a graph gets its verdict even if its inputs cannot be read.
-  void addInvalidTest() {
-    try {
-      loadTest();
-    } catch (const CannotRun&) {
-      inputs_.assign(model_.block().inputs.size(), Tensor());
-    }
-    analysis_.add(inputs_, NoRun(), {request_.dumps.front().native()});
-  }
-
   /// Returns whether the test is VALID.
   bool addDump(const Dump& dump) {
     if (request_.on_dump) request_.on_dump(DumpRun(dump));
@@ -84,10 +60,10 @@ class DumpAnalysis {
       if (request_.trust_flags || ++origins > kOriginsTriedForMisreading) return;
       const std::string flags = betterReading(dump, origin);
       if (flags.empty() || !tried.insert(flags).second) return;
-      refuseIfMisread(dump, flags, model_, inputs_, options_.diff);
+      refuseIfMisread(dump, flags, test_.model(), test_.inputs(), options_.diff);
     };
     const DiffResult result =
-        analysis_.add(inputs_, DumpRun(dump), {dump.path().native(), dump.unmatchedFiles()});
+        analysis_.add(test_.inputs(), DumpRun(dump), {dump.path().native(), dump.unmatchedFiles()});
     options_.diff.on_origin = {};
     if (result.status != GraphStatus::Valid) return false;
 
@@ -121,12 +97,9 @@ class DumpAnalysis {
   }
 
   const DiffRequest& request_;
-  TestDescriptor descriptor_;
-  Graph graph_;
-  SubgraphTraverser model_;
+  TestCase test_;
   AnalysisOptions options_;
   Analysis analysis_;
-  std::vector<Tensor> inputs_;
   std::unordered_map<std::string, std::string> reused_by_;
   std::vector<std::string> advice_;
 };

@@ -34,7 +34,7 @@ std::string betterReading(const Dump& dump, const Origin& origin) {
   return best;
 }
 
-void refuseIfMisread(const Dump& dump, const std::string& flags, SubgraphTraverser& model,
+void refuseIfMisread(const Dump& dump, const std::string& flags, Model& model,
                      std::span<const Tensor> inputs, const DiffOptions& options) {
   const auto count_origins = [&](const std::string& reading) {
     const DiffResult result = diffRun(model, inputs, DumpRun(dump, reading),

@@ -31,7 +31,7 @@ std::string betterReading(const Dump& dump, const Origin& origin);
 
 /// Diffs the dump both ways, and throws a CannotRun that names the flags if they make at least half
 /// of its origins vanish.
-void refuseIfMisread(const Dump& dump, const std::string& flags, SubgraphTraverser& model,
+void refuseIfMisread(const Dump& dump, const std::string& flags, Model& model,
                      std::span<const Tensor> inputs, const DiffOptions& options);
 
 }  // namespace assay

@@ -1,8 +1,8 @@
 #include "findings/request.h"
 
 #include "findings/analysis.h"
-#include "runtime/graph_loader.h"
 #include "testcase/test_case.h"
+#include "testcase/test_locator.h"
 
 namespace assay {
 namespace {
@@ -23,18 +23,17 @@ TestDescriptor bareDescriptor(const Path& graph) {
   return {.folder = graph.parent_path(), .tosa_file = graph.filename()};
 }
 
-Graph graphFor(const AnalysisRequest& request, const TestDescriptor& descriptor) {
-  if (request.graph == nullptr && !request.inputs) return readTestGraph(descriptor, request.model);
-  const Graph graph = request.graph != nullptr
-                          ? *request.graph
-                          : readGraph(descriptor.graphPath(), request.model.tosa_version);
-  return hasDynamicShapes(graph) && request.inputs ? resolveShapes(graph, shapesOf(*request.inputs))
-                                                   : graph;
-}
-
-std::vector<Tensor> inputsFor(const AnalysisRequest& request, const TestDescriptor& descriptor,
-                              const Graph& graph) {
-  return request.inputs ? *request.inputs : loadInputs(descriptor, graph);
+TestCase testCaseOf(const AnalysisRequest& request) {
+  const bool has_graph = request.graph != nullptr;
+  const TestDescriptor descriptor = request.descriptor ? *request.descriptor
+                                    : has_graph        ? bareDescriptor(request.test)
+                                                       : locateTest(request.test);
+  // The graph is the caller's, and outlives the request.
+  const std::shared_ptr<const Graph> graph(std::shared_ptr<void>(), request.graph);
+  return TestCase({.descriptor = descriptor,
+                   .options = request.model,
+                   .variables_from_files = request.variables_from_files},
+                  graph, request.inputs);
 }
 
 AnalysisOptions optionsFor(const AnalysisRequest& request, const TestDescriptor& descriptor) {

@@ -12,6 +12,7 @@
 
 namespace assay {
 
+class TestCase;
 struct AnalysisOptions;
 
 struct AnalysisRequest {
@@ -46,10 +47,8 @@ struct AnalysisRequest {
 
 /// One that names a graph and nothing else.
 TestDescriptor bareDescriptor(const Path& graph);
-/// The request's own graph or inputs, or else those of the descriptor.
-Graph graphFor(const AnalysisRequest& request, const TestDescriptor& descriptor);
-std::vector<Tensor> inputsFor(const AnalysisRequest& request, const TestDescriptor& descriptor,
-                              const Graph& graph);
+/// With the request's own descriptor, graph and inputs, as far as it has them.
+TestCase testCaseOf(const AnalysisRequest& request);
 
 /// Reads the files that the request names. Throws a CannotRun.
 AnalysisOptions optionsFor(const AnalysisRequest& request, const TestDescriptor& descriptor);

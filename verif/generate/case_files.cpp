@@ -2,10 +2,12 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "bounds/compliance_files.h"
 #include "core/text.h"
 #include "generate/generated_case.h"
+#include "io/command_files.h"
 #include "io/graph_file.h"
 #include "io/npy.h"
 #include "system/shell_words.h"
@@ -90,23 +92,50 @@ std::string flagsLineOf(const GeneratedCase& test) {
   return join(words, " ");
 }
 
-/// What an earlier run wrote under this name must not pass for part of the new case.
-void removeEarlierCase(const Path& folder) {
-  std::vector<std::string> names{"desc.json", "expected", "flags"};
-  std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
-    const std::string name = entry.path().filename();
-    if (name.starts_with("input-") && name.ends_with(".npy")) names.push_back(name);
+/// The cases that the folder's manifest lists.
+std::set<Path> earlierCasesIn(const Path& suite) {
+  const Path manifest = suite / kManifestName;
+  if (!statusOf(manifest)) return {};
+  // It is read only in order to be replaced.
+  const CommandFiles::Scope unrecorded(nullptr);
+  const std::string text(readFile(manifest).text());
+  if (!text.empty() && !text.starts_with(kManifestHeader.substr(0, kManifestHeader.size() - 1)))
+    refuseFile(manifest, "this lists another suite than a generated one: give another --out");
+  std::set<Path> cases;
+  std::istringstream lines(text.substr(std::min(text.size(), kManifestHeader.size())));
+  for (std::string line; std::getline(lines, line);) {
+    if (const size_t tab = line.find('\t'); tab > 0 && tab != std::string::npos)
+      cases.emplace(line.substr(0, tab));
   }
-  for (const std::string& name : names) {
-    std::filesystem::remove_all(folder / name, error);
-    if (error) refuseFile(folder / name, "cannot replace: " + error.message());
-  }
+  return cases;
+}
+
+/// What a case is written with, and the outputs of running it.
+bool isFileOfCase(const std::string& name) {
+  return name == "desc.json" || name == "test.tosa" || name == "flags" || name == "expected" ||
+         ((name.starts_with("input-") || name.starts_with("output-")) && name.ends_with(".npy"));
 }
 
 }  // namespace
 
-void writeCase(const Path& suite, const GeneratedCase& test) {
+void replaceSuite(OutputFiles& files, const Path& suite) {
+  // The manifest also vouches for cases that were copied, and so have lost their writer's mark.
+  files.replaceFolder(suite, [cases = earlierCasesIn(suite)](const Path& path) {
+    using Leftover = OutputFiles::Leftover;
+    if (path == kManifestName) return Leftover::Remove;
+    Path folder;
+    for (const Path& part : path) {
+      if (cases.contains(folder)) return isFileOfCase(part) ? Leftover::Remove : Leftover::Keep;
+      folder /= part;
+    }
+    // A case's folder, or the one above it.
+    const auto next = cases.lower_bound(path);
+    const bool holds_case = next != cases.end() && (*next == path || next->parent_path() == path);
+    return holds_case ? Leftover::Remove : Leftover::Keep;
+  });
+}
+
+void addCase(OutputFiles& files, const Path& suite, const GeneratedCase& test) {
   const Path folder = suite / test.name;
   TestDescriptor descriptor{.tosa_file = "test.tosa"};
   if (!test.graph.blocks.empty()) {
@@ -114,8 +143,6 @@ void writeCase(const Path& suite, const GeneratedCase& test) {
     descriptor.outputs = numberedFiles(test.graph.blocks.front().outputs, "output");
   }
   if (!test.evaluate) descriptor.inputs = {};
-  removeEarlierCase(folder);
-  OutputFiles files;
   files.add(folder / descriptor.tosa_file, {bytesOf(serializeGraph(test.graph))});
   for (size_t i = 0; i < descriptor.inputs.files.size(); ++i)
     addNpy(files, folder / descriptor.inputs.files[i], storableInput(test, i));
@@ -123,7 +150,6 @@ void writeCase(const Path& suite, const GeneratedCase& test) {
     files.add(folder / "flags", {bytesOf(flags), bytesOf("\n")});
   addExpected(files, folder / "expected", test, descriptor.outputs);
   files.add(folder / "desc.json", {bytesOf(describeCase(test, descriptor))});
-  files.commit();
 }
 
 std::string manifestLineOf(const GeneratedCase& test) {

@@ -8,7 +8,7 @@
 #include "cause/neighbours.h"
 #include "generate/corners.h"
 #include "generate/data_sets.h"
-#include "runtime/tensor_recorder.h"
+#include "runtime/model.h"
 
 namespace assay::generate {
 namespace {
@@ -112,28 +112,27 @@ Points rowsAndRulesOf(const Graph& graph, const std::vector<Diagnostic>& diagnos
   for (const Diagnostic& diagnostic : diagnostics) points.insert({Kind::Rule, diagnostic.rule});
   if (points.size() == 1) points.insert({Kind::SoleRule, diagnostics.front().rule});
   if (!diagnostics.empty()) return points;
-  SubgraphTraverser model(graph, {.threads = 1});
-  model.linkTensorsAndNodes();
-  for (const SubgraphTraverser* called : model.allTraversers())
-    addRows(points, called->linked(), model.edition());
+  const Model model(graph, {.threads = 1});
+  for (const SubgraphTraverser* called : model.traverser().allTraversers())
+    addRows(points, called->linked(), called->edition());
   return points;
 }
 
 Points measure(const samples::Trial& trial, const Labels& labels, const Points& known) {
   Options options = trial.options;
   options.threads = 1;
-  SubgraphTraverser model(trial.graph, options);
-  model.validateGraph();
+  Model model(trial.graph, options);
+  RunResult result{model.status(), model.staticDiagnostics()};
   std::vector<Tensor> values;
-  if (trial.evaluate && model.status() == GraphStatus::Valid)
-    values = recordTensors(model, trial.inputs);
-  Points points = rowsAndRulesOf(trial.graph, model.diagnostics());
-  if (model.status() != GraphStatus::Valid) return points;
+  if (trial.evaluate && result.status == GraphStatus::Valid)
+    result = recordTensors(model, trial.inputs, values);
+  Points points = rowsAndRulesOf(trial.graph, result.diagnostics);
+  if (result.status != GraphStatus::Valid) return points;
   constexpr std::string_view kInside = "inside:";
   for (const std::string& tag : labels.tags) {
     if (tag.starts_with(kInside)) points.insert({Kind::Inside, tag.substr(kInside.size())});
   }
-  if (trial.evaluate) addNodes(points, model, values, labels, known);
+  if (trial.evaluate) addNodes(points, model.traverser(), values, labels, known);
   return points;
 }
 

@@ -7,7 +7,6 @@
 #include "core/progress_bar.h"
 #include "core/text.h"
 #include "generate/case_series.h"
-#include "runtime/subgraph_traverser.h"
 #include "suite/staging.h"
 #include "system/scratch_folder.h"
 #include "testcase/test_case.h"
@@ -16,6 +15,8 @@ namespace assay::generate {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char* kWriter = "generate";
 
 std::vector<CaseSeries> seriesOf(const Request& request) {
   const Selection& selection = request.selection;
@@ -80,27 +81,17 @@ std::vector<size_t> minimize(const Series& series, CoverageReport& report) {
   return minimize(cases, report);
 }
 
-void requireFolder(const Path& folder) {
-  std::error_code error;
-  if (!fs::create_directories(folder, error) && error)
-    refuseFile(folder, "cannot make the folder: " + error.message());
-}
-
 Points measureFolder(const Path& folder, const Request& request, const Path& library,
                      const Points& known) {
   const ScratchFolder scratch;
   CaseFolder test = readCase(folder, request.parse_flags, request.selection.options());
   if (!test.data_gen.empty()) test = stageCase(test, scratch.path(), library);
-  const TestSettings& settings = test.settings;
-  samples::Trial trial(readTestGraph(test.descriptor(), settings.options), {});
-  trial.options = settings.options;
-  trial.evaluate = false;
+  TestCase loaded(test.settings);
+  samples::Trial trial(loaded.graph(), {});
+  trial.options = test.settings.options;
   // A graph that fails a check has its verdict, whatever its inputs are.
-  if (!settings.validate_only &&
-      SubgraphTraverser(trial.graph, trial.options).validateGraph() == GraphStatus::Valid) {
-    trial.evaluate = true;
-    trial.inputs = loadInputs(test.descriptor(), trial.graph);
-  }
+  trial.evaluate = !test.settings.validate_only && loaded.model().status() == GraphStatus::Valid;
+  if (trial.evaluate) trial.inputs = loaded.inputs();
   Labels labels{test.tags};
   for (const auto& [name, entry] : test.compliance)
     labels.data_set = std::max(labels.data_set, entry.accuracy.s);
@@ -108,7 +99,8 @@ Points measureFolder(const Path& folder, const Request& request, const Path& lib
 }
 
 /// With the files that it shares with other cases, so that their relative paths still hold.
-void copyCase(const Path& suite, const std::string& name, const Request& request) {
+void copyCase(OutputFiles& copies, const Path& suite, const std::string& name,
+              const Request& request) {
   const Path& out = request.out;
   const CaseFolder test = readCase(suite / name, request.parse_flags);
   std::set<Path> files;
@@ -122,17 +114,16 @@ void copyCase(const Path& suite, const std::string& name, const Request& request
       if (file.is_relative() && isFile(test.folder / file)) files.insert(file);
     }
   }
-  OutputFiles copies;
   for (const Path& file : files)
-    copies.add(placeInside(out, out / name, file), {mapFile(test.folder / file).bytes});
-  copies.commit();
+    copies.add(placeInside(out, out / name, file), {readFile(test.folder / file).bytes});
 }
 
 }  // namespace
 
 CoverageReport generateSuite(const Request& request) {
   const Series series(request);
-  requireFolder(request.out);
+  OutputFiles files(kWriter);
+  replaceSuite(files, request.out);
   CoverageReport report{.selection = request.selection,
                         .cases = series.size(),
                         .is_complete = request.minimize || request.measures_all};
@@ -142,13 +133,14 @@ CoverageReport generateSuite(const Request& request) {
   ProgressBar progress("writing", report.cases);
   for (int64_t i = 0; i < report.cases; progress.update(++i)) {
     const GeneratedCase test = series.at(request.minimize ? static_cast<int64_t>(kept[i]) : i);
-    writeCase(request.out, test);
+    addCase(files, request.out, test);
     manifest += manifestLineOf(test);
     if (request.minimize) continue;
     report.points.merge(request.measures_all ? pointsOf(test, report.points)
                                              : rowsAndRulesOf(test.graph, test.diagnostics));
   }
-  writeFile(request.out / "MANIFEST.tsv", manifest);
+  files.add(request.out / kManifestName, {bytesOf(manifest)});
+  files.commit();
   return report;
 }
 
@@ -158,7 +150,8 @@ CoverageReport measureSuite(const Path& suite, const Request& request) {
   std::error_code error;
   if (fs::equivalent(suite, request.out, error))
     refuseFile(request.out, "this is the suite that is to be minimized: give another --out");
-  if (request.minimize) requireFolder(request.out);
+  OutputFiles files(kWriter);
+  if (request.minimize) replaceSuite(files, request.out);
   const Path library = findGeneratorLibrary();
   CoverageReport report{.selection = request.selection, .cases = std::ssize(names)};
   std::vector<Points> cases(names.size());
@@ -172,7 +165,8 @@ CoverageReport measureSuite(const Path& suite, const Request& request) {
     if (!request.minimize) report.points.merge(std::exchange(cases[i], {}));
   }
   if (!request.minimize) return report;
-  for (const size_t index : minimize(cases, report)) copyCase(suite, names[index], request);
+  for (const size_t index : minimize(cases, report)) copyCase(files, suite, names[index], request);
+  files.commit();
   return report;
 }
 

@@ -50,9 +50,12 @@ struct GeneratedCase : samples::Trial {
   bool isPortable() const;
 };
 
-/// Writes the case's folder under `suite`. Its status and descriptor appear last.
-void writeCase(const Path& suite, const GeneratedCase& test);
+/// Adds the case's folder under `suite`.
+void addCase(OutputFiles& files, const Path& suite, const GeneratedCase& test);
+/// Makes `files` take the place of the cases that were generated into the folder before.
+void replaceSuite(OutputFiles& files, const Path& suite);
 
+inline constexpr std::string_view kManifestName = "MANIFEST.tsv";
 inline constexpr std::string_view kManifestHeader = "case\toperator\tstatus\ttag\tflags\n";
 std::string manifestLineOf(const GeneratedCase& test);
 

@@ -8,7 +8,6 @@
 #include "generate/case_series.h"
 #include "generate/values.h"
 #include "graph/subgraph.h"
-#include "runtime/tensor_recorder.h"
 #include "testcase/test_case.h"
 #include "testcase/test_locator.h"
 
@@ -22,12 +21,8 @@ constexpr auto kRounds = std::to_array<std::pair<std::string_view, Style>>(
 class LayerMaker {
  public:
   LayerMaker(const Selection& selection, uint64_t seed, const Path& network)
-      : selection_(selection),
-        seed_(seed),
-        descriptor_(locateTest(network)),
-        graph_(readTestGraph(descriptor_, selection.options())),
-        model_(graph_, selection.options()) {
-    withFileName(descriptor_.graphPath(), [&] { run(); });
+      : selection_(selection), seed_(seed), test_({locateTest(network), selection.options()}) {
+    withFileName(test_.descriptor().graphPath(), [&] { run(); });
     findLayers();
   }
 
@@ -60,19 +55,16 @@ class LayerMaker {
 
  private:
   void run() {
-    if (model_.validateGraph() == GraphStatus::Valid) {
-      const std::vector<Tensor> inputs = descriptor_.source.empty()
-                                             ? drawInputs(model_, seed_, 0).tensors
-                                             : loadInputs(descriptor_, graph_);
-      values_ = recordTensors(model_, inputs);
-    }
-    if (model_.status() == GraphStatus::Valid) return;
+    if (test_.model().status() == GraphStatus::Valid && test_.descriptor().source.empty())
+      test_.setInputs(drawInputs(test_.model(), seed_, 0).tensors);
+    const Evaluation result = recordTensors(test_.model(), test_.inputs(), values_);
+    if (result.status == GraphStatus::Valid) return;
     throw CannotRun(fmt::format("the network is {}, so no tests were made of it\n{}",
-                                nameOf(model_.status()), describe(model_.diagnostics())));
+                                nameOf(result.status), describe(result.diagnostics)));
   }
 
   bool canStandAlone(NodeId id) const {
-    const LinkedBlock& block = model_.linked();
+    const LinkedBlock& block = test_.model().traverser().linked();
     const LinkedNode& node = block.nodes[id];
     const auto is_plain = [&](TensorId tensor) {
       const TensorDecl& declared = block.tensor(tensor);
@@ -85,7 +77,7 @@ class LayerMaker {
 
   /// The integer RESCALE or CLAMP that alone reads the node's result: what an NPU fuses with it.
   NodeId epilogueOf(NodeId id) const {
-    const LinkedBlock& block = model_.linked();
+    const LinkedBlock& block = test_.model().traverser().linked();
     const TensorId result = block.nodes[id].outputs.front();
     const std::vector<NodeId>& readers = block.tensors[result].consumers;
     if (readers.size() != 1 || isFloat(block.tensor(result).type) || !canStandAlone(readers[0]))
@@ -102,7 +94,7 @@ class LayerMaker {
 
   /// Each operator alone, where all bits of its result show, and each sum with its epilogue.
   void findLayers() {
-    const LinkedBlock& block = model_.linked();
+    const LinkedBlock& block = test_.model().traverser().linked();
     for (const NodeId id : block.order) {
       const auto has_type = [&](TensorId tensor) {
         return selection_.has(block.tensor(tensor).type);
@@ -121,8 +113,9 @@ class LayerMaker {
   }
 
   GeneratedCase cut(const std::vector<NodeId>& nodes) const {
-    const LinkedBlock& block = model_.linked();
-    Graph graph{graph_.version, {cutSubgraph(block, nodes, block.nodes[nodes.back()].outputs)}};
+    const LinkedBlock& block = test_.model().traverser().linked();
+    Graph graph{test_.graph().version,
+                {cutSubgraph(block, nodes, block.nodes[nodes.back()].outputs)}};
     std::vector<Tensor> inputs;
     for (const std::string& name : graph.blocks.front().inputs)
       inputs.push_back(values_[block.find(name)]);
@@ -134,9 +127,7 @@ class LayerMaker {
 
   Selection selection_;
   uint64_t seed_;
-  TestDescriptor descriptor_;
-  Graph graph_;
-  SubgraphTraverser model_;
+  TestCase test_;
   std::vector<Tensor> values_;
   std::vector<std::vector<NodeId>> layers_;
 };

@@ -36,9 +36,8 @@ Tensor loadIfThere(const Path& path, const CaseOutput& output, Mode mode) {
 CaseOutputs::CaseOutputs(const CaseFolder& test, const Expectations& expected)
     : expected_(expected),
       test_(test.settings),
-      with_final_reads_(withFinalReads(test_.graph())),
-      model_(with_final_reads_, test_.settings().options) {
-  if (model_.validateGraph() != GraphStatus::Valid) return;
+      model_(withFinalReads(test_.graph()), test_.settings().options) {
+  if (model_.status() != GraphStatus::Valid) return;
   const TestDescriptor& descriptor = test.descriptor();
   inputs_ = test_.inputs();
   model_.variables().restore(test_.model().variables().state());
@@ -46,9 +45,9 @@ CaseOutputs::CaseOutputs(const CaseFolder& test, const Expectations& expected)
   const std::vector<std::string> files = test_.outputFiles();
   const std::vector<const TensorDecl*> declared = outputsOf(graph());
   for (size_t k = 0; k < files.size(); ++k)
-    list_.push_back({*declared[k], model_.linked().outputs[k], files[k]});
+    list_.push_back({*declared[k], model_.traverser().linked().outputs[k], files[k]});
   const std::vector<Variable*> variables = test_.listedVariables();
-  const std::map<std::string, TensorId> final_reads = finalReadsOf(model_.linked());
+  const std::map<std::string, TensorId> final_reads = finalReadsOf(model_.traverser().linked());
   for (size_t k = 0; k < variables.size(); ++k) {
     const TensorDecl& variable = *variables[k]->declared;
     const auto read = final_reads.find(variableNameOf(variable));
@@ -64,12 +63,11 @@ CaseOutputs::CaseOutputs(const CaseFolder& test, const Expectations& expected)
 const OutputValues& CaseOutputs::evaluated(Mode mode) {
   const auto [entry, is_new] = evaluations_.try_emplace(mode);
   if (!is_new) return entry->second;
-  TestSettings settings = test_.settings();
-  settings.options.mode = mode;
-  TestCase test(settings, nullptr, inputs_);
-  const Evaluation evaluation = test.evaluate();
+  Options options = test_.settings().options;
+  options.mode = mode;
+  const Evaluation evaluation = test_.model().withOptions(options).evaluate(inputs_);
   entry->second = evaluation.outputs;
-  for (const Variable* variable : test.listedVariables())
+  for (const Variable* variable : test_.listedVariables())
     entry->second.push_back(evaluation.variables.at(variableNameOf(*variable->declared)).value);
   return entry->second;
 }

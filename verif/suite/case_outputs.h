@@ -31,7 +31,7 @@ class CaseOutputs {
 
   const Graph& graph() const { return test_.graph(); }
   /// That of the graph withFinalReads, with the variables at their first values.
-  SubgraphTraverser& model() { return model_; }
+  Model& model() { return model_; }
   const std::vector<Tensor>& inputs() const { return inputs_; }
   /// The outputs in the graph's order, and then the variables. There are none unless the graph
   /// passes validation.
@@ -47,8 +47,7 @@ class CaseOutputs {
  private:
   const Expectations& expected_;
   TestCase test_;
-  Graph with_final_reads_;
-  SubgraphTraverser model_;
+  Model model_;
   std::vector<Tensor> inputs_;
   std::vector<CaseOutput> list_;
   OutputValues expected_values_;

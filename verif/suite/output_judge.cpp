@@ -123,7 +123,7 @@ class OutputJudge {
   }
 
  private:
-  const LinkedBlock& block() { return outputs_.model().linked(); }
+  const LinkedBlock& block() { return outputs_.model().traverser().linked(); }
 
   AnalysisRequest requestFor(bool find_causes) const {
     const TestSettings& settings = judged_.test.settings;

@@ -169,8 +169,8 @@ class SimulatedDevice : public DeviceRun {
                   std::vector<Tensor> inputs = {})
       : model_(graph, {.threads = 1}),
         inputs_(inputs.empty() ? random.inputs() : std::move(inputs)) {
-    REQUIRE(model_.validateGraph() == GraphStatus::Valid);
-    const LinkedBlock& block = model_.linked();
+    REQUIRE(model_.status() == GraphStatus::Valid);
+    const LinkedBlock& block = model_.traverser().linked();
     std::vector<Tensor> values(block.tensors.size());
     for (size_t i = 0; i < inputs_.size(); ++i) values[block.inputs[i]] = inputs_[i];
     NodeEvaluator kernels({.threads = 1});
@@ -219,7 +219,7 @@ class SimulatedDevice : public DeviceRun {
   }
 
  private:
-  SubgraphTraverser model_;
+  Model model_;
   std::vector<Tensor> inputs_;
   std::map<std::string, DeviceTensor> tensors_;
 };

@@ -228,8 +228,7 @@ TEST_CASE("compare: another backend as the reference") {
 
 TEST_CASE("compare: random inputs are seeded, and redrawn until the graph is VALID") {
   const Graph graph = chain(DType::Int32);
-  SubgraphTraverser model(graph);
-  model.validateGraph();
+  Model model(graph);
   const RandomInputs inputs = drawInputs(model, 5, 0);
   CHECK(inputs.is_valid);
   CHECK(inputs.redraws > 0);

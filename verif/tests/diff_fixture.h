@@ -31,9 +31,9 @@ struct SimulatedRun : DeviceRun, Observer {
   SimulatedRun(const Graph& graph, const std::vector<Tensor>& inputs,
                std::map<std::string, Fault> planted = {})
       : faults(std::move(planted)) {
-    SubgraphTraverser device(graph, {.threads = 1});
+    Model device(graph, {.threads = 1});
     device.setObserver(this);
-    device.evaluateAll(inputs);
+    device.evaluate(inputs);
   }
 
   SimulatedRun& keepOnly(const std::set<std::string>& keys) {
@@ -71,7 +71,7 @@ struct Network {
 
   Findings analyse(const std::vector<SimulatedRun>& runs, AnalysisOptions options = {}) const {
     options.diff.model.threads = 1;
-    SubgraphTraverser model(graph, options.diff.model);
+    Model model(graph, options.diff.model);
     Analysis analysis(model, options);
     for (const SimulatedRun& device : runs) analysis.add(inputs, device, {"dump"});
     return analysis.finish();

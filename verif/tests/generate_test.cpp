@@ -10,7 +10,7 @@
 #include "generate/node_draft.h"
 #include "generate/values.h"
 #include "io/npy.h"
-#include "runtime/tensor_recorder.h"
+#include "runtime/model.h"
 #include "suite/case_folder.h"
 #include "system/shell_words.h"
 #include "tests/support/test_support.h"
@@ -149,12 +149,14 @@ TEST_CASE("generate: random graphs are VALID, and no tensor in them is stuck at 
   size_t results = 0;
   for (int64_t i = 0; i < 8; ++i) {
     const GeneratedCase test = source.make(i);
-    writeCase(folder.path(), test);
+    OutputFiles files;
+    addCase(files, folder.path(), test);
+    files.commit();
     checkFolder(folder / test.name);
-    SubgraphTraverser model(test.graph, {.threads = 1});
-    model.validateGraph();
-    const std::vector<Tensor> values = recordTensors(model, test.inputs);
-    for (const LinkedNode& node : model.linked().nodes) {
+    Model model(test.graph, {.threads = 1});
+    std::vector<Tensor> values;
+    recordTensors(model, test.inputs, values);
+    for (const LinkedNode& node : model.traverser().linked().nodes) {
       if (node.inputs.empty()) continue;
       const auto [lowest, highest] = std::ranges::minmax(realsOf(values[node.outputs[0]]));
       CHECK(lowest < highest);

@@ -114,7 +114,7 @@ TEST_CASE("the figures are the same for any number of threads and any kernels") 
   const Network net = perceptron(Fp16);
   const SimulatedRun run = net.run({{"y", times(1.002)}}).keepOnly({"y"});
   const auto band_with = [&](const Options& options) {
-    SubgraphTraverser model(net.graph, options);
+    Model model(net.graph, options);
     const LegalBand band =
         diffRun(model, net.inputs, run, {.model = options}).tensors.back().grounds.band.value();
     return std::vector{band.lowest, band.highest, band.device};

@@ -5,7 +5,7 @@
 #pragma GCC visibility push(default)
 namespace assay {
 
-/// Trouble with a file, a flag or memory. It is never a verdict on the graph.
+/// An error in a file or a flag, or a lack of memory. It is never a verdict on the graph.
 class CannotRun : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

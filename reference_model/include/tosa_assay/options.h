@@ -44,7 +44,7 @@ struct Options {
 
   /// The most bytes that live tensors may take; 0 stands for the memory that the process may use.
   int64_t max_memory = 0;
-  /// The most loop turns and branches that one evaluation may run, all operators together.
+  /// The most loop iterations and branches that one evaluation may run, all operators together.
   int64_t max_loop_iterations = 10'000'000;
 
   /// Called often while evaluating, on the thread that started the run. To cancel the run, it

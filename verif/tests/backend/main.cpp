@@ -21,8 +21,6 @@
 
 #include "core/elements.h"
 #include "io/npy.h"
-#include "runtime/graph_loader.h"
-#include "runtime/subgraph_traverser.h"
 #include "testcase/test_case.h"
 
 namespace assay {
@@ -51,18 +49,18 @@ class FaultyRun : public Observer {
  public:
   explicit FaultyRun(std::multimap<std::string, std::string> flags)
       : flags_(std::move(flags)),
-        descriptor_(readDescriptor(flags_.find("--test_desc")->second)),
-        graph_(readGraph(descriptor_.graphPath())),
-        model_(graph_, {.threads = 1}) {}
+        test_({readDescriptor(flags_.find("--test_desc")->second), {.threads = 1}}),
+        model_(test_.model().traverser()) {}
 
   int run() {
-    if (model_.validateGraph() != GraphStatus::Valid) return 2;
+    if (model_.status() != GraphStatus::Valid) return 2;
     for (const auto& [flag, value] : flags_) {
       if (!prepare(flag, value)) return 2;
     }
-    model_.setObserver(this);
-    if (model_.evaluateAll(loadInputs(descriptor_, graph_)) != GraphStatus::Valid) return 1;
-    writeOutputs();
+    test_.model().setObserver(this);
+    const Evaluation result = test_.evaluate();
+    if (result.status != GraphStatus::Valid) return 1;
+    writeOutputs(result.outputs);
     return 0;
   }
 
@@ -113,12 +111,12 @@ class FaultyRun : public Observer {
     return flag != "--reject";
   }
 
-  void writeOutputs() const {
+  void writeOutputs(const std::vector<Tensor>& outputs) const {
     OutputFiles files;
-    const std::vector<std::string> names = outputFileNames(descriptor_, graph_);
+    const std::vector<std::string> names = test_.outputFiles();
     for (size_t k = 0; k < names.size(); ++k) {
       const std::string& name = model_.block().outputs[k];
-      Tensor value = model_.outputs()[k];
+      Tensor value = outputs[k];
       if (has("--misreport", name)) value = bumped(value, 1);
       if (has("--negate", name)) value = bumped(value, int64_t{1} << (bitWidth(value.type()) - 1));
       if (has("--flatten", name)) value = value.reshaped({value.size()});
@@ -132,9 +130,8 @@ class FaultyRun : public Observer {
   }
 
   std::multimap<std::string, std::string> flags_;
-  TestDescriptor descriptor_;
-  Graph graph_;
-  SubgraphTraverser model_;
+  TestCase test_;
+  const SubgraphTraverser& model_;
   /// 0 stands for a gross one.
   std::map<std::string, int64_t> bumps_;
 };
