@@ -170,6 +170,7 @@ void NodeReader::readAttribute(std::string_view name) {
 }
 
 void NodeReader::readAttributes() {
+  if (node_.op == Op::Unknown) return fail(kDroppedRule, operation_.name);
   if (isOf(Family::ControlFlow, node_.op)) return;
   if (node_.op == Op::Cast) node_.attributes.input_unsigned = castsUnsigned(operation_);
   for (const std::string_view name : attributeNames(node_.op)) readAttribute(name);

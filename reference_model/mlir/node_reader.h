@@ -22,6 +22,8 @@ inline constexpr Rule kConstantOperandRule{
     "\"{tensor}\" stands for an attribute in TOSA 0.80, so it must be a constant of {expected}"};
 inline constexpr Rule kUndeclaredRule{"undeclared-variable", CheckKind::Require,
                                       "no tosa.variable declares \"{variable}\""};
+inline constexpr Rule kDroppedRule{"dropped-operator", CheckKind::ErrorIf,
+                                   "{operation} is an operator of TOSA 0.80 only"};
 
 using TensorsByName = std::unordered_map<std::string_view, TensorDecl*>;
 

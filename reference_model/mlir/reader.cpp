@@ -28,14 +28,21 @@ SharedBytes asUtf8(const SharedBytes& file) {
   return is_utf16 ? SharedBytes::copyOf(bytesOf(decodeText(file.bytes))) : file;
 }
 
+/// Null if there is none, or if a constant shows that the program is from after the change. An
+/// operand that is missing there is a mistake, and no sign of an older form.
 const Operation* firstOldForm(const FlatGraph& graph) {
+  const Operation* first = nullptr;
   for (const FlatBlock& block : graph.blocks) {
     for (size_t i = 0; i < block.nodes.size(); ++i) {
       const Operation* operation = block.operations[i];
-      if (operation != nullptr && hasOldForm(*operation, block.nodes[i].op)) return operation;
+      if (operation == nullptr) continue;
+      const Op op = block.nodes[i].op;
+      if (isOf(Family::Constant, op) && find(operation->attributes, "values") != nullptr)
+        return nullptr;
+      if (first == nullptr && hasOldForm(*operation, op)) first = operation;
     }
   }
-  return nullptr;
+  return first;
 }
 
 /// Gives nodes their attributes, and constants their values.
@@ -186,7 +193,7 @@ Graph readMlir(const SharedBytes& file, const std::string& name, const Options& 
 
 std::vector<const Rule*> mlirRules() {
   return {&mlir::kTypeRule, &mlir::kAttributeRule, &mlir::kConstantOperandRule,
-          &mlir::kUndeclaredRule};
+          &mlir::kUndeclaredRule, &mlir::kDroppedRule};
 }
 
 }  // namespace assay

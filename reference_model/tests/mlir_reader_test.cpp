@@ -8,6 +8,7 @@
 #include "mlir/reader.h"
 #include "runtime/graph_loader.h"
 #include "tests/support/test_support.h"
+#include "tools/graph_summary.h"
 #include "tosa_assay/model.h"
 
 namespace assay::test {
@@ -230,6 +231,8 @@ TEST_CASE("MLIR: each of its own rules has a program that fails it") {
                 "%y = tosa.const values(dense<1> : tensor<3xi8>) : () -> tensor<2xi8>")},
       {"mlir.constant-operand",
        single("1xi32", "1xi32", "tosa.transpose %x, %x", "", ", tensor<1xi32>")},
+      {"mlir.dropped-operator",
+       single("1xi8", "1xi8", "tosa.fully_connected %x", shapeConstant("%s", "1", 1))},
       {"mlir.undeclared-variable",
        function("2xi8", "2xi8", "%y = tosa.variable_read @v : tensor<2xi8>")},
   };
@@ -280,6 +283,15 @@ TEST_CASE("MLIR: dynamic shapes and sizes of -1 follow from the inputs") {
   CHECK(rulesOf(reshape("[-1, 2]")) == "");
   CHECK(rulesOf(reshape("[-1, -1]")) == "reshape.output-shape");
   CHECK(rulesOf(reshape("[-1, 3]")) == "reshape.output-shape");
+}
+
+TEST_CASE("MLIR: dynamic shapes hide neither an operator of the draft nor a dimension of 0") {
+  CHECK(rulesOf(single("2x32xf8E4M3FN", "*xf32",
+                       "tosa.cast_from_block_scaled %x, %s block_size<BLOCK_SIZE_32>",
+                       "%s = arith.constant dense<1.0> : tensor<2x1xf8E4M3FN>\n",
+                       ", tensor<2x1xf8E4M3FN>")) == "graph.unknown-operator");
+  const std::string empty = single("?x0xf32", "?x0xf32", "tosa.abs %x");
+  CHECK(summarize(parse(empty), {}).status == GraphStatus::Unpredictable);
 }
 
 TEST_CASE("MLIR: an unsigned type is its storage, but a CAST does not extend its sign") {
@@ -361,7 +373,9 @@ TEST_CASE("MLIR: the operators of 2023 and 2024 are upgraded") {
                       old_constant("%p", "[[0, 0], [1, 0]]", "2x2xi64"), ", tensor<2x2xi64>")) ==
         List{-9, 3, 5});
   CHECK(result(single("1x2xi8", "1x3xi8", "tosa.pad %x, %p, %c",
-                      shapeConstant("%p", "[0, 0, 0, 1]", 4) + old_constant("%c", "7", "i8"),
+                      "%p = tosa.const_shape {value = dense<[0, 0, 0, 1]> : tensor<4xindex>} : () "
+                      "-> !tosa.shape<4>\n" +
+                          old_constant("%c", "7", "i8"),
                       ", !tosa.shape<4>, tensor<i8>")) == List{3, 5, 7});
   CHECK(result(single("1x2xi8", "2x1xi8", "tosa.transpose %x, %p",
                       old_constant("%p", "[1, 0]", "2xi64"), ", tensor<2xi64>")) == List{3, 5});
@@ -383,6 +397,8 @@ TEST_CASE("MLIR: the operators of 2023 and 2024 are upgraded") {
       single("1x2xi8", "1x2xi32", "tosa.mul %x, %x {shift = 0 : i8}", "", ", tensor<1x2xi8>");
   CHECK(result(product) == List{9, 25});
   CHECK(rulesOf(product, {.tosa_version = "1.0"}) == "mul.operand-count");
+  CHECK(rulesOf(single("2xi8", "2xi32", "tosa.mul %x, %x", shapeConstant("%s", "1", 1),
+                       ", tensor<2xi8>")) == "mul.operand-count");
 }
 
 TEST_CASE("MLIR: calls are inlined, and what main prints is an output") {

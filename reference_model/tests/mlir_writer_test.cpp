@@ -1,4 +1,4 @@
-// Writing MLIR text. `scripts/check mlir-round-trip` holds the same text to LLVM's and Arm's tools.
+// Writing MLIR text. `scripts/check mlir` holds the same text to LLVM's and Arm's tools.
 #include <fmt/format.h>
 
 #include <random>

@@ -92,6 +92,7 @@ GraphSummary summarize(const Graph& graph, const Options& options) {
     if (level != effectiveLevel(options.level, graph)) continue;
     RunResult result = checkWithoutInputs(model);
     summary.status = result.status;
+    summary.awaits_shapes = hasDynamicShapes(model.graph());
     summary.diagnostics = std::move(result.diagnostics);
   }
   return summary;
@@ -112,6 +113,9 @@ std::string formatSummary(const GraphSummary& summary) {
       summary.extensions == 0 ? "none" : join(featureNames(summary.extensions)),
       summary.level.empty() ? "past the limits of every level" : summary.level,
       nameOf(summary.status));
+  if (summary.awaits_shapes)
+    text +=
+        fmt::format("{:<12}dynamic shapes are checked in a run, once its inputs give them\n", "");
   return summary.diagnostics.empty() ? text : text + "\n" + describe(summary.diagnostics);
 }
 

@@ -30,6 +30,8 @@ struct GraphSummary {
   /// The static verdict, at the level and target of the options.
   GraphStatus status = GraphStatus::Valid;
   std::vector<Diagnostic> diagnostics;
+  /// Some shapes are dynamic, so their checks have not been made.
+  bool awaits_shapes = false;
 };
 
 GraphSummary summarize(const Graph& graph, const Options& options);

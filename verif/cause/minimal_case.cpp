@@ -12,6 +12,7 @@
 #include "core/text.h"
 #include "graph/builder.h"
 #include "io/npy.h"
+#include "testcase/mlir_program.h"
 #include "testcase/test_case.h"
 
 namespace assay {
@@ -49,6 +50,7 @@ class CaseWriter {
     Graph graph = builder_.graph();
     graph.version = versionOf(shrunken.links.back().reference.evaluator->kernels().edition());
     addTestCase(files_, folder_, graph, inputs_);
+    addMlirProgram(files_, folder_, graph, inputs_);
 
     Operation last = shrunken.links.back().reference;
     last.kept = Box::whole(last.outputs[last.slot].shape);
