@@ -15,6 +15,8 @@ dependencies:
   - fmt
   - libzip
   - nlohmann_json
+  - pugixml
   - sleef
   - xxhash
+  - zlib
   - python>=3.10

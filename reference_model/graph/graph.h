@@ -97,6 +97,8 @@ struct Graph {
   /// For the user, if the file has no version mark: what was assumed, and why.
   std::string version_note;
   StatedTarget target;
+  /// The name of the file's region that holds the entry block, by which other tools know it.
+  std::string entry_region = "main";
 };
 
 /// Such as "1.0.0" or "1.1.0 draft".

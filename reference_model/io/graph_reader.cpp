@@ -56,6 +56,7 @@ class Reader : WireWalker {
       return std::any_of(blocks.begin(), blocks.end(), [&](auto& b) { return b.name == wanted; });
     };
     const bool is_entry = first == 0 && has("main");
+    if (is_entry) graph_.entry_region = name;
     if (!blocks.empty() && !is_entry && !has(name)) blocks.front().name = name;
   }
 

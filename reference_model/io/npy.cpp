@@ -66,6 +66,17 @@ Tensor convertIntegers(const NpyArray& array, DType type) {
   return tensor;
 }
 
+/// ml_dtypes keeps an int4 in the low half of an untyped byte.
+Tensor fromNibbles(NpyArray array) {
+  std::vector<std::byte> values(array.data.bytes.begin(), array.data.bytes.end());
+  for (std::byte& value : values) {
+    if (value >> 4 == std::byte{})
+      value = static_cast<std::byte>(signExtend(std::to_integer<int>(value), 4));
+  }
+  array.data = SharedBytes::copyOf(values);
+  return convertIntegers(array, DType::Int4);
+}
+
 /// NumPy has no such type, so these travel as raw bytes or unsigned integers.
 bool isForeignFloat(DType type) {
   return isFloat(type) && type != DType::Fp16 && type != DType::Fp32 && type != DType::Fp64;
@@ -152,6 +163,7 @@ Tensor toTensor(const NpyArray& array, DType type) {
     if (same_width && array.kind == 'f') return viewAs(array, type);
   } else if (type != DType::Unknown) {
     if (is_integer && same_width) return viewAs(array, type);
+    if (type == DType::Int4 && array.kind == 'V' && array.item_size == 1) return fromNibbles(array);
     if (is_integer || (array.kind == 'b' && type == DType::Bool)) {
       return convertIntegers(array, type);
     }

@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 TOSA_TOOLS = "tosa-tools==2026.11.0"
 ONNX_RUNTIME = "onnxruntime==1.32.0"
 PYTEST = "pytest==9.2.0"
+COCOTB = "cocotb==2.1.0"
 NANOBIND = "nanobind==3.1.0"
 WHEEL_TOOLS = ["build==1.6.1", "auditwheel==6.8.2", "patchelf==0.19.3.0", "wheel==0.48.0", NANOBIND]
 EXPORTERS = ["executorch[ethos-u]==1.6.0", "timm", "transformers", "scikit-image", "onnx"]

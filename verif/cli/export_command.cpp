@@ -19,21 +19,30 @@ void addDumpFlags(CLI::App& app, DumpOptions& options) {
     };
     app.add_option_function<std::string>("--" + flag, set, help)->type_name(value)->group(group);
   };
-  add("format", "FORMAT", "npy, npz, safetensors, raw, hex or c (default: by the extension)");
+  add("format", "FORMAT",
+      "npy, npz, safetensors, raw, hex, memb, decimal, c or writes (default: by the extension)");
   add("layout", "LAYOUT",
       "nhwc (default), nchw, nhcwb16[:ROW,BRICK], nc1hwc0:LANES, nvdla[:ATOM[,LINE,SURFACE]] or "
       "strides:A,B,...");
-  add("word-bits", "N", "The width of a hex word (default: one element a word)");
+  add("word-bits", "N", "The width of a word of text (default: one element a word)");
   add("lane-order", "ORDER", "low-first (default) or high-first: where a word's first element is");
   add("byte-order", "ORDER", "little (default) or big");
   add("stored-as", "TYPE", "A wider type in which elements are kept, such as int32 or fp32");
+  add("signed-bits", "N", "Integers are signed numbers of this width, in a wider slot");
+  add("offset", "BYTES", "Where in each file its tensor starts; the file may go on after it");
+  add("port", "ROLE=SIGNAL,...",
+      "The clock, valid, ready, address, data and strobe of a waveform or a log of writes");
+  add("address-unit", "UNIT", "byte (default) or word: what the address of a write counts");
+  add("checksum", "crc32", "The dump is a log of checksums");
+  app.add_flag("--any-rank", options.any_rank, "The layout applies to tensors of a lower rank too")
+      ->group(group);
   app.add_flag("--packed", options.packed, "int4 and fp4 take 4 bits, fp6 6 and int48 48")
       ->group(group);
   app.add_flag("--partial", options.partial, "Accept files that end early or have gaps")
       ->group(group);
   app.add_option_function<std::string>(
          "--map", [&options](const std::string& file) { options.map = file; },
-         "A JSON file that says where each tensor lies")
+         "A JSON file, or Vela's model_debug.xml, that says where each tensor lies")
       ->type_name("FILE")
       ->group(group);
 }

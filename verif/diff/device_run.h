@@ -21,6 +21,10 @@ class DeviceRun {
     return {};
   }
 
+  /// If a checksum shows the tensor to be wrong, a sentence that says so. Its values are then not
+  /// known, and load() gives X.
+  virtual std::string wrongChecksum(const std::string& /*key*/) const { return {}; }
+
   /// What the device's operators were handed in place of a tensor; empty if they used their own.
   virtual Tensor fed(const std::string& /*key*/) const { return {}; }
   /// What a reference other than our model makes of the device's operands, if there is one.

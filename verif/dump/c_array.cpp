@@ -67,12 +67,22 @@ std::string_view nextToken(TextCursor& cursor) {
 struct Declaration {
   const CType* type = kCTypes.end();
   std::string last_word;
-  /// The word before the first "[".
+  /// The word before the first "[", or the one after the "<...>" of a std::array or std::vector.
   std::string array_name;
+  bool is_container = false;
+  bool follows_template = false;
   bool is_assigned = false;
 
   void add(std::string_view token) {
     if (token == "[" && array_name.empty()) array_name = last_word;
+    if (is_container && follows_template && isLetter(token[0]) && token != "const" &&
+        array_name.empty()) {
+      array_name = token;
+    }
+    is_container =
+        (is_container || (token == "<" && (last_word == "array" || last_word == "vector"))) &&
+        (token != "(" || array_name.empty());
+    if (token != "const") follows_template = token == ">";
     is_assigned = is_assigned || token == "=";
     if (!isLetter(token[0]) || !array_name.empty()) return;
     const std::string_view word = token == "long" && last_word == "long" ? "long long" : token;
@@ -204,7 +214,8 @@ std::vector<Member> listCArrays(const Path& path) {
   TextCursor cursor(path);
   Declaration declaration;
   for (std::string_view token = nextToken(cursor); !token.empty(); token = nextToken(cursor)) {
-    if (token == "{" && declaration.is_assigned && !declaration.array_name.empty()) {
+    if (token == "{" && (declaration.is_assigned || declaration.is_container) &&
+        !declaration.array_name.empty()) {
       members.push_back({declaration.array_name,
                          std::make_shared<CArraySource>(path, declaration, cursor.position())});
     }

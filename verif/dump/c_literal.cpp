@@ -56,6 +56,11 @@ std::optional<uint64_t> parseCLiteral(std::string_view literal, bool is_negative
   }
   const std::optional<uint64_t> magnitude = parseMagnitude(text);
   const uint64_t all_ones = UINT64_MAX >> (64 - bitWidth(type));
+  // printf("%#x") gives a negative element with its sign extended to an int or a long long.
+  for (const uint64_t wide : {uint64_t{UINT32_MAX}, uint64_t{UINT64_MAX}}) {
+    const bool is_extended = magnitude && *magnitude <= wide && wide - *magnitude <= all_ones / 2;
+    if (is_extended && !is_negative && wide > all_ones) return *magnitude & all_ones;
+  }
   if (!magnitude || *magnitude > (is_negative ? all_ones / 2 + 1 : all_ones)) return std::nullopt;
   return is_negative ? 0 - *magnitude : *magnitude;
 }

@@ -38,6 +38,11 @@ struct ElementSource {
   int64_t byte_address = 0;
   /// Counted from 1; 0 for a binary file.
   int64_t line = 0;
+  /// In a log of bus writes, the time of the write that stored the element, such as "35 ns".
+  std::string time;
+  /// In such a log, whether the tensor's own writes left out a byte of the element. It then holds
+  /// what was there before, and `time` is that of the earlier write, if there was one.
+  bool is_unwritten = false;
 };
 
 }  // namespace assay

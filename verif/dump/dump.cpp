@@ -23,21 +23,23 @@ using Histories = std::map<const Source*, ImageHistory>;
 /// Marks what later tensors have overwritten, and drops the pieces of which nothing is left.
 /// Returns the name of one such tensor.
 std::string dropOverwritten(StoredTensor& tensor, const std::string& name, Histories& histories) {
-  std::string culprit;
+  std::string overwriter;
   for (size_t i = tensor.pieces.size(); i-- > 0;) {
     Piece& piece = tensor.pieces[i];
     if (!piece.offset) continue;
     ImageHistory::Loss loss;
     withSourceName(piece.source->name(), [&] {
-      loss = histories[piece.source.get()].claim(footprintOf(requireFit(piece, tensor.type)), name);
+      // A piece that does not fit is refused when it is read, with advice on what would.
+      loss =
+          histories[piece.source.get()].claim(footprintOf(fitOf(piece, tensor.type).storage), name);
     });
     piece.overwritten = std::move(loss.bytes);
     if (!loss.is_total) continue;
     piece.source = nullptr;
-    culprit = loss.culprit;
+    overwriter = loss.overwriter;
   }
   std::erase_if(tensor.pieces, [](const Piece& piece) { return !piece.source; });
-  return culprit;
+  return overwriter;
 }
 
 /// An element is known only if its block's scale is too.
@@ -116,22 +118,41 @@ struct Dump::Contents {
 };
 
 Dump::Dump(const Path& path, const Graph& graph, const DumpOptions& options,
-           const std::vector<Member>* arrays, const FileAliases& aliases)
-    : contents_(std::make_unique<Contents>()) {
+           const std::vector<Member>* arrays, const FileAliases& aliases) {
   const TensorNames names(graph, aliases);
-  Matches matches = matchDump(path, names, options, arrays);
+  DumpFiles files(path, arrays);
+  Matches matches =
+      matchDump(files, names, readDumpMap(options, names, files.files()), options.map);
+  requireMatch(path, matches);
+  *this = Dump(path, graph, names, std::move(matches));
+}
+
+Dump::Dump(const Path& path, const Graph& graph, const TensorNames& names, Matches matches)
+    : contents_(std::make_unique<Contents>()) {
   std::ranges::for_each(matches.tensors, requireEqualCopies);
   requireBothParts(path, names, matches);
   contents_->path = path;
   contents_->unmatched_files = std::move(matches.unmatched_files);
-  Histories histories;
+
+  // From the last written to the first, since that one owns the bytes that they share.
+  std::ranges::stable_sort(
+      matches.tensors, {},
+      [](const MatchedTensor& matched) -> auto& { return matched.tensor.time; });
   std::ranges::reverse(matches.tensors);
+  std::ranges::sort(matches.foreign, std::greater(), &ForeignBytes::time);
+  auto foreign = matches.foreign.begin();
+  Histories histories;
   std::map<std::string, std::string> lost;
   for (auto& [tensor, stored, copies] : matches.tensors) {
-    const std::string culprit =
+    for (; foreign != matches.foreign.end() && foreign->time > tensor.time; ++foreign) {
+      const Piece& piece = foreign->piece;
+      histories[piece.source.get()].claim({{*piece.offset, *piece.offset + piece.shape[0]}},
+                                          foreign->label);
+    }
+    const std::string overwriter =
         dropOverwritten(stored, names.declarationOf(tensor).name, histories);
     if (tensor.is_scales) tensor.key.resize(tensor.key.size() - kScaleSuffix.size());
-    if (stored.pieces.empty()) lost.emplace(tensor.key, culprit);
+    if (stored.pieces.empty()) lost.emplace(tensor.key, overwriter);
   }
   for (auto& [tensor, stored, copies] : matches.tensors) {
     if (lost.contains(tensor.key)) {
@@ -172,8 +193,8 @@ std::vector<ElementSource> Dump::locate(const std::string& key,
 const std::vector<std::string>& Dump::unmatchedFiles() const { return contents_->unmatched_files; }
 const std::vector<ReusedTensor>& Dump::reusedTensors() const { return contents_->reused; }
 
-std::vector<std::string> Dump::otherReadings(const std::string& key) const {
-  return otherReadingsOf(contents_->stored.at(key));
+const StoredTensor& Dump::storedAs(const std::string& key) const {
+  return contents_->stored.at(key);
 }
 
 std::optional<DeviceTensor> Dump::loadWith(const std::string& key, const std::string& flags) const {

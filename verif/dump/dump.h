@@ -13,7 +13,10 @@
 
 namespace assay {
 
+class TensorNames;
+struct Matches;
 struct Member;
+struct StoredTensor;
 struct TestDescriptor;
 
 /// From the name of a file, without its extension, to that of the tensor or variable that it holds.
@@ -34,20 +37,23 @@ struct DumpedTensor {
 /// A tensor that a memory image no longer holds.
 struct ReusedTensor {
   std::string key;
-  /// The name of a later tensor that took its space.
+  /// The name of a later tensor, or the label of foreign bytes, that took its space.
   std::string reused_by;
 };
 
 /// Opening reads names and headers only. A tensor's data is read by each load() and not kept, so
-/// memory follows what the caller holds. Every failure is a CannotRun that names the file, and the
-/// flag that would fit if the size suggests one. All functions may be called from several threads.
+/// memory follows what the caller holds. Every failure is a CannotRun that names the file. All
+/// functions may be called from several threads.
 class Dump {
  public:
+  /// Matches by a map and by names alone; locate/open_dump.h does all the rest too.
   /// `path` is a folder, an archive, one tensor's file, or a memory image with a map. A dump that
   /// matches no tensor is refused. The graph must outlive the Dump.
   /// With `arrays`, the dump is an archive of those, and `path` only its name.
   Dump(const Path& path, const Graph& graph, const DumpOptions& options = {},
        const std::vector<Member>* arrays = nullptr, const FileAliases& aliases = {});
+  /// Of several files for one tensor, it refuses those that differ.
+  Dump(const Path& path, const Graph& graph, const TensorNames& names, Matches matches);
   Dump(Dump&& other) noexcept;
   Dump& operator=(Dump&& other) noexcept;
   ~Dump();
@@ -70,10 +76,9 @@ class Dump {
   /// loaded with NotDumped elements.
   const std::vector<ReusedTensor>& reusedTensors() const;
 
-  /// Flags under which the tensor's file has the right size too and might give other values, such
-  /// as "--layout=nchw" or "--layout=nchw --byte-order=big". Single flags come first.
-  std::vector<std::string> otherReadings(const std::string& key) const;
-  /// The tensor under flags that otherReadings() gave for this or any other tensor; nothing if
+  /// Where the tensor lies. Of a block-scaled one, that is its values.
+  const StoredTensor& storedAs(const std::string& key) const;
+  /// The tensor under flags that otherReadingsOf() gave for this or any other tensor; nothing if
   /// its file does not fit them.
   std::optional<DeviceTensor> loadWith(const std::string& key, const std::string& flags) const;
 

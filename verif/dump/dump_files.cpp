@@ -6,16 +6,16 @@
 
 #include "core/text.h"
 #include "dump/c_array.h"
-#include "dump/hex.h"
 #include "dump/numpy.h"
 #include "dump/safetensors.h"
+#include "dump/word_file.h"
 
 namespace assay {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kMostFiles = 1'000'000;
+constexpr size_t kMaxFiles = 1'000'000;
 constexpr size_t kRepeated = SIZE_MAX;
 
 std::vector<Path> filesUnder(const Path& folder) {
@@ -26,8 +26,8 @@ std::vector<Path> filesUnder(const Path& folder) {
     std::error_code broken_link;
     if (entry->is_directory(broken_link) && !entry->is_symlink(broken_link)) continue;
     files.push_back(entry->path().lexically_relative(folder));
-    if (files.size() > kMostFiles) {
-      refuseFile(folder, fmt::format("a dump has at most {} files", kMostFiles));
+    if (files.size() > kMaxFiles) {
+      refuseFile(folder, fmt::format("a dump has at most {} files", kMaxFiles));
     }
   }
   if (error) refuseFile(folder, "cannot read: " + error.message());
@@ -41,8 +41,10 @@ std::vector<Member> membersOf(const Path& path, FileFormat format) {
     case FileFormat::Safetensors: return listSafetensors(path);
     case FileFormat::C: return listCArrays(path);
     case FileFormat::Npy: return {{"", openNpy(path)}};
-    case FileFormat::Hex: return {{"", openHex(path)}};
-    default: return {{"", openRaw(path)}};
+    case FileFormat::Raw: return {{"", openRaw(path)}};
+    case FileFormat::Writes:
+      throw CannotRun("a record of bus writes must be given to --dump alone");
+    default: return {{"", openWordFile(path, radixOf(format))}};
   }
 }
 
@@ -88,7 +90,8 @@ std::vector<DumpItem> DumpFiles::itemsIn(const Path& file, std::string_view form
   const DumpItem nameless{file.generic_string(), file};
   const std::optional<FileFormat> format = formatOf(file, format_option);
   // macOS leaves "._NAME" beside each file that it copies to another file system.
-  if (!format || file.filename().native().starts_with("._")) return {nameless};
+  if (!format || format == FileFormat::Writes || file.filename().native().starts_with("._"))
+    return {nameless};
   if (!isArchive(*format) && format != FileFormat::C) {
     return {{nameless.label, file, "", namesOfFile(file)}};
   }

@@ -5,16 +5,17 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "core/arithmetic.h"
 #include "core/shape.h"
 #include "core/text.h"
 #include "dump/layout.h"
-#include "io/json.h"
+#include "dump/vela_table.h"
 
 namespace assay {
 namespace {
 
 /// Parts are checked for overlap pair by pair.
-constexpr size_t kMostParts = 16384;
+constexpr size_t kMaxParts = 16384;
 
 [[noreturn]] void refuseValue(std::string_view key, std::string_view expected) {
   throw CannotRun(fmt::format("{} must be {}", quote(key), expected));
@@ -53,7 +54,7 @@ const Json& listAt(const Json& object, const char* key) {
 }
 
 /// Applies the keys that the map, a tensor and a part have in common.
-void applyKeys(MappedPiece& place, const Json& object, const std::set<std::string>& own_keys) {
+void applyKeys(Piece& place, const Json& object, const std::set<std::string>& own_keys) {
   if (!object.is_object()) throw CannotRun("a JSON object is needed here");
   for (const auto& item : object.items()) {
     const std::string& key = item.key();
@@ -62,9 +63,9 @@ void applyKeys(MappedPiece& place, const Json& object, const std::set<std::strin
     } else if (key == "member") {
       place.member = textOf(item.value(), key);
     } else if (key == "base") {
-      place.piece.base = addressOf(item.value(), key);
+      place.base = addressOf(item.value(), key);
     } else if (key != "comment" && !own_keys.contains(key) &&
-               !setDumpOption(place.piece.options, key, wordsOf(item.value()))) {
+               !setDumpOption(place.options, key, wordsOf(item.value()))) {
       throw CannotRun(fmt::format("the key {} is unknown", quote(key)));
     }
   }
@@ -81,17 +82,15 @@ void applyOffset(Piece& piece, const Json& object) {
 
 /// A layout that is given for one tensor is meant for it, whatever its rank.
 void requireLayoutApplies(const Piece& piece, const Json& object) {
-  if (!object.contains("layout") || parseLayout(piece.options.layout).appliesTo(piece.shape))
-    return;
+  if (!object.contains("layout") || layoutOf(piece.options).appliesTo(piece.shape)) return;
   throw CannotRun(
       fmt::format(R"(layout {} does not apply to shape {}; "shape" can give the tensor another)",
                   quote(piece.options.layout), formatShape(piece.shape)));
 }
 
-MappedPiece parsePart(const Json& object, MappedPiece part) {
-  const Shape view = part.piece.shape;
-  Piece& piece = part.piece;
-  applyKeys(part, object, {"start", "shape", "offset", "address"});
+Piece parsePart(const Json& object, Piece piece) {
+  const Shape view = piece.shape;
+  applyKeys(piece, object, {"start", "shape", "offset", "address"});
   applyOffset(piece, object);
   if (object.contains("start")) piece.start = shapeOf(object["start"], "start");
   piece.shape = shapeOf(object.value("shape", Json()), "shape");
@@ -105,7 +104,7 @@ MappedPiece parsePart(const Json& object, MappedPiece part) {
                                 formatShape(view)));
   }
   requireLayoutApplies(piece, object);
-  return part;
+  return piece;
 }
 
 bool overlap(const Piece& a, const Piece& b) {
@@ -116,93 +115,154 @@ bool overlap(const Piece& a, const Piece& b) {
   return true;
 }
 
-std::vector<MappedPiece> parseParts(const Json& list, const MappedPiece& whole) {
-  if (list.size() > kMostParts) refuseValue("parts", fmt::format("at most {} long", kMostParts));
-  std::vector<MappedPiece> parts;
+std::vector<Piece> parseParts(const Json& list, const Piece& whole) {
+  if (list.size() > kMaxParts) refuseValue("parts", fmt::format("at most {} long", kMaxParts));
+  std::vector<Piece> parts;
   for (const Json& object : list) {
-    MappedPiece part = parsePart(object, whole);
-    for (const MappedPiece& earlier : parts) {
-      if (!overlap(earlier.piece, part.piece)) continue;
-      throw CannotRun(fmt::format("the parts at {} and {} overlap",
-                                  formatShape(earlier.piece.start), formatShape(part.piece.start)));
+    Piece part = parsePart(object, whole);
+    for (const Piece& earlier : parts) {
+      if (!overlap(earlier, part)) continue;
+      throw CannotRun(fmt::format("the parts at {} and {} overlap", formatShape(earlier.start),
+                                  formatShape(part.start)));
     }
     parts.push_back(std::move(part));
   }
   return parts;
 }
 
-MappedTensor parseTensor(const Json& object, MappedPiece whole, const TensorNames& names) {
-  applyKeys(whole, object, {"name", "shape", "offset", "address", "parts"});
-  const std::string name = textOf(object.value("name", Json()), "name");
-  const std::optional<NamedTensor> tensor = names.match(name, NameStyle::Exact);
-  if (!tensor) throw CannotRun("the graph has no such tensor");
+/// A rolling buffer keeps row y at y modulo its height. So each lap is a part at the same offset,
+/// which overwrites the lap before it.
+std::vector<Piece> lapsOf(const Piece& whole, int64_t rows) {
+  const LayoutName::Family family = layoutOf(whole.options).family;
+  const bool keeps_rows_whole =
+      family == LayoutName::Family::Nhwc || family == LayoutName::Family::Nhcwb16;
+  if (!whole.offset || whole.shape.size() != 4 || whole.shape[0] != 1 || !keeps_rows_whole) {
+    throw CannotRun(
+        "a rolling buffer needs an offset, a shape [1, H, W, C], and the layout nhwc or nhcwb16");
+  }
+  const int64_t height = whole.shape[1];
+  if (rows == 0 || ceilDivide(height, rows) > static_cast<int64_t>(kMaxParts)) {
+    refuseValue("rolling", fmt::format("a number of rows that gives at most {} laps", kMaxParts));
+  }
+  std::vector<Piece> laps{whole};
+  laps[0].shape[1] = std::min(rows, height);
+  for (int64_t row = rows; row < height; row += rows) {
+    Piece& lap = laps.emplace_back(whole);
+    lap.start[1] = row;
+    lap.shape[1] = std::min(rows, height - row);
+  }
+  return laps;
+}
 
-  const Shape declared = names.declarationOf(*tensor).shape;
+NamedTensor tensorAt(const Json& object, const char* key, const TensorNames& names) {
+  const std::optional<NamedTensor> tensor =
+      names.match(textOf(object.value(key, Json()), key), NameStyle::Exact);
+  if (!tensor) throw CannotRun("the graph has no such tensor");
+  return *tensor;
+}
+
+MappedTensor parseTensor(const Json& object, Piece whole, const TensorNames& names) {
+  applyKeys(whole, object, {"name", "shape", "offset", "address", "parts", "rolling"});
+  const NamedTensor tensor = tensorAt(object, "name", names);
+  const Shape declared = names.declarationOf(tensor).shape;
   const Shape view = object.contains("shape") ? shapeOf(object["shape"], "shape") : declared;
   if (elementCount(view) != elementCount(declared)) {
     refuseValue("shape", "of the same size as the tensor's, " + formatShape(declared));
   }
-  whole.piece.start = Shape(view.size());
-  whole.piece.shape = view;
-  applyOffset(whole.piece, object);
-  requireLayoutApplies(whole.piece, object);
-  if (!object.contains("parts")) return {*tensor, view, {whole}};
-  if (whole.piece.offset) throw CannotRun("a tensor with parts has its offsets in the parts");
-  return {*tensor, view, parseParts(listAt(object, "parts"), whole)};
+  whole.start = Shape(view.size());
+  whole.shape = view;
+  applyOffset(whole, object);
+  requireLayoutApplies(whole, object);
+  if (object.contains("parts")) {
+    if (whole.offset) throw CannotRun("a tensor with parts has its offsets in the parts");
+    if (object.contains("rolling")) throw CannotRun(R"(give "parts" or "rolling", not both)");
+    return {tensor, view, parseParts(listAt(object, "parts"), whole)};
+  }
+  if (!whole.offset) whole.offset = whole.options.offset;
+  if (!object.contains("rolling")) return {tensor, view, {whole}};
+  return {tensor, view, lapsOf(whole, addressOf(object["rolling"], "rolling"))};
 }
 
-std::string labelOf(const Json& tensor, size_t position) {
+/// Unless the map says after which tensor, they were written last.
+ForeignBytes parseForeign(const Json& object, Piece piece, const TensorNames& names) {
+  applyKeys(piece, object, {"foreign", "offset", "address", "size", "after"});
+  applyOffset(piece, object);
+  if (!piece.offset) throw CannotRun(R"(foreign bytes need an "offset" or an "address")");
+  piece.start = {0};
+  piece.shape = {addressOf(object.value("size", Json()), "size")};
+  ForeignBytes foreign{textOf(object["foreign"], "foreign"), piece, {INT64_MAX}};
+  if (object.contains("after")) foreign.time = tensorAt(object, "after", names).time;
+  foreign.time.push_back(INT64_MAX);
+  return foreign;
+}
+
+std::string labelOf(const Json& tensor, int64_t position) {
   const bool has_name = tensor.contains("name") && tensor["name"].is_string();
   return has_name ? "tensor " + quote(wordsOf(tensor["name"]))
                   : fmt::format("tensors[{}]", position);
 }
 
 DumpMap parseMap(const Json& json, const DumpOptions& flags, const TensorNames& names) {
-  MappedPiece defaults;
+  Piece defaults;
   applyKeys(defaults, json, {"order", "tensors"});
-  defaults.piece.options = overlay(defaults.piece.options, flags);
+  defaults.options = overlay(defaults.options, flags);
   const std::string order = textOf(json.value("order", Json("graph")), "order");
   if (order != "graph" && order != "listed") refuseValue("order", R"("graph" or "listed")");
 
-  DumpMap map{defaults.piece.options, order == "listed"};
+  DumpMap map{defaults.options};
   if (!json.contains("tensors")) return map;
   std::set<std::string> keys;
-  for (const Json& object : listAt(json, "tensors")) {
-    withFileName(labelOf(object, map.tensors.size()), [&] {
-      map.tensors.push_back(parseTensor(object, defaults, names));
-      if (!keys.insert(map.tensors.back().tensor.key).second) throw CannotRun("it is listed twice");
+  for (int64_t position = 0; const Json& object : listAt(json, "tensors")) {
+    withFileName(labelOf(object, position), [&] {
+      const bool is_foreign = object.contains("foreign");
+      if (is_foreign) {
+        map.foreign.push_back(parseForeign(object, defaults, names));
+      } else {
+        map.tensors.push_back(parseTensor(object, defaults, names));
+        if (!keys.insert(map.tensors.back().tensor.key).second)
+          throw CannotRun("it is listed twice");
+      }
+      if (order == "graph") return;
+      (is_foreign ? map.foreign.back().time : map.tensors.back().tensor.time) = {position};
     });
+    ++position;
   }
   return map;
 }
 
 }  // namespace
 
-DumpMap readDumpMap(const DumpOptions& options, const TensorNames& names) {
+DumpMap readDumpMap(const DumpOptions& options, const TensorNames& names,
+                    std::span<const Path> files) {
   checkDumpOptions(options);
   if (options.map.empty()) return {options};
-  const Json json = readJsonFile(options.map);
-  return withFileName(options.map, [&] { return parseMap(json, options, names); });
+  const bool is_velas = toLower(options.map.extension().native()) == ".xml";
+  const auto json = std::make_shared<const Json>(is_velas ? readVelaTable(options.map, names, files)
+                                                          : readJsonFile(options.map));
+  DumpMap map = withFileName(options.map, [&] { return parseMap(*json, options, names); });
+  map.json = json;
+  return map;
 }
 
-std::string formatDumpMap(const DumpOptions& options, const std::vector<ImagePlace>& places) {
-  OrderedJson json;
-  for (const auto& [key, value] :
-       {std::pair{"format", options.format}, std::pair{"layout", options.layout},
-        std::pair{"lane_order", options.lane_order}, std::pair{"byte_order", options.byte_order},
-        std::pair{"stored_as", options.stored_as}}) {
-    if (!value.empty()) json[key] = value;
+std::string formatDumpMap(const DumpMap& map, const std::vector<MapEntry>& entries) {
+  OrderedJson json = map.json ? OrderedJson(*map.json) : OrderedJson::object();
+  for (const auto& [key, value] : settingsOf(map.options)) {
+    const bool is_literal = value == "true" || parseAddress(value);
+    json[key] = is_literal ? OrderedJson::parse(value) : OrderedJson(value);
   }
-  if (options.word_bits > 0) json["word_bits"] = options.word_bits;
-  if (options.packed) json["packed"] = true;
-  for (const auto& [name, offset] : places) {
-    json["tensors"].push_back({{"name", name}, {"offset", fmt::format("{:#x}", offset)}});
+  for (const MapEntry& entry : entries) {
+    OrderedJson& listed = json["tensors"].emplace_back(OrderedJson{{"name", entry.name}});
+    if (!entry.file.empty()) listed["file"] = entry.file.generic_string();
+    if (!entry.member.empty()) listed["member"] = entry.member;
+    if (entry.offset) listed["offset"] = fmt::format("{:#x}", *entry.offset);
+    if (!entry.comment.empty()) listed["comment"] = entry.comment;
   }
   return formatJson(json);
 }
 
 Piece wholePiece(const Shape& shape, const DumpOptions& options) {
-  return {.options = options, .start = Shape(shape.size()), .shape = shape};
+  return {
+      .options = options, .start = Shape(shape.size()), .shape = shape, .offset = options.offset};
 }
 
 }  // namespace assay

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "core/text.h"
 #include "dump/file_format.h"
 #include "dump/layout.h"
+#include "dump/port.h"
 
 namespace assay {
 namespace {
@@ -29,26 +31,52 @@ int wordBitsOf(std::string_view value) {
   return static_cast<int>(bits);
 }
 
+int signedBitsOf(std::string_view value) {
+  const int64_t bits = parseAddress(value).value_or(-1);
+  if (bits < 0 || bits > 64) {
+    throw CannotRun("the signed bits are a number up to 64, not " + quote(value));
+  }
+  return static_cast<int>(bits);
+}
+
+template <class Value>
+using Option = std::pair<std::string_view, Value DumpOptions::*>;
+
+constexpr auto kTextOptions = std::to_array<Option<std::string>>({
+    {"format", &DumpOptions::format},
+    {"layout", &DumpOptions::layout},
+    {"lane_order", &DumpOptions::lane_order},
+    {"byte_order", &DumpOptions::byte_order},
+    {"stored_as", &DumpOptions::stored_as},
+    {"port", &DumpOptions::port},
+    {"address_unit", &DumpOptions::address_unit},
+    {"checksum", &DumpOptions::checksum},
+});
+
+constexpr auto kSwitches = std::to_array<Option<bool>>({
+    {"packed", &DumpOptions::packed},
+    {"partial", &DumpOptions::partial},
+    {"any_rank", &DumpOptions::any_rank},
+});
+
 }  // namespace
 
 bool setDumpOption(DumpOptions& options, std::string_view flag, std::string_view value) {
   std::string name(flag);
-  std::ranges::replace(name, '_', '-');
-  if (name == "format") {
-    options.format = value;
-  } else if (name == "layout") {
-    options.layout = value;
-  } else if (name == "word-bits") {
+  std::ranges::replace(name, '-', '_');
+  const auto* const text = std::ranges::find(kTextOptions, name, &Option<std::string>::first);
+  const auto* const toggle = std::ranges::find(kSwitches, name, &Option<bool>::first);
+  if (text != kTextOptions.end()) {
+    options.*text->second = value;
+  } else if (toggle != kSwitches.end()) {
+    options.*toggle->second = !isSecondChoice("value of " + name, value, "true", "false");
+  } else if (name == "word_bits") {
     options.word_bits = wordBitsOf(value);
-  } else if (name == "lane-order") {
-    options.lane_order = value;
-  } else if (name == "byte-order") {
-    options.byte_order = value;
-  } else if (name == "stored-as") {
-    options.stored_as = value;
-  } else if (name == "packed" || name == "partial") {
-    (name == "packed" ? options.packed : options.partial) =
-        !isSecondChoice("value of " + name, value, "true", "false");
+  } else if (name == "signed_bits") {
+    options.signed_bits = signedBitsOf(value);
+  } else if (name == "offset") {
+    options.offset = parseAddress(value);
+    if (!options.offset) throw CannotRun("the offset is a number of bytes, not " + quote(value));
   } else {
     return false;
   }
@@ -56,14 +84,24 @@ bool setDumpOption(DumpOptions& options, std::string_view flag, std::string_view
   return true;
 }
 
-DumpOptions overlay(DumpOptions below, const DumpOptions& above) {
-  for (const auto option : {&DumpOptions::format, &DumpOptions::layout, &DumpOptions::lane_order,
-                            &DumpOptions::byte_order, &DumpOptions::stored_as}) {
-    if (!(above.*option).empty()) below.*option = above.*option;
+std::vector<std::pair<std::string, std::string>> settingsOf(const DumpOptions& options) {
+  std::vector<std::pair<std::string, std::string>> settings;
+  for (const auto& [name, option] : kTextOptions) {
+    if (!(options.*option).empty()) settings.emplace_back(name, options.*option);
   }
-  if (above.word_bits != 0) below.word_bits = above.word_bits;
-  below.packed |= above.packed;
-  below.partial |= above.partial;
+  for (const auto& [name, option] : kSwitches) {
+    if (options.*option) settings.emplace_back(name, "true");
+  }
+  if (options.word_bits != 0) settings.emplace_back("word_bits", std::to_string(options.word_bits));
+  if (options.signed_bits != 0) {
+    settings.emplace_back("signed_bits", std::to_string(options.signed_bits));
+  }
+  if (options.offset) settings.emplace_back("offset", std::to_string(*options.offset));
+  return settings;
+}
+
+DumpOptions overlay(DumpOptions below, const DumpOptions& above) {
+  for (const auto& [name, value] : settingsOf(above)) setDumpOption(below, name, value);
   return below;
 }
 
@@ -74,6 +112,15 @@ void checkDumpOptions(const DumpOptions& options) {
   isBigEndian(options);
   isHighLaneFirst(options);
   storedTypeOf(options);
+  countsWords(options);
+  parsePort(options.port);
+  if (!options.checksum.empty() && toLower(options.checksum) != "crc32") {
+    throw CannotRun("the checksum is crc32, not " + quote(options.checksum));
+  }
+}
+
+bool countsWords(const DumpOptions& options) {
+  return isSecondChoice("address unit", options.address_unit, "byte", "word");
 }
 
 bool isBigEndian(const DumpOptions& options) {

@@ -9,11 +9,12 @@
 #include "core/buffer_pool.h"
 #include "core/text.h"
 #include "dump/c_array.h"
-#include "dump/hex.h"
+#include "dump/checksum_log.h"
 #include "dump/numpy.h"
 #include "dump/reuse.h"
 #include "dump/safetensors.h"
 #include "dump/transfer.h"
+#include "dump/word_file.h"
 #include "io/npy.h"
 
 namespace assay {
@@ -30,7 +31,7 @@ FileFormat formatToWrite(const Path& file, const DumpOptions& options) {
 
 /// An array in the stored shape, or flat bytes if the elements are packed.
 Tensor arrayOf(const Tensor& value, const Piece& piece) {
-  const Storage storage = storageOf(piece.options, value.type(), piece.shape, false);
+  const Storage storage = storageOf(piece.options, value.type(), piece.shape, 0);
   const DType type = storage.encoding.type;
   const bool is_packed = static_cast<size_t>(storage.encoding.bits) != 8 * storageBytes(type);
   if (!is_packed && isBigEndian(piece.options)) {
@@ -42,27 +43,34 @@ Tensor arrayOf(const Tensor& value, const Piece& piece) {
   return {type, type, storage.layout.storedShape(), elements};
 }
 
-std::string hexOf(const Tensor& value, const Piece& piece) {
-  const Storage storage = storageOf(piece.options, value.type(), piece.shape, true);
+std::string wordsOf(const Tensor& value, const Piece& piece, int radix) {
+  if (radix == 10) {
+    if (piece.options.word_bits != 0)
+      throw CannotRun("decimal text is written with one element a word");
+    return formatDecimals(arrayOf(value, piece));
+  }
+  const Storage storage = storageOf(piece.options, value.type(), piece.shape, radix);
   const bool is_one_a_word =
       piece.options.word_bits == 0 && storage.encoding.bits >= 8 && !storage.encoding.high_first;
-  const int64_t digits = is_one_a_word ? ceilDivide(bitWidth(storage.encoding.type), 4) : 0;
-  return formatHex(storePiece(value, piece, storage).bytes, storage.word, static_cast<int>(digits));
+  return formatWords(storePiece(value, piece, storage).bytes, storage.word, radix,
+                     is_one_a_word ? bitWidth(storage.encoding.type) : 0);
 }
+
+int imageRadixOf(const DumpOptions& options) { return radixOf(*formatNamed(options.format)); }
 
 /// An image's words must have one width, whatever the types in it.
 DumpOptions imageOptions(DumpOptions options, const Path& file) {
   const FileFormat format = formatToWrite(file, options);
-  if (format != FileFormat::Raw && format != FileFormat::Hex) {
-    refuseFile(file, "a memory image is written as raw or hex");
+  if (format != FileFormat::Raw && format != FileFormat::Hex && format != FileFormat::Memb) {
+    refuseFile(file, "a memory image is written as raw, hex or memb");
   }
-  options.format = format == FileFormat::Hex ? "hex" : "raw";
-  if (format == FileFormat::Hex && options.word_bits == 0) options.word_bits = kImageWordBits;
+  options.format = format == FileFormat::Raw ? "raw" : format == FileFormat::Hex ? "hex" : "memb";
+  if (format != FileFormat::Raw && options.word_bits == 0) options.word_bits = kImageWordBits;
   return options;
 }
 
 WordFormat wordOf(const DumpOptions& options) {
-  return storageOf(options, DType::Int8, {}, options.format == "hex").word;
+  return storageOf(options, DType::Int8, {}, imageRadixOf(options)).word;
 }
 
 }  // namespace
@@ -74,9 +82,15 @@ DumpWriter::DumpWriter(Path path, const Graph& graph, const DumpOptions& options
       map_(readDumpMap(options, names_)),
       as_image_(as_image) {
   if (as_image && !options.map.empty()) throw CannotRun("give --image or --map, not both");
+  if (as_image && !options.checksum.empty())
+    throw CannotRun("give --image or --checksum, not both");
+  if (map_.options.signed_bits != 0 || map_.options.offset) {
+    throw CannotRun("--signed-bits and --offset apply only to files that are read");
+  }
   if (as_image) map_.options = imageOptions(map_.options, path_);
   std::set<Path> extensions;
-  for (const FileFormat format : {FileFormat::Npy, FileFormat::Raw, FileFormat::Hex, FileFormat::C})
+  for (const FileFormat format : {FileFormat::Npy, FileFormat::Raw, FileFormat::Hex,
+                                  FileFormat::Memb, FileFormat::Decimal, FileFormat::C})
     extensions.emplace(extensionOf(format));
   replaceDumpFolder(files_, path_, graph, std::move(extensions));
   for (size_t i = 0; i < map_.tensors.size(); ++i) mapped_[map_.tensors[i].tensor.key] = i;
@@ -88,28 +102,27 @@ void DumpWriter::add(const std::string& key, const Tensor& value) {
 }
 
 void DumpWriter::addTensor(const std::string& key, const std::string& suffix, const Tensor& value) {
-  if (!map_.tensors.empty()) {
+  if (!map_.options.checksum.empty()) {
+    checksums_ += formatChecksum(names_.nameToWrite(key, NameStyle::File) + suffix,
+                                 checksumOf(value, map_.options));
+  } else if (!map_.tensors.empty()) {
     const auto found = mapped_.find(key + suffix);
     if (found == mapped_.end()) return;
-    const MappedTensor& mapped = map_.tensors[found->second];
-    for (const MappedPiece& place : mapped.pieces) {
-      addPiece(place, key, suffix, value.reshaped(mapped.view));
-    }
+    waiting_.push_back({&map_.tensors[found->second], key, suffix, value});
   } else {
-    MappedPiece place{wholePiece(value.shape(), map_.options)};
+    Piece piece = wholePiece(value.shape(), map_.options);
     if (as_image_) {
       const int64_t alignment = std::lcm(kImageAlignment, wordOf(map_.options).bytes);
       const int64_t used = images_.empty() ? 0 : std::ssize(images_.begin()->second.bytes);
-      place.piece.offset = ceilDivide(used, alignment) * alignment;
-      image_places_.push_back(
-          {names_.nameToWrite(key, NameStyle::Exact) + suffix, *place.piece.offset});
+      piece.offset = ceilDivide(used, alignment) * alignment;
+      image_places_.push_back({names_.nameToWrite(key, NameStyle::Exact) + suffix, piece.offset});
     }
-    addPiece(place, key, suffix, value);
+    addPiece(piece, key, suffix, value);
   }
   ++count_;
 }
 
-Path DumpWriter::fileOf(const MappedPiece& place, const std::string& name) const {
+Path DumpWriter::fileOf(const Piece& place, const std::string& name) const {
   if (!place.file.empty()) {
     const Path file = place.file.lexically_normal();
     if (file.is_absolute() || *file.begin() == "..") {
@@ -117,26 +130,25 @@ Path DumpWriter::fileOf(const MappedPiece& place, const std::string& name) const
     }
     return path_ / file;
   }
-  if (place.piece.offset) return path_;
+  if (place.offset) return path_;
   const std::optional<FileFormat> own = formatByExtension(path_);
   if (own && isArchive(*own)) return path_;
   if (own && !std::filesystem::is_directory(path_)) {
     refuseFile(path_,
                "one file for several tensors is an archive or, with --image, a memory image");
   }
-  const FileFormat format = formatNamed(place.piece.options.format).value_or(FileFormat::Npy);
+  const FileFormat format = formatNamed(place.options.format).value_or(FileFormat::Npy);
   return path_ / ((isArchive(format) ? "tensors" : name) + std::string(extensionOf(format)));
 }
 
-void DumpWriter::addPiece(const MappedPiece& place, const std::string& key,
-                          const std::string& suffix, const Tensor& value) {
-  const Piece& piece = place.piece;
+void DumpWriter::addPiece(const Piece& piece, const std::string& key, const std::string& suffix,
+                          const Tensor& value) {
   const auto name_in = [&](NameStyle style) { return names_.nameToWrite(key, style) + suffix; };
-  const Path file = fileOf(place, name_in(NameStyle::File));
+  const Path file = fileOf(piece, name_in(NameStyle::File));
   if (piece.offset) return addToImage(file, piece, value);
 
   const FileFormat format = formatToWrite(file, piece.options);
-  std::string member = place.member;
+  std::string member = piece.member;
   if (member.empty() && format == FileFormat::C) {
     member = name_in(NameStyle::Identifier);
     while (!identifiers_.insert(member).second) member += '_';
@@ -148,11 +160,15 @@ void DumpWriter::addPiece(const MappedPiece& place, const std::string& key,
   }
   switch (format) {
     case FileFormat::Npy: return addNpy(files_, file, arrayOf(value, piece));
-    case FileFormat::Hex: return files_.add(file, {bytesOf(hexOf(value, piece))});
+    case FileFormat::Hex:
+    case FileFormat::Memb:
+    case FileFormat::Decimal:
+      return files_.add(file, {bytesOf(wordsOf(value, piece, radixOf(format)))});
+    case FileFormat::Writes: refuseFile(file, "bus writes can be read, but not written");
     case FileFormat::C:
       return files_.add(file, {bytesOf(formatCArray({member, arrayOf(value, piece)}))});
     case FileFormat::Raw: {
-      const Storage storage = storageOf(piece.options, value.type(), piece.shape, false);
+      const Storage storage = storageOf(piece.options, value.type(), piece.shape, 0);
       return files_.add(file, {storePiece(value, piece, storage).bytes});
     }
     default:
@@ -167,12 +183,12 @@ void DumpWriter::addToImage(const Path& file, const Piece& piece, const Tensor& 
   if (options.format != image.options.format || wordOf(options) != wordOf(image.options)) {
     refuseFile(file, "the map gives this image more than one format, word width or lane order");
   }
-  Storage storage = storageOf(options, value.type(), piece.shape, options.format == "hex");
+  Storage storage = storageOf(options, value.type(), piece.shape, imageRadixOf(options));
   storage.begin = *piece.offset;
   const int64_t end = storage.range().end;
   if (end > std::ssize(image.bytes)) {
-    // Hex text takes up to three bytes for each.
-    if (end > usableMemory() / 4) {
+    // Binary text takes up to nine bytes for each.
+    if (end > usableMemory() / (imageRadixOf(options) == 2 ? 10 : 4)) {
       refuseFile(file, fmt::format(R"(an image of {} does not fit in memory; is "base" missing?)",
                                    formatBytes(end)));
     }
@@ -187,18 +203,25 @@ void DumpWriter::addToImage(const Path& file, const Piece& piece, const Tensor& 
 
 int64_t DumpWriter::commit() {
   if (count_ == 0) refuseFile(path_, "there is no tensor to write");
+  std::ranges::stable_sort(
+      waiting_, {}, [](const Waiting& tensor) -> auto& { return tensor.mapped->tensor.time; });
+  for (const auto& [mapped, key, suffix, value] : waiting_) {
+    for (const Piece& piece : mapped->pieces)
+      addPiece(piece, key, suffix, value.reshaped(mapped->view));
+  }
+  if (!checksums_.empty()) files_.add(path_, {bytesOf(checksums_)});
   for (const auto& [file, archive] : archives_) {
     (archive.format == FileFormat::Npz ? addNpz : addSafetensors)(files_, file, archive.arrays);
   }
   for (const auto& [file, image] : images_) {
-    if (image.options.format == "hex") {
-      files_.add(file, {bytesOf(formatHex(image.bytes, wordOf(image.options)))});
+    if (const int radix = imageRadixOf(image.options); radix != 0) {
+      files_.add(file, {bytesOf(formatWords(image.bytes, wordOf(image.options), radix))});
     } else {
       files_.add(file, {image.bytes});
     }
   }
   if (as_image_) {
-    files_.add(path_.native() + ".json", {bytesOf(formatDumpMap(map_.options, image_places_))});
+    files_.add(path_.native() + ".json", {bytesOf(formatDumpMap(map_, image_places_))});
   }
   files_.commit();
   return count_;

@@ -73,7 +73,8 @@ ElementState stateAt(const std::vector<uint8_t>& flags, int64_t index, const Enc
 }
 
 /// Returns false if the stored value is none of the tensor's type.
-bool setElement(Tensor& tensor, int64_t index, uint64_t bits, const Encoding& encoding) {
+bool setElement(Tensor& tensor, int64_t index, uint64_t bits, const Encoding& encoding,
+                bool extends_sign) {
   const DType type = tensor.type();
   if (isFloat(type)) {
     if (encoding.type == type && bitWidth(type) < 8 && bits >> bitWidth(type) != 0) return false;
@@ -85,17 +86,34 @@ bool setElement(Tensor& tensor, int64_t index, uint64_t bits, const Encoding& en
     setInteger(tensor, index, bits != 0 ? 1 : 0);
     return true;
   }
-  const int64_t value = signExtend(static_cast<int64_t>(bits), encoding.bits);
+  const bool is_narrow = encoding.signed_bits > 0 && bits >> encoding.signed_bits == 0;
+  const int64_t value =
+      signExtend(static_cast<int64_t>(bits), is_narrow ? encoding.signed_bits : encoding.bits);
   const int width = bitWidth(type);
-  // In a wider slot, the bits above the value may repeat its sign or be zero.
-  const bool fits = signedRange(width).contains(value) || bits >> width == 0;
+  // In a wider slot, the bits above the value repeat its sign or are zero.
+  const bool fits = signedRange(width).contains(value) || (!extends_sign && bits >> width == 0);
   if (fits) setInteger(tensor, index, value);
   return fits;
 }
 
+/// Whether the device fills a wider slot with the sign. If it does, an INT8 of 200 has overflowed,
+/// and is not the bit pattern of -56.
+bool extendsSign(const ByteWindow& window, int64_t count, const Encoding& encoding, DType type) {
+  if (isFloat(type) || type == DType::Bool || encoding.bits <= bitWidth(type)) return false;
+  for (int64_t i = 0; i < count; ++i) {
+    if (!window.flags.empty() && stateAt(window.flags, i, encoding) != ElementState::Known)
+      continue;
+    const auto bits = static_cast<int64_t>(storedBitsAt(window.data.bytes.data(), i, encoding));
+    const int64_t value = signExtend(bits, encoding.bits);
+    if (value < 0 && signedRange(bitWidth(type)).contains(value)) return true;
+  }
+  return false;
+}
+
 /// Whether a Tensor of that type has the very same bytes.
 bool isNative(const Encoding& encoding, DType type) {
-  return encoding.type == type && !encoding.high_first && encoding.bits == bitWidth(type) &&
+  return encoding.type == type && !encoding.high_first && encoding.signed_bits == 0 &&
+         encoding.bits == bitWidth(type) &&
          static_cast<size_t>(encoding.bits) == 8 * storageBytes(type);
 }
 
@@ -114,12 +132,13 @@ DeviceTensor decodeElements(const ByteWindow& window, int64_t count, const Encod
     return {nativeElements(window.data, count, type)};
   }
   DeviceTensor result{Tensor::zeros(type, {count}), std::vector<ElementState>(count)};
+  const bool extends_sign = extendsSign(window, count, encoding, type);
   for (int64_t i = 0; i < count; ++i) {
     ElementState& state = result.states[i];
     if (!window.flags.empty()) state = stateAt(window.flags, i, encoding);
     if (state != ElementState::Known) continue;
     const uint64_t bits = storedBitsAt(window.data.bytes.data(), i, encoding);
-    if (!setElement(result.values, i, bits, encoding)) state = ElementState::Unknown;
+    if (!setElement(result.values, i, bits, encoding, extends_sign)) state = ElementState::Unknown;
   }
   return result;
 }

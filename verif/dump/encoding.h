@@ -13,6 +13,8 @@ struct Encoding {
   int bits = 0;
   /// The most significant byte comes first; with 4 bits, a byte's high half does.
   bool high_first = false;
+  /// If not 0, an integer's sign is the highest of this many bits.
+  int signed_bits = 0;
 
   bool operator==(const Encoding&) const = default;
   int64_t bytesFor(int64_t count) const { return (count * bits + 7) / 8; }

@@ -23,7 +23,10 @@ constexpr auto kNames = std::to_array<Spelling>({{"npy", Npy},
                                                  {"raw", Raw},
                                                  {"bin", Raw},
                                                  {"hex", Hex},
-                                                 {"c", C}});
+                                                 {"memb", Memb},
+                                                 {"decimal", Decimal},
+                                                 {"c", C},
+                                                 {"writes", Writes}});
 
 /// The first of each format is the one that is written.
 constexpr auto kExtensions = std::to_array<Spelling>({{".npy", Npy},
@@ -35,6 +38,10 @@ constexpr auto kExtensions = std::to_array<Spelling>({{".npy", Npy},
                                                       {".mem", Hex},
                                                       {".memh", Hex},
                                                       {".vmem", Hex},
+                                                      {".memb", Memb},
+                                                      {".txt", Decimal},
+                                                      {".csv", Decimal},
+                                                      {".vcd", Writes},
                                                       {".h", C},
                                                       {".hpp", C},
                                                       {".c", C},
@@ -53,8 +60,9 @@ std::optional<FileFormat> lookUp(std::span<const Spelling> spellings, std::strin
 std::optional<FileFormat> formatNamed(std::string_view name) {
   const std::optional<FileFormat> format = lookUp(kNames, name);
   if (format || name.empty()) return format;
-  throw CannotRun(
-      fmt::format("the format is npy, npz, safetensors, raw, hex or c, not {}", quote(name)));
+  throw CannotRun(fmt::format(
+      "the format is npy, npz, safetensors, raw, hex, memb, decimal, c or writes, not {}",
+      quote(name)));
 }
 
 std::optional<FileFormat> formatByExtension(const Path& path) {
@@ -65,6 +73,10 @@ std::optional<FileFormat> formatOfFile(const Path& path, std::string_view format
   const std::optional<FileFormat> own = formatByExtension(path);
   const bool describes_itself = own && (own == Npy || isArchive(*own));
   return describes_itself || format_option.empty() ? own : formatNamed(format_option);
+}
+
+int radixOf(FileFormat format) {
+  return format == Hex ? 16 : format == Decimal ? 10 : format == Memb ? 2 : 0;
 }
 
 std::string_view extensionOf(FileFormat format) {

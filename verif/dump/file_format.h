@@ -8,7 +8,7 @@
 
 namespace assay {
 
-enum class FileFormat : uint8_t { Npy, Npz, Safetensors, Raw, Hex, C };
+enum class FileFormat : uint8_t { Npy, Npz, Safetensors, Raw, Hex, Memb, Decimal, C, Writes };
 
 /// The value of --format. Nothing for an empty name; an unknown one is refused.
 std::optional<FileFormat> formatNamed(std::string_view name);
@@ -18,6 +18,9 @@ std::optional<FileFormat> formatByExtension(const Path& path);
 std::optional<FileFormat> formatOfFile(const Path& path, std::string_view format_option);
 /// The usual extension, with its dot.
 std::string_view extensionOf(FileFormat format);
+
+/// For text that lists a memory's words, their radix. It is 0 for other formats.
+int radixOf(FileFormat format);
 
 inline bool isArchive(FileFormat format) {
   return format == FileFormat::Npz || format == FileFormat::Safetensors;

@@ -9,7 +9,6 @@
 #include "core/arithmetic.h"
 #include "core/shape.h"
 #include "core/text.h"
-#include "dump/dump_options.h"
 
 namespace assay {
 namespace {
@@ -19,11 +18,11 @@ using Family = LayoutName::Family;
 /// The axes of a rank-4 tensor once its channels are split.
 enum Axis : uint8_t { Batch, Row, Column, Block, Lane };
 
-constexpr int64_t kMostLanes = 1024;
+constexpr int64_t kMaxLanes = 1024;
 constexpr int64_t kEthosLanes = 16;
 constexpr int64_t kNvdlaAtomBytes = 32;
 /// Strides may leave this many elements unused beyond what the widest block could.
-constexpr int64_t kMostSlack = int64_t{1} << 26;
+constexpr int64_t kMaxSlack = int64_t{1} << 26;
 
 bool takesNumbers(Family family, size_t count) {
   switch (family) {
@@ -57,11 +56,23 @@ std::vector<int> innermostFirst(const Shape& dims, const Shape& strides) {
   return axes;
 }
 
+Shape withRank(Shape shape, size_t rank, int64_t filler) {
+  shape.insert(shape.begin(), rank - shape.size(), filler);
+  return shape;
+}
+
 }  // namespace
 
 bool LayoutName::appliesTo(const Shape& shape) const {
   if (family == Family::Nhwc) return true;
-  return shape.size() == (family == Family::Strides ? numbers.size() : 4);
+  if (family == Family::Strides) return shape.size() == numbers.size();
+  return shape.size() == 4 || (any_rank && shape.size() < 4);
+}
+
+LayoutName layoutOf(const DumpOptions& options) {
+  LayoutName name = parseLayout(options.layout);
+  name.any_rank = options.any_rank;
+  return name;
 }
 
 LayoutName parseLayout(std::string_view text) {
@@ -82,9 +93,11 @@ LayoutName parseLayout(std::string_view text) {
   return name;
 }
 
-Layout::Layout(const LayoutName& name, Shape shape, int element_bits)
-    : shape_(std::move(shape)), dims_(shape_) {
-  if (elementCount(shape_) > kLargestAddress / kMostLanes) {
+Layout::Layout(const LayoutName& name, Shape shape, int element_bits) : shape_(std::move(shape)) {
+  const bool is_for_images = name.family != Family::Nhwc && name.family != Family::Strides;
+  if (is_for_images && name.appliesTo(shape_)) shape_ = withRank(shape_, 4, 1);
+  dims_ = shape_;
+  if (elementCount(shape_) > kLargestAddress / kMaxLanes) {
     throw CannotRun("no dump can hold a tensor of shape " + formatShape(shape_));
   }
   std::vector<int> all_axes(shape_.size());
@@ -116,8 +129,8 @@ Layout::Layout(const LayoutName& name, Shape shape, int element_bits)
 }
 
 void Layout::splitChannels(int64_t lanes) {
-  if (lanes > kMostLanes) {
-    throw CannotRun(fmt::format("a block has at most {} lanes, not {}", kMostLanes, lanes));
+  if (lanes > kMaxLanes) {
+    throw CannotRun(fmt::format("a block has at most {} lanes, not {}", kMaxLanes, lanes));
   }
   lanes_ = lanes;
   dims_.back() = ceilDivide(shape_.back(), lanes);
@@ -150,7 +163,7 @@ void Layout::useStrides(const std::vector<int64_t>& byte_strides, const std::vec
     least_size_ = saturatingAdd(least_size_, saturatingMultiply(strides_[axis], dims_[axis] - 1));
     size_ = std::max({size_, least_size_, saturatingMultiply(strides_[axis], dims_[axis])});
   }
-  if (size_ > elementCount(shape_) * kMostLanes + kMostSlack) {
+  if (size_ > elementCount(shape_) * kMaxLanes + kMaxSlack) {
     throw CannotRun(fmt::format("the layout's strides spread shape {} over {} elements",
                                 formatShape(shape_), size_));
   }
@@ -158,20 +171,21 @@ void Layout::useStrides(const std::vector<int64_t>& byte_strides, const std::vec
 }
 
 int64_t Layout::offsetOf(const Shape& coordinates) const {
-  Shape split = coordinates;
+  Shape split = withRank(coordinates, shape_.size(), 0);
   if (lanes_ > 0) {
-    split.back() = coordinates.back() / lanes_;
-    split.push_back(coordinates.back() % lanes_);
+    const int64_t channel = split.back();
+    split.back() = channel / lanes_;
+    split.push_back(channel % lanes_);
   }
   return std::inner_product(split.begin(), split.end(), strides_.begin(), int64_t{0});
 }
 
 std::vector<Slab> Layout::slabs(const Shape& tensor_strides) const {
   if (size_ == 0) return {};
-  if (lanes_ == 0) return {{shape_, 0, strides_, 0, tensor_strides}};
+  Shape split_strides = withRank(tensor_strides, shape_.size(), 0);
+  if (lanes_ == 0) return {{shape_, 0, strides_, 0, split_strides}};
 
-  Shape split_strides = tensor_strides;
-  split_strides.push_back(tensor_strides.back());
+  split_strides.push_back(int64_t{split_strides.back()});
   split_strides[Block] *= lanes_;
   const int64_t full_blocks = shape_.back() / lanes_;
   Slab full{dims_, 0, strides_, 0, split_strides};

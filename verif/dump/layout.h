@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "dump/dump_options.h"
 #include "tosa_assay/tensor.h"
 
 namespace assay {
@@ -14,12 +15,15 @@ struct LayoutName {
   enum class Family : uint8_t { Nhwc, Nchw, Nhcwb16, Nc1hwc0, Nvdla, Strides };
   Family family = Family::Nhwc;
   std::vector<int64_t> numbers;
+  /// A shape of a lower rank gets ones before it.
+  bool any_rank = false;
 
   /// Tensors of another rank stay row-major.
   bool appliesTo(const Shape& shape) const;
 };
 
 LayoutName parseLayout(std::string_view text);
+LayoutName layoutOf(const DumpOptions& options);
 
 /// A box of elements that has plain strides on both sides.
 struct Slab {
@@ -36,7 +40,6 @@ class Layout {
   /// Refuses strides that overlap, split an element, or spread the tensor absurdly wide.
   Layout(const LayoutName& name, Shape shape, int element_bits);
 
-  const Shape& shape() const { return shape_; }
   /// The shape of an array that holds the tensor so, padding included.
   const Shape& storedShape() const { return stored_shape_; }
   int64_t size() const { return size_; }

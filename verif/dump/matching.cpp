@@ -6,8 +6,6 @@
 #include <set>
 
 #include "core/text.h"
-#include "dump/dump_files.h"
-#include "dump/dump_map.h"
 #include "dump/storage.h"
 
 namespace assay {
@@ -15,27 +13,26 @@ namespace {
 
 class Matcher {
  public:
-  Matcher(const Path& path, const TensorNames& names, const DumpOptions& options,
-          const std::vector<Member>* arrays)
-      : names_(names),
-        map_(readDumpMap(options, names)),
-        map_path_(options.map),
-        files_(path, arrays) {}
+  Matcher(DumpFiles& files, const TensorNames& names, DumpMap map, Path map_path)
+      : names_(names), map_(std::move(map)), map_path_(std::move(map_path)), files_(files) {}
 
   Matches run() {
     for (MappedTensor& mapped : map_.tensors) openNamedFiles(mapped);
+    for (ForeignBytes& foreign : map_.foreign) {
+      if (!openNamedFile(foreign.piece, true)) {
+        refuseFile(map_path_,
+                   fmt::format(R"(the foreign bytes {} have no "file")", quote(foreign.label)));
+      }
+    }
+    matches_.foreign = std::move(map_.foreign);
     for (const Path& file : files_.files()) matchFile(file);
     for (const Found& found : contested_) resolve(found);
-    for (MappedTensor& mapped : map_.tensors) add(mapped);
-    if (!map_.is_in_order) {
-      std::ranges::stable_sort(
-          matches_.tensors, {},
-          [](const MatchedTensor& matched) -> auto& { return matched.tensor.time; });
-    }
+    for (auto& [key, files] : by_name_) dropProse(files);
+    for (const MappedTensor& mapped : map_.tensors) add(mapped);
     for (const auto& [key, files] : by_name_) {
       const Found& found = files.front();
       const Shape shape = names_.declarationOf(found.tensor).shape;
-      MappedTensor whole{found.tensor, shape, {{wholePiece(shape, map_.options)}}};
+      const MappedTensor whole{found.tensor, shape, {wholePiece(shape, map_.options)}};
       if (listed_.contains(key)) continue;
       for (const Found& file : files) requireRivalsFound(file);
       add(whole);
@@ -51,18 +48,23 @@ class Matcher {
     std::optional<NamedTensor> alias;
   };
 
+  /// Returns false if the map leaves the file to be found by name.
+  bool openNamedFile(Piece& piece, bool is_placed) {
+    if (piece.file.empty() && is_placed && files_.isSingleFile())
+      piece.file = files_.files().front();
+    if (piece.file.empty()) return false;
+    piece.source = files_.open(piece.file, piece.member, piece.options.format);
+    used_.insert(piece.source->name());
+    if (piece.member.empty()) used_.insert(files_.pathOf(piece.file));
+    return true;
+  }
+
   void openNamedFiles(MappedTensor& mapped) {
-    bool needs_name = false;
-    for (auto& [piece, file, member] : mapped.pieces) {
-      const bool is_placed = piece.offset || !member.empty() || mapped.pieces.size() > 1;
-      if (file.empty() && is_placed && files_.isSingleFile()) file = files_.files().front();
-      needs_name = needs_name || file.empty();
-      if (file.empty()) continue;
-      piece.source = files_.open(file, member, piece.options.format);
-      used_.insert(piece.source->name());
-      if (member.empty()) used_.insert(files_.pathOf(file));
+    bool& needs_name = listed_[mapped.tensor.key];
+    for (Piece& piece : mapped.pieces) {
+      const bool is_placed = piece.offset || !piece.member.empty() || mapped.pieces.size() > 1;
+      needs_name = !openNamedFile(piece, is_placed) || needs_name;
     }
-    listed_[mapped.tensor.key] = needs_name;
   }
 
   void matchFile(const Path& file) {
@@ -75,7 +77,43 @@ class Matcher {
     for (const DumpItem& item : files_.itemsIn(file, map_.options.format)) {
       const std::string name = path.native() + (item.member.empty() ? "" : ":" + item.member);
       if (used_.contains(name) || used_.contains(name + ".npy")) continue;
-      withFileName(name, [&] { matchItem(item); });
+      withSourceName(name, [&] { matchItem(item); });
+    }
+  }
+
+  /// A .txt or .csv may be a log or notes, which the device's program named after a tensor.
+  bool isProse(const DumpItem& item) {
+    if (formatOfFile(item.file, map_.options.format) != FileFormat::Decimal) return false;
+    const auto source = files_.open(item.file, item.member, map_.options.format);
+    const auto holds_words = [](const std::shared_ptr<Source>& text) {
+      try {
+        return text && text->outline().end_word > 0;
+      } catch (const CannotRun&) {
+        return false;
+      }
+    };
+    return !holds_words(source) && !holds_words(source->inRadix(16));
+  }
+
+  void dropProse(std::vector<Found>& files) {
+    for (size_t i = files.size(); i-- > 0 && files.size() > 1;) {
+      if (!isProse(files[i].item)) continue;
+      matches_.unmatched_files.push_back(files[i].item.label);
+      files.erase(files.begin() + static_cast<ptrdiff_t>(i));
+    }
+  }
+
+  void leaveUnmatched(const DumpItem& item) {
+    matches_.unmatched_files.push_back(item.label);
+    if (item.names.empty() || item.file.has_parent_path()) return;
+    Piece piece{.options = map_.options, .file = item.file, .member = item.member};
+    try {
+      piece.source = files_.open(item.file, item.member, map_.options.format);
+      piece.source->outline();
+      matches_.unnamed.push_back({item.label, std::move(piece)});
+    } catch (const CannotRun&) {
+      // Among other files, one that is no tensor need not be readable.
+      if (files_.isSingleFile() && item.member.empty()) throw;
     }
   }
 
@@ -95,7 +133,7 @@ class Matcher {
       const std::optional<NamedTensor> tensor = names_.matchLocation(name);
       if (tensor && fits(item, *tensor)) return take({*tensor, item});
     }
-    matches_.unmatched_files.push_back(item.label);
+    leaveUnmatched(item);
   }
 
   bool fits(const DumpItem& item, const NamedTensor& tensor) {
@@ -143,8 +181,8 @@ class Matcher {
     const TensorDecl declared = names_.declarationOf(mapped.tensor);
     const auto stored_in = [&](const DumpItem& item) {
       StoredTensor stored{declared.type, declared.shape, mapped.view};
-      for (const MappedPiece& part : mapped.pieces) {
-        Piece& piece = stored.pieces.emplace_back(part.piece);
+      for (const Piece& part : mapped.pieces) {
+        Piece& piece = stored.pieces.emplace_back(part);
         if (!piece.source) piece.source = files_.open(item.file, item.member, piece.options.format);
       }
       return stored;
@@ -168,7 +206,7 @@ class Matcher {
   const TensorNames& names_;
   DumpMap map_;
   Path map_path_;
-  DumpFiles files_;
+  DumpFiles& files_;
   /// The names of the sources that the map has taken.
   std::set<std::string> used_;
   /// The keys in the map, and whether each is still to be found by name.
@@ -181,16 +219,19 @@ class Matcher {
 
 }  // namespace
 
-Matches matchDump(const Path& path, const TensorNames& names, const DumpOptions& options,
-                  const std::vector<Member>* arrays) {
-  Matches matches = Matcher(path, names, options, arrays).run();
-  if (!matches.tensors.empty()) return matches;
+Matches matchDump(DumpFiles& files, const TensorNames& names, const DumpMap& map,
+                  const Path& map_path) {
+  return Matcher(files, names, map, map_path).run();
+}
+
+void requireMatch(const Path& path, const Matches& matches, std::string_view reason) {
+  if (!matches.tensors.empty()) return;
   if (matches.unmatched_files.empty()) refuseFile(path, "the dump is empty");
   refuseFile(path,
-             fmt::format("the dump matches no tensor of the graph: it holds {}. Name each file "
+             fmt::format("the dump matches no tensor of the graph: it holds {}{}. Name each file "
                          "after its tensor, give --format if the extension tells none, or "
                          "give a --map",
-                         quoteList(matches.unmatched_files)));
+                         quoteList(matches.unmatched_files), reason));
 }
 
 }  // namespace assay

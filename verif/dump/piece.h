@@ -23,6 +23,9 @@ struct Piece {
   int64_t base = 0;
   /// Bytes of the image that later pieces have overwritten, in rising order.
   std::vector<ByteRange> overwritten;
+  /// What the source is opened from, relative to the dump's folder. A map may leave both open.
+  Path file;
+  std::string member;
 };
 
 struct StoredTensor {

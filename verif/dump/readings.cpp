@@ -3,36 +3,84 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/arithmetic.h"
 #include "core/text.h"
+#include "dump/file_format.h"
 
 namespace assay {
 namespace {
 
-/// The values worth trying for one flag.
-using Choices = std::vector<std::string>;
+/// No more flags are tried together, and no more readings are offered.
+constexpr int kMaxFlags = 3;
+constexpr size_t kMaxReadings = 96;
 
-Choices choices(std::string_view flag, std::initializer_list<std::string_view> values) {
-  Choices flags;
-  for (const std::string_view value : values) flags.push_back(fmt::format("--{}={}", flag, value));
-  return flags;
+using Values = std::vector<std::string>;
+
+/// What the values to try depend on.
+struct Circumstances {
+  /// The bits of the widest word of a text; 0 if that says nothing.
+  int64_t word_bits = 0;
+  bool fits = false;
+};
+
+struct Choice {
+  std::string_view flag;
+  /// Those worth trying. An empty one stands for a flag that takes no value.
+  Values (*values)(const Circumstances&);
+};
+
+Values wordWidths(const Circumstances& file) {
+  const int64_t bits = ceilDivide(file.word_bits, 8) * 8;
+  return bits > 0 && bits <= kWidestWord ? Values{std::to_string(bits), "0"} : Values{};
 }
 
-std::vector<Choices> choicesFor(const Outline& outline) {
-  std::vector<Choices> all{
-      choices("layout", {"nhwc", "nchw", "nhcwb16", "nc1hwc0:16", "nc1hwc0:8", "nc1hwc0:32",
-                         "nc1hwc0:4", "nvdla"}),
-      choices("stored-as", {"own", "int16", "int32", "int64", "fp16", "bf16", "fp32", "fp64"}),
-      {"--packed"},
-      choices("lane-order", {"low-first", "high-first"}),
-      choices("byte-order", {"little", "big"})};
-  const int64_t word_bits = outline.hex ? ceilDivide(outline.hex->digits, 2) * 8 : 0;
-  if (word_bits > 0 && word_bits <= kWidestWord) {
-    all.insert(all.begin(), choices("word-bits", {std::to_string(word_bits), "0"}));
+/// The first hex digit of a word may hold fewer than four bits.
+Values signedWidths(const Circumstances& file) {
+  Values widths;
+  for (int64_t bits = file.word_bits; bits > std::max<int64_t>(1, file.word_bits - 4); --bits) {
+    if (bits < 64) widths.push_back(std::to_string(bits));
   }
-  return all;
+  return widths;
 }
+
+/// Every way in which a file is read otherwise. A flag comes after those that can make it matter:
+/// the order of lanes, for one, changes nothing until a word has several.
+constexpr auto kChoices = std::to_array<Choice>({
+    {"word-bits", wordWidths},
+    {"layout",
+     [](const Circumstances&) {
+       return Values{"nhwc",      "nchw",       "nhcwb16",   "nc1hwc0:16",
+                     "nc1hwc0:8", "nc1hwc0:32", "nc1hwc0:4", "nvdla"};
+     }},
+    {"any-rank", [](const Circumstances&) { return Values{""}; }},
+    {"stored-as",
+     [](const Circumstances&) {
+       return Values{"own", "int16", "int32", "int64", "fp16", "bf16", "fp32", "fp64"};
+     }},
+    {"packed", [](const Circumstances&) { return Values{""}; }},
+    {"lane-order",
+     [](const Circumstances&) {
+       return Values{"low-first", "high-first"};
+     }},
+    {"byte-order",
+     [](const Circumstances&) {
+       return Values{"little", "big"};
+     }},
+    {"signed-bits", signedWidths},
+    {"offset", [](const Circumstances& file) { return file.fits ? Values{} : Values{"0"}; }},
+    {"partial", [](const Circumstances& file) { return file.fits ? Values{} : Values{""}; }},
+});
+
+constexpr auto kMeanings = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"--format=decimal", "the words are decimal numbers"},
+    {"--format=memb", "the words are binary, as $writememb writes them"},
+    {"--any-rank", "the layout applies to a tensor of a lower rank, with ones before its shape"},
+    {"--signed-bits", "the words are signed, and narrower than the elements"},
+    {"--offset", "the file goes on after the tensor"},
+    {"--partial", "the file is cut short, and what is there is compared"},
+});
 
 struct Reading {
   std::string flags;
@@ -40,6 +88,10 @@ struct Reading {
   std::vector<Storage> storages;
   bool fits = true;
 };
+
+int flagCount(const std::string& flags) {
+  return flags.empty() ? 0 : 1 + static_cast<int>(std::ranges::count(flags, ' '));
+}
 
 Reading tryReading(const StoredTensor& tensor, const std::string& flags) {
   Reading reading{flags};
@@ -55,62 +107,73 @@ Reading tryReading(const StoredTensor& tensor, const std::string& flags) {
   return reading;
 }
 
-std::string adviceOn(const Piece& piece, DType type, const Fit& fit) {
-  std::vector<std::string> flags = otherReadingsOf({type, piece.shape, piece.shape, {piece}});
-  const auto is_pair = [](const std::string& flag) { return flag.find(' ') != std::string::npos; };
-  if (!flags.empty() && !is_pair(flags.front())) std::erase_if(flags, is_pair);
-  constexpr size_t kShown = 4;
-  flags.resize(std::min(flags.size(), kShown));
-  if (!flags.empty()) return "; it would fit " + join(flags, " or ");
-  return fit.is_too_short ? "; it seems cut short (--partial compares what is there)" : "";
+/// The reading with the given flags, and then all that differ from it and from each other.
+std::vector<Reading> readingsFrom(const StoredTensor& tensor, const std::string& flags) {
+  std::vector<Reading> readings{tryReading(tensor, flags)};
+  if (readings[0].storages.empty()) return {};
+  const Outline outline = withFlags(tensor, flags).pieces.front().source->outline();
+  const Circumstances file{outline.text ? outline.text->bits : 0, readings[0].fits};
+  for (const Choice& choice : kChoices) {
+    const size_t earlier = readings.size();
+    for (size_t i = 0; i < earlier; ++i) {
+      if (flagCount(readings[i].flags) == kMaxFlags) continue;
+      for (const std::string& value : choice.values(file)) {
+        const std::string& before = readings[i].flags;
+        Reading reading =
+            tryReading(tensor, fmt::format("{}{}--{}{}{}", before, before.empty() ? "" : " ",
+                                           choice.flag, value.empty() ? "" : "=", value));
+        const bool is_known = std::ranges::any_of(readings, [&](const Reading& other) {
+          return other.fits == reading.fits && other.storages == reading.storages;
+        });
+        if (!is_known && !reading.storages.empty()) readings.push_back(std::move(reading));
+      }
+    }
+  }
+  return readings;
 }
 
 }  // namespace
 
-Storage requireFit(const Piece& piece, DType type) {
-  const Fit fit = fitOf(piece, type);
-  if (!fit.misfit.empty()) throw CannotRun(fit.misfit + adviceOn(piece, type, fit));
-  return fit.storage;
-}
-
 std::vector<std::string> otherReadingsOf(const StoredTensor& tensor) {
-  const Reading current = tryReading(tensor, "");
-  if (current.storages.empty()) return {};
-
-  std::vector<std::string> singles;
-  std::vector<std::string> pairs;
-  std::vector<Reading> of_earlier_flags;
-  for (const Choices& flag : choicesFor(tensor.pieces.front().source->outline())) {
-    std::vector<Reading> of_this_flag;
-    for (const std::string& choice : flag) {
-      const Reading single = tryReading(tensor, choice);
-      const bool differs = single.storages != current.storages;
-      if (differs && single.fits) singles.push_back(choice);
-      if (differs) of_this_flag.push_back(single);
-      // An order that changes nothing alone may do so once words or elements are wider.
-      if (!differs && !choice.ends_with("high-first") && !choice.ends_with("big")) continue;
-      for (const Reading& other : of_earlier_flags) {
-        const Reading pair = tryReading(tensor, other.flags + " " + choice);
-        const bool needs_both = pair.storages != other.storages && pair.storages != single.storages;
-        if (needs_both && pair.fits) pairs.push_back(pair.flags);
-      }
+  std::vector<std::string> all;
+  for (const std::string format : {"", "hex", "decimal", "memb"}) {
+    if (!format.empty() && !tensor.pieces.front().source->inRadix(radixOf(*formatNamed(format)))) {
+      continue;
     }
-    of_earlier_flags.insert(of_earlier_flags.end(), of_this_flag.begin(), of_this_flag.end());
+    for (const Reading& reading :
+         readingsFrom(tensor, format.empty() ? "" : "--format=" + format)) {
+      if (reading.fits && !reading.flags.empty()) all.push_back(reading.flags);
+    }
   }
-  singles.insert(singles.end(), pairs.begin(), pairs.end());
-  return singles;
+  std::ranges::stable_sort(all, {}, flagCount);
+  all.resize(std::min(all.size(), kMaxReadings));
+  return all;
 }
 
 StoredTensor withFlags(StoredTensor tensor, std::string_view flags) {
   while (flags.starts_with("--")) {
     const std::string_view flag = flags.substr(2, flags.find(' ') - 2);
     const size_t equals = flag.find('=');
+    const std::string_view name = flag.substr(0, equals);
     const std::string_view value =
         equals == std::string_view::npos ? "true" : flag.substr(equals + 1);
-    for (Piece& piece : tensor.pieces) setDumpOption(piece.options, flag.substr(0, equals), value);
+    for (Piece& piece : tensor.pieces) {
+      setDumpOption(piece.options, name, value);
+      if (!piece.offset) piece.offset = piece.options.offset;
+      if (name != "format") continue;
+      if (auto other = piece.source->inRadix(radixOf(*formatNamed(value)))) piece.source = other;
+    }
     flags.remove_prefix(std::min(flags.size(), flag.size() + 3));
   }
   return tensor;
+}
+
+std::string describeReading(const std::string& flags) {
+  std::vector<std::string> meanings;
+  for (const auto& [flag, meaning] : kMeanings) {
+    if (flags.find(flag) != std::string::npos) meanings.emplace_back(meaning);
+  }
+  return meanings.empty() ? flags : fmt::format("{} ({})", flags, join(meanings, "; "));
 }
 
 }  // namespace assay

@@ -8,13 +8,12 @@
 
 namespace assay {
 
-/// The piece's storage. If the source does not fit, throws a CannotRun with the cause and the flags
-/// under which it would.
-Storage requireFit(const Piece& piece, DType type);
-
-/// Flags, alone and then in pairs, under which all pieces fit and some are read differently.
+/// Flags under which all pieces fit their sources and may give other values than now, such as
+/// "--layout=nchw --byte-order=big". Those with fewer flags come first.
 std::vector<std::string> otherReadingsOf(const StoredTensor& tensor);
 /// The tensor with such flags set on each piece.
 StoredTensor withFlags(StoredTensor tensor, std::string_view flags);
+/// The flags, followed by what those mean that do not speak for themselves.
+std::string describeReading(const std::string& flags);
 
 }  // namespace assay

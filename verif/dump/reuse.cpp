@@ -9,7 +9,7 @@
 namespace assay {
 namespace {
 
-constexpr size_t kMostRuns = size_t{1} << 24;
+constexpr size_t kMaxRuns = size_t{1} << 24;
 
 void append(std::vector<ByteRange>& ranges, ByteRange range) {
   if (!ranges.empty() && ranges.back().end >= range.begin) {
@@ -27,9 +27,8 @@ std::vector<ByteRange> footprintOf(const Storage& storage) {
   const auto add = [&](int64_t first, int64_t count) {
     append(ranges, {storage.begin + first * storage.encoding.bits / 8,
                     storage.begin + storage.encoding.bytesFor(first + count)});
-    if (ranges.size() > kMostRuns) {
-      throw CannotRun(
-          fmt::format("the strides scatter a tensor over more than {} runs", kMostRuns));
+    if (ranges.size() > kMaxRuns) {
+      throw CannotRun(fmt::format("the strides scatter a tensor over more than {} runs", kMaxRuns));
     }
   };
   const Slab slab = storage.layout.footprint();
@@ -58,7 +57,7 @@ ImageHistory::Loss ImageHistory::claim(const std::vector<ByteRange>& footprint,
         claims_.emplace_hint(next, at, Claim{end, owners_.size() - 1});
         loss.is_total = false;
       } else {
-        if (loss.bytes.empty()) loss.culprit = owners_[next->second.owner];
+        if (loss.bytes.empty()) loss.overwriter = owners_[next->second.owner];
         append(loss.bytes, {at, end});
         ++next;
       }

@@ -20,7 +20,7 @@ class ImageHistory {
     std::vector<ByteRange> bytes;
     bool is_total = true;
     /// One of the tensors that overwrote it.
-    std::string culprit;
+    std::string overwriter;
   };
 
   /// Claims what is still free of a footprint for the tensor `name`, and returns the rest.

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "core/arithmetic.h"
 #include "core/shape.h"
 #include "core/text.h"
 #include "dump/dump_options.h"
@@ -19,6 +20,8 @@ struct TypeName {
   std::string_view name;
   DType type;
   bool may_be_bits = false;
+  /// The shape counts elements, which take just their own bits.
+  bool is_packed = false;
 };
 
 constexpr auto kTypes = std::to_array<TypeName>({
@@ -38,6 +41,9 @@ constexpr auto kTypes = std::to_array<TypeName>({
     {"F8_E4M3", DType::Fp8E4M3},
     {"F8_E5M2", DType::Fp8E5M2},
     {"F8_E8M0", DType::Fp8UE8M0},
+    {"F4", DType::Fp4E2M1, true, true},
+    {"F6_E2M3", DType::Fp6E2M3, true, true},
+    {"F6_E3M2", DType::Fp6E3M2, true, true},
 });
 
 /// The file starts with the length of its JSON header.
@@ -71,11 +77,18 @@ class SafetensorsSource : public Source {
     if (known == kTypes.end()) {
       throw CannotRun(fmt::format("no tensor has the type {}", quote(entry_.type_name)));
     }
-    const int64_t size = storageSize(known->type, entry_.shape);
+    const int64_t size =
+        known->is_packed
+            ? ceilDivide(
+                  std::min(elementCount(entry_.shape), kLargestAddress) * bitWidth(known->type), 8)
+            : storageSize(known->type, entry_.shape);
     if (size != entry_.range.size()) {
       throw CannotRun(fmt::format("{} {} takes {} bytes, but its data_offsets span {}",
                                   entry_.type_name, formatShape(entry_.shape), size,
                                   entry_.range.size()));
+    }
+    if (known->is_packed) {
+      return {.end_word = size, .array = {{DType::Int8, true, {size}, entry_.type_name}}};
     }
     const DType type = known->type == DType::Bool ? DType::Int8 : known->type;
     return {.end_word = size,
@@ -114,7 +127,7 @@ Entry parseEntry(const std::string& key, const Json& entry, ByteRange data) {
 
 std::string_view typeNameOf(DType type) {
   const auto* found = std::ranges::find(kTypes, type, &TypeName::type);
-  if (found != kTypes.end()) return found->name;
+  if (found != kTypes.end() && !found->is_packed) return found->name;
   return typeNameOf(integerTypeOfSize(storageBytes(type)));
 }
 

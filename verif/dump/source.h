@@ -21,11 +21,17 @@ struct ByteRange {
   int64_t size() const { return end - begin; }
 };
 
-/// How the words of a hex file become bytes. Other formats have words of one byte.
+inline bool overlap(ByteRange a, ByteRange b) { return a.begin < b.end && b.begin < a.end; }
+
+/// How the words of a text file become bytes. Other formats have words of one byte.
 struct WordFormat {
   int64_t bytes = 1;
   /// The word's leftmost digits are its first byte.
   bool high_first = false;
+  /// With high_first: a short last word holds the word's first bytes, as objcopy writes it.
+  bool has_short_end = false;
+  /// The type of a word that is written as a decimal fraction; Unknown for integers.
+  DType real_type = DType::Unknown;
 
   bool operator==(const WordFormat&) const = default;
 };
@@ -52,11 +58,22 @@ struct ArrayOutline {
   std::string type_name;
 };
 
-struct HexOutline {
-  /// The digits of the widest word, and the line where it first occurs.
+/// What a text that lists words says about them.
+struct TextOutline {
+  int radix = 16;
+  /// The digits of the widest word, and the line where it first occurs. Of a decimal number, only
+  /// the significant digits count.
   int64_t digits = 0;
   int64_t widest_line = 0;
+  /// The bits that so many digits hold; 0 for decimal words, whose length says nothing.
+  int64_t bits = 0;
   int64_t last_line = 0;
+  /// The bits of the last word, if that alone is narrower than the rest.
+  int64_t short_end_bits = 0;
+  /// One past the highest address whose word is not all X.
+  int64_t end_of_known = 0;
+  /// The power of ten of the finest decimal place that any word has.
+  int64_t finest_place = 0;
 };
 
 /// What can be known of a source before it is read as any one tensor.
@@ -65,12 +82,15 @@ struct Outline {
   int64_t first_word = 0;
   int64_t end_word = 0;
   std::optional<ArrayOutline> array;
-  std::optional<HexOutline> hex;
+  std::optional<TextOutline> text;
 };
 
+/// As in ElementSource, but for one byte.
 struct Spot {
   int64_t byte_address = 0;
   int64_t line = 0;
+  std::string time;
+  bool is_unwritten = false;
 };
 
 /// A file, a member of an archive, or an array of a C file. It keeps none of its data in memory.
@@ -87,6 +107,8 @@ class Source {
   virtual ByteWindow read(ByteRange range, WordFormat word) const = 0;
   virtual std::vector<Spot> locate(const std::vector<int64_t>& addresses,
                                    WordFormat word) const = 0;
+  /// The same text with words of another radix. Null if this is no text, or it states its radix.
+  virtual std::shared_ptr<Source> inRadix(int /*radix*/) { return nullptr; }
 
  private:
   virtual Outline scan() = 0;

@@ -45,7 +45,7 @@ Fit fitAsElements(const Piece& piece, DType type, const ArrayOutline& array) {
   }
   const bool type_fits = canHold(encoding.type, type);
   if (!type_fits) encoding = encodingOf({}, type);
-  Fit fit{{encoding, {}, Layout(parseLayout(piece.options.layout), piece.shape, encoding.bits)}};
+  Fit fit{{encoding, {}, Layout(layoutOf(piece.options), piece.shape, encoding.bits)}};
 
   const Layout& layout = fit.storage.layout;
   const int64_t count = elementCount(array.shape);
@@ -58,7 +58,6 @@ Fit fitAsElements(const Piece& piece, DType type, const ArrayOutline& array) {
     fit.misfit =
         fmt::format("the array holds {}, but the tensor is {}", array.type_name, nameOf(type));
   } else if (!shape_fits) {
-    fit.is_too_short = is_flat && is_short;
     fit.misfit =
         fmt::format("the array has shape {}, but {} is stored as {}", formatShape(array.shape),
                     describe(type, piece.shape), formatShape(layout.storedShape()));
@@ -69,10 +68,10 @@ Fit fitAsElements(const Piece& piece, DType type, const ArrayOutline& array) {
 /// Such as "40 words, up to line 43".
 std::string describeLength(const Outline& outline, int64_t first_word) {
   const int64_t words = outline.end_word - first_word;
-  if (!outline.hex) return fmt::format("{} bytes", words);
+  if (!outline.text) return fmt::format("{} bytes", words);
   return fmt::format("{} words{} and ends at line {}", words,
                      first_word > 0 ? fmt::format(" from @{:x}", first_word) : "",
-                     outline.hex->last_line);
+                     outline.text->last_line);
 }
 
 void checkLength(Fit& fit, const Piece& piece, DType type, const Outline& outline) {
@@ -83,35 +82,44 @@ void checkLength(Fit& fit, const Piece& piece, DType type, const Outline& outlin
   const int64_t grain = outline.array ? static_cast<int64_t>(storageBytes(outline.array->type)) : 1;
   const int64_t words = ceilDivide(storage.encoding.bytesFor(storage.layout.size()), word);
   const int64_t least_end = ceilDivide(storage.range().end, word);
-  fit.is_too_short = !piece.options.partial && outline.end_word < least_end;
+  const bool is_too_short = !piece.options.partial && outline.end_word < least_end;
+  // A simulator dumps a memory that is deeper than its tensor with X in the words beyond.
+  const int64_t end_word = outline.text ? outline.text->end_of_known : outline.end_word;
   const bool is_too_long =
-      !piece.offset && outline.end_word - first_word > ceilDivide(words, grain) * grain;
-  if (!fit.is_too_short && !is_too_long) return;
+      !piece.offset && end_word - first_word > ceilDivide(words, grain) * grain;
+  if (!is_too_short && !is_too_long) return;
 
   const std::string place = piece.offset ? fmt::format(" at offset {:#x}", *piece.offset) : "";
-  const std::string unit = outline.hex ? fmt::format(" of {} bits", word * 8) : "";
+  const std::string unit = outline.text ? fmt::format(" of {} bits", word * 8) : "";
   fit.misfit =
       fmt::format("the file has {}, but {}{} needs {}{}", describeLength(outline, first_word),
                   describe(type, piece.shape), place, piece.offset ? least_end : words, unit);
 }
+
+/// Three bits make an octal digit, so a word's first digit may reach past its last byte.
+int spareBitsOf(int radix) { return radix == 8 ? 2 : 0; }
 
 /// Reads the source as a run of bytes.
 Fit fitAsBytes(const Piece& piece, DType type, const Outline& outline, bool packed) {
   DumpOptions options = piece.options;
   options.packed = packed;
   // An image holds several types, so its words cannot be one element each.
-  if (outline.hex && piece.offset && options.word_bits == 0) {
+  if (outline.text && piece.offset && options.word_bits == 0) {
     options.word_bits =
-        static_cast<int>(std::min<int64_t>(ceilDivide(outline.hex->digits, 2) * 8, kWidestWord));
+        static_cast<int>(std::min<int64_t>(ceilDivide(outline.text->bits, 8) * 8, kWidestWord));
   }
-  Fit fit{storageOf(options, type, piece.shape, outline.hex.has_value())};
+  Fit fit{storageOf(options, type, piece.shape, outline.text ? outline.text->radix : 0)};
   const int64_t word = fit.storage.word.bytes;
   // A file of one tensor may count its addresses from where the tensor lies in a larger memory.
   fit.storage.begin = piece.offset.value_or(options.partial ? 0 : outline.first_word * word);
+  if (outline.text && outline.text->short_end_bits > 0 && fit.storage.word.high_first) {
+    const int64_t bytes_in_last = fit.storage.range().end - (outline.end_word - 1) * word;
+    fit.storage.word.has_short_end = outline.text->short_end_bits == 8 * bytes_in_last;
+  }
 
-  if (outline.hex && outline.hex->digits > 2 * word) {
+  if (outline.text && outline.text->bits > 8 * word + spareBitsOf(outline.text->radix)) {
     fit.misfit = fmt::format("line {}: a word has {} digits, but the words of {} have {} bits",
-                             outline.hex->widest_line, outline.hex->digits,
+                             outline.text->widest_line, outline.text->digits,
                              describe(type, piece.shape), word * 8);
   } else {
     checkLength(fit, piece, type, outline);
@@ -126,16 +134,27 @@ bool mayBeMemory(const ArrayOutline& array, DType type) {
 
 }  // namespace
 
-Storage storageOf(const DumpOptions& options, DType type, const Shape& shape, bool is_hex) {
+Storage storageOf(const DumpOptions& options, DType type, const Shape& shape, int radix) {
+  const bool is_text = radix != 0;
   Encoding encoding = encodingOf(options, type);
   WordFormat word;
-  if (is_hex) word.bytes = options.word_bits > 0 ? options.word_bits / 8 : encoding.bytesFor(1);
+  if (is_text) word.bytes = options.word_bits > 0 ? options.word_bits / 8 : encoding.bytesFor(1);
   // A word that is read from the left gives each element's high byte first, too.
-  const bool is_mirrored = is_hex && isHighLaneFirst(options) && word.bytes * 8 != encoding.bits;
+  const bool is_mirrored = is_text && isHighLaneFirst(options) && word.bytes * 8 != encoding.bits;
   word.high_first = is_mirrored && word.bytes > 1;
   if (encoding.bits == 4) encoding.high_first = isHighLaneFirst(options);
   if (encoding.bits > 8) encoding.high_first = isBigEndian(options) != is_mirrored;
-  return {encoding, word, Layout(parseLayout(options.layout), shape, encoding.bits)};
+  if (!isFloat(type) && options.signed_bits < encoding.bits)
+    encoding.signed_bits = options.signed_bits;
+  if (radix == 10 && isFloat(type) && word.bytes * 8 == encoding.bits)
+    word.real_type = encoding.type;
+  return {encoding, word, Layout(layoutOf(options), shape, encoding.bits)};
+}
+
+Storage requireFit(const Piece& piece, DType type) {
+  const Fit fit = fitOf(piece, type);
+  if (!fit.misfit.empty()) throw CannotRun(fit.misfit);
+  return fit.storage;
 }
 
 Fit fitOf(const Piece& piece, DType type) {

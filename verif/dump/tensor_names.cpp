@@ -122,6 +122,11 @@ std::optional<NamedTensor> TensorNames::matchOwnName(const std::string& name) co
   return matchStem({}, name);
 }
 
+std::optional<NamedTensor> TensorNames::matchGraphName(const std::string& name) const {
+  const TensorId id = scopes_[0].linked.find(name);
+  return id == kNone ? std::nullopt : std::optional(tensorIn({}, id));
+}
+
 std::optional<NamedTensor> TensorNames::matchAlias(const std::string& name) const {
   const auto alias = aliases_.find(name);
   if (alias == aliases_.end()) return std::nullopt;
@@ -136,6 +141,7 @@ std::optional<NamedTensor> TensorNames::matchLocation(const std::string& name) c
   const auto found = by_location_.find(sanitizedName(name));
   if (found == by_location_.end() || found->second.size() > 1) return std::nullopt;
   NamedTensor tensor = tensorIn({}, found->second[0]);
+  tensor.is_by_location = true;
   return isBlockScaled(tensor) ? std::nullopt : std::optional(std::move(tensor));
 }
 

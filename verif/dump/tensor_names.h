@@ -21,6 +21,8 @@ struct NamedTensor : DumpedTensor {
   /// A dump holds a block-scaled tensor as two: its values under its own key, and its scales under
   /// that key with kScaleSuffix.
   bool is_scales = false;
+  /// Whether only the name of a layer in the graph's locations gave it.
+  bool is_by_location = false;
 };
 
 enum class NameStyle : uint8_t {
@@ -40,10 +42,14 @@ class TensorNames {
   std::optional<NamedTensor> match(const std::string& name, NameStyle style) const;
   /// The same, but only by the file name that the model's own dump gives a tensor.
   std::optional<NamedTensor> matchOwnName(const std::string& name) const;
+  /// The tensor of the entry block that the graph calls so, letter for letter.
+  std::optional<NamedTensor> matchGraphName(const std::string& name) const;
   /// The result that the descriptor gives this file name.
   std::optional<NamedTensor> matchAlias(const std::string& name) const;
   /// The result of the layer that has this name in the graph's locations.
   std::optional<NamedTensor> matchLocation(const std::string& name) const;
+
+  NamedTensor entryTensor(TensorId id) const { return tensorIn({}, id); }
 
   /// A name for writing, which match() in that style takes for this very tensor whatever else the
   /// dump holds. `key` is what DumpNames gives.

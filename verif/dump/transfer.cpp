@@ -9,7 +9,6 @@
 #include "core/shape.h"
 #include "core/strided_copy.h"
 #include "core/text.h"
-#include "dump/readings.h"
 
 namespace assay {
 namespace {
@@ -54,7 +53,7 @@ void requireNoGap(const DeviceTensor& stored, const Piece& piece, const Storage&
       "the file has no word at @{:x} and ends at line {}; it seems cut short (--partial compares "
       "what is there)",
       (storage.begin + offset * storage.encoding.bits / 8) / storage.word.bytes,
-      piece.source->outline().hex.value_or(HexOutline{}).last_line));
+      piece.source->outline().text.value_or(TextOutline{}).last_line));
 }
 
 /// The piece's elements in storage order, padding included.
@@ -109,19 +108,25 @@ std::optional<Shape> coordinatesIn(const Piece& piece, Shape coordinates) {
 void locateIn(const Piece& piece, const StoredTensor& tensor, const std::vector<int64_t>& indices,
               std::vector<ElementSource>& sources) {
   const Storage storage = requireFit(piece, tensor.type);
+  const int64_t size = storage.encoding.bytesFor(1);
   std::vector<ElementSource*> inside;
   std::vector<int64_t> addresses;
   for (size_t i = 0; i < indices.size(); ++i) {
     const auto coordinates = coordinatesIn(piece, coordinatesOf(indices[i], tensor.view));
     if (!coordinates) continue;
     inside.push_back(&sources[i]);
-    addresses.push_back(storage.begin +
-                        storage.layout.offsetOf(*coordinates) * storage.encoding.bits / 8);
+    const int64_t first =
+        storage.begin + storage.layout.offsetOf(*coordinates) * storage.encoding.bits / 8;
+    for (int64_t byte = 0; byte < size; ++byte) addresses.push_back(first + byte);
   }
   if (inside.empty()) return;
   const std::vector<Spot> spots = piece.source->locate(addresses, storage.word);
   for (size_t i = 0; i < inside.size(); ++i) {
-    *inside[i] = {piece.source->name(), piece.base + spots[i].byte_address, spots[i].line};
+    const std::span<const Spot> bytes = std::span(spots).subspan(i * size, size);
+    const auto unwritten = std::ranges::find_if(bytes, &Spot::is_unwritten);
+    const Spot& told = unwritten == bytes.end() ? bytes[0] : *unwritten;
+    *inside[i] = {piece.source->name(), piece.base + bytes[0].byte_address, told.line, told.time,
+                  told.is_unwritten};
   }
 }
 

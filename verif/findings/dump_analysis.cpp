@@ -7,15 +7,32 @@
 
 #include "core/text.h"
 #include "findings/analysis.h"
-#include "findings/reading_hint.h"
 #include "findings/verdict.h"
+#include "locate/open_dump.h"
 #include "testcase/test_case.h"
 
 namespace assay {
 namespace {
 
-/// A wrong layout shows in the first tensors that it touches, unless they are faulty as well.
-constexpr int kOriginsTriedForMisreading = 4;
+class DumpRun : public DeviceRun {
+ public:
+  explicit DumpRun(const OpenedDump& opened) : dump_(opened.dump), wrong_(opened.wrong_checksums) {}
+
+  bool has(const std::string& key) const override { return dump_.has(key); }
+  DeviceTensor load(const std::string& key) const override { return dump_.load(key); }
+  std::vector<ElementSource> locate(const std::string& key,
+                                    const std::vector<int64_t>& indices) const override {
+    return dump_.locate(key, indices);
+  }
+  std::string wrongChecksum(const std::string& key) const override {
+    const auto found = std::ranges::find(wrong_, key, &WrongChecksum::key);
+    return found == wrong_.end() ? "" : found->description;
+  }
+
+ private:
+  const Dump& dump_;
+  const std::vector<WrongChecksum>& wrong_;
+};
 
 class DumpAnalysis {
  public:
@@ -32,13 +49,21 @@ class DumpAnalysis {
       for (const Path& path : request_.dumps) {
         const auto held = request_.arrays.find(path);
         const auto* arrays = held == request_.arrays.end() ? nullptr : &held->second;
-        if (!addDump(Dump(path, test_.graph(), request_.dump_options, arrays, aliases))) break;
+        const DumpRequest dump{path,
+                               request_.dump_options,
+                               arrays,
+                               aliases,
+                               {request_.trust_flags, !request_.limits.empty()}};
+        if (!addDump(openDump(dump, test_.graph(), {test_.model(), test_.inputs()}))) break;
       }
     } else {
       analysis_.add(test_.inputs(), NoRun(), {request_.dumps.front().native()});
     }
     Findings findings = analysis_.finish();
+    if (!request_.save_map.empty() && findings.status == GraphStatus::Valid)
+      writeFile(request_.save_map, first_map_);
     findings.test = request_.test.native();
+    findings.entry_region = test_.graph().entry_region;
     if (!test_.graph().version_note.empty())
       findings.advice.push_back("Note: " + test_.graph().version_note + ".");
     findings.advice.insert(findings.advice.end(), advice_.begin(), advice_.end());
@@ -52,22 +77,18 @@ class DumpAnalysis {
 
  private:
   /// Returns whether the test is VALID.
-  bool addDump(const Dump& dump) {
-    if (request_.on_dump) request_.on_dump(DumpRun(dump));
-    std::set<std::string> tried;
-    int origins = 0;
-    options_.diff.on_origin = [&](const Origin& origin) {
-      if (request_.trust_flags || ++origins > kOriginsTriedForMisreading) return;
-      const std::string flags = betterReading(dump, origin);
-      if (flags.empty() || !tried.insert(flags).second) return;
-      refuseIfMisread(dump, flags, test_.model(), test_.inputs(), options_.diff);
-    };
-    const DiffResult result =
-        analysis_.add(test_.inputs(), DumpRun(dump), {dump.path().native(), dump.unmatchedFiles()});
-    options_.diff.on_origin = {};
+  bool addDump(const OpenedDump& opened) {
+    const Dump& dump = opened.dump;
+    const DumpRun run(opened);
+    if (request_.on_dump) request_.on_dump(run);
+    const DiffResult result = analysis_.add(
+        test_.inputs(), run, {dump.path().native(), dump.unmatchedFiles(), opened.placements});
     if (result.status != GraphStatus::Valid) return false;
 
-    requireObservedResult(dump, result.tensors);
+    // Ambiguous places are no mistake in the command, and the report has to show them.
+    if (opened.placements.empty()) requireObservedResult(dump, result.tensors);
+    advice_.insert(advice_.end(), opened.notes.begin(), opened.notes.end());
+    if (first_map_.empty()) first_map_ = opened.map;
     noteUnreached(dump, result.tensors);
     for (const ReusedTensor& tensor : dump.reusedTensors())
       reused_by_[tensor.key] = tensor.reused_by;
@@ -102,6 +123,7 @@ class DumpAnalysis {
   Analysis analysis_;
   std::unordered_map<std::string, std::string> reused_by_;
   std::vector<std::string> advice_;
+  std::string first_map_;
 };
 
 }  // namespace

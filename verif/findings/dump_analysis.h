@@ -20,6 +20,8 @@ struct DiffRequest : AnalysisRequest {
   DumpOptions dump_options;
   /// Judge the dumps as they are read, even if other flags would fit their values better.
   bool trust_flags = false;
+  /// Where to write a map of the first dump, with the tensors that were found by content.
+  Path save_map;
   /// Called with each dump once it is open.
   std::function<void(const DeviceRun&)> on_dump;
 };

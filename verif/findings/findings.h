@@ -13,6 +13,7 @@
 #include "cause/finding.h"
 #include "diff/tensor_finding.h"
 #include "dump/device_tensor.h"
+#include "locate/placement.h"
 #include "tosa_assay/diagnostic.h"
 
 namespace assay {
@@ -119,6 +120,8 @@ struct OriginFinding {
   int64_t wrong_elements = 0;
   /// The X among the wrong ones.
   int64_t unknown_elements = 0;
+  /// In a log of bus writes, the wrong ones that the device never wrote.
+  int64_t unwritten_elements = 0;
   /// The largest finite error of a wrong element.
   double max_error = 0;
   /// The largest error as a multiple of the error allowed; 0 where values must be exact.
@@ -162,6 +165,8 @@ struct Bug {
 struct DumpFinding {
   std::string path;
   std::vector<std::string> unmatched_files;
+  /// For the tensors that no file's name gave.
+  std::vector<Placement> placements;
 };
 
 /// How a live backend was compared.
@@ -181,6 +186,8 @@ struct Findings {
   bool only_dumped = false;
   /// The desc.json.
   std::string test;
+  /// As in Graph.
+  std::string entry_region = "main";
   /// None if there is a backend.
   std::vector<DumpFinding> dumps;
   std::optional<BackendFinding> backend;

@@ -40,6 +40,18 @@ std::vector<WrongElement> listFirst(const Origin& origin, std::span<const int64_
   return elements;
 }
 
+int64_t countUnwritten(const Origin& origin, std::span<const int64_t> wrong) {
+  // A source is far larger than an element, so they are asked for in batches.
+  constexpr size_t kBatch = size_t{1} << 14;
+  int64_t count = 0;
+  for (; !wrong.empty(); wrong = wrong.subspan(std::min(wrong.size(), kBatch))) {
+    const auto batch = wrong.first(std::min(wrong.size(), kBatch));
+    count += std::ranges::count_if(origin.run.locate(origin.key, {batch.begin(), batch.end()}),
+                                   &ElementSource::is_unwritten);
+  }
+  return count;
+}
+
 std::vector<HistogramBin> histogramOf(std::span<const double> errors, bool is_integer) {
   if (errors.empty()) return {};
   const auto [lowest, highest] = std::ranges::minmax(errors);
@@ -92,6 +104,7 @@ void measureErrors(const Origin& origin, std::span<const int64_t> wrong, OriginF
 }  // namespace
 
 OriginFinding describeOrigin(const Origin& origin) {
+  if (!origin.run.wrongChecksum(origin.key).empty()) return {};
   const Judgement judgement = judge(origin.expected(), origin.device);
   const std::vector<int64_t> wrong = wrongElements(origin.expected(), origin.device);
   OriginFinding finding{
@@ -103,6 +116,11 @@ OriginFinding describeOrigin(const Origin& origin) {
       .heat_maps = heatMapsOf(origin.device.values.shape(), wrong),
   };
   measureErrors(origin, wrong, finding);
+  const auto is_from_writes = [](const WrongElement& element) {
+    return element.source.is_unwritten || !element.source.time.empty();
+  };
+  if (std::ranges::any_of(finding.first_wrong, is_from_writes))
+    finding.unwritten_elements = countUnwritten(origin, wrong);
   return finding;
 }
 

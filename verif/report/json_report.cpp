@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/text.h"
@@ -101,6 +102,8 @@ OrderedJson elementJson(const WrongElement& element) {
   // As text too, because JavaScript's numbers have only 53 bits.
   json["address"] = fmt::format("{:#x}", element.source.byte_address);
   if (element.source.line > 0) json["line"] = element.source.line;
+  setUnlessEmpty(json, "time", element.source.time);
+  if (element.source.is_unwritten) json["unwritten"] = true;
   return json;
 }
 
@@ -155,6 +158,7 @@ OrderedJson originJson(const Findings& findings, const OriginFinding& origin, Pl
   json["dumped_elements"] = origin.dumped_elements;
   json["wrong_elements"] = origin.wrong_elements;
   json["unknown_elements"] = origin.unknown_elements;
+  json["unwritten_elements"] = origin.unwritten_elements;
   json["max_error"] = origin.max_error;
   if (origin.times_bound > 0) json["times_bound"] = origin.times_bound;
   json["within_bounds_if_fused"] = origin.within_bounds_if_fused;
@@ -192,10 +196,24 @@ OrderedJson unjudgedJson(const Findings& findings, const Unjudged& unjudged) {
   return json;
 }
 
+OrderedJson placementJson(const Placement& placement) {
+  OrderedJson json;
+  json["tensor"] = placement.tensor;
+  json["basis"] = nameOf(placement.basis);
+  json["evidence"] = placement.evidence;
+  json["bits"] = std::llround(placement.bits);
+  json["file"] = placement.file;
+  if (placement.address) json["address"] = fmt::format("{:#x}", *placement.address);
+  setUnlessEmpty(json, "first_time", placement.first_time);
+  setUnlessEmpty(json, "last_time", placement.last_time);
+  return json;
+}
+
 OrderedJson dumpJson(const DumpFinding& dump) {
   OrderedJson json;
   json["path"] = dump.path;
   json["unmatched_files"] = dump.unmatched_files;
+  json["placements"] = listOf(dump.placements, placementJson);
   return json;
 }
 
@@ -260,7 +278,9 @@ std::string explorerOverlay(const Findings& findings) {
   for (const auto& [place, tensor] : shown) {
     std::string value(nameOf(tensor->state));
     if (tensor->origin >= 0) value += ": " + findings.origins[tensor->origin].cause.name;
-    const std::string block = validUtf8(tensor->block);
+    // Arm's adapter calls a graph after its region, as control flow does the other blocks.
+    const std::string block =
+        validUtf8(tensor->block == "main" ? findings.entry_region : tensor->block);
     json[block]["name"] = "tosa_assay diff";
     Json& node = json[block]["results"][fmt::format("{}/op{}", block, tensor->node)];
     node["value"] = value;

@@ -15,6 +15,7 @@ namespace {
 
 constexpr size_t kListedOrigins = 50;
 constexpr size_t kDetailedOrigins = 10;
+constexpr size_t kListedPlacements = 24;
 constexpr size_t kListedNotes = 5;
 
 // Select Graphic Rendition codes.
@@ -39,6 +40,7 @@ class TerminalWriter {
     writeUnjudged();
     writeCounts();
     writeOrigins();
+    writePlacements();
     writeTensorsLeftOpen();
     writeGrounds();
     if (style_.everything) writeAllTensors();
@@ -145,6 +147,34 @@ class TerminalWriter {
       text_ += originDetails(findings_, origin);
     }
     if (shown < findings_.origins.size()) line("\n--all gives the details of the other origins.");
+  }
+
+  /// Where there are many, the plainly right ones give way to the others.
+  void writePlacements() {
+    for (const DumpFinding& dump : findings_.dumps) {
+      if (dump.placements.empty()) continue;
+      line("\nWhere the tensors are in {}:", printable(dump.path));
+      const auto is_plain = [](const Placement& placement) {
+        return placement.basis == PlacementBasis::Content;
+      };
+      const size_t others =
+          dump.placements.size() - std::ranges::count_if(dump.placements, is_plain);
+      size_t room = limit(kListedPlacements);
+      size_t room_for_plain = room - std::min(others, room);
+      size_t left_out = 0;
+      for (const Placement& placement : dump.placements) {
+        if (room == 0 || (is_plain(placement) && room_for_plain == 0)) {
+          ++left_out;
+          continue;
+        }
+        --room;
+        room_for_plain -= is_plain(placement) ? 1 : 0;
+        const bool is_ambiguous = placement.basis == PlacementBasis::Ambiguous;
+        line("  {}  {}: {}{}", quote(placement.tensor), describePlace(placement),
+             is_ambiguous ? paint(kYellow, "ambiguous: ") : "", placement.evidence);
+      }
+      if (left_out > 0) line("  and {} more, which --all lists", left_out);
+    }
   }
 
   static std::string remarkOn(const TensorFinding& tensor) {

@@ -46,7 +46,7 @@ std::string suspectList(const OriginFinding& origin) {
   return skipped == 0 ? text : text + field("", fmt::format("and {} earlier ones", skipped));
 }
 
-using Row = std::array<std::string, 7>;
+using Row = std::array<std::string, 8>;
 
 /// Columns with nothing but a heading are left out.
 std::string formatTable(const std::vector<Row>& rows) {
@@ -66,19 +66,26 @@ std::string formatTable(const std::vector<Row>& rows) {
   return text;
 }
 
+std::string timeOf(const ElementSource& source) {
+  if (!source.is_unwritten) return printable(source.time);
+  return source.time.empty() ? "never"
+                             : "never; it holds what was written at " + printable(source.time);
+}
+
 std::string elementTable(const OriginFinding& origin) {
   const std::vector<WrongElement>& elements = origin.first_wrong;
   if (elements.empty()) return {};
   const std::string& file = elements.front().source.file;
   const bool is_one_file = std::ranges::all_of(
       elements, [&](const WrongElement& element) { return element.source.file == file; });
-  std::vector<Row> rows{{"element", "expected", "actual", "allowed", "address", "line", "file"}};
+  std::vector<Row> rows{
+      {"element", "expected", "actual", "allowed", "address", "line", "written at", "file"}};
   for (const WrongElement& element : elements) {
     const ElementSource& source = element.source;
     rows.push_back({formatShape(element.coordinates), element.expected, element.actual,
                     element.allowed,
                     source.file.empty() ? "" : fmt::format("{:#x}", source.byte_address),
-                    source.line > 0 ? std::to_string(source.line) : "",
+                    source.line > 0 ? std::to_string(source.line) : "", timeOf(source),
                     is_one_file ? "" : printable(source.file)});
   }
   return (is_one_file && !file.empty() ? field("file", printable(file)) : "") + formatTable(rows);
@@ -119,7 +126,7 @@ std::string originDetails(const Findings& findings, const OriginFinding& origin)
   if (coverage > 0 && coverage < 1) text += field("dumped", percent(coverage) + " of the tensor");
   const std::string grounds = groundsLine(findings.tensors[origin.tensor]);
   if (!grounds.empty()) text += field("judged", grounds);
-  if (!origin.backend_stderr) text += field("wrong", errorLine(origin)) + elementTable(origin);
+  if (origin.dumped_elements > 0) text += field("wrong", errorLine(origin)) + elementTable(origin);
   if (!origin.reproducer.empty()) text += field("test", printable(origin.reproducer));
   return text;
 }

@@ -52,6 +52,8 @@ std::string errorLine(const OriginFinding& origin) {
   if (origin.times_bound > 0) line += fmt::format(", {:.4g} times the bound", origin.times_bound);
   if (origin.unknown_elements > 0)
     line += fmt::format("; {} X", withCommas(origin.unknown_elements));
+  if (origin.unwritten_elements > 0)
+    line += fmt::format("; {} never written", withCommas(origin.unwritten_elements));
   return line;
 }
 

@@ -31,7 +31,7 @@ struct Bench {
     const SimulatedRun run = net.run(faults);
     DumpWriter writer(folder / "dump", net.graph, stored);
     for (const TensorDecl& tensor : net.graph.blocks[0].tensors) {
-      if (keys.contains(tensor.name)) writer.add(tensor.name, tensor, run.load(tensor.name).values);
+      if (keys.contains(tensor.name)) writer.add(tensor.name, run.load(tensor.name).values);
     }
     writer.commit();
   }
@@ -99,13 +99,13 @@ TEST_CASE("a report replaces neither another nor the test") {
   CHECK_FALSE(std::filesystem::exists(report));
 }
 
-TEST_CASE("outputs may have the descriptor's file names, if no file has a tensor's") {
+TEST_CASE("outputs may have the descriptor's file names, whatever else is dumped") {
   const Bench bench(chainOfSums(), {{"d", offBy(1)}}, {}, {"c", "d"});
   TestDescriptor descriptor = readDescriptor(bench.folder / "desc.json");
   descriptor.outputs.files = {"result.npy"};
   writeFile(descriptor.source, formatDescriptor(descriptor));
   std::filesystem::rename(bench.folder / "dump/d.npy", bench.folder / "dump/result.npy");
-  CHECK(tensorNamed(bench.diff(), "d").state == TensorState::Unobserved);
+  CHECK(tensorNamed(bench.diff(), "d").state == TensorState::Origin);
   std::filesystem::remove(bench.folder / "dump/c.npy");
   CHECK(tensorNamed(bench.diff(), "d").state == TensorState::Origin);
 }

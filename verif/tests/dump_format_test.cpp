@@ -3,7 +3,9 @@
 #include <cmath>
 #include <limits>
 
+#include "core/text.h"
 #include "dump/dump_writer.h"
+#include "dump/readings.h"
 #include "dump/zip_archive.h"
 #include "dump_fixture.h"
 #include "io/npy.h"
@@ -23,6 +25,11 @@ std::string npy(std::string_view type, std::string_view shape, const std::string
 
 std::string safetensors(const std::string& header, const std::string& data) {
   return bytes({std::ssize(header), std::ssize(header) >> 8, 0, 0, 0, 0, 0, 0}) + header + data;
+}
+
+/// The other readings of the dump's tensor, each between bars.
+std::string readingsOf(const DumpFixture& dump) {
+  return "|" + join(otherReadingsOf(dump.open().storedAs("t")), "|") + "|";
 }
 
 std::string written(DumpFixture& dump, const Tensor& tensor, const std::string& file) {
@@ -103,7 +110,72 @@ TEST_CASE("hex: a broken file is refused with its line") {
   CHECK_SAYS(refusal("01 @ffffffffffffffffff 02\n"), "no usable address");
   CHECK_SAYS(refusal("01 @ffffffffff 02\n"), "needs 3");
   CHECK_SAYS(refusal(":0300000001020300\n"), "Intel HEX");
-  CHECK_SAYS(refusal("// nothing\n"), "no hex word");
+  CHECK_SAYS(refusal("// nothing\n"), "has 0 words");
+}
+
+TEST_CASE("hex: what printf, objcopy and a deeper memory leave") {
+  DumpFixture dump(Int16, {3});
+  CHECK(dump.file("t.hex", "0xfffe\n0\n0x1a\n").integers() == Integers{-2, 0, 26});
+  CHECK(dump.file("t.hex", "0001 0002 0003 xxxx xxxx\n").integers() == Integers{1, 2, 3});
+  CHECK(statesOf(dump.file("t.hex", "0001 0002 xxxx xxxx\n").load()) == "kkx");
+  dump.options = {.word_bits = 32, .lane_order = "high-first", .byte_order = "big"};
+  CHECK(dump.file("t.hex", "@0\r\n01000200 0300\r\n").integers() == Integers{1, 2, 3});
+  dump.options = {.offset = 2};
+  CHECK(dump.file("t.hex", "0009 0001 0002 0003 0009\n").integers() == Integers{1, 2, 3});
+}
+
+TEST_CASE("signed words may be narrower than their elements") {
+  DumpFixture dump(Int32, {3});
+  dump.file("t.hex", "3fffe\n1ffff\n20000\n");
+  CHECK_SAYS(readingsOf(dump), "|--signed-bits=18|");
+  dump.options.signed_bits = 18;
+  CHECK(dump.integers() == Integers{-2, 131071, -131072});
+}
+
+TEST_CASE("binary words, and a radix that the header states") {
+  CHECK(statesOf(DumpFixture(Int8, {2}).file("t.memb", "1111_1110\n0x\n").load()) == "kx");
+  for (const auto& [radix, words] : {std::pair{"b", "1111111111111110 11"},
+                                     {"d", "-2 3"},
+                                     {"unsigned", "65534 3"},
+                                     {"o", "177776 3"},
+                                     {"h", "fffe 3"}}) {
+    CAPTURE(radix);
+    const std::string text = fmt::format(
+        "// format=mti addressradix=d dataradix={} version=1.0\n 10: {}\n 12: 1\n", radix, words);
+    CHECK(DumpFixture(Int16, {3}).file("t.mem", text).integers() == Integers{-2, 3, 1});
+  }
+}
+
+TEST_CASE("decimal text, as programs and spreadsheets write it") {
+  DumpFixture dump(Int8, {4});
+  for (const std::string_view text :
+       {"  1\n -2\n  3\n100\n", "1,-2\r\n3,100,\r\n", "[[1, -2],\n [+3, 100]]",
+        "Layer 1\n\"a\";\"b\"\n\"1\";\"-2\"\n;\n3;100\n", "1 254 3 0x64",
+        "1.000e+00 -2.000e+00 3.0 1e2"}) {
+    CAPTURE(text);
+    CHECK(dump.file("t.csv", text).integers() == Integers{1, -2, 3, 100});
+  }
+  CHECK(statesOf(dump.file("t.csv", "x 2.5 -1 200").load()) == "xxkx");
+  CHECK_SAYS(dump.file("t.csv", "1\n2\nthree\n4").refusal(),
+             "line 3: \"three\" is not a decimal number");
+  CHECK(realsOf(DumpFixture(Fp16, {3}).file("t.txt", "0.5 -3 -inf").load().values) ==
+        std::vector<double>{0.5, -3, -INFINITY});
+}
+
+TEST_CASE("decimal and binary text are written as they are read") {
+  DumpFixture dump(Int8, {2});
+  dump.options.format = "decimal";
+  CHECK(written(dump, ints(Int8, {2}, {-2, 5}), "t.txt") == "-2\n5\n");
+  dump.options.format = "memb";
+  CHECK(written(dump, ints(Int8, {2}, {-2, 5}), "t.memb") == "11111110\n00000101\n");
+}
+
+TEST_CASE("--any-rank puts ones before a shape") {
+  DumpFixture dump(Int8, {2, 3});
+  dump.options = {.layout = "nc1hwc0:2", .any_rank = true};
+  CHECK(dump.file("t.bin", bytes({1, 2, 4, 5, 3, 9, 6, 9})).integers() ==
+        Integers{1, 2, 3, 4, 5, 6});
+  CHECK(dump.open().locate("t", {5})[0].byte_address == 6);
 }
 
 TEST_CASE("--partial compares what a short file or one with gaps has") {
@@ -136,46 +208,49 @@ TEST_CASE("raw: byte order, packing and wider slots") {
 
   DumpFixture nibbles(Int4, {3});
   CHECK(nibbles.file("t.bin", bytes({0xe1, 0xa3})).integers() == Integers{1, -2, 3});
-  CHECK(nibbles.file("t.bin", bytes({1, 0xfe, 0x0e})).integers() == Integers{1, -2, -2});
+  CHECK(nibbles.file("t.bin", bytes({1, 0xfe, 0xfd})).integers() == Integers{1, -2, -3});
+  CHECK(nibbles.file("t.bin", bytes({1, 0x0e, 0x0d})).integers() == Integers{1, -2, -3});
   CHECK(DumpFixture(Int48, {1}).file("t.bin", bytes({0xfe, -1, -1, -1, -1, -1})).integers() ==
         Integers{-2});
   CHECK(DumpFixture(Bool, {2}).file("t.bin", bytes({0, 0xff})).integers() == Integers{0, 1});
 
   DumpFixture slots(Int8, {3});
   slots.options.stored_as = "int16";
-  CHECK(slots.file("t.bin", bytes({0xfe, 0xff, 0x2c, 1, 0x80, 0})).integers() ==
+  CHECK(slots.file("t.bin", bytes({0xfe, 0, 0x2c, 1, 0x80, 0})).integers() ==
         Integers{-2, 0, -128});
   CHECK(statesOf(slots.load()) == "kxk");
+  // Beside a -2 with its sign extended, 128 is an overflow.
+  CHECK(statesOf(slots.file("t.bin", bytes({0xfe, 0xff, 1, 0, 0x80, 0})).load()) == "kkx");
 }
 
-TEST_CASE("a size that fits other flags names them") {
+TEST_CASE("a file of another size has the readings under which it fits") {
   DumpFixture dump(Int8, {1, 2, 3, 20});
   CHECK_SAYS(dump.file("t.bin", std::string(192, 0)).refusal(),
-             "t.bin: the file has 192 bytes, but INT8 [1, 2, 3, 20] needs 120; it would fit "
-             "--layout=nhcwb16 or --layout=nc1hwc0:16");
-  CHECK_SAYS(dump.file("t.bin", std::string(480, 0)).refusal(), "fit --stored-as=int32");
-  CHECK_SAYS(dump.file("t.bin", std::string(119, 0)).refusal(), "cut short");
+             "t.bin: the file has 192 bytes, but INT8 [1, 2, 3, 20] needs 120");
+  CHECK_SAYS(readingsOf(dump), "|--layout=nhcwb16|--layout=nc1hwc0:16|");
+  CHECK_SAYS(readingsOf(dump), "|--offset=0|");
+  CHECK_SAYS(readingsOf(dump.file("t.bin", std::string(480, 0))), "|--stored-as=int32|");
+  CHECK_SAYS(readingsOf(dump.file("t.bin", std::string(119, 0))), "|--partial|");
 
   DumpFixture hex(Int8, {1, 1, 2, 3});
-  CHECK_SAYS(hex.file("t.hex", "04030201\n00000605\n").refusal(), "fit --word-bits=32");
+  CHECK_SAYS(readingsOf(hex.file("t.hex", "04030201\n00000605\n")), "|--word-bits=32|");
   const std::string word = std::string(32, '0') + "\n";
-  CHECK_SAYS(hex.file("t.hex", word + word).refusal(), "--word-bits=128 --layout=nhcwb16");
+  CHECK_SAYS(readingsOf(hex.file("t.hex", word + word)), "|--word-bits=128 --layout=nhcwb16|");
 
   DumpFixture array(Int8, {1, 2, 2, 3});
-  CHECK_SAYS(array.file("t.npy", npy("|i1", "1, 3, 2, 2", std::string(12, 0))).refusal(),
-             "fit --layout=nchw");
+  CHECK_SAYS(readingsOf(array.file("t.npy", npy("|i1", "1, 3, 2, 2", std::string(12, 0)))),
+             "|--layout=nchw|");
 }
 
 TEST_CASE("other readings are those of the same size that differ") {
   DumpFixture dump(Int16, {1, 1, 2, 2});
   dump.file("t.bin", bytes({0, 1, 0, 2, 0, 3, 0, 4}));
   const Dump opened = dump.open();
-  CHECK(opened.otherReadings("t") == std::vector<std::string>{"--layout=nchw", "--byte-order=big",
-                                                              "--layout=nchw --byte-order=big"});
+  CHECK(readingsOf(dump) == "|--layout=nchw|--byte-order=big|--layout=nchw --byte-order=big|");
   CHECK(integersOf(opened.loadWith("t", "--layout=nchw --byte-order=big")->values) ==
         Integers{1, 3, 2, 4});
   CHECK(!opened.loadWith("t", "--layout=nhcwb16"));
-  CHECK(DumpFixture(Int8, {4}).file("t.bin", "abcd").open().otherReadings("t").empty());
+  CHECK(readingsOf(DumpFixture(Int8, {4}).file("t.bin", "abcd")) == "||");
 }
 
 TEST_CASE("npy: its own order and type are honoured") {
@@ -250,6 +325,25 @@ TEST_CASE("C arrays: the forms that generators write") {
   CHECK(realsOf(several.load("a.0").values) == std::vector<double>{1, -0.25, 3, -INFINITY});
   CHECK(realsOf(several.load("b_1").values) == std::vector<double>{1, 0, 0, 2});
   CHECK(several.open().unmatchedFiles() == std::vector<std::string>{"all.c:table"});
+}
+
+TEST_CASE("C arrays: std::array, and negative elements that printf has widened") {
+  DumpFixture dump(Int8, {2});
+  for (const std::string_view text :
+       {"constexpr std::array<std::int8_t, 2> t = {1, -2};", "std::vector<int8_t> const t{1, -2};",
+        "std::array<int8_t, 2> f() { return {}; }\nint8_t t[] = {0x1, 0xfffffffe};"}) {
+    CHECK(dump.file("t.hpp", text).integers() == Integers{1, -2});
+  }
+}
+
+TEST_CASE("an archive of one array is matched by its own name, and F4 is packed") {
+  CHECK(DumpFixture(Int8, {2})
+            .file("t.npz", formatZip({{"arr_0.npy", npy("|i1", "2,", "PQ")}}))
+            .integers() == Integers{'P', 'Q'});
+  DumpFixture dump(Fp4E2M1, {4});
+  dump.file("a.safetensors", safetensors(R"({"t":{"dtype":"F4","shape":[4],"data_offsets":[0,2]}})",
+                                         bytes({0x21, 0xf4})));
+  CHECK(realsOf(dump.load().values) == std::vector<double>{0.5, 1, 2, -6});
 }
 
 TEST_CASE("C arrays: a broken one is refused with its line") {

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "dump/dump_writer.h"
 #include "dump_fixture.h"
 
@@ -30,13 +32,13 @@ Graph graphWithLoop() {
 
 TEST_CASE("files are matched by whole names only") {
   DumpFixture dump(chainOf({"in", "/net/conv.1:0", "conv1", "Pool", "a/b", "last"}, Int8, {1}));
-  for (const char* name : {"_net_conv.1_0.bin", "conv10.bin", "conv1.txt", "pool.bin", "a/b.bin",
+  for (const char* name : {"_net_conv.1_0.bin", "conv10.bin", "conv1.dat", "pool.bin", "a/b.bin",
                            "out-0.bin", "out-1.bin", "._conv1.bin", "old/all.npz"}) {
     dump.file(name, "7");
   }
   CHECK(keysOf(dump.open()) == Names{"Pool", "_net_conv.1_0", "a_b", "last"});
   CHECK(dump.open().unmatchedFiles() ==
-        Names{"._conv1.bin", "conv1.txt", "conv10.bin", "old/all.npz", "out-1.bin"});
+        Names{"._conv1.bin", "conv1.dat", "conv10.bin", "old/all.npz", "out-1.bin"});
   dump.options.format = "hex";
   CHECK(dump.integers("conv1") == Integers{7});
 }
@@ -169,6 +171,58 @@ TEST_CASE("in a memory image, the last tensor written owns the space") {
   dump.map(R"({"file": "sram.bin", "order": "listed", )" + tensors);
   CHECK(statesOf(dump.load("t")) == "k---");
   CHECK(statesOf(dump.load("b")) == "kkkk");
+}
+
+TEST_CASE("foreign bytes overwrite the tensors before them") {
+  DumpFixture dump(chainOf({"in", "a", "t"}, Int8, {4}));
+  dump.file("m.bin", "123456")
+      .map(R"({"file": "m.bin", "tensors": [{"name": "in", "offset": 0}, {"name": "t", "offset": 2},
+      {"foreign": "weights", "offset": 1, "size": 3, "after": "a"}, {"foreign": "stack", "offset": 5, "size": 99}]})");
+  CHECK(statesOf(dump.load("in")) == "k---");
+  CHECK(statesOf(dump.load("t")) == "kkk-");
+}
+
+TEST_CASE("a rolling buffer holds the last rows, each at its index modulo the height") {
+  DumpFixture dump(Int8, {1, 5, 1, 2});
+  dump.file("m.bin", bytes({7, 8, 9, 10, 5, 6}))
+      .map(R"({"file": "m.bin", "tensors": [{"name": "t", "offset": 0, "rolling": 3}]})");
+  CHECK(dump.integers() == Integers{0, 0, 0, 0, 5, 6, 7, 8, 9, 10});
+  CHECK(statesOf(dump.load()) == "----kkkkkk");
+}
+
+TEST_CASE("Vela's table gives places, shapes, rolling buffers and the order of writing") {
+  DumpFixture dump(chainOf({"in", "rolls", "a", "b", "t"}, Int8, {4, 16}));
+  dump.options.map = dump.folder / "model_debug.xml";
+  // "b" works in place on "a", and is listed before it. The weights come to lie on half of "in".
+  dump.file("model_debug.xml", R"(<?xml version='1.0' encoding='UTF-8'?><debug>
+<table name="perf"><![CDATA[
+"id","name"
+1,"rolls"
+2,"a"
+3,"b"
+]]></table><table name="perf_debug"><![CDATA[
+"id","ofm_shape_n","ofm_shape_h","ofm_shape_w","ofm_shape_c"
+1,1,4,1,16
+2,1,1,2,32
+3,1,1,2,32
+]]></table><table name="tensors"><![CDATA[
+"id","data_type","memory","usage","start_time","end_time","start_address","end_address","size","format","name"
+1,"Int8","Sram","OpLocal",0,1,"0x0","0x40","0x40","NHWC","in"
+2,"Int8","Sram","OpCascade",0,1,"0x40","0x60","0x20","NHCWB16","rolls"
+4,"Int8","Sram","OpLocal",2,5,"0x60","0xa0","0x40","NHCWB16","b"
+3,"Int8","Sram","OpLocal",2,5,"0x60","0xa0","0x40","NHCWB16","a"
+5,"UInt8","Sram","OpBuffering",3,5,"0x20","0x40","0x20","Unknown","WB_single_32,op2"
+6,"Int8","Dram","OpLocal",4,7,"0x0","0x40","0x40","NHWC","t"
+]]></table></debug>)");
+  std::string sram(0xa0, 0);
+  std::iota(sram.begin(), sram.end(), 0);
+  CHECK(keysOf(dump.file("sram.bin", sram).open()) == Names{"b", "in", "rolls"});
+  CHECK(statesOf(dump.load("in")) == std::string(32, 'k') + std::string(32, '-'));
+  CHECK(statesOf(dump.load("rolls")) == std::string(32, '-') + std::string(32, 'k'));
+  CHECK(dump.integers("rolls")[32] == 0x40);
+  CHECK(dump.open().locate("b", {16})[0].byte_address == 0x80);
+  CHECK(dump.file("npu_dram.bin", sram).open().has("t"));
+  CHECK_SAYS(dump.file("model_debug.xml", "<debug>").refusal(), "model_debug.xml: this is no XML");
 }
 
 TEST_CASE("interleaved tensors share no space, but a block's spare lanes overwrite") {

@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 
+from tooling.benchmark.captures import CaptureResult
 from tooling.benchmark.diff import DiffResult
 from tooling.benchmark.measure import Time
 from tooling.benchmark.model import ModelResult
@@ -88,6 +89,22 @@ def diff_table(network: str, results: Sequence[DiffResult]) -> str:
     ]
     header = "Dump | Its size, MB | diff, ms | One run on Arm's model, ms | Ratio | diff's peak, MB"
     return _table(f"`tosa_assay diff` on full dumps of {network}", header, rows)
+
+
+def capture_table(network: str, results: Sequence[CaptureResult]) -> str:
+    rows = [
+        [
+            result.capture,
+            _number(result.megabytes),
+            str(result.layers_found),
+            _both(result.time),
+            _both(result.plain_pass),
+            _number(result.memory),
+        ]
+        for result in results
+    ]
+    header = "Capture | Its size, MB | Layers found | diff, ms | `wc -l`, ms | diff's peak, MB"
+    return _table(f"`tosa_assay diff` on captures of {network} with no map", header, rows)
 
 
 def suite_table(result: SuiteResult) -> str:

@@ -74,13 +74,30 @@ function showCauses(node, findings) {
       bugCard(findings, { cause: "unknown", description: "No cause was found", origin_positions: unexplained }));
 }
 
+function placementTable({ placements }) {
+  if (placements.length === 0) return null;
+  const columns = [
+    ["Tensor", (placement) => placement.tensor],
+    ["File", (placement) => placement.file],
+    ["Address", (placement) => placement.address],
+    ["Written", (placement) => placement.first_time && `${placement.first_time} to ${placement.last_time}`],
+    ["Basis", (placement) => placement.basis],
+    ["Evidence", (placement) => placement.evidence],
+  ].filter(([, textOf]) => placements.some(textOf));
+  return html("details", {},
+    html("summary", {}, `Where the tensors are (${count(placements.length)})`),
+    table(columns.map(([heading]) => heading),
+      placements.map((placement) => columns.map(([, textOf]) => textOf(placement)))));
+}
+
 function showScope(node, findings) {
   const line = (heading, names) => names.length > 0 &&
     html("div", { class: "bar" }, html("b", {}, heading), firstFew(names, nameText));
   setChildren(node,
     line("Dump next", findings.dump_next),
     line("Test", [findings.test]),
-    findings.dumps.map((dump) => [line("Dump", [dump.path]), line("Unmatched files", dump.unmatched_files)]),
+    findings.dumps.map((dump) =>
+      [line("Dump", [dump.path]), line("Unmatched files", dump.unmatched_files), placementTable(dump)]),
     html("p", {}, `tosa-assay ${findings.program_version}`));
 }
 

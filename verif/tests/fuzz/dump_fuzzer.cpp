@@ -7,6 +7,7 @@
 #include "core/elements.h"
 #include "dump/dump.h"
 #include "dump/dump_writer.h"
+#include "dump/readings.h"
 #include "graph/builder.h"
 #include "tests/fuzz/fuzz_target.h"
 
@@ -68,19 +69,20 @@ void readAll(const Dump& dump, bool tries_other_flags) {
     loaded.values.clone();
     dump.locate(tensor.key, {0, loaded.values.size() - 1});
     if (!tries_other_flags) continue;
-    const std::vector<std::string> readings = dump.otherReadings(tensor.key);
+    const std::vector<std::string> readings = otherReadingsOf(dump.storedAs(tensor.key));
     if (!readings.empty()) dump.loadWith(tensor.key, readings.back());
   }
 }
 
 DumpOptions chooseOptions(Choices& choices) {
-  return {.format = choices.among({"hex", "c", "npy", "npz", "safetensors", "raw"}),
-          .layout = choices.among({"", "nchw", "nc1hwc0:4"}),
-          .word_bits = choices.among({0, 8, 32, 128}),
-          .lane_order = choices.among({"", "high-first"}),
-          .stored_as = choices.among({"", "int32", "fp32"}),
-          .packed = choices.among({false, true}),
-          .partial = choices.among({false, true})};
+  return {
+      .format = choices.among({"hex", "c", "npy", "npz", "safetensors", "raw", "memb", "decimal"}),
+      .layout = choices.among({"", "nchw", "nc1hwc0:4"}),
+      .word_bits = choices.among({0, 8, 32, 128}),
+      .lane_order = choices.among({"", "high-first"}),
+      .stored_as = choices.among({"", "int32", "fp32"}),
+      .packed = choices.among({false, true}),
+      .partial = choices.among({false, true})};
 }
 
 void fuzz(const SharedBytes& input) {

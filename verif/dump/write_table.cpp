@@ -1,0 +1,354 @@
+// Bus writes as a testbench prints them, one to a line.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/arithmetic.h"
+#include "core/text.h"
+#include "dump/bus_reader.h"
+#include "dump/port.h"
+#include "dump/word_scanner.h"
+
+namespace assay {
+namespace {
+
+using enum PortRole;
+constexpr size_t kNoColumn = SIZE_MAX;
+constexpr size_t kMaxTimeBytes = 32;
+/// The width of a word and the radix of bare numbers are told from this many writes.
+constexpr size_t kWritesToSurvey = 1024;
+
+/// What a field may be called, after any "scope." or "prefix_".
+constexpr auto kFieldNames = std::to_array<std::pair<PortRole, std::string_view>>({
+    {Time, " time t timestamp cycle cycles tick "},
+    {Address, " addr address adr waddr awaddr wraddr haddr paddr "},
+    {Data, " data dat wdata wrdata hwdata pwdata din value "},
+    {Strobe, " strb strobe strobes wstrb pstrb be byteen byteenable mask wmask "},
+    {Valid, " valid wvalid we wen "},
+    {Ready, " ready wready "},
+});
+
+std::optional<PortRole> roleOf(std::string_view name, const Port& port) {
+  for (size_t role = 0; role < port.size(); ++role) {
+    if (!name.empty() && port[role].name == name) return static_cast<PortRole>(role);
+  }
+  // Such as "time (ns)", "time_ns", "tb.mem_addr" or "data[127:0]".
+  std::string word = toLower(trimmed(name.substr(0, name.find_first_of("[("))));
+  word = word.starts_with("time_") ? "time" : word.substr(word.find_last_of("._ #") + 1);
+  for (const auto& [role, names] : kFieldNames) {
+    const bool is_open = port.of(role).name.empty() && !word.empty();
+    if (is_open && names.find(" " + word + " ") != std::string_view::npos) return role;
+  }
+  return std::nullopt;
+}
+
+char separatorOf(std::string_view line) {
+  const size_t at = line.find_first_of(",;|\t");
+  return at == std::string_view::npos ? ' ' : line[at];
+}
+
+/// The fields of one write, as text.
+struct Row {
+  ByRole<std::string> fields;
+  int64_t line = 0;
+};
+
+/// Reads a line such as "[120] mem: addr=0x40 data = 1f2e strb: 3". Nothing if it is no write.
+std::optional<Row> parseLabelled(std::string_view line, const Port& port) {
+  Row row;
+  std::optional<PortRole> pending;
+  std::string first_number;
+  constexpr std::string_view kBreaks = " \t,;=:[]()@#";
+  for (size_t at = line.find_first_not_of(kBreaks); at != std::string_view::npos;) {
+    const size_t end = std::min(line.find_first_of(kBreaks, at), line.size());
+    const std::string_view word = line.substr(at, end - at);
+    const std::string_view after = trimmed(line.substr(end));
+    const bool is_label = after.starts_with('=') || after.starts_with(':');
+    if (pending) {
+      row.fields.of(*pending) = word;
+    } else if (first_number.empty() && word[0] >= '0' && word[0] <= '9') {
+      first_number = word;
+    }
+    pending = is_label && !pending ? roleOf(word, port) : std::nullopt;
+    at = line.find_first_not_of(kBreaks, end);
+  }
+  if (row.fields.of(Address).empty() || row.fields.of(Data).empty()) return std::nullopt;
+  if (row.fields.of(Time).empty()) row.fields.of(Time) = first_number;
+  return row;
+}
+
+/// Where a heading puts each field. Nothing unless it has an address and data.
+std::optional<ByRole<size_t>> parseHeading(std::string_view line, const Port& port) {
+  ByRole<size_t> columns;
+  columns.fill(kNoColumn);
+  line = line.substr(std::min(line.find_first_not_of("#/ "), line.size()));
+  for (size_t column = 0; const std::string_view name : splitFields(line, separatorOf(line))) {
+    const std::optional<PortRole> role = roleOf(name, port);
+    if (role && columns.of(*role) == kNoColumn) columns.of(*role) = column;
+    ++column;
+  }
+  if (columns.of(Address) == kNoColumn || columns.of(Data) == kNoColumn) return std::nullopt;
+  return columns;
+}
+
+struct Digits {
+  std::string_view text;
+  /// 0 if there is no prefix.
+  int radix = 0;
+};
+
+/// Takes off "0x", or Verilog's "32'h", "'b" or "'d".
+Digits digitsOf(std::string_view field) {
+  if (field.starts_with("0x") || field.starts_with("0X")) return {field.substr(2), 16};
+  const size_t tick = field.find('\'');
+  if (tick == std::string_view::npos || tick + 1 == field.size()) return {field};
+  const size_t base = std::string_view("hHbBdD").find(field[tick + 1]);
+  if (base == std::string_view::npos) return {field};
+  return {field.substr(tick + 2), std::array{16, 2, 10}[base / 2]};
+}
+
+/// A number of any length, by byte from the least significant.
+struct Bits {
+  std::vector<uint8_t> ones;
+  std::vector<uint8_t> unknown;
+
+  /// Returns false if the text is no number, or needs more than `size` bytes.
+  bool parse(Digits digits, size_t size) {
+    ones.assign(size, 0);
+    unknown.assign(size, 0);
+    if (digits.text.empty()) return false;
+    if (isAllUnknown(digits.text)) {
+      unknown.assign(size, 0xff);
+      return true;
+    }
+    if (digits.radix == 10) return parseDecimalDigits(digits.text);
+    const size_t step = digits.radix == 2 ? 1 : 4;
+    size_t bit = 0;
+    for (auto c = digits.text.rbegin(); c != digits.text.rend(); ++c) {
+      const uint8_t digit = hexDigitOf(*c);
+      if (digit == kDigitSeparator) continue;
+      if (digit >= digits.radix && digit != kUnknownDigit) return false;
+      if (bit / 8 >= size && digit != 0) return false;
+      if (digit == kUnknownDigit) {
+        unknown[bit / 8] |= (digits.radix - 1) << bit % 8;
+      } else if (digit != 0) {
+        ones[bit / 8] |= digit << bit % 8;
+      }
+      bit += step;
+    }
+    return true;
+  }
+
+  bool parseDecimalDigits(std::string_view text) {
+    for (const char c : text.substr(std::min(text.find_first_not_of('0'), text.size()))) {
+      if (c < '0' || c > '9') return false;
+      unsigned carry = c - '0';
+      for (uint8_t& byte : ones) {
+        carry += byte * 10U;
+        byte = static_cast<uint8_t>(carry);
+        carry >>= 8;
+      }
+      if (carry != 0) return false;
+    }
+    return true;
+  }
+
+  /// Of at most eight bytes. Nothing if a bit is unknown.
+  std::optional<uint64_t> number() const {
+    uint64_t value = 0;
+    for (size_t i = ones.size(); i-- > 0;) {
+      if (unknown[i] != 0) return std::nullopt;
+      value = value << 8 | ones[i];
+    }
+    return value;
+  }
+};
+
+class TableReader {
+ public:
+  TableReader(LineReader& lines, const DumpOptions& options, WriteLog& log)
+      : lines_(lines), options_(options), port_(parsePort(options.port)), log_(log) {}
+
+  void read() {
+    std::vector<Row> first_rows;
+    while (first_rows.size() < kWritesToSurvey && nextRow()) first_rows.push_back(row_);
+    if (first_rows.empty()) {
+      throw CannotRun(
+          "no line holds a write. A log has the columns time, addr, data and strb, or fields such "
+          "as addr=40 data=1f2e; --port gives them other names");
+    }
+    survey(first_rows);
+    for (const Row& row : first_rows) add(row);
+    while (nextRow()) add(row_);
+    log_.finish("");
+  }
+
+ private:
+  bool nextRow() {
+    while (lines_.next()) {
+      const std::string_view line = trimmed(lines_.line());
+      if (columns_ ? takeColumns(line) : takeFirstOrLabelled(line)) {
+        row_.line = lines_.number();
+        return true;
+      }
+    }
+    return false;
+  }
+
+  bool takeFirstOrLabelled(std::string_view line) {
+    if (std::optional<Row> row = parseLabelled(line, port_)) {
+      row_ = std::move(*row);
+      return is_labelled_ = true;
+    }
+    if (is_labelled_ || line.empty()) return false;
+    separator_ = separatorOf(line);
+    columns_ = parseHeading(line, port_);
+    if (columns_) {
+      heading_ = line;
+      return false;
+    }
+    const std::vector<std::string_view> fields = splitFields(line, separator_);
+    const auto is_number = [&](std::string_view field) {
+      const Digits digits = digitsOf(field);
+      return bits_.parse({digits.text, 16}, digits.text.size());
+    };
+    if (fields.size() < 3 || fields.size() > 4 ||
+        !std::all_of(fields.begin() + 1, fields.end(), is_number) || line[0] < '0' ||
+        line[0] > '9') {
+      return false;
+    }
+    columns_ = parseHeading(fields.size() == 3 ? "time addr data" : "time addr data strb", {});
+    return takeColumns(line);
+  }
+
+  bool takeColumns(std::string_view line) {
+    if (line.starts_with('#') || line.starts_with("//") || line == heading_ ||
+        line.find_first_not_of(",;|\t -") == std::string_view::npos) {
+      return false;
+    }
+    const std::vector<std::string_view> fields = splitFields(line, separator_);
+    for (size_t role = 0; role < kPortRoles.size(); ++role) {
+      const size_t column = (*columns_)[role];
+      if (column == kNoColumn) continue;
+      if (column >= fields.size())
+        lines_.refuse(fmt::format("the {} is missing", kPortRoles[role]));
+      row_.fields[role] = fields[column];
+    }
+    return true;
+  }
+
+  void survey(const std::vector<Row>& rows) {
+    int64_t bits = 0;
+    for (const Row& row : rows) {
+      const Digits data = digitsOf(row.fields.of(Data));
+      if (data.radix == 10 && options_.word_bits == 0) {
+        throw CannotRun("decimal data does not show the width of a word; give --word-bits");
+      }
+      const int64_t count = std::ssize(data.text) - std::ranges::count(data.text, '_');
+      bits = std::max(bits, count * (data.radix == 2 ? 1 : 4));
+    }
+    if (options_.word_bits > 0) bits = options_.word_bits;
+    if (bits > kWidestWord) throw CannotRun(fmt::format("a word has at most {} bits", kWidestWord));
+    const int64_t lanes = std::max<int64_t>(1, ceilDivide(bits, 8));
+    write_.data.resize(lanes);
+    write_.lanes.resize(lanes);
+
+    // Bare numbers are hex, as %h prints them, unless another radix makes more sense of them.
+    const auto count_steps = [&](int radix) {
+      const uint64_t step = countsWords(options_) ? 1 : lanes;
+      int64_t steps = 0;
+      std::optional<uint64_t> last;
+      for (const Row& row : rows) {
+        if (!bits_.parse({row.fields.of(Address), radix}, 8)) return int64_t{-1};
+        steps += last && bits_.number() == *last + step ? 1 : 0;
+        last = bits_.number();
+      }
+      return steps;
+    };
+    radix_.fill(16);
+    if (count_steps(10) > count_steps(16)) radix_.of(Address) = 10;
+    const auto all_strobes_parse = [&](int radix) {
+      return std::ranges::all_of(rows, [&](const Row& row) {
+        return parseStrobe({row.fields.of(Strobe), radix});
+      });
+    };
+    if (!all_strobes_parse(16))
+      radix_.of(Strobe) = all_strobes_parse(2) ? 2 : all_strobes_parse(10) ? 10 : 16;
+  }
+
+  bool parseStrobe(Digits digits) {
+    const size_t lanes = write_.lanes.size();
+    return bits_.parse(digits, (lanes + 7) / 8) &&
+           (lanes % 8 == 0 || bits_.ones.back() >> lanes % 8 == 0);
+  }
+
+  Digits digitsIn(const Row& row, PortRole role) const {
+    const Digits digits = digitsOf(row.fields.of(role));
+    return {digits.text, digits.radix != 0 ? digits.radix : radix_.of(role)};
+  }
+
+  [[noreturn]] void refuse(const Row& row, PortRole role, size_t bits) const {
+    const bool may_be_wider = role != Address && options_.word_bits == 0;
+    throw CannotRun(fmt::format("line {}: the {} {} is no number of {} bits{}", row.line,
+                                kPortRoles[static_cast<size_t>(role)], quote(row.fields.of(role)),
+                                bits,
+                                may_be_wider ? "; --word-bits gives the width of the bus" : ""));
+  }
+
+  void add(const Row& row) {
+    for (const PortRole role : {Valid, Ready}) {
+      const std::string& field = row.fields.of(role);
+      if (field.empty()) continue;
+      if (!bits_.parse(digitsIn(row, role), 1)) refuse(row, role, 1);
+      if (bits_.unknown[0] != 0 || (bits_.ones[0] != 0) == port_.of(role).is_inverted) return;
+    }
+    const size_t lanes = write_.lanes.size();
+    write_.line = row.line;
+    write_.time = row.fields.of(Time).substr(0, kMaxTimeBytes);
+    if (!bits_.parse(digitsIn(row, Address), 8)) refuse(row, Address, 64);
+    write_.address = bits_.number();
+    if (!bits_.parse(digitsIn(row, Data), lanes)) refuse(row, Data, 8 * lanes);
+    for (size_t lane = 0; lane < lanes; ++lane) {
+      write_.data[lane] = std::byte{bits_.ones[lane]};
+      write_.lanes[lane] = bits_.unknown[lane] != 0 ? LaneState::Unknown : LaneState::Written;
+    }
+    if (!row.fields.of(Strobe).empty() || (columns_ && columns_->of(Strobe) != kNoColumn)) {
+      if (!parseStrobe(digitsIn(row, Strobe))) refuse(row, Strobe, lanes);
+      for (size_t lane = 0; lane < lanes; ++lane) {
+        const auto bit_of = [&](const std::vector<uint8_t>& bits) {
+          return (bits[lane / 8] >> lane % 8 & 1) != 0;
+        };
+        if (bit_of(bits_.ones) == port_.of(Strobe).is_inverted) write_.lanes[lane] = LaneState::Off;
+        if (bit_of(bits_.unknown)) write_.lanes[lane] = LaneState::Unknown;
+      }
+    }
+    log_.add(write_);
+  }
+
+  LineReader& lines_;
+  const DumpOptions& options_;
+  Port port_;
+  WriteLog& log_;
+  /// Set once the log has turned out to be a table.
+  std::optional<ByRole<size_t>> columns_;
+  std::string heading_;
+  char separator_ = ',';
+  bool is_labelled_ = false;
+  /// That of each field's numbers where they have no prefix.
+  ByRole<int> radix_{};
+  Row row_;
+  Bits bits_;
+  BusWrite write_;
+};
+
+}  // namespace
+
+bool namesWriteFields(std::string_view line) {
+  return parseLabelled(line, {}) || parseHeading(line, {});
+}
+
+void readWriteTable(LineReader& lines, const DumpOptions& options, WriteLog& log) {
+  TableReader(lines, options, log).read();
+}
+
+}  // namespace assay

@@ -1,0 +1,124 @@
+// One memory, with tensors anywhere in it.
+#include <algorithm>
+
+#include "core/arithmetic.h"
+#include "dump/reuse.h"
+#include "locate/byte_search.h"
+#include "locate/region.h"
+
+namespace assay {
+namespace {
+
+/// Text may give any address, and its image is held in memory with all the gaps between.
+constexpr int64_t kMaxTextImageBytes = int64_t{1} << 30;
+
+class ImageRegion : public Region {
+ public:
+  ImageRegion(UnnamedItem file, ByteRange range, WordFormat word)
+      : file_(std::move(file)),
+        first_(range.begin),
+        content_(file_.piece.source->read(range, word).data) {}
+
+  std::vector<Site> find(const Query& query) const override {
+    const std::optional<StoredBytes> tensor = bytesOf(query);
+    if (!tensor) return {};
+    const std::vector<Hit> hits = findSeeds(content_.bytes, *tensor);
+    std::vector<int64_t> starts;
+    starts.reserve(hits.size());
+    for (const Hit& hit : hits) starts.push_back(hit.position - hit.offset);
+    std::vector<Site> sites;
+    for (const Alignment& alignment : alignmentsOf(hits, starts))
+      addSite(alignment.start, query, sites);
+    return sites;
+  }
+
+  std::vector<Site> guess(const Query& query, const std::vector<ByteRange>& free,
+                          const Site* operand) const override {
+    const std::optional<StoredBytes> tensor = bytesOf(query);
+    if (!tensor) return {};
+    // An allocator puts a tensor into a gap of its size, or just after its operand.
+    std::vector<int64_t> starts;
+    for (const ByteRange stretch : free) {
+      const bool follows_operand =
+          operand != nullptr && stretch.begin == operand->extent.back().end;
+      for (const int64_t alignment : {1, 16, 64}) {
+        const int64_t start = ceilDivide(stretch.begin, alignment) * alignment;
+        const int64_t spare = stretch.end - start - tensor->size();
+        if (spare >= 0 && (follows_operand || spare < alignment)) starts.push_back(start);
+      }
+    }
+    constexpr size_t kMaxGaps = 6;
+    starts.resize(std::min(starts.size(), kMaxGaps));
+    std::ranges::copy(likeliestStarts(content_.bytes, free, *tensor), std::back_inserter(starts));
+    std::vector<Site> sites;
+    for (const int64_t start : starts) addSite(start, query, sites);
+    return sites;
+  }
+
+  int64_t size() const override { return std::ssize(content_.bytes); }
+  Placement describe(const Site& site) const override {
+    return {.file = file_.label, .address = site.piece.offset};
+  }
+
+ private:
+  Piece pieceAt(int64_t start, const Query& query) const {
+    Piece piece = file_.piece;
+    piece.options = query.options;
+    piece.shape = query.pattern.expected().shape();
+    piece.start = Shape(piece.shape.size());
+    piece.offset = first_ + start;
+    // Text may have gaps, which are then not compared.
+    piece.options.partial = true;
+    return piece;
+  }
+
+  /// Nothing if the tensor cannot be stored here.
+  std::optional<StoredBytes> bytesOf(const Query& query) const {
+    const Piece piece = pieceAt(0, query);
+    try {
+      const Storage storage = requireFit(piece, query.pattern.expected().type());
+      if (storage.range().size() <= size())
+        return StoredBytes(query.pattern.expected(), piece, storage);
+    } catch (const CannotRun&) {
+      // Explicit strides suit some shapes only.
+    }
+    return std::nullopt;
+  }
+
+  void addSite(int64_t start, const Query& query, std::vector<Site>& sites) const {
+    Site site{this, pieceAt(start, query)};
+    Storage storage = requireFit(site.piece, query.pattern.expected().type());
+    storage.begin = start;
+    const auto is_same = [&](const Site& other) { return other.piece.offset == site.piece.offset; };
+    if (storage.range().end > size() || std::ranges::any_of(sites, is_same)) return;
+    site.extent = footprintOf(storage);
+    sites.push_back(std::move(site));
+  }
+
+  UnnamedItem file_;
+  /// The offset in the file's memory at which the content starts.
+  int64_t first_;
+  SharedBytes content_;
+};
+
+}  // namespace
+
+std::unique_ptr<Region> regionOfImage(UnnamedItem file) {
+  const Outline& outline = file.piece.source->outline();
+  if (outline.array && (isFloat(outline.array->type) || outline.array->shape.size() > 1))
+    return nullptr;
+  try {
+    Piece probe = file.piece;
+    probe.offset = 0;
+    probe.options.partial = true;
+    const WordFormat word = requireFit(probe, DType::Int8).word;
+    const ByteRange range{outline.first_word * word.bytes, outline.end_word * word.bytes};
+    if (range.size() == 0 || (outline.text && range.size() > kMaxTextImageBytes)) return nullptr;
+    return std::make_unique<ImageRegion>(std::move(file), range, word);
+  } catch (const CannotRun&) {
+    // Nothing says that this file is a memory, so it need not be readable as one.
+    return nullptr;
+  }
+}
+
+}  // namespace assay
