@@ -198,8 +198,8 @@ class Resolver {
     return outputs;
   }
 
-  static InputShapes resultShapes(const LinkedBlock& block, const KnownValues& known, NodeId id) {
-    const OpDef* def = findOperator(block.node(id).op);
+  InputShapes resultShapes(const LinkedBlock& block, const KnownValues& known, NodeId id) const {
+    const OpDef* def = findOperator(block.node(id).op, editionOf(graph_.version));
     const auto is_dynamic = [&](TensorId tensor) { return isDynamic(block.tensor(tensor)); };
     if (def == nullptr || std::ranges::none_of(block.nodes[id].outputs, is_dynamic)) return {};
     if (def->op == Op::VariableRead) return staticShapes(block, block.nodes[id].inputs);

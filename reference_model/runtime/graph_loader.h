@@ -15,8 +15,5 @@ namespace assay {
 Graph parseGraph(const SharedBytes& file, const Options& options = {},
                  const std::string& name = {});
 Graph readGraph(const Path& path, const Options& options = {});
-inline Graph readGraph(const Path& path, const std::string& version) {
-  return readGraph(path, Options{.tosa_version = version});
-}
 
 }  // namespace assay
