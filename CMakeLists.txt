@@ -29,6 +29,20 @@ target_include_directories(example_custom_op PRIVATE reference_model/include)
 
 add_subdirectory(reference_model)
 add_subdirectory(verif)
+
+set(layers_checked ${PROJECT_BINARY_DIR}/generated/layers_checked)
+add_custom_command(
+  OUTPUT ${layers_checked}
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DSTAMP=${layers_checked}
+          -P ${PROJECT_SOURCE_DIR}/cmake/check_layers.cmake
+  COMMAND ${CMAKE_COMMAND} -E touch ${layers_checked}
+  DEPENDS cmake/check_layers.cmake
+  DEPFILE ${layers_checked}.d
+  COMMENT "Checking that no folder includes a later one")
+add_custom_target(check_layers ALL DEPENDS ${layers_checked})
+add_dependencies(tosa_reference_model check_layers)
+add_dependencies(tosa_assay check_layers)
+
 include(cmake/install.cmake)
 if(SKBUILD OR EXISTS "${ASSAY_PYTHON}")
   add_subdirectory(python)

@@ -1,29 +1,28 @@
 #include "cli/heap.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <cstdlib>
 
-#if defined(__GLIBC__)
-#include <malloc.h>
-#endif
-
 namespace assay {
 
 void prepareHeap() {
-#if defined(__GLIBC__) && !defined(ASSAY_SANITIZED)
-  constexpr uintptr_t kHugePage = 2 << 20;
-  constexpr int kBytes = 6 * kHugePage;
-  // One large block makes the heap grow, and these keep it from being mapped apart or given back.
-  mallopt(M_MMAP_THRESHOLD, 2 * kBytes);
-  mallopt(M_TRIM_THRESHOLD, 2 * kBytes);
-  auto* block = static_cast<char*>(std::malloc(kBytes));
-  if (block == nullptr) return;
-  const uintptr_t unaligned = kHugePage - reinterpret_cast<uintptr_t>(block) % kHugePage;
-  madvise(block + unaligned, kBytes - 2 * kHugePage, MADV_HUGEPAGE);
-  // The part before the first huge page is never freed, so that nothing else lands there.
-  [[maybe_unused]] static void* volatile skipped = std::realloc(block, unaligned);
+#if defined(M_TRIM_THRESHOLD)
+  constexpr intptr_t kHugePage = 2 << 20;
+  constexpr int kBytes = 4 * kHugePage;
+  // These keep a large block in the heap, also once it is freed. Another allocator declines.
+  if (mallopt(M_MMAP_THRESHOLD, 3 * kBytes) == 0 || mallopt(M_TRIM_THRESHOLD, 3 * kBytes) == 0)
+    return;
+  // The heap goes on one page before a huge page, so that growing it does not touch that yet.
+  char* const end = static_cast<char*>(sbrk(0)) + getpagesize();
+  const intptr_t gap = kHugePage - reinterpret_cast<intptr_t>(end) % kHugePage;
+  sbrk(gap);
+  void* volatile block = std::malloc(kBytes + kHugePage);
+  madvise(end + gap, kBytes, MADV_HUGEPAGE);
+  std::free(block);
 #endif
 }
 
