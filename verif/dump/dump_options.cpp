@@ -24,8 +24,8 @@ bool isSecondChoice(std::string_view what, std::string_view value, std::string_v
 
 int wordBitsOf(std::string_view value) {
   const int64_t bits = parseAddress(value).value_or(-1);
-  if (bits < 0 || bits > kWidestWord || bits % 8 != 0) {
-    throw CannotRun(fmt::format("the word bits are a multiple of 8 up to {}, not {}", kWidestWord,
+  if (bits < 0 || bits > kMaxWordBits || bits % 8 != 0) {
+    throw CannotRun(fmt::format("the word bits are a multiple of 8 up to {}, not {}", kMaxWordBits,
                                 quote(value)));
   }
   return static_cast<int>(bits);
@@ -148,7 +148,7 @@ std::optional<int64_t> parseAddress(std::string_view text) {
   uint64_t value = 0;
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, value, is_hex ? 16 : 10);
-  if (error != std::errc() || stop != end || value > kLargestAddress) return std::nullopt;
+  if (error != std::errc() || stop != end || value > kMaxAddress) return std::nullopt;
   return static_cast<int64_t>(value);
 }
 

@@ -64,10 +64,10 @@ bool countsWords(const DumpOptions& options);
 /// Unknown if --stored-as is not given.
 DType storedTypeOf(const DumpOptions& options);
 
-inline constexpr int kWidestWord = 65536;
+inline constexpr int kMaxWordBits = 65536;
 /// No address, size or stride is larger, so that sums of a few and sizes in bits cannot overflow.
-inline constexpr int64_t kLargestAddress = int64_t{1} << 56;
-/// A decimal number, or a hexadecimal one after "0x", from 0 to kLargestAddress.
+inline constexpr int64_t kMaxAddress = int64_t{1} << 56;
+/// A decimal number, or a hexadecimal one after "0x", from 0 to kMaxAddress.
 std::optional<int64_t> parseAddress(std::string_view text);
 
 }  // namespace assay

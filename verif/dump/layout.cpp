@@ -97,7 +97,7 @@ Layout::Layout(const LayoutName& name, Shape shape, int element_bits) : shape_(s
   const bool is_for_images = name.family != Family::Nhwc && name.family != Family::Strides;
   if (is_for_images && name.appliesTo(shape_)) shape_ = withRank(shape_, 4, 1);
   dims_ = shape_;
-  if (elementCount(shape_) > kLargestAddress / kMaxLanes) {
+  if (elementCount(shape_) > kMaxAddress / kMaxLanes) {
     throw CannotRun("no dump can hold a tensor of shape " + formatShape(shape_));
   }
   std::vector<int> all_axes(shape_.size());

@@ -33,7 +33,7 @@ struct Choice {
 
 Values wordWidths(const Circumstances& file) {
   const int64_t bits = ceilDivide(file.word_bits, 8) * 8;
-  return bits > 0 && bits <= kWidestWord ? Values{std::to_string(bits), "0"} : Values{};
+  return bits > 0 && bits <= kMaxWordBits ? Values{std::to_string(bits), "0"} : Values{};
 }
 
 /// The first hex digit of a word may hold fewer than four bits.

@@ -79,8 +79,8 @@ class SafetensorsSource : public Source {
     }
     const int64_t size =
         known->is_packed
-            ? ceilDivide(
-                  std::min(elementCount(entry_.shape), kLargestAddress) * bitWidth(known->type), 8)
+            ? ceilDivide(std::min(elementCount(entry_.shape), kMaxAddress) * bitWidth(known->type),
+                         8)
             : storageSize(known->type, entry_.shape);
     if (size != entry_.range.size()) {
       throw CannotRun(fmt::format("{} {} takes {} bytes, but its data_offsets span {}",
@@ -104,7 +104,7 @@ std::optional<Shape> sizesAt(const Json& entry, const char* key) {
   if (list == entry.end() || !list->is_array()) return std::nullopt;
   Shape sizes;
   for (const Json& size : *list) {
-    if (!size.is_number_unsigned() || size.get<uint64_t>() > kLargestAddress) return std::nullopt;
+    if (!size.is_number_unsigned() || size.get<uint64_t>() > kMaxAddress) return std::nullopt;
     sizes.push_back(size.get<int64_t>());
   }
   return sizes;

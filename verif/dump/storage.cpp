@@ -106,7 +106,7 @@ Fit fitAsBytes(const Piece& piece, DType type, const Outline& outline, bool pack
   // An image holds several types, so its words cannot be one element each.
   if (outline.text && piece.offset && options.word_bits == 0) {
     options.word_bits =
-        static_cast<int>(std::min<int64_t>(ceilDivide(outline.text->bits, 8) * 8, kWidestWord));
+        static_cast<int>(std::min<int64_t>(ceilDivide(outline.text->bits, 8) * 8, kMaxWordBits));
   }
   Fit fit{storageOf(options, type, piece.shape, outline.text ? outline.text->radix : 0)};
   const int64_t word = fit.storage.word.bytes;

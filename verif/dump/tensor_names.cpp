@@ -241,13 +241,14 @@ std::optional<NamedTensor> TensorNames::matchStem(const NamedTensor& place,
 
 bool TensorNames::enter(NamedTensor& place, std::string_view folder) const {
   const size_t dot = folder.rfind('.');
-  const std::optional<int64_t> turn = parseCount(folder.substr(dot + 1));
+  const std::optional<int64_t> iteration = parseCount(folder.substr(dot + 1));
   const auto& folders = scopes_[place.block].folders;
-  const auto found = folders.find(turn ? folder.substr(0, dot) : folder);
-  if (found == folders.end() || found->second.has_turns != turn.has_value()) return false;
+  const auto found = folders.find(iteration ? folder.substr(0, dot) : folder);
+  if (found == folders.end() || found->second.has_iterations != iteration.has_value()) return false;
   place.key += std::string(folder) + '/';
   place.block = found->second.block;
-  place.time.insert(place.time.end(), {found->second.time, turn.value_or(0), found->second.role});
+  place.time.insert(place.time.end(),
+                    {found->second.time, iteration.value_or(0), found->second.role});
   return true;
 }
 

@@ -67,7 +67,7 @@ class TensorNames {
     int64_t time = 0;
     /// 0 for "then" and "cond", 1 for "else" and "body".
     int role = 0;
-    bool has_turns = false;
+    bool has_iterations = false;
   };
 
   struct Scope {

@@ -226,7 +226,7 @@ class VcdReader {
     for (const Variable& part : variables) {
       width = part.width < 1 ? INT64_MAX : std::max(width, part.low_bit - lowest + part.width);
     }
-    const int64_t widest = role == Clock || role == Valid || role == Ready ? 1 : kWidestWord;
+    const int64_t widest = role == Clock || role == Valid || role == Ready ? 1 : kMaxWordBits;
     if (width > widest) {
       throw CannotRun(fmt::format("the signal {} must have {}", quote(port_.of(role).name),
                                   widest == 1 ? "one bit" : fmt::format("1 to {} bits", widest)));

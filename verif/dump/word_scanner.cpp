@@ -12,7 +12,7 @@ namespace assay {
 namespace {
 
 /// Even with the widest words, a byte address stays far from overflowing.
-constexpr int64_t kLargestWordAddress = int64_t{1} << 48;
+constexpr int64_t kMaxWordAddress = int64_t{1} << 48;
 
 bool endsWord(std::string_view rest) {
   const char c = rest[0];
@@ -163,7 +163,7 @@ bool WordScanner::takeLabel() {
   const std::string_view label = decimalWordAt(cursor_.rest());
   if (!label.ends_with(':')) return false;
   if (!parseWhole(label.substr(0, label.size() - 1), next_address_, syntax_.label_radix) ||
-      next_address_ < 0 || next_address_ > kLargestWordAddress) {
+      next_address_ < 0 || next_address_ > kMaxWordAddress) {
     cursor_.refuse(fmt::format("{} is no usable address", quote(label)));
   }
   cursor_.take(label.size());
@@ -203,7 +203,7 @@ void WordScanner::takeAddress() {
     const uint8_t digit = hexDigitOf(c);
     if (digit == kDigitSeparator) continue;
     next_address_ = next_address_ * 16 + digit;
-    if (digit == kUnknownDigit || next_address_ > kLargestWordAddress) {
+    if (digit == kUnknownDigit || next_address_ > kMaxWordAddress) {
       cursor_.refuse(fmt::format("@{} is no usable address", printable(word_)));
     }
   }

@@ -69,7 +69,7 @@ class MemoryAtMoment : public Source {
   }
 
  private:
-  Outline scan() override { return {.end_word = 2 * kLargestAddress}; }
+  Outline scan() override { return {.end_word = 2 * kMaxAddress}; }
 
   std::shared_ptr<const WriteLog> log_;
   ByteRange window_;
@@ -84,7 +84,7 @@ WriteLog::WriteLog(std::string name, const DumpOptions& options)
 int64_t WriteLog::firstByteOf(const BusWrite& write) {
   const uint64_t lanes = write.lanes.size();
   const uint64_t address = *write.address;
-  if (address > kLargestAddress / (counts_words_ ? lanes : 1)) {
+  if (address > kMaxAddress / (counts_words_ ? lanes : 1)) {
     throw CannotRun(
         fmt::format("line {}: the address {:#x} lies beyond 2^56 bytes", write.line, address));
   }

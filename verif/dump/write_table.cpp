@@ -248,7 +248,8 @@ class TableReader {
       bits = std::max(bits, count * (data.radix == 2 ? 1 : 4));
     }
     if (options_.word_bits > 0) bits = options_.word_bits;
-    if (bits > kWidestWord) throw CannotRun(fmt::format("a word has at most {} bits", kWidestWord));
+    if (bits > kMaxWordBits)
+      throw CannotRun(fmt::format("a word has at most {} bits", kMaxWordBits));
     const int64_t lanes = std::max<int64_t>(1, ceilDivide(bits, 8));
     write_.data.resize(lanes);
     write_.lanes.resize(lanes);

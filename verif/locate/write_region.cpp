@@ -108,7 +108,7 @@ class WriteRegion : public Region {
     for (const ByteRange stretch : free) {
       for (int64_t at = std::max(stretch.begin, from);
            at < stretch.end && ++runs < kMaxRunsToGuessFrom;) {
-        const WriteRun run = *log_->nextRun({0, 2 * kLargestAddress}, at);
+        const WriteRun run = *log_->nextRun({0, 2 * kMaxAddress}, at);
         const int64_t end = std::min(run.positions.end, stretch.end);
         const std::span<Stream> open =
             std::span(streams).last(std::min(streams.size(), kOpenStreams));
