@@ -25,7 +25,12 @@ void appendSettingsFile(const Path& path, int& files_left, Arguments& result) {
   std::istringstream lines(decodeText(file.bytes));
   for (std::string line; std::getline(lines, line);) {
     std::string setting;
-    if (!(std::istringstream(line.substr(0, line.find('#'))) >> setting)) continue;
+    std::istringstream words(line.substr(0, line.find('#')));
+    if (!(words >> setting)) continue;
+    // Arm's model cuts the value there, so that "output_dir=my results" would write to "my".
+    if (std::string rest; words >> rest)
+      refuseFile(path, fmt::format("{} follows {}, but a setting cannot hold a space", quote(rest),
+                                   quote(setting)));
     constexpr std::string_view kInclude = "include=";
     if (setting.starts_with(kInclude)) {
       appendSettingsFile(setting.substr(kInclude.size()), files_left, result);

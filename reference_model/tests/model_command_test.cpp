@@ -144,6 +144,8 @@ TEST_CASE("command: bad flags, names and files are refused, and leave no output"
   const Case c;
   CHECK(contains(c.refusal({"--precise=1"}), "--precise"));
   CHECK(contains(c.refusal({"-Ctest_dsc=x"}), "test_dsc"));
+  writeFile(c.at("settings"), "output_dir=my results\n");
+  CHECK(contains(c.refusal({"-F", c.at("settings")}), "cannot hold a space"));
   CHECK(contains(c.refusal({"--tosa_level=9K"}), "EIGHTK"));
   CHECK(contains(c.refusal({"--eval=maybe"}), "0 or 1"));
   CHECK(contains(c.refusal({"--extensions=int17"}), "EXT-INT16"));
