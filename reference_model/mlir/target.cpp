@@ -11,6 +11,10 @@
 namespace assay::mlir {
 namespace {
 
+/// LLVM 22 has one extension, mxfp, for all of these.
+constexpr Features kMxfp = kExtMxCommon | kExtMxFp4E2M1 | kExtMxFp6E2M3 | kExtMxFp6E3M2 |
+                           kExtMxFp8E4M3 | kExtMxFp8E5M2 | kExtMxInt8;
+
 /// Such as "pro_int" for PRO-INT, and "int16" for EXT-INT16.
 std::string spellingOf(const std::string& feature) {
   std::string spelling = toLower(feature.starts_with("EXT-") ? feature.substr(4) : feature);
@@ -19,8 +23,10 @@ std::string spellingOf(const std::string& feature) {
 }
 
 std::string formatFeatures(Features features) {
-  std::vector<std::string> names = featureNames(features);
+  const bool has_mxfp = (features & kMxfp) == kMxfp;
+  std::vector<std::string> names = featureNames(has_mxfp ? features & ~kMxfp : features);
   std::ranges::transform(names, names.begin(), spellingOf);
+  if (has_mxfp) names.emplace_back("mxfp");
   return join(names);
 }
 
@@ -44,7 +50,6 @@ std::vector<std::string> featuresIn(const Attribute* list, Features among) {
   if (list == nullptr || !list->items) return names;
   for (const std::string& name : featureNames(among)) {
     const std::string spelling = spellingOf(name);
-    // LLVM 22 has one extension for all that is block-scaled.
     const auto covers = [&](const Attribute& item) {
       return item.text == spelling || (item.text == "mxfp" && spelling.starts_with("mx_"));
     };
@@ -94,9 +99,13 @@ std::string formatModuleAttributes(const Graph& graph) {
   if (!is_draft && std::ranges::any_of(graph.blocks, needs_inputs)) return {};
   std::string text = fmt::format("tosa.fbs_version = \"{}\"", is_draft ? "1.1.0d" : "1.0.0");
   const StatedTarget& target = graph.target;
-  if (target.level == Level::Default) return text;
-  const bool has_features = !target.profiles.empty() || !target.extensions.empty();
-  const Features features = has_features ? parseTarget(target.profiles, target.extensions) : 0;
+  // Arm's tools take a module without a target for one of the draft, so only 1.0 needs one.
+  if (is_draft && target.level == Level::Default) return text;
+  constexpr Features kFeaturesOf10 = kExtInt64 - 1;
+  Features features = parseTarget(target.profiles, target.extensions);
+  if (!is_draft) features &= kFeaturesOf10;
+  // Releases differ in the draft's extensions, so a target that listed none is written so again.
+  if (features == kAllFeatures) features = 0;
   return text + fmt::format(
                     ", tosa.target_env = #tosa.target_env<specification_version = \"{}\", "
                     "level = {}, profiles = [{}], extensions = [{}]>",

@@ -77,6 +77,9 @@ TEST_CASE("MLIR: the text of a small graph, with names that MLIR could not spell
       text,
       "%t1_x = \"tosa.clamp\"(%in__1_) <{min_val = 0xFF800000 : f32, max_val = 1.0e+20 : f32, "
       "nan_mode = #tosa.nan_mode<PROPAGATE>}>"));
+  CHECK(contains(
+      text,
+      R"(#tosa.target_env<specification_version = "1.0", level = "8k", profiles = [pro_int, pro_fp])"));
   const Block read = parse(text).blocks[0];
   CHECK(read.inputs == builder.block().inputs);
   CHECK(read.outputs == builder.block().outputs);
