@@ -110,7 +110,7 @@ FindingsAndFiles compare(CompareRequest request, const HeldGraph& model,
   setTest(request, model, graph, inputs);
   const PythonBackend examined(backend);
   std::optional<PythonBackend> trusted;
-  if (!reference.is_none()) request.bench.reference = &trusted.emplace(reference);
+  if (!reference.is_none()) request.runner.reference = &trusted.emplace(reference);
   return analyseAsCommand(request, [&] { return analyseBackend(request, examined); });
 }
 
@@ -146,12 +146,14 @@ void bindRequests(nb::module_& module) {
   nb::class_<CompareRequest, AnalysisRequest>(module, "CompareRequest")
       .def(nb::init<>())
       .def_rw("runs", &CompareRequest::runs)
-      .def_rw("seed", &CompareRequest::seed)
+      .def_prop_rw(
+          "seed", [](const CompareRequest& self) { return self.random.seed; },
+          [](CompareRequest& self, uint64_t seed) { self.random.seed = seed; })
       .def("set_mode",
            [](CompareRequest& self, std::string_view name) { self.mode = compareModeNamed(name); })
-      .def("use_bit_rule", [](CompareRequest& self) { self.bench.uses_bit_rule = true; })
+      .def("use_bit_rule", [](CompareRequest& self) { self.runner.uses_bit_rule = true; })
       .def("use_threshold",
-           [](CompareRequest& self, double limit) { self.bench.threshold = limit; });
+           [](CompareRequest& self, double limit) { self.runner.threshold = limit; });
 }
 
 void bindFailure(nb::module_& module) {

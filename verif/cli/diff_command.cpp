@@ -24,6 +24,14 @@ Findings analyseWithProgress(DiffRequest request) {
 }  // namespace
 
 void addJudgingFlags(CLI::App& app, AnalysisRequest& request) {
+  app.add_option("--ifm_file", request.input_files.files,
+                 "The inputs' .npy files, in place of the descriptor's; separated by commas")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_option("--ifm_name", request.input_files.names,
+                 "Their tensors (default: the graph's order)")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   app.add_option("--allow", request.limits,
                  "Limits in place of the specification's, such as abs=1e-3,rel=0.01 or ulp=4@MUL; "
                  "after @ an operator or a tensor")
@@ -70,7 +78,8 @@ int diffCommand(const Arguments& arguments) {
   DiffRequest request;
   ReportFiles reports;
   TerminalStyle style{.colour = outputWantsColour()};
-  app.add_option("test", request.test, "The test's desc.json, or its folder")->required();
+  app.add_option("test", request.test, "A desc.json, its folder, or a graph with --ifm_file")
+      ->required();
   app.add_option("--dump", request.dumps,
                  "A folder, an archive or a memory image; repeat it for several runs of the device")
       ->required()

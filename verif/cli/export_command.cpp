@@ -5,6 +5,7 @@
 #include "cause/errata_evaluator.h"
 #include "cli/commands.h"
 #include "cli/dump_flags.h"
+#include "cli/model_command.h"
 #include "core/text.h"
 #include "dump/export.h"
 
@@ -55,7 +56,8 @@ int exportCommand(const Arguments& arguments) {
   ExportOptions options;
   std::string test;
   std::string output;
-  app.add_option("test", test, "A desc.json, or its folder")->required();
+  app.add_option("test", test, "A desc.json, its folder, or a graph with --random_inputs")
+      ->required();
   app.add_option("--out", output, "The folder, archive or image to write")
       ->type_name(kOutput)
       ->required();
@@ -71,6 +73,7 @@ int exportCommand(const Arguments& arguments) {
   Path errata;
   app.add_option("--errata", errata, "Write what a device with these errata computes");
   addDumpFlags(app, options.storage);
+  addRandomFlags(app, options.random);
   addModelFlags(app, options.model);
   if (!parseArguments(app, arguments)) return 0;
   options.test = test;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <unordered_map>
 
 #include "compare/graph_search.h"
 #include "core/text.h"
@@ -17,47 +18,51 @@ constexpr std::array<std::string_view, 3> kModeNames{"recursive", "intermediate"
 
 class Comparer {
  public:
-  Comparer(Bench& bench, CompareMode mode)
-      : bench_(bench), cutter_(bench.cutter()), block_(cutter_.block()), mode_(mode) {}
+  Comparer(BackendRunner& runner, CompareMode mode)
+      : runner_(runner), extractor_(runner.extractor()), block_(extractor_.block()), mode_(mode) {}
 
   Comparison compare() {
-    const Observation in_graph = mode_ == CompareMode::Recursive
-                                     ? runPrefixes()
-                                     : bench_.run(cutter_.exposed(cutter_.operators()));
-    if (!in_graph.failure) result_.overview.push_back(in_graph);
-    const std::vector<TensorId> wrong = bench_.originsOf(in_graph);
+    // This comes first, so that a limit that names no tensor is refused before any run.
+    result_.tensors = runner_.judge({.feed = runner_.reference()}, {});
+    const CutRun in_graph = mode_ == CompareMode::Recursive
+                                ? runPrefixes()
+                                : runner_.run(extractor_.exposed(extractor_.operators()));
+    if (!in_graph.failure) overview_.push_back(in_graph);
+    const std::vector<TensorId> wrong = runner_.originsOf(in_graph);
     const bool differs = in_graph.failure || !wrong.empty();
-    if (differs || mode_ == CompareMode::Graph) isolate(cutter_.operators(), bench_.reference());
+    if (differs || mode_ == CompareMode::Graph)
+      isolate(extractor_.operators(), runner_.reference());
     if (!wrong.empty()) isolateOnOwnOperands(in_graph, wrong);
     searchGraph(in_graph, differs, wrong);
     keepUnexplained(in_graph, wrong);
-    if (result_.faults.empty() && failure_of_all_) add(traceFailure(bench_, *failure_of_all_));
-    if (result_.faults.empty()) add(findDrift(bench_, in_graph));
+    if (failure_of_all_) add(traceFailure(runner_, *failure_of_all_));
+    if (result_.faults.empty()) add(findDrift(runner_, in_graph));
+    addStates();
     return std::move(result_);
   }
 
  private:
   /// Stops at the first failure, since each longer prefix would only fail or time out again.
-  Observation runPrefixes() {
-    const Operators& operators = cutter_.operators();
+  CutRun runPrefixes() {
+    const Operators& operators = extractor_.operators();
     std::vector<Cut> cuts;
-    for (const NodeId id : operators) cuts.push_back(cutter_.upTo(id));
-    const std::vector<Observation> prefixes = bench_.run(cuts, {}, Bench::OnFailure::Stop);
-    for (const Observation& prefix : prefixes) {
+    for (const NodeId id : operators) cuts.push_back(extractor_.upTo(id));
+    const std::vector<CutRun> prefixes = runner_.run(cuts, {}, BackendRunner::OnFailure::Stop);
+    for (const CutRun& prefix : prefixes) {
       if (prefix.failure) return prefix;
     }
-    return bench_.join(cutter_.exposed(operators), prefixes);
+    return runner_.join(extractor_.exposed(operators), prefixes);
   }
 
   /// Those that fail are left out of what is returned.
-  std::vector<Observation> runEachAlone(const Operators& operators,
-                                        const std::shared_ptr<const TensorValues>& feed) {
+  std::vector<CutRun> runEachAlone(const Operators& operators,
+                                   const std::shared_ptr<const TensorValues>& feed) {
     std::vector<Cut> cuts;
-    for (const NodeId id : operators) cuts.push_back(cutter_.isolated({id}));
-    std::vector<Observation> finished;
-    for (Observation& alone : bench_.run(cuts, feed)) {
+    for (const NodeId id : operators) cuts.push_back(extractor_.isolated({id}));
+    std::vector<CutRun> finished;
+    for (CutRun& alone : runner_.run(cuts, feed)) {
       if (alone.failure) {
-        add(faultIn(alone, alone.cut.outputs.front(), BackendFault::Evidence::Alone));
+        add(faultIn(alone, alone.cut.outputs.front(), BackendFault::Scope::Alone));
       } else {
         finished.push_back(std::move(alone));
       }
@@ -65,23 +70,22 @@ class Comparer {
     return finished;
   }
 
-  Observation runIsolated(const Operators& operators,
-                          const std::shared_ptr<const TensorValues>& feed) {
-    const Cut all = cutter_.isolated(operators);
-    Observation together;
+  CutRun runIsolated(const Operators& operators, const std::shared_ptr<const TensorValues>& feed) {
+    const Cut all = extractor_.isolated(operators);
+    CutRun together;
     if (mode_ == CompareMode::Graph) {
-      together = std::move(bench_.run({&all, 1}, feed).front());
+      together = std::move(runner_.run({&all, 1}, feed).front());
       if (!together.failure) return together;
     }
-    const std::vector<Observation> finished = runEachAlone(operators, feed);
+    const std::vector<CutRun> finished = runEachAlone(operators, feed);
     if (together.failure && finished.size() == operators.size()) noteFailureOfAll(together);
     Operators ran;
-    for (const Observation& alone : finished) ran.push_back(alone.cut.operators.front());
-    return bench_.join(cutter_.isolated(ran), finished);
+    for (const CutRun& alone : finished) ran.push_back(alone.cut.operators.front());
+    return runner_.join(extractor_.isolated(ran), finished);
   }
 
   /// A backend may refuse a graph of so many inputs, or be slow on it, but not crash.
-  void noteFailureOfAll(const Observation& together) {
+  void noteFailureOfAll(const CutRun& together) {
     using Kind = BackendFailure::Kind;
     const BackendFailure& failure = *together.failure;
     result_.advice.push_back(fmt::format(
@@ -90,42 +94,43 @@ class Comparer {
   }
 
   void isolate(const Operators& operators, const std::shared_ptr<const TensorValues>& feed) {
-    Observation isolated = runIsolated(cutter_.separable(operators), feed);
-    const std::vector<TensorId> origins = bench_.originsOf(isolated);
+    CutRun isolated = runIsolated(extractor_.separable(operators), feed);
+    const std::vector<TensorId> origins = runner_.originsOf(isolated);
     // The report takes its details from the broken operators alone.
-    Observation broken = isolated;
-    broken.cut = cutter_.isolated(producersOf(origins));
+    CutRun broken = isolated;
+    broken.cut = extractor_.isolated(producersOf(origins));
     std::erase_if(broken.results, [&](const auto& result) {
       return std::ranges::count(broken.cut.outputs, result.first) == 0;
     });
-    const auto shared = std::make_shared<const Observation>(std::move(broken));
+    const auto shared = std::make_shared<const CutRun>(std::move(broken));
     for (const TensorId origin : origins)
-      add(BackendFault{origin, BackendFault::Evidence::Alone, shared});
-    if (feed == bench_.reference()) result_.overview.push_back(std::move(isolated));
+      add(BackendFault{origin, BackendFault::Scope::Alone, shared});
+    if (feed == runner_.reference()) overview_.push_back(std::move(isolated));
   }
 
   /// A fault may need values that only an earlier fault brings about.
-  void isolateOnOwnOperands(const Observation& in_graph, std::vector<TensorId> wrong) {
+  void isolateOnOwnOperands(const CutRun& in_graph, std::vector<TensorId> wrong) {
     std::erase_if(wrong, [&](TensorId id) { return blamed_.contains(id); });
     if (wrong.empty()) return;
     TensorValues own = in_graph.results;
-    own.insert(bench_.reference()->begin(), bench_.reference()->end());
+    own.insert(runner_.reference()->begin(), runner_.reference()->end());
     isolate(producersOf(wrong), std::make_shared<const TensorValues>(std::move(own)));
   }
 
   /// Each fault that is found is cut out of the graph, so that it hides no other.
-  void searchGraph(const Observation& in_graph, bool differs, const std::vector<TensorId>& wrong) {
+  void searchGraph(const CutRun& in_graph, bool differs, const std::vector<TensorId>& wrong) {
     const bool is_recursive = mode_ == CompareMode::Recursive;
     Operators operators = soundOperators();
     // Prefixes that pass vouch for every tensor, as the exposed graph does.
     bool can_reuse = result_.faults.empty() && !(is_recursive && differs);
     for (;; can_reuse = false) {
-      const Observation exposed = can_reuse ? in_graph : bench_.run(cutter_.exposed(operators));
-      if (!can_reuse && !exposed.failure && in_graph.failure) result_.overview.push_back(exposed);
+      const CutRun exposed = can_reuse ? in_graph : runner_.run(extractor_.exposed(operators));
+      if (!can_reuse && !exposed.failure && in_graph.failure) overview_.push_back(exposed);
       const bool is_suspect = is_recursive && !unexplained(wrong).empty();
-      std::optional<BackendFault> fault = findFaultInGraph(bench_, exposed, is_suspect);
+      std::optional<BackendFault> fault =
+          findFaultInGraph(runner_, exposed, is_suspect, fused_runs_);
       if (!fault && result_.faults.empty() && in_graph.failure) {
-        fault = findFaultInGraph(bench_, in_graph, false);
+        fault = findFaultInGraph(runner_, in_graph, false, fused_runs_);
       }
       if (!add(std::move(fault))) return;
       const size_t count_before = operators.size();
@@ -139,7 +144,7 @@ class Comparer {
   std::vector<TensorId> unexplained(std::vector<TensorId> wrong) const {
     std::set<TensorId> all(wrong.begin(), wrong.end());
     // What is written to a variable reaches its readers unseen.
-    for (const NodeId id : cutter_.operators()) {
+    for (const NodeId id : extractor_.operators()) {
       const LinkedNode& node = block_.nodes[id];
       if (std::ranges::none_of(node.inputs, [&](TensorId input) { return all.contains(input); }))
         continue;
@@ -154,15 +159,65 @@ class Comparer {
   }
 
   /// What was wrong once never passes, even if no later run shows it. But two prefixes may round a
-  /// float operand differently, and then the one proves nothing about the other.
-  void keepUnexplained(const Observation& in_graph, const std::vector<TensorId>& wrong) {
-    const auto shared = std::make_shared<const Observation>(in_graph);
+  /// float operand differently, so there the longer one is judged by itself.
+  void keepUnexplained(const CutRun& in_graph, const std::vector<TensorId>& wrong) {
+    const auto shared = std::make_shared<const CutRun>(in_graph);
     for (const TensorId id : unexplained(wrong)) {
       const bool may_be_rounding =
           mode_ == CompareMode::Recursive && hasOperand(id, [&](TensorId operand) {
             return isFloat(block_.tensor(operand).type) && in_graph.results.contains(operand);
           });
-      if (!may_be_rounding) add(BackendFault{id, BackendFault::Evidence::Graph, shared});
+      if (!may_be_rounding) {
+        add(BackendFault{id, BackendFault::Scope::Graph, shared});
+        continue;
+      }
+      // An earlier fault would reach the prefix unseen, and be blamed a second time.
+      const auto is_blamed = [&](TensorId result) { return blamed_.contains(result); };
+      if (std::ranges::any_of(extractor_.resultsOf(extractor_.coneOf(id)), is_blamed)) continue;
+      const CutRun only{.feed = in_graph.feed, .results = {{id, in_graph.results.at(id)}}};
+      CutRun prefix = runner_.join(extractor_.upTo(block_.tensors[id].producer), {&only, 1});
+      if (runner_.originsOf(prefix).empty()) {
+        fused_runs_.push_back(std::move(prefix));
+      } else {
+        add(faultIn(std::move(prefix), id, BackendFault::Scope::Graph));
+      }
+    }
+  }
+
+  void addStates() {
+    // Constants are listed only by a run that gives them out, as the first does.
+    if (!overview_.empty()) result_.tensors = runner_.judge(overview_.front(), blamed_);
+    std::unordered_map<std::string_view, TensorFinding*> by_name;
+    for (TensorFinding& tensor : result_.tensors) {
+      if (block_.find(tensor.name) != kNone)
+        by_name[block_.tensor(block_.find(tensor.name)).name] = &tensor;
+    }
+    const auto take = [&](const CutRun& cut_run, const auto& says_more) {
+      for (TensorFinding& tensor : runner_.judge(cut_run, blamed_)) {
+        const auto kept = by_name.find(tensor.name);
+        if (kept == by_name.end() || !says_more(tensor, *kept->second)) continue;
+        tensor.inputs = kept->second->inputs;
+        *kept->second = std::move(tensor);
+      }
+    };
+    const auto is_heavier = [](const TensorFinding& tensor, const TensorFinding& kept) {
+      return weightOf(tensor.state) > weightOf(kept.state);
+    };
+    for (size_t k = 1; k < overview_.size(); ++k) take(overview_[k], is_heavier);
+    for (const CutRun& fused : fused_runs_) {
+      take(fused, [](const TensorFinding& tensor, const TensorFinding& kept) {
+        return kept.hasPassed() && tensor.state == TensorState::Undecidable;
+      });
+    }
+    // A fault may show in none of those runs, but only in a run of its own.
+    for (const BackendFault& fault : result_.faults) {
+      const auto kept = by_name.find(block_.tensor(fault.tensor).name);
+      if (kept != by_name.end() && kept->second->state != TensorState::Origin &&
+          !fault.cut_run->failure) {
+        take(*fault.cut_run, [&](const TensorFinding& tensor, const TensorFinding& other) {
+          return tensor.state == TensorState::Origin && is_heavier(tensor, other);
+        });
+      }
     }
   }
 
@@ -174,14 +229,14 @@ class Comparer {
   Operators producersOf(const std::vector<TensorId>& tensors) const {
     std::set<NodeId> producers;
     for (const TensorId id : tensors) producers.insert(block_.tensors[id].producer);
-    Operators ordered = cutter_.operators();
+    Operators ordered = extractor_.operators();
     std::erase_if(ordered, [&](NodeId id) { return !producers.contains(id); });
     return ordered;
   }
 
   Operators soundOperators() const {
-    if (blamed_.empty()) return cutter_.operators();
-    Operators sound = cutter_.separable(cutter_.operators());
+    if (blamed_.empty()) return extractor_.operators();
+    Operators sound = extractor_.separable(extractor_.operators());
     std::erase_if(sound, [&](NodeId id) {
       return std::ranges::any_of(block_.nodes[id].outputs,
                                  [&](TensorId result) { return blamed_.contains(result); });
@@ -196,14 +251,18 @@ class Comparer {
     return true;
   }
 
-  Bench& bench_;
-  const Cutter& cutter_;
+  BackendRunner& runner_;
+  const SubgraphExtractor& extractor_;
   const LinkedBlock& block_;
   CompareMode mode_;
   Comparison result_;
   std::set<TensorId> blamed_;
+  /// Runs that show each operator on its own operands. One that passes a tensor is enough.
+  std::vector<CutRun> overview_;
+  /// Runs in which the backend was free to fuse, and gave other results. Each must pass by itself.
+  std::vector<CutRun> fused_runs_;
   /// The run of all isolated operators, if it broke down although none does alone.
-  std::optional<Observation> failure_of_all_;
+  std::optional<CutRun> failure_of_all_;
 };
 
 }  // namespace
@@ -217,8 +276,8 @@ CompareMode compareModeNamed(std::string_view name) {
       fmt::format("the mode is {}, but can be recursive, intermediate or graph", quote(name)));
 }
 
-Comparison compareBackend(Bench& bench, CompareMode mode) {
-  return Comparer(bench, mode).compare();
+Comparison compareBackend(BackendRunner& runner, CompareMode mode) {
+  return Comparer(runner, mode).compare();
 }
 
 }  // namespace assay

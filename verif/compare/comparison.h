@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "compare/bench.h"
+#include "compare/backend_runner.h"
 #include "compare/fault.h"
 
 namespace assay {
@@ -25,13 +25,12 @@ CompareMode compareModeNamed(std::string_view name);
 struct Comparison {
   /// At most one for each tensor.
   std::vector<BackendFault> faults;
-  /// The runs that give the other tensors their states, the one to prefer first. A tensor that is
-  /// wrong in one of them, and has no fault, was made from other operands than that run shows.
-  std::vector<Observation> overview;
+  /// The state of every tensor, from all the runs together. The origins are those of the faults.
+  std::vector<TensorFinding> tensors;
   /// Sentences for the user.
   std::vector<std::string> advice;
 };
 
-Comparison compareBackend(Bench& bench, CompareMode mode);
+Comparison compareBackend(BackendRunner& runner, CompareMode mode);
 
 }  // namespace assay

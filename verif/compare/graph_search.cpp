@@ -2,139 +2,113 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "compare/shrink.h"
-#include "core/elements.h"
 
 namespace assay {
 namespace {
 
-using Evidence = BackendFault::Evidence;
+using Scope = BackendFault::Scope;
 
-/// A float bound soon grows too wide to tell anything, so fusion is tried a few levels at a time.
+/// The legal error of a deep float graph could hide a small fault, so fusion is also tried a few
+/// levels at a time.
 constexpr std::array kLayerDepths{2, 4, 8};
 
-bool isExposed(const Cutter& cutter, const Cut& cut) {
-  return cut == cutter.exposed(cut.operators);
+bool isExposed(const SubgraphExtractor& extractor, const Cut& cut) {
+  return cut == extractor.exposed(cut.operators);
 }
 
 /// The same kind of cut as `like`, of other operators.
-std::function<Cut(const Operators&)> cutsLike(const Cutter& cutter, const Cut& like) {
-  if (like.is_isolated) return [&cutter](const Operators& some) { return cutter.isolated(some); };
-  return [&cutter, exposes = isExposed(cutter, like)](const Operators& operators) {
-    return exposes ? cutter.exposed(operators) : cutter.hidden(operators);
+std::function<Cut(const Operators&)> cutsLike(const SubgraphExtractor& extractor, const Cut& like) {
+  if (like.is_isolated)
+    return [&extractor](const Operators& some) { return extractor.isolated(some); };
+  return [&extractor, exposes = isExposed(extractor, like)](const Operators& operators) {
+    return exposes ? extractor.exposed(operators) : extractor.hidden(operators);
   };
 }
 
 /// A failure is laid at the last result of the operators that it takes.
-TensorId lastResultOf(const Cutter& cutter, const Cut& cut) {
-  const std::vector<TensorId> results = cutter.resultsOf(cut.operators);
+TensorId lastResultOf(const SubgraphExtractor& extractor, const Cut& cut) {
+  const std::vector<TensorId> results = extractor.resultsOf(cut.operators);
   return results.empty() ? cut.outputs.back() : results.back();
 }
 
-BackendFault traceOrigin(Bench& bench, const Observation& wrong, TensorId origin) {
-  const Cutter& cutter = bench.cutter();
+BackendFault traceOrigin(BackendRunner& runner, const CutRun& wrong, TensorId origin) {
+  const SubgraphExtractor& extractor = runner.extractor();
   // Where tensors are hidden, the fault may lie well before the one that shows it.
-  const bool is_located = isExposed(cutter, wrong.cut);
-  const Probe probe{cutsLike(cutter, wrong.cut), [&](const Observation& tried) {
+  const bool is_located = isExposed(extractor, wrong.cut);
+  const Probe probe{cutsLike(extractor, wrong.cut), [&](const CutRun& tried) {
                       if (is_located && !tried.results.contains(origin)) return false;
-                      const std::vector<TensorId> origins = bench.originsOf(tried);
+                      const std::vector<TensorId> origins = runner.originsOf(tried);
                       return is_located ? std::ranges::count(origins, origin) > 0
                                         : !origins.empty();
                     }};
 
-  std::optional<Observation> smallest;
+  std::optional<CutRun> smallest;
   if (!is_located) {
-    Operators span = cutter.coneOf(origin, wrong.results);
+    Operators span = extractor.coneOf(origin, wrong.results);
     std::erase_if(span,
                   [&](NodeId id) { return std::ranges::count(wrong.cut.operators, id) == 0; });
-    if (span != wrong.cut.operators) smallest = shrink(bench, span, probe);
+    if (span != wrong.cut.operators) smallest = shrink(runner, span, probe);
   }
-  if (!smallest) smallest = shrink(bench, wrong.cut.operators, probe);
-  if (!smallest) return faultIn(wrong, origin, Evidence::Graph);
-  const TensorId tensor = is_located ? origin : bench.originsOf(*smallest).front();
-  return faultIn(std::move(*smallest), tensor, Evidence::Subgraph);
+  if (!smallest) smallest = shrink(runner, wrong.cut.operators, probe);
+  if (!smallest) return faultIn(wrong, origin, Scope::Graph);
+  const TensorId tensor = is_located ? origin : runner.originsOf(*smallest).front();
+  return faultIn(std::move(*smallest), tensor, Scope::Subgraph);
 }
 
-std::optional<BackendFault> traceFault(Bench& bench, const Observation& observation) {
-  if (observation.failure) return traceFailure(bench, observation);
-  const std::vector<TensorId> origins = bench.originsOf(observation);
+std::optional<BackendFault> traceFault(BackendRunner& runner, const CutRun& cut_run) {
+  if (cut_run.failure) return traceFailure(runner, cut_run);
+  const std::vector<TensorId> origins = runner.originsOf(cut_run);
   if (origins.empty()) return std::nullopt;
-  return traceOrigin(bench, observation, origins.front());
-}
-
-/// Holds one result to a value of our choice. Gives a fault if it is out of bounds then.
-std::optional<BackendFault> holdTo(Bench& bench, Observation observation, TensorId id,
-                                   const Tensor& value, Evidence evidence) {
-  observation.expected[id] = value;
-  if (std::ranges::count(bench.originsOf(observation), id) == 0) return std::nullopt;
-  return faultIn(std::move(observation), id, evidence);
-}
-
-/// Where the specification's bound decides nothing, hiding tensors may still not move an output by
-/// more than nGraph allows for its largest element.
-std::optional<BackendFault> findGrossChange(Bench& bench, Observation hidden,
-                                            const Observation& exposed) {
-  for (const TensorId id : bench.tensorsIn(TensorState::Undecidable, hidden)) {
-    if (!exposed.results.contains(id)) continue;
-    const Tensor& vouched = exposed.results.at(id);
-    if (!isFloat(vouched.type())) continue;
-    double largest = 0;
-    for (const double value : realsOf(vouched)) {
-      if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
-    }
-    const FloatFormat format = formatOf(vouched.type());
-    hidden.tolerances.push_back(
-        {.absolute =
-             std::ldexp(largest, bitsAllowed(BitRule::InGraph, format) - format.fraction_bits - 1),
-         .target = bench.cutter().block().tensor(id).name});
-    if (auto fault = holdTo(bench, hidden, id, vouched, Evidence::Graph)) return fault;
-  }
-  return std::nullopt;
+  return traceOrigin(runner, cut_run, origins.front());
 }
 
 }  // namespace
 
-BackendFault traceFailure(Bench& bench, const Observation& failed) {
-  const Cutter& cutter = bench.cutter();
-  const Probe probe{cutsLike(cutter, failed.cut), [&](const Observation& tried) {
+BackendFault traceFailure(BackendRunner& runner, const CutRun& failed) {
+  const SubgraphExtractor& extractor = runner.extractor();
+  const Probe probe{cutsLike(extractor, failed.cut), [&](const CutRun& tried) {
                       return tried.failure && tried.failure->kind == failed.failure->kind;
                     }};
-  const std::optional<Observation> smallest = shrink(bench, failed.cut.operators, probe);
-  const Observation shown = smallest ? *smallest : shortestPrefix(bench, failed, probe);
-  return faultIn(shown, lastResultOf(cutter, shown.cut),
-                 smallest ? Evidence::Subgraph : Evidence::Graph);
+  const std::optional<CutRun> smallest = shrink(runner, failed.cut.operators, probe);
+  const CutRun shown = smallest ? *smallest : shortestPrefix(runner, failed, probe);
+  return faultIn(shown, lastResultOf(extractor, shown.cut),
+                 smallest ? Scope::Subgraph : Scope::Graph);
 }
 
-std::optional<BackendFault> findFaultInGraph(Bench& bench, const Observation& exposed,
-                                             bool is_suspect) {
-  if (auto fault = traceFault(bench, exposed)) return fault;
+std::optional<BackendFault> findFaultInGraph(BackendRunner& runner, const CutRun& exposed,
+                                             bool is_suspect, std::vector<CutRun>& fused_runs) {
+  if (auto fault = traceFault(runner, exposed)) return fault;
   const Operators& operators = exposed.cut.operators;
-  const Cut untouched = bench.cutter().hidden(operators);
+  const Cut untouched = runner.extractor().hidden(operators);
   if (untouched == exposed.cut) return std::nullopt;
 
-  const Observation hidden = bench.run(untouched);
+  const CutRun hidden = runner.run(untouched);
   const bool differs = hidden.failure || !agreesWith(hidden.results, exposed.results);
   if (!differs && !is_suspect) return std::nullopt;
-  if (auto fault = differs ? traceFault(bench, hidden) : std::nullopt) return fault;
+  if (auto fault = differs ? traceFault(runner, hidden) : std::nullopt) return fault;
   for (const int depth : kLayerDepths) {
-    for (const Observation& layered : bench.run(bench.cutter().staggered(operators, depth))) {
+    for (const CutRun& layered : runner.run(runner.extractor().staggered(operators, depth))) {
       if (!layered.failure && agreesWith(layered.results, exposed.results)) continue;
-      if (auto fault = traceFault(bench, layered)) return fault;
+      if (auto fault = traceFault(runner, layered)) return fault;
     }
   }
-  return differs ? findGrossChange(bench, hidden, exposed) : std::nullopt;
+  if (differs) fused_runs.push_back(hidden);
+  return std::nullopt;
 }
 
-std::optional<BackendFault> findDrift(Bench& bench, const Observation& in_graph) {
-  if (!bench.options().uses_bit_rule && !bench.options().threshold) return std::nullopt;
-  Observation against_whole = in_graph;
-  against_whole.expected = *bench.reference();
-  const std::vector<TensorId> beyond = bench.originsOf(against_whole);
+std::optional<BackendFault> findDrift(BackendRunner& runner, const CutRun& in_graph) {
+  if (!runner.options().uses_bit_rule && !runner.options().threshold) return std::nullopt;
+  CutRun against_whole = in_graph;
+  against_whole.expected = *runner.reference();
+  const std::vector<TensorId> beyond = runner.originsOf(against_whole);
   if (beyond.empty()) return std::nullopt;
   const TensorId first = beyond.front();
-  return holdTo(bench, in_graph, first, bench.reference()->at(first), Evidence::Drift);
+  CutRun shown = in_graph;
+  shown.expected[first] = runner.reference()->at(first);
+  if (std::ranges::count(runner.originsOf(shown), first) == 0) return std::nullopt;
+  return faultIn(std::move(shown), first, Scope::Drift);
 }
 
 }  // namespace assay

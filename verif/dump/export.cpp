@@ -77,9 +77,10 @@ class Exporter : public Observer {
 }  // namespace
 
 ExportResult exportTensors(const ExportOptions& options) {
-  TestCase test({.descriptor = locateTest(options.test),
-                 .options = options.model,
-                 .variables_from_files = options.variables_from_files});
+  TestCase test = openTest({.descriptor = locateTest(options.test),
+                            .options = options.model,
+                            .variables_from_files = options.variables_from_files},
+                           options.random, stderr);
   const Graph& graph = test.graph();
   if (test.model().status() != GraphStatus::Valid)
     return {test.model().status(), test.model().staticDiagnostics(), 0, graph.version_note};

@@ -8,6 +8,7 @@
 
 #include "dump/dump_options.h"
 #include "runtime/observer.h"
+#include "testcase/random_inputs.h"
 #include "tosa_assay/diagnostic.h"
 #include "tosa_assay/options.h"
 
@@ -20,6 +21,7 @@ struct ExportOptions {
   bool as_image = false;
   Options model;
   bool variables_from_files = false;
+  RandomSettings random;
 
   /// Names of the tensors to write. Without any, and without the flags below, all are written but
   /// the constants.

@@ -12,7 +12,9 @@
 #include "findings/suspects.h"
 #include "findings/verdict.h"
 #include "io/tensor_file_name.h"
+#include "testcase/mlir_program.h"
 #include "testcase/test_case.h"
+#include "tools/tensor_dump.h"
 
 namespace assay {
 namespace {
@@ -66,29 +68,35 @@ Analysis::Analysis(Model& model, const AnalysisOptions& options)
   if (!options.reproducers.empty()) files_.replaceFolder(options.reproducers);
 }
 
-void Analysis::checkErrata() const {
+DiffOptions Analysis::diffOptions() const {
+  if (options_.errata_file.empty() || model_.status() != GraphStatus::Valid)
+    return withErrata(options_.errata);
   std::vector<const Block*> blocks;
   for (const SubgraphTraverser* traverser : model_.traverser().allTraversers())
     blocks.push_back(traverser->linked().block);
   withFileName(options_.errata_file, [&] { checkErrataFit(options_.errata, blocks); });
+  return withErrata(options_.errata);
 }
 
-DiffOptions Analysis::diffOptions(const Errata& errata) const {
+DiffOptions Analysis::withErrata(const Errata& errata) const {
   DiffOptions options = options_.diff;
   if (!errata.empty()) options.known_faults = std::make_shared<ErrataEvaluator>(errata);
   return options;
 }
 
 DiffResult Analysis::add(std::span<const Tensor> inputs, const DeviceRun& run, DumpFinding source) {
-  DiffResult result = addPart(inputs, run, std::move(source));
-  if (result.status != GraphStatus::Valid) return result;
-  noteUnjudged(result.tensors, static_cast<int>(findings_.dumps.size()) - 1);
-  for (const TensorFinding& tensor : result.tensors) {
-    if (tensor.state == TensorState::Undecidable) undecidable_.try_emplace(tensor.key, tensor);
-  }
-  if (options_.save_errata.empty()) return result;
+  findings_.dumps.push_back(std::move(source));
+  DiffOptions judging = diffOptions();
+  judging.on_origin = [this](const Origin& origin) {
+    if (options_.diff.on_origin) options_.diff.on_origin(origin);
+    noteRepeat(origin);
+    addOrigin(origin);
+  };
+  DiffResult result = diffRun(model_, inputs, run, judging);
+  addStates(result, static_cast<int>(findings_.dumps.size()) - 1);
+  if (result.status != GraphStatus::Valid || options_.save_errata.empty()) return result;
   collector_.testKinds([&](const Errata& errata) {
-    DiffOptions options = diffOptions(errata);
+    DiffOptions options = withErrata(errata);
     options.on_origin = nullptr;
     options.on_progress = nullptr;
     return std::ranges::count(diffRun(model_, inputs, run, options).tensors, TensorState::Origin,
@@ -106,44 +114,41 @@ void Analysis::noteUnjudged(const std::vector<TensorFinding>& tensors, int dump)
   }
 }
 
-DiffResult Analysis::addPart(std::span<const Tensor> inputs, const DeviceRun& run,
-                             DumpFinding source) {
-  findings_.dumps.push_back(std::move(source));
-  DiffOptions options = diffOptions(options_.errata);
-  options.on_origin = [this](const Origin& origin) {
-    if (options_.diff.on_origin) options_.diff.on_origin(origin);
-    noteOrigin(origin);
-  };
-  if (!options_.errata_file.empty() && model_.status() == GraphStatus::Valid) checkErrata();
-  DiffResult result = diffRun(model_, inputs, run, options);
+void Analysis::addJudged(DiffResult result) { addStates(result, -1); }
+
+void Analysis::addStates(DiffResult& result, int dump) {
   findings_.status = worseOf(findings_.status, result.status);
-  if (result.status != GraphStatus::Valid) findings_.diagnostics = result.diagnostics;
+  if (result.status != GraphStatus::Valid) {
+    findings_.diagnostics = result.diagnostics;
+    return;
+  }
   for (TensorFinding& tensor : result.tensors) {
     if (const Node* node = producerOf(tensor, model_.traverser()))
       tensor.layer = options_.layers.of(*node);
+    if (tensor.state == TensorState::Undecidable) undecidable_.try_emplace(tensor.key, tensor);
   }
   merge(result.tensors);
-  return result;
+  noteUnjudged(result.tensors, dump);
 }
 
-void Analysis::noteOrigin(const Origin& origin) {
-  const size_t expected_hash = hashOf(origin.expected().value);
-  const size_t device_hash = hashOf(origin.device.values);
+void Analysis::noteRepeat(const Origin& origin) {
+  const auto earlier = seen_.find(origin.key);
+  if (earlier == seen_.end()) return;
+  Seen& seen = earlier->second;
+  ++seen.finding.repeatability.origin_in;
+  // Other inputs, from a flaky fault before it, rightly give other values.
+  if (hashOf(origin.expected().value) == seen.expected_hash &&
+      hashOf(origin.device.values) != seen.device_hash)
+    seen.finding.repeatability.same_values = false;
+}
+
+OriginFinding* Analysis::addOrigin(const Origin& origin) {
   const auto [entry, is_new] = seen_.try_emplace(origin.key);
   Seen& seen = entry->second;
   const auto is_waived = [&](const OriginFinding& finding) {
     return isWaived(options_.waivers, finding, origin.tensors[origin.finding]);
   };
-  Repeatability repeatability = seen.finding.repeatability;
-  if (!is_new) {
-    ++repeatability.origin_in;
-    // Other inputs, from a flaky fault before it, rightly give other values.
-    if (expected_hash == seen.expected_hash && device_hash != seen.device_hash) {
-      repeatability.same_values = false;
-    }
-    seen.finding.repeatability = repeatability;
-    if (!is_waived(seen.finding)) return;
-  }
+  if (!is_new && !is_waived(seen.finding)) return nullptr;
 
   // A later dump takes the place of a waived one if it is not waived itself.
   const Explanation explanation = options_.find_causes ? explainer_.explain(origin) : Explanation();
@@ -154,16 +159,17 @@ void Analysis::noteOrigin(const Origin& origin) {
     const TensorFinding result{.block = suspect.block, .node = suspect.node};
     suspect.layer = options_.layers.of(*producerOf(result, model_.traverser()));
   }
-  if (!is_new && is_waived(finding)) return;
-  finding.dump = static_cast<int>(findings_.dumps.size()) - 1;
-  finding.repeatability = repeatability;
-  seen = {std::move(finding), expected_hash, device_hash, explanation.bug_key,
-          explanation.bug_description};
-  if (options_.reproducers.empty()) return;
+  if (!is_new && is_waived(finding)) return nullptr;
+  finding.dump = std::max(static_cast<int>(findings_.dumps.size()) - 1, 0);
+  finding.repeatability = seen.finding.repeatability;
+  seen = {std::move(finding), hashOf(origin.expected().value), hashOf(origin.device.values),
+          explanation.bug_key, explanation.bug_description};
+  if (options_.reproducers.empty()) return &seen.finding;
   const Path folder = nextReproducer(is_new ? origin.key : "unwaived-" + origin.key);
   addReproducer(files_, folder, origin);
   addMinimalCase(origin, explanation, folder / "minimal", files_);
   seen.finding.reproducer = folder.native();
+  return &seen.finding;
 }
 
 Path Analysis::nextReproducer(const std::string& key) const {
@@ -171,24 +177,32 @@ Path Analysis::nextReproducer(const std::string& key) const {
          fmt::format("{}-{:.{}}", seen_.size(), sanitizedName(key), kLongestFolderName);
 }
 
-void Analysis::addFailure(const std::string& key, TensorId id, OriginFinding failure,
-                          const CutTest& test) {
-  auto tensor = std::ranges::find(findings_.tensors, key, &TensorFinding::key);
-  if (tensor == findings_.tensors.end()) {
-    tensor = findings_.tensors.insert(tensor, unseenConstant(model_.traverser().linked(), id, key));
-  }
-  if (seen_.contains(key)) return;
+OriginFinding* Analysis::addFailure(std::vector<TensorFinding>& tensors, TensorId id,
+                                    OriginFinding failure, const Graph& graph,
+                                    std::span<const Tensor> inputs) {
+  const LinkedBlock& block = model_.traverser().linked();
+  const std::string key = DumpNames().pathOf({&block, {}}, id);
+  auto tensor = std::ranges::find(tensors, key, &TensorFinding::key);
+  if (tensor == tensors.end()) tensor = tensors.insert(tensor, unseenConstant(block, id, key));
   tensor->state = TensorState::Origin;
   TensorFinding alone = *tensor;
   alone.inputs.clear();
+  if (const Node* node = producerOf(alone, model_.traverser()))
+    alone.layer = options_.layers.of(*node);
   failure.suspects = suspectsOf({&alone, 1}, 0, model_.traverser());
-  Seen& seen = seen_[key];
+  const auto [entry, is_new] = seen_.try_emplace(key);
+  Seen& seen = entry->second;
+  if (!is_new && (!isWaived(options_.waivers, seen.finding, alone) ||
+                  isWaived(options_.waivers, failure, alone)))
+    return nullptr;
   seen = {.finding = std::move(failure)};
   seen.bug = fmt::format("{} {}", seen.finding.cause.name, tensor->op);
   seen.bug_description = "the backend fails on " + tensor->op;
-  if (options_.reproducers.empty()) return;
-  seen.finding.reproducer = nextReproducer(key);
-  addTestCase(files_, seen.finding.reproducer, test.graph, test.inputs);
+  if (options_.reproducers.empty()) return &seen.finding;
+  seen.finding.reproducer = nextReproducer(is_new ? key : "unwaived-" + key);
+  addTestCase(files_, seen.finding.reproducer, graph, inputs);
+  addMlirProgram(files_, seen.finding.reproducer, graph, inputs);
+  return &seen.finding;
 }
 
 void Analysis::merge(const std::vector<TensorFinding>& tensors) {
@@ -222,7 +236,7 @@ void Analysis::listOrigins() {
     tensor.origin = static_cast<int>(findings_.origins.size());
     OriginFinding& origin = findings_.origins.emplace_back(std::move(seen.finding));
     origin.tensor = position;
-    origin.repeatability.observed_in = times_observed_[tensor.key];
+    if (!findings_.dumps.empty()) origin.repeatability.observed_in = times_observed_[tensor.key];
 
     const size_t next = findings_.bugs.size();
     const size_t bug = seen.bug.empty() ? next : bugs.try_emplace(seen.bug, next).first->second;
@@ -258,7 +272,7 @@ Findings Analysis::finish() {
     listOrigins();
     applyWaivers(options_.waivers, findings_);
     findings_.observed_share = observedShare(findings_.tensors);
-    findings_.dump_next = tensorsToDumpNext(findings_);
+    if (!findings_.dumps.empty()) findings_.dump_next = tensorsToDumpNext(findings_);
   }
   findings_.verdict = verdictOf(findings_);
   return std::move(findings_);

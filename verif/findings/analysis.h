@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "cause/explain.h"
-#include "compare/cutter.h"
 #include "diff/diff.h"
 #include "findings/errata_collector.h"
 #include "findings/findings.h"
@@ -45,11 +44,23 @@ class Analysis {
   /// whatever other runs show. Returns the run's own result. Once a test is not VALID, there is no
   /// use in adding more.
   DiffResult add(std::span<const Tensor> inputs, const DeviceRun& run, DumpFinding source);
-  /// Adds a run of a part of the graph. What it leaves unjudged, another part may settle.
-  DiffResult addPart(std::span<const Tensor> inputs, const DeviceRun& run, DumpFinding source = {});
-  /// Makes a tensor of the entry block an origin, although no values show it. Failures with
-  /// one cause at one kind of operator are one bug. `test` becomes its reproducer.
-  void addFailure(const std::string& key, TensorId id, OriginFinding failure, const CutTest& test);
+
+  // `compare` judges many runs for each set of inputs, and then adds what they show.
+
+  /// Those with which the device is to be judged: they hold the errata.
+  DiffOptions diffOptions() const;
+  /// Finds the cause and the details. Gives null if the tensor is known as an origin already.
+  OriginFinding* addOrigin(const Origin& origin);
+  /// The same for a tensor of the entry block at which the device gave no values. It is marked in
+  /// `tensors`. Failures with one cause at one kind of operator are one bug.
+  /// The graph and the inputs become its reproducer.
+  OriginFinding* addFailure(std::vector<TensorFinding>& tensors, TensorId id, OriginFinding failure,
+                            const Graph& graph, std::span<const Tensor> inputs);
+  /// Adds the states for one set of inputs, after its origins. They too must stand alone.
+  void addJudged(DiffResult result);
+  /// For further files in an origin's reproducer.
+  OutputFiles& reproducerFiles() { return files_; }
+
   /// The reproducers and the saved errata appear now, if the test is VALID.
   Findings finish();
 
@@ -64,9 +75,9 @@ class Analysis {
     std::string bug_description;
   };
 
-  DiffOptions diffOptions(const Errata& errata) const;
-  void checkErrata() const;
-  void noteOrigin(const Origin& origin);
+  DiffOptions withErrata(const Errata& errata) const;
+  void noteRepeat(const Origin& origin);
+  void addStates(DiffResult& result, int dump);
   Path nextReproducer(const std::string& key) const;
   void merge(const std::vector<TensorFinding>& tensors);
   void listOrigins();

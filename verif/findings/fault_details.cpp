@@ -11,16 +11,16 @@ namespace {
 
 constexpr std::ptrdiff_t kShownLogLines = 6;
 
-std::string contextOf(BackendFault::Evidence evidence, const std::vector<std::string>& subgraph) {
-  switch (evidence) {
-    case BackendFault::Evidence::Alone: break;
-    case BackendFault::Evidence::Subgraph:
+std::string contextOf(BackendFault::Scope scope, const std::vector<std::string>& subgraph) {
+  switch (scope) {
+    case BackendFault::Scope::Alone: break;
+    case BackendFault::Scope::Subgraph:
       return fmt::format("not in isolation: the smallest subgraph that fails makes {}",
                          quoteList(subgraph));
-    case BackendFault::Evidence::Graph:
+    case BackendFault::Scope::Graph:
       return "only in the graph: no part that was cut out shows it; it may need a variable, or be "
              "flaky";
-    case BackendFault::Evidence::Drift:
+    case BackendFault::Scope::Drift:
       return "each operator is within the limit, but their errors add up to more here";
   }
   return {};
@@ -41,14 +41,13 @@ OriginFinding describeFailure(const BackendFailure& failure) {
 }
 
 void addContext(const BackendFault& fault, const LinkedBlock& block, OriginFinding& origin) {
-  if (fault.evidence == BackendFault::Evidence::Alone) return;
-  if (fault.evidence == BackendFault::Evidence::Subgraph) {
-    for (const NodeId id : fault.observation->cut.operators) {
+  if (fault.scope == BackendFault::Scope::Alone) return;
+  if (fault.scope == BackendFault::Scope::Subgraph) {
+    for (const NodeId id : fault.cut_run->cut.operators) {
       origin.subgraph.push_back(block.node(id).outputs.front());
     }
   }
-  origin.observations.insert(origin.observations.begin(),
-                             contextOf(fault.evidence, origin.subgraph));
+  origin.observations.insert(origin.observations.begin(), contextOf(fault.scope, origin.subgraph));
 }
 
 }  // namespace assay

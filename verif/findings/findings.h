@@ -177,6 +177,8 @@ struct BackendFinding {
   int64_t runs = 0;
   /// Set if inputs were drawn at random.
   std::optional<uint64_t> seed;
+  /// For each input that was drawn, its range as "LOW:HIGH".
+  std::vector<std::pair<std::string, std::string>> ranges;
 };
 
 struct Findings {

@@ -25,9 +25,14 @@ TestDescriptor bareDescriptor(const Path& graph) {
 
 TestCase testCaseOf(const AnalysisRequest& request) {
   const bool has_graph = request.graph != nullptr;
-  const TestDescriptor descriptor = request.descriptor ? *request.descriptor
-                                    : has_graph        ? bareDescriptor(request.test)
-                                                       : locateTest(request.test);
+  TestDescriptor descriptor = request.descriptor ? *request.descriptor
+                              : has_graph        ? bareDescriptor(request.test)
+                                                 : locateTest(request.test);
+  TensorFiles input_files = request.input_files;
+  for (std::string& file : input_files.files) {
+    if (!file.empty()) file = std::filesystem::absolute(file);
+  }
+  overrideLists(descriptor.inputs, input_files);
   // The graph is the caller's, and outlives the request.
   const std::shared_ptr<const Graph> graph(std::shared_ptr<void>(), request.graph);
   return TestCase({.descriptor = descriptor,

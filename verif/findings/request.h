@@ -20,6 +20,8 @@ struct AnalysisRequest {
   Path test;
   /// If set, it stands in for the descriptor of `test`.
   std::optional<TestDescriptor> descriptor;
+  /// These take the place of the descriptor's inputs. Their paths start at the working folder.
+  TensorFiles input_files;
   /// For a test in memory. `test` is then only its name, and its folder that of a debug.json.
   const Graph* graph = nullptr;
   std::optional<std::vector<Tensor>> inputs;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "compare/backend.h"
-#include "compare/cutter.h"
+#include "compare/subgraph_extractor.h"
 #include "io/npy.h"
 #include "testcase/test_case.h"
 

@@ -3,7 +3,6 @@
 
 #include "cli/commands.h"
 #include "compare/program_backend.h"
-#include "compare/random_inputs.h"
 #include "core/elements.h"
 #include "findings/backend_analysis.h"
 #include "graph/builder.h"
@@ -107,7 +106,7 @@ TEST_CASE("compare: the reader of a tensor that is only reported wrongly is not 
 TEST_CASE("compare: a fault of fusion is cut down to its operators") {
   for (const DType type : {DType::Int32, DType::Fp32}) {
     Fixture fixture(type);
-    fixture.request.bench.jobs = type == DType::Int32 ? 1 : 3;
+    fixture.request.runner.jobs = type == DType::Int32 ? 1 : 3;
     REQUIRE(fixture.originsInAllModes("--fuse=t3:t4") == Names{"t4"});
     CHECK(fixture.last.origins[0].subgraph == Names{"t3", "t4"});
     CHECK(fixture.last.origins[0].suspects.size() == 2);
@@ -196,7 +195,7 @@ TEST_CASE("compare: nGraph's and Glow's rules") {
   Fixture fixture(DType::Fp32);
   fixture.request.mode = CompareMode::Graph;
   CHECK(fixture.compare("--bump=t7:256").verdict == Verdict::Mismatch);
-  fixture.request.bench.uses_bit_rule = true;
+  fixture.request.runner.uses_bit_rule = true;
   // t7 holds 7.99992, so these steps cross a power of two.
   CHECK(fixture.compare("--bump=t7:256").verdict == Verdict::Match);
   CHECK(fixture.compare("--bump=t7:-256").verdict == Verdict::Match);
@@ -206,7 +205,7 @@ TEST_CASE("compare: nGraph's and Glow's rules") {
   CHECK(fixture.compare("--bump=t8:65537").verdict == Verdict::Mismatch);
 
   Fixture integers;
-  integers.request.bench.threshold = 3;
+  integers.request.runner.threshold = 3;
   CHECK(integers.originsInAllModes("--bump=t2:3").empty());
   CHECK(integers.originsInAllModes("--bump=t2:4") == Names{"t2"});
   CHECK(integers.originsInAllModes("--bump=t2:2 --bump=t5:2") == Names{"t5"});
@@ -216,26 +215,17 @@ TEST_CASE("compare: another backend as the reference") {
   for (const DType type : {DType::Int32, DType::Fp32}) {
     Fixture fixture(type);
     const ProgramBackend reference(faulty("--bump=t3:1000"));
-    fixture.request.bench.reference = &reference;
+    fixture.request.runner.reference = &reference;
     CHECK(fixture.originsInAllModes("--bump=t3:1000").empty());
     CHECK(fixture.originsInAllModes("") == Names{"t3"});
     CHECK(fixture.originsInAllModes("--bump=t3:1000 --bump=t6:1000") == Names{"t6"});
     const ProgramBackend broken(faulty("--crash=t1"));
-    fixture.request.bench.reference = &broken;
+    fixture.request.runner.reference = &broken;
     CHECK(contains(refusalOf([&] { fixture.compare(""); }), "cannot run the graph"));
   }
 }
 
-TEST_CASE("compare: random inputs are seeded, and redrawn until the graph is VALID") {
-  const Graph graph = chain(DType::Int32);
-  Model model(graph);
-  const RandomInputs inputs = drawInputs(model, 5, 0);
-  CHECK(inputs.is_valid);
-  CHECK(inputs.redraws > 0);
-  CHECK(identical(inputs.tensors[0], drawInputs(model, 5, 0).tensors[0]));
-  CHECK_FALSE(identical(inputs.tensors[0], drawInputs(model, 6, 0).tensors[0]));
-  CHECK_FALSE(identical(inputs.tensors[0], drawInputs(model, 5, 1).tensors[0]));
-
+TEST_CASE("compare: a bare graph gets random inputs that keep it VALID") {
   Fixture fixture;
   fixture.request.test = fixture.folder / "model.tosa";
   fixture.request.runs = 2;

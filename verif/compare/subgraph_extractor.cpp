@@ -1,11 +1,13 @@
-#include "compare/cutter.h"
+#include "compare/subgraph_extractor.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cassert>
 #include <set>
 
 #include "graph/subgraph.h"
+#include "ops/op_def.h"
 
 namespace assay {
 namespace {
@@ -87,23 +89,24 @@ std::map<std::string, TensorId> finalReadsOf(const LinkedBlock& block) {
   return reads;
 }
 
-Cutter::Cutter(const Graph& graph, const SubgraphTraverser& model)
-    : graph_(graph), model_(model), is_stateful_(block().nodes.size()) {
+SubgraphExtractor::SubgraphExtractor(const Model& model)
+    : graph_(model.graph()), model_(model.traverser()), is_stateful_(block().nodes.size()) {
+  assert(model.status() == GraphStatus::Valid);
   for (const NodeId id : block().order) {
     const Op op = block().node(id).op;
-    if (op == Op::Const || op == Op::ConstShape || op == Op::Variable) continue;
+    if (isOf(Family::Constant, op) || op == Op::Variable) continue;
     operators_.push_back(id);
-    is_stateful_[id] = isStateful(model, id);
+    is_stateful_[id] = isStateful(model_, id);
   }
 }
 
-Operators Cutter::separable(const Operators& operators) const {
+Operators SubgraphExtractor::separable(const Operators& operators) const {
   Operators kept = operators;
   std::erase_if(kept, [&](NodeId id) { return is_stateful_[id] || resultsOf({&id, 1}).empty(); });
   return kept;
 }
 
-Operators Cutter::coneOf(TensorId tensor, const TensorValues& known) const {
+Operators SubgraphExtractor::coneOf(TensorId tensor, const TensorValues& known) const {
   std::vector<bool> is_in_cone(block().nodes.size());
   for (std::vector<TensorId> pending{tensor}; !pending.empty();) {
     const NodeId producer = block().tensors[pending.back()].producer;
@@ -118,7 +121,7 @@ Operators Cutter::coneOf(TensorId tensor, const TensorValues& known) const {
   return cone;
 }
 
-std::vector<TensorId> Cutter::resultsOf(std::span<const NodeId> operators) const {
+std::vector<TensorId> SubgraphExtractor::resultsOf(std::span<const NodeId> operators) const {
   std::vector<TensorId> results;
   for (const NodeId id : operators) {
     std::ranges::copy_if(block().nodes[id].outputs, std::back_inserter(results),
@@ -127,7 +130,7 @@ std::vector<TensorId> Cutter::resultsOf(std::span<const NodeId> operators) const
   return results;
 }
 
-Cut Cutter::exposed(const Operators& operators) const {
+Cut SubgraphExtractor::exposed(const Operators& operators) const {
   Cut cut{operators, resultsOf(operators)};
   if (operators != operators_) return cut;
   // An input or a constant may be an output too.
@@ -137,11 +140,11 @@ Cut Cutter::exposed(const Operators& operators) const {
   return cut;
 }
 
-Cut Cutter::isolated(const Operators& operators) const {
+Cut SubgraphExtractor::isolated(const Operators& operators) const {
   return {operators, resultsOf(operators), true};
 }
 
-Cut Cutter::hidden(const Operators& operators) const {
+Cut SubgraphExtractor::hidden(const Operators& operators) const {
   if (operators == operators_) return {operators, block().outputs};
   const std::set<NodeId> members(operators.begin(), operators.end());
   Cut cut{operators, resultsOf(operators)};
@@ -154,7 +157,7 @@ Cut Cutter::hidden(const Operators& operators) const {
   return cut;
 }
 
-std::vector<Cut> Cutter::staggered(const Operators& operators, int depth) const {
+std::vector<Cut> SubgraphExtractor::staggered(const Operators& operators, int depth) const {
   const std::map<NodeId, int> levels = levelsOf(block(), operators);
   const Cut whole = hidden(operators);
   std::vector<Cut> cuts;
@@ -173,7 +176,7 @@ std::vector<Cut> Cutter::staggered(const Operators& operators, int depth) const 
   return cuts;
 }
 
-Cut Cutter::upTo(NodeId id) const {
+Cut SubgraphExtractor::upTo(NodeId id) const {
   const std::vector<TensorId> results = resultsOf({&id, 1});
   if (results.empty()) return {};
   const Operators cone = coneOf(results.front());
@@ -181,7 +184,8 @@ Cut Cutter::upTo(NodeId id) const {
   return {separable(cone) == cone ? cone : operators_, results};
 }
 
-std::map<std::string, TensorId> Cutter::feedOutputsIn(const Cut& cut, Block& part) const {
+std::map<std::string, TensorId> SubgraphExtractor::feedOutputsIn(const Cut& cut,
+                                                                 Block& part) const {
   const std::set<TensorId> outputs(cut.outputs.begin(), cut.outputs.end());
   std::map<std::string, TensorId> stand_ins;
   for (Node& node : part.nodes) {
@@ -199,8 +203,8 @@ std::map<std::string, TensorId> Cutter::feedOutputsIn(const Cut& cut, Block& par
   return stand_ins;
 }
 
-CutTest Cutter::testOf(const Cut& cut, const TensorValues& feed) const {
-  CutTest test{{.version = graph_.version}};
+CutTest SubgraphExtractor::testOf(const Cut& cut, const TensorValues& feed) const {
+  CutTest test{{.version = graph_.version, .target = graph_.target}};
   std::vector<Block>& blocks = test.graph.blocks;
   if (cut.operators == operators_) {
     blocks = graph_.blocks;

@@ -1,4 +1,4 @@
-#include "compare/observation.h"
+#include "compare/cut_run.h"
 
 #include <algorithm>
 
@@ -21,41 +21,37 @@ bool agreesWith(const TensorValues& some, const TensorValues& all) {
   });
 }
 
-ObservedRun::ObservedRun(const LinkedBlock& block, const Observation& observation)
-    : observation_(observation), is_fed_(block.tensors.size()) {
+CutRunView::CutRunView(const LinkedBlock& block, const CutRun& cut_run)
+    : run_(cut_run), is_fed_(block.tensors.size()) {
   DumpNames names;
   for (TensorId id = 0; id < std::ssize(block.tensors); ++id) {
     ids_.emplace(names.pathOf({&block, {}}, id), id);
     is_fed_[id] = block.tensors[id].producer != kNone && !block.isConstant(id);
   }
-  const Cut& cut = observation.cut;
+  const Cut& cut = cut_run.cut;
   for (const NodeId id : cut.operators) {
     for (const TensorId result : block.nodes[id].outputs) {
-      is_fed_[result] = is_fed_[result] && cut.is_isolated && observation.results.contains(result);
+      is_fed_[result] = is_fed_[result] && cut.is_isolated && cut_run.results.contains(result);
     }
   }
 }
 
-TensorId ObservedRun::idOf(const std::string& key) const {
+TensorId CutRunView::idOf(const std::string& key) const {
   const auto found = ids_.find(key);
   return found == ids_.end() ? kNone : found->second;
 }
 
-bool ObservedRun::has(const std::string& key) const {
-  return observation_.results.contains(idOf(key));
-}
+bool CutRunView::has(const std::string& key) const { return run_.results.contains(idOf(key)); }
 
-DeviceTensor ObservedRun::load(const std::string& key) const {
-  return {observation_.results.at(idOf(key))};
-}
+DeviceTensor CutRunView::load(const std::string& key) const { return {run_.results.at(idOf(key))}; }
 
-Tensor ObservedRun::fed(const std::string& key) const {
+Tensor CutRunView::fed(const std::string& key) const {
   const TensorId id = idOf(key);
-  return id != kNone && is_fed_[id] ? valueIn(*observation_.feed, id) : Tensor();
+  return id != kNone && is_fed_[id] ? valueIn(*run_.feed, id) : Tensor();
 }
 
-Tensor ObservedRun::expected(const std::string& key) const {
-  return valueIn(observation_.expected, idOf(key));
+Tensor CutRunView::expected(const std::string& key) const {
+  return valueIn(run_.expected, idOf(key));
 }
 
 }  // namespace assay

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/subgraph_traverser.h"
+#include "runtime/model.h"
 
 namespace assay {
 
@@ -36,10 +36,10 @@ Graph withFinalReads(Graph graph);
 /// The results of those reads, by the names of the variables.
 std::map<std::string, TensorId> finalReadsOf(const LinkedBlock& block);
 
-class Cutter {
+class SubgraphExtractor {
  public:
-  /// The traverser must have found the graph VALID. Both must outlive this.
-  Cutter(const Graph& graph, const SubgraphTraverser& model);
+  /// The model must pass validation, and outlive this.
+  explicit SubgraphExtractor(const Model& model);
 
   const LinkedBlock& block() const { return model_.linked(); }
   const Operators& operators() const { return operators_; }

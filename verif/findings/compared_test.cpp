@@ -1,0 +1,94 @@
+#include "findings/compared_test.h"
+
+#include <fmt/format.h>
+
+#include "findings/verdict.h"
+#include "runtime/graph_loader.h"
+#include "testcase/saved_test.h"
+#include "testcase/test_locator.h"
+
+namespace assay {
+namespace {
+
+bool hasOwnInputs(const CompareRequest& request) {
+  const bool has_given_inputs = request.inputs || !request.input_files.files.empty();
+  if (has_given_inputs && request.random.is_wanted)
+    throw CannotRun("--random_inputs cannot go with --ifm_file");
+  const bool is_bare = request.graph != nullptr || locateGraph(request.test) == request.test;
+  const bool has_own = has_given_inputs || (!is_bare && !request.random.is_wanted);
+  const RandomSettings& random = request.random;
+  if (has_own && !random.shapes.empty())
+    throw CannotRun("--shape needs --random_inputs, as the test's own inputs have their shapes");
+  if (has_own && request.runs == 1 && !(random.ranges.empty() && random.saved_test.empty()))
+    throw CannotRun("--range and --save_test need --random_inputs, or --runs above 1");
+  return has_own;
+}
+
+TestCase testWithoutInputs(const CompareRequest& request) {
+  const TestSettings settings{.descriptor = request.graph != nullptr ? bareDescriptor(request.test)
+                                                                     : locateTest(request.test),
+                              .options = request.model,
+                              .variables_from_files = request.variables_from_files};
+  if (request.graph != nullptr) return withRandomShapes(settings, *request.graph, request.random);
+  return withRandomShapes(settings, readGraph(settings.descriptor.graphPath(), settings.options),
+                          request.random);
+}
+
+}  // namespace
+
+ComparedTest::ComparedTest(const CompareRequest& request)
+    : request_(request),
+      has_own_inputs_(hasOwnInputs(request)),
+      test_(has_own_inputs_ ? testCaseOf(request) : testWithoutInputs(request)),
+      model_(withFinalReads(withVariableValues(test_.model())), request.model),
+      options_(optionsFor(request, test_.descriptor())),
+      analysis_(model_, options_),
+      diff_options_(analysis_.diffOptions()) {}
+
+Findings ComparedTest::compareAll(
+    BackendFinding summary, const std::function<int64_t(std::span<const Tensor>)>& compare_on) {
+  std::optional<InputGenerator> random;
+  if (model_.status() == GraphStatus::Valid) {
+    if (model_.outputs().empty()) refuseFile(request_.test, "the graph has no output");
+    if (!has_own_inputs_ || request_.runs > 1) random.emplace(model_, request_.random);
+  }
+  int sets = 0;
+  for (; sets < request_.runs; ++sets) {
+    const bool is_random = random && (sets > 0 || !has_own_inputs_);
+    const std::vector<Tensor> inputs = is_random ? random->draw() : test_.inputs();
+    if (const Path& folder = request_.random.saved_test; is_random && !folder.empty()) {
+      saveTest(request_.runs == 1 ? folder : folder / fmt::format("run-{}", sets + 1), original(),
+               inputs);
+    }
+    const Evaluation evaluation = model_.evaluate(inputs);
+    if (evaluation.status != GraphStatus::Valid) {
+      if (sets == 0) analysis_.addJudged({evaluation.status, evaluation.diagnostics});
+      break;
+    }
+    summary.runs += compare_on(inputs);
+  }
+
+  Findings findings = analysis_.finish();
+  findings.test = request_.test.native();
+  if (sets > 0 && sets < request_.runs) {
+    findings.unjudged.push_back(
+        {Unjudged::Kind::Undecidable, model_.outputs().front().name, 1,
+         fmt::format("no random inputs that keep the graph VALID were found for run {}, so give "
+                     "their values with --range",
+                     sets + 1)});
+    findings.verdict = verdictOf(findings);
+  }
+  if (const std::string& note = model_.graph().version_note; !note.empty())
+    findings.advice.push_back("Note: " + note + ".");
+  if (random) {
+    summary.seed = request_.random.seed;
+    for (const DrawnRange& range : random->ranges())
+      summary.ranges.emplace_back(range.input, formatEnds(range));
+    findings.advice.push_back(
+        fmt::format("Random inputs from {}.", describeDraw(*summary.seed, random->ranges())));
+  }
+  findings.backend = std::move(summary);
+  return findings;
+}
+
+}  // namespace assay
