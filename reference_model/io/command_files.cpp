@@ -90,8 +90,16 @@ void CommandFiles::expectReport(const Path& path) {
   if (!reports_.emplace(target, status).second) refuseFile(path, "two reports would go here");
   if (status && hasRead(*status)) refuseFile(path, "will not replace a file that is read");
   requireNoTestData(path);
-  if (status && kindOfFile(target) == FileKind::Report && unlink(target.c_str()) != 0)
-    refuseWithErrno(path, "remove the earlier report");
+  if (!status) return;
+  if (kindOfFile(target) == FileKind::Report) {
+    if (unlink(target.c_str()) != 0) refuseWithErrno(path, "remove the earlier report");
+    return;
+  }
+  for (Path folder = target; folder.has_relative_path();) {
+    folder = folder.parent_path();
+    if (const std::optional<FileStatus> above = statusOf(folder); above && hasRead(*above))
+      refuseFile(path, "will not replace a file in a folder that is read");
+  }
 }
 
 void CommandFiles::expectOutput(const Path& path) {

@@ -69,7 +69,8 @@ class CommandFiles {
 
 // These act on the current command, if there is one.
 
-/// For a file that is read by other means than readFile() and mapFile(), such as a library.
+/// For a file that is read by other means than readFile() and mapFile(), such as a library, and
+/// for a folder whose files other processes read.
 void noteRead(const Path& path);
 void expectOutputs(std::span<const Path> paths);
 /// For a file that grows during the run, such as a log or a journal, and that no other result may

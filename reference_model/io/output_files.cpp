@@ -110,7 +110,10 @@ class OutputFiles::State {
       if (std::remove(path.c_str()) != 0 && errno != ENOTEMPTY && errno != EEXIST)
         refuseWithErrno(path, "remove this result of an earlier run");
     }
-    if (command != nullptr) command->renewNoteOnInterrupt();
+    if (command != nullptr) {
+      if (!folder_.empty()) command->noteWritten(folder_);
+      command->renewNoteOnInterrupt();
+    }
     pending_.clear();
   }
 

@@ -201,6 +201,11 @@ TEST_CASE("command: a variable's file gets its final value, however often the ru
                    "--initialize_variable_tensor_from_numpy=1"}) == 0);
   CHECK(value() == 12);
 
+  b.add({Op::Abs, {"x"}, {state}});
+  const Case twice(b.graph(), reals(DType::Fp32, {1}, {-5}));
+  CHECK(twice.runWith({"--dump_tensors=" + twice.at("dump"), "--repeat=2"}) == 0);
+  CHECK(realAt(readNpy(twice.at("dump/state.npy"), DType::Fp32, {1}), 0) == 5);
+
   const Arguments precise{"--variable_name=state", "--variable_file=state.npy", "-p1",
                           "--initialize_variable_tensor_from_numpy=1"};
   CHECK(c.runWith(precise) == 0);

@@ -254,8 +254,9 @@ std::vector<std::string> convertFiles(const ConvertRequest& request) {
                         .threads = 1,
                         .tosa_version = request.tosa_version,
                         .function = request.function};
-  // Converting the same graph again may replace the earlier result, which may be part of a test.
-  OutputFiles files("convert " + resolvePath(graph_path).native());
+  // Converting the same source again may replace the earlier result, which may be part of a test.
+  const Path source = descriptor.source.empty() ? graph_path : descriptor.source;
+  OutputFiles files("convert " + resolvePath(source).native());
   if (extension == ".mlir") {
     std::vector<std::string> notes = addMlir(files, request.output, graph_path, options);
     files.commit();

@@ -85,16 +85,23 @@ bool TensorDumper::wants(const LinkedBlock& block, TensorId tensor) const {
 
 void TensorDumper::observe(const Place& place, TensorId tensor, Tensor& value) {
   if (error_) return;
+  const Path path = folder_ / (names_.pathOf(place, tensor) + ".npy");
+  const TensorDecl& declared = place.block->tensor(tensor);
+  if (declared.is_variable) {
+    variables_[path] = {&declared, value};
+    return;
+  }
   try {
-    addTensorFile(files_, folder_ / (names_.pathOf(place, tensor) + ".npy"), value,
-                  place.block->tensor(tensor));
+    addTensorFile(files_, path, value, declared);
   } catch (const CannotRun& error) {
     error_ = error;
   }
 }
 
-void TensorDumper::requireComplete() const {
+void TensorDumper::finish() {
   if (error_) throw CannotRun(*error_);
+  for (const auto& [path, variable] : variables_)
+    addTensorFile(files_, path, variable.second, *variable.first);
 }
 
 }  // namespace assay

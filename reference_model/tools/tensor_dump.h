@@ -1,6 +1,7 @@
 // --dump_tensors: the names of its files, and the observer that writes them.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -44,13 +45,14 @@ class TensorDumper : public Observer {
 
   bool wants(const LinkedBlock& block, TensorId tensor) const override;
   void observe(const Place& place, TensorId tensor, Tensor& value) override;
-  /// Throws a CannotRun if any tensor could not be written.
-  void requireComplete() const;
+  /// Adds the last value of each variable. Throws a CannotRun if any tensor could not be written.
+  void finish();
 
  private:
   OutputFiles& files_;
   Path folder_;
   DumpNames names_;
+  std::map<Path, std::pair<const TensorDecl*, Tensor>> variables_;
   /// It is kept, because an error during an evaluation gives way to a verdict.
   std::optional<CannotRun> error_;
 };

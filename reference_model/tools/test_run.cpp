@@ -164,7 +164,7 @@ class ResultWriter {
     if (!settings_.report.empty()) files_.add(settings_.report, {bytesOf(formatJson(report))});
     if (log_ != stderr && (std::fflush(log_) != 0 || std::ferror(log_) != 0))
       throw CannotRun("cannot write the log file");
-    if (tensor_dumper_) tensor_dumper_->requireComplete();
+    if (tensor_dumper_) tensor_dumper_->finish();
     files_.commit();
   }
 

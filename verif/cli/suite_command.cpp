@@ -13,6 +13,7 @@
 #include "cli/model_command.h"
 #include "core/progress_bar.h"
 #include "core/text.h"
+#include "io/command_files.h"
 #include "suite/staging.h"
 #include "suite/summary.h"
 
@@ -48,6 +49,7 @@ void addDeviceFlags(CLI::App& app, SuiteRequest& request) {
           ->check(not_empty);
   app.add_option("--dumps", request.dumps, "A folder with a dump for each case, in its place")
       ->check(not_empty)
+      ->each(noteRead)
       ->excludes(backend);
   app.add_flag("--strict", request.is_strict,
                "Demand the exit code of each status and the case's mentions, and allow no skip");

@@ -280,18 +280,13 @@ std::string explorerOverlay(const Findings& findings) {
     if (tensor->origin >= 0) value += ": " + findings.origins[tensor->origin].cause.name;
     // Arm's adapter calls a graph after its region, as control flow does the other blocks.
     const std::string block =
-        validUtf8(tensor->block == "main" ? findings.entry_region : tensor->block);
+        asInJson(tensor->block == "main" ? findings.entry_region : tensor->block);
     json[block]["name"] = "tosa_assay diff";
     Json& node = json[block]["results"][fmt::format("{}/op{}", block, tensor->node)];
     node["value"] = value;
     node["bgColor"] = kColours[static_cast<size_t>(tensor->state)];
   }
   return json.dump(2) + "\n";
-}
-
-std::string validUtf8(std::string_view text) {
-  return Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace))
-      .get<std::string>();
 }
 
 }  // namespace assay

@@ -18,7 +18,4 @@ std::string jsonReport(const Findings& findings);
 /// Node data for Model Explorer, keyed as Arm's TOSA adapter names the nodes.
 std::string explorerOverlay(const Findings& findings);
 
-/// The text with each byte that is not UTF-8 replaced, as the JSON reports do it.
-std::string validUtf8(std::string_view text);
-
 }  // namespace assay

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "findings/verdict.h"
+#include "io/json.h"
 #include "report/json_report.h"
 #include "report/terminal.h"
 #include "report/wording.h"
@@ -40,7 +41,7 @@ JunitCase caseOf(const Findings& findings, const TensorFinding& tensor) {
 }  // namespace
 
 std::string escapedMarkup(std::string_view raw) {
-  const std::string text = validUtf8(raw);
+  const std::string text = asInJson(raw);
   std::string result;
   for (size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
