@@ -178,7 +178,7 @@ class Reader : WireWalker {
 
   /// Only CLAMP needs a type to be read, so the index is filled when the first one is met.
   static DType clampedType(const Node& node, const Block& block, TypeIndex& types) {
-    if (node.op != Op::Clamp || node.inputs.empty()) return DType::Unknown;
+    if (!hasAttribute(node.op, "min_val") || node.inputs.empty()) return DType::Unknown;
     if (types.empty()) {
       for (const TensorDecl& tensor : block.tensors) types.emplace(tensor.name, tensor.type);
     }

@@ -1,6 +1,6 @@
 #include "io/wire_attributes.h"
 
-#include <cstring>
+#include <cassert>
 
 #include "core/arithmetic.h"
 #include "core/elements.h"
@@ -9,75 +9,14 @@
 namespace assay {
 namespace {
 
-/// The attribute table that an operator has.
-enum class Table : uint8_t {
-  None,
-  Axis,
-  NanMode,
-  AxisWithNanMode,
-  AveragePool,
-  MaxPool,
-  Convolution,
-  TransposedConvolution,
-  Fft,
-  RealFft,
-  Clamp,
-  RoundingShift,
-  Permutation,
-  Resize,
-  Cast,
-  Rescale,
-  Custom,
-  Branches,
-  Loop,
-  Accumulator,
-  BlockScaling,
-  ShapeAssertion,
-};
+using flatbuffers::FieldIndexToOffset;
 
-Table tableOf(Op op) {
-  switch (op) {
-    case Op::ReduceAll:
-    case Op::ReduceAny:
-    case Op::ReduceProduct:
-    case Op::ReduceSum:
-    case Op::Concat:
-    case Op::Dim:
-    case Op::Reverse: return Table::Axis;
-    case Op::MaxPool2dAdaptive:
-    case Op::Maximum:
-    case Op::Minimum: return Table::NanMode;
-    case Op::Argmax:
-    case Op::Argmin:
-    case Op::ReduceMax:
-    case Op::ReduceMin: return Table::AxisWithNanMode;
-    case Op::AvgPool2d: return Table::AveragePool;
-    case Op::MaxPool2d: return Table::MaxPool;
-    case Op::Conv2d:
-    case Op::Conv3d:
-    case Op::DepthwiseConv2d: return Table::Convolution;
-    case Op::TransposeConv2d: return Table::TransposedConvolution;
-    case Op::Fft2d: return Table::Fft;
-    case Op::Rfft2d: return Table::RealFft;
-    case Op::Clamp: return Table::Clamp;
-    case Op::ArithmeticRightShift: return Table::RoundingShift;
-    case Op::Transpose: return Table::Permutation;
-    case Op::Resize: return Table::Resize;
-    case Op::Cast: return Table::Cast;
-    case Op::Rescale: return Table::Rescale;
-    case Op::Custom: return Table::Custom;
-    case Op::CondIf: return Table::Branches;
-    case Op::WhileLoop: return Table::Loop;
-    case Op::AvgPool2dAdaptive: return Table::Accumulator;
-    case Op::CastFromBlockScaled:
-    case Op::CastToBlockScaled:
-    case Op::Conv2dBlockScaled:
-    case Op::MatmulTBlockScaled:
-    case Op::ReshapeBlockScaled:
-    case Op::RowGatherBlockScaled: return Table::BlockScaling;
-    case Op::AssertEqualShape: return Table::ShapeAssertion;
-    default: return Table::None;
-  }
+/// What the schema says of the attribute table of a known operator. Its fields have the names of
+/// the attributes, so nothing here depends on the operator.
+const flatbuffers::TypeTable& fieldsOf(wire::Op op) {
+  const flatbuffers::TypeTable& members = *wire::AttributeTypeTable();
+  assert(op != wire::Op::UNKNOWN && static_cast<size_t>(op) < members.num_elems);
+  return *members.type_refs[members.type_codes[static_cast<size_t>(op)].sequence_ref]();
 }
 
 bool holdsBounds(DType type) { return type != DType::Unknown && type <= DType::Fp8E5M2; }
@@ -104,53 +43,56 @@ std::string packBound(double bound, DType type) {
   return packed;
 }
 
-/// Copies each field that the table has. The tables use the same name for the same attribute.
-template <class Fields>
-Attributes read(const void* table) {
-  const auto& f = *static_cast<const Fields*>(table);
-  Attributes a;
-  // clang-format off
-  if constexpr (requires { f.axis(); }) a.axis = f.axis();
-  if constexpr (requires { f.nan_mode(); }) a.nan_mode = fromWire(f.nan_mode(), NanMode::Ignore);
-  if constexpr (requires { f.kernel(); }) a.kernel = numbersOf(f.kernel());
-  if constexpr (requires { f.stride(); }) a.stride = numbersOf(f.stride());
-  if constexpr (requires { f.pad(); }) a.pad = numbersOf(f.pad());
-  if constexpr (requires { f.out_pad(); }) a.pad = numbersOf(f.out_pad());
-  if constexpr (requires { f.dilation(); }) a.dilation = numbersOf(f.dilation());
-  if constexpr (requires { f.acc_type(); }) a.acc_type = fromWire(f.acc_type(), DType::MxInt8);
-  if constexpr (requires { f.local_bound(); }) a.local_bound = f.local_bound();
-  if constexpr (requires { f.inverse(); }) a.inverse = f.inverse();
-  if constexpr (requires { f.round(); }) a.round = f.round();
-  if constexpr (requires { f.perms(); }) a.perms = numbersOf(f.perms());
-  if constexpr (requires { f.mode(); }) a.mode = fromWire(f.mode(), ResizeMode::Bilinear);
-  if constexpr (requires { f.input_unsigned(); }) a.input_unsigned = f.input_unsigned();
-  if constexpr (requires { f.block_size(); }) a.block_size = static_cast<uint32_t>(f.block_size());
-  if constexpr (requires { f.allow_broadcast(); }) a.allow_broadcast = f.allow_broadcast();
-  if constexpr (requires { f.then_graph(); }) a.blocks = {textOf(f.then_graph()), textOf(f.else_graph())};
-  if constexpr (requires { f.cond_graph(); }) a.blocks = {textOf(f.cond_graph()), textOf(f.body_graph())};
-  // clang-format on
-  if constexpr (std::is_same_v<Fields, wire::RescaleFields>) {
-    a.scale32 = f.scale32();
-    a.rounding_mode = fromWire(f.rounding_mode(), RoundingMode::DoubleRound);
-    a.per_channel = f.per_channel();
-    a.output_unsigned = f.output_unsigned();
+template <class Enum>
+constexpr Enum kLast = {};
+template <>
+constexpr DType kLast<DType> = DType::MxInt8;
+template <>
+constexpr NanMode kLast<NanMode> = NanMode::Ignore;
+template <>
+constexpr ResizeMode kLast<ResizeMode> = ResizeMode::Bilinear;
+template <>
+constexpr RoundingMode kLast<RoundingMode> = RoundingMode::DoubleRound;
+
+/// Returns false if the field is cut short.
+template <class T>
+bool readField(const flatbuffers::Table& table, flatbuffers::voffset_t field,
+               flatbuffers::TypeCode code, DType operand_type, T& value) {
+  using Bytes = const flatbuffers::Vector<uint8_t>*;
+  if constexpr (std::is_same_v<T, double>) {
+    return readBound(table.GetPointer<Bytes>(field), operand_type, value);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    // A string is laid out as a list of bytes is.
+    if (Bytes bytes = table.GetPointer<Bytes>(field)) value.assign(bytes->begin(), bytes->end());
+  } else if constexpr (std::is_same_v<T, std::vector<int64_t>>) {
+    value = numbersOf(table.GetPointer<const flatbuffers::Vector<int32_t>*>(field));
+  } else if constexpr (std::is_same_v<T, bool>) {
+    value = table.GetField<uint8_t>(field, 0) != 0;
+  } else if constexpr (std::is_enum_v<T>) {
+    value = fromWire(table.GetField<uint32_t>(field, 0), kLast<T>);
+  } else {
+    const auto bits = table.GetField<uint32_t>(field, 0);
+    value = code.base_type == flatbuffers::ET_INT ? signExtend(bits, 32) : bits;
   }
-  if constexpr (std::is_same_v<Fields, wire::CustomFields>) {
-    a.operator_name = textOf(f.operator_name());
-    a.domain_name = textOf(f.domain_name());
-    if (const auto* bytes = f.implementation_attrs()) {
-      a.implementation_attrs.assign(reinterpret_cast<const char*>(bytes->data()), bytes->size());
-    }
-  }
-  return a;
+  return true;
 }
 
-Attributes readClamp(const void* table, DType type) {
-  const auto& fields = *static_cast<const wire::ClampFields*>(table);
-  Attributes attributes = read<wire::ClampFields>(table);
-  attributes.missing = !readBound(fields.min_val(), type, attributes.min_val) ||
-                       !readBound(fields.max_val(), type, attributes.max_val);
-  return attributes;
+/// Gives the field's number, or the offset of the list or text that it writes.
+template <class T>
+uint32_t encodeField(flatbuffers::FlatBufferBuilder& builder, flatbuffers::TypeCode code,
+                     DType operand_type, const T& value) {
+  if constexpr (std::is_same_v<T, double>) {
+    return writeBytes(builder, packBound(value, operand_type)).o;
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    return code.base_type == flatbuffers::ET_STRING ? builder.CreateString(value).o
+                                                    : writeBytes(builder, value).o;
+  } else if constexpr (std::is_same_v<T, std::vector<int64_t>>) {
+    return writeNumbers(builder, value).o;
+  } else if constexpr (std::is_same_v<T, int64_t>) {
+    return static_cast<uint32_t>(kInt32Range.clip(value));
+  } else {
+    return static_cast<uint32_t>(value);
+  }
 }
 
 }  // namespace
@@ -198,104 +140,53 @@ flatbuffers::Offset<flatbuffers::Vector<uint8_t>> writeBytes(
 }
 
 Attributes readAttributes(const wire::OperatorEntry& entry, DType operand_type) {
-  const Table kind = tableOf(fromWire(entry.op()));
-  if (kind == Table::None) return {};
-  const void* table = entry.attribute();
+  if (fromWire(entry.op()) == Op::Unknown) return {};
+  const flatbuffers::TypeTable& fields = fieldsOf(entry.op());
+  if (fields.num_elems == 0) return {};
+  const auto* table = static_cast<const flatbuffers::Table*>(entry.attribute());
   // The verifier has checked the table as what its tag says, so another tag must not be read.
   if (table == nullptr ||
       static_cast<uint32_t>(entry.attribute_type()) != static_cast<uint32_t>(entry.op())) {
     return {.missing = true};
   }
-  switch (kind) {
-    case Table::Axis: return read<wire::AxisFields>(table);
-    case Table::NanMode: return read<wire::NanModeFields>(table);
-    case Table::AxisWithNanMode: return read<wire::AxisWithNanModeFields>(table);
-    case Table::AveragePool: return read<wire::AveragePoolFields>(table);
-    case Table::MaxPool: return read<wire::MaxPoolFields>(table);
-    case Table::Convolution: return read<wire::ConvolutionFields>(table);
-    case Table::TransposedConvolution: return read<wire::TransposedConvolutionFields>(table);
-    case Table::Fft: return read<wire::FftFields>(table);
-    case Table::RealFft: return read<wire::RealFftFields>(table);
-    case Table::Clamp: return readClamp(table, operand_type);
-    case Table::RoundingShift: return read<wire::RoundingShiftFields>(table);
-    case Table::Permutation: return read<wire::PermutationFields>(table);
-    case Table::Resize: return read<wire::ResizeFields>(table);
-    case Table::Cast: return read<wire::CastFields>(table);
-    case Table::Rescale: return read<wire::RescaleFields>(table);
-    case Table::Custom: return read<wire::CustomFields>(table);
-    case Table::Branches: return read<wire::BranchesFields>(table);
-    case Table::Accumulator: return read<wire::AccumulatorFields>(table);
-    case Table::BlockScaling: return read<wire::BlockScalingFields>(table);
-    case Table::ShapeAssertion: return read<wire::ShapeAssertionFields>(table);
-    default: return read<wire::LoopFields>(table);
+  Attributes attributes;
+  for (flatbuffers::voffset_t i = 0; i < fields.num_elems; ++i) {
+    AttributeValue value = attributeOf(attributes, fields.names[i]);
+    const auto read = [&](auto& held) {
+      return readField(*table, FieldIndexToOffset(i), fields.type_codes[i], operand_type, held);
+    };
+    attributes.missing |= !std::visit(read, value);
+    setAttribute(attributes, fields.names[i], std::move(value));
   }
+  return attributes;
 }
 
 flatbuffers::Offset<void> writeAttributes(flatbuffers::FlatBufferBuilder& builder, const Node& node,
                                           DType operand_type) {
-  const Attributes& a = node.attributes;
-  const auto axis = static_cast<int32_t>(kInt32Range.clip(a.axis));
-  const auto nan_mode = static_cast<wire::NanPropagationMode>(a.nan_mode);
-  const auto acc_type = static_cast<wire::DType>(a.acc_type);
-  const auto list = [&](const std::vector<int64_t>& numbers) {
-    return writeNumbers(builder, numbers);
-  };
-  const auto block = [&](size_t i) {
-    return builder.CreateString(i < a.blocks.size() ? a.blocks[i] : "");
-  };
-  const auto bound = [&](double value) {
-    return writeBytes(builder, packBound(value, operand_type));
-  };
-  switch (tableOf(node.op)) {
-    case Table::Axis: return wire::CreateAxisFields(builder, axis).Union();
-    case Table::NanMode: return wire::CreateNanModeFields(builder, nan_mode).Union();
-    case Table::AxisWithNanMode:
-      return wire::CreateAxisWithNanModeFields(builder, axis, nan_mode).Union();
-    case Table::AveragePool:
-      return wire::CreateAveragePoolFields(builder, list(a.kernel), list(a.stride), list(a.pad),
-                                           acc_type)
-          .Union();
-    case Table::MaxPool:
-      return wire::CreateMaxPoolFields(builder, list(a.kernel), list(a.stride), list(a.pad),
-                                       nan_mode)
-          .Union();
-    case Table::Convolution:
-      return wire::CreateConvolutionFields(builder, list(a.pad), list(a.stride), list(a.dilation),
-                                           a.local_bound, acc_type)
-          .Union();
-    case Table::TransposedConvolution:
-      return wire::CreateTransposedConvolutionFields(builder, list(a.pad), list(a.stride),
-                                                     a.local_bound, acc_type)
-          .Union();
-    case Table::Fft: return wire::CreateFftFields(builder, a.inverse, a.local_bound).Union();
-    case Table::RealFft: return wire::CreateRealFftFields(builder, a.local_bound).Union();
-    case Table::Clamp:
-      return wire::CreateClampFields(builder, bound(a.min_val), bound(a.max_val), nan_mode).Union();
-    case Table::RoundingShift: return wire::CreateRoundingShiftFields(builder, a.round).Union();
-    case Table::Permutation: return wire::CreatePermutationFields(builder, list(a.perms)).Union();
-    case Table::Resize:
-      return wire::CreateResizeFields(builder, static_cast<wire::ResizeMode>(a.mode)).Union();
-    case Table::Cast: return wire::CreateCastFields(builder, a.input_unsigned).Union();
-    case Table::Rescale:
-      return wire::CreateRescaleFields(builder, a.scale32,
-                                       static_cast<wire::RoundingMode>(a.rounding_mode),
-                                       a.per_channel, a.input_unsigned, a.output_unsigned)
-          .Union();
-    case Table::Custom:
-      return wire::CreateCustomFields(builder, builder.CreateString(a.operator_name),
-                                      builder.CreateString(a.domain_name),
-                                      writeBytes(builder, a.implementation_attrs))
-          .Union();
-    case Table::Branches: return wire::CreateBranchesFields(builder, block(0), block(1)).Union();
-    case Table::Loop: return wire::CreateLoopFields(builder, block(0), block(1)).Union();
-    case Table::Accumulator: return wire::CreateAccumulatorFields(builder, acc_type).Union();
-    case Table::BlockScaling:
-      return wire::CreateBlockScalingFields(builder, static_cast<wire::BlockSize>(a.block_size))
-          .Union();
-    case Table::ShapeAssertion:
-      return wire::CreateShapeAssertionFields(builder, a.allow_broadcast).Union();
-    default: return wire::CreateNoFields(builder).Union();
+  const flatbuffers::TypeTable& fields = fieldsOf(toWire(node.op));
+  const auto count = static_cast<flatbuffers::voffset_t>(fields.num_elems);
+  // A flatbuffer is built from its end: first what the table points to, and its flags last.
+  std::vector<uint32_t> codes(count);
+  for (size_t i = count; i-- > 0;) {
+    const auto encode = [&](const auto& held) {
+      return encodeField(builder, fields.type_codes[i], operand_type, held);
+    };
+    codes[i] = std::visit(encode, attributeOf(node.attributes, fields.names[i]));
   }
+  const flatbuffers::uoffset_t start = builder.StartTable();
+  for (flatbuffers::voffset_t i = count; i-- > 0;) {
+    const flatbuffers::TypeCode code = fields.type_codes[i];
+    if (code.is_repeating || code.base_type == flatbuffers::ET_STRING) {
+      builder.AddOffset(FieldIndexToOffset(i), flatbuffers::Offset<void>(codes[i]));
+    } else if (code.base_type != flatbuffers::ET_BOOL) {
+      builder.AddElement<uint32_t>(FieldIndexToOffset(i), codes[i], 0);
+    }
+  }
+  for (flatbuffers::voffset_t i = count; i-- > 0;) {
+    if (fields.type_codes[i].base_type == flatbuffers::ET_BOOL)
+      builder.AddElement<uint8_t>(FieldIndexToOffset(i), static_cast<uint8_t>(codes[i]), 0);
+  }
+  return builder.EndTable(start);
 }
 
 }  // namespace assay
