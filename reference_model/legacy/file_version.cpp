@@ -50,7 +50,7 @@ bool lacksRegions(const WireTable& root) {
 struct Evidence {
   std::string_view before_022;
   std::string_view of_022;
-  std::string_view of_2021;
+  std::string_view of_023;
   std::string_view from_030;
   /// Unlike `from_030`, this is no mistake that a file of 2021 could hold and be judged for. The
   /// reader would skip these fields.
@@ -75,7 +75,7 @@ struct Evidence {
   void addOperator(const WireTable& entry) {
     const auto op = entry.scalar<uint32_t>(slot::kOp);
     const OldTag tag{entry.scalar<uint8_t>(slot::kTag)};
-    if (entry.has(slot::kQuantTag)) of_2021 = "its zero points are in tables of their own";
+    if (entry.has(slot::kQuantTag)) of_023 = "its zero points are in tables of their own";
     if (op == old_op::kReluN) of_022 = "it has a RELUN";
     if (tag == OldTag::None && entry.elements<uint32_t>(slot::kInputs).size() == 2 &&
         (op == old_op::kPad || op == old_op::kTranspose || op == old_op::kTable))
@@ -96,7 +96,7 @@ struct Evidence {
       case OldTag::FullyConnected:
       case OldTag::Negate: later_fields = kZeroPoints; break;
       case OldTag::TransposeConv:
-        if (first_length() == 2) of_2021 = "its TRANSPOSE_CONV2D has two pads";
+        if (first_length() == 2) of_023 = "its TRANSPOSE_CONV2D has two pads";
         if (first_length() == 4) from_030 = "its TRANSPOSE_CONV2D has four pads";
         break;
       case OldTag::Resize:
@@ -117,22 +117,22 @@ struct Evidence {
 
 FileVersion inferVersion(Evidence seen, bool has_identifier) {
   // Writers began to put the identifier in 0.30, but flatc always did.
-  if (!has_identifier) seen.of_2021 = "it has neither regions nor the identifier";
-  if (!seen.of_022.empty()) seen.of_2021 = seen.of_022;
+  if (!has_identifier) seen.of_023 = "it has neither regions nor the identifier";
+  if (!seen.of_022.empty()) seen.of_023 = seen.of_022;
 
   if (!seen.before_022.empty()) {
     refuseVersion(
         fmt::format("has no version mark, and is of TOSA 0.21 or of a 0.22 before July 2021, as {}",
                     seen.before_022));
   }
-  if (seen.later_fields.empty() && seen.of_2021.empty()) seen.later_fields = seen.from_030;
+  if (seen.later_fields.empty() && seen.of_023.empty()) seen.later_fields = seen.from_030;
   if (!seen.later_fields.empty()) {
     refuseVersion(
         fmt::format("has no version mark, and is of TOSA 0.30 to 0.50, as {}", seen.later_fields));
   }
   const Version version = seen.of_022.empty() ? k023 : k022;
   const std::string_view reason =
-      seen.of_2021.empty() ? "it has no regions and nothing of 0.30 to 0.50" : seen.of_2021;
+      seen.of_023.empty() ? "it has no regions and nothing of 0.30 to 0.50" : seen.of_023;
   return {version, fmt::format("the graph has no version mark; TOSA 0.{} is assumed, as {} "
                                "(--tosa_version overrides this)",
                                version.minor, reason)};
@@ -212,7 +212,7 @@ FileVersion versionOfFlatbuffer(const SharedBytes& file, const std::optional<Ver
   const Version version = chosen ? completed(*chosen, mark) : *mark;
   requireReadable(version);
   std::string_view unlike;
-  if (lacks_regions != isOf2021(version)) {
+  if (lacks_regions != isVersion023(version)) {
     unlike = lacks_regions ? "it has no regions" : "it has regions, or no blocks at all";
   } else if (lacks_regions) {
     unlike = Evidence(root).later_fields;

@@ -38,7 +38,7 @@ class NodeUpgrade {
               std::vector<const TensorDecl*> inputs, std::vector<TensorDecl*> outputs);
 
   const Version& version() const { return block_.version; }
-  bool isOf2021() const { return assay::isOf2021(version()); }
+  bool isVersion023() const { return assay::isVersion023(version()); }
   /// Today's operator of the same name.
   Op op() const;
   const OldNode& node() const { return node_; }

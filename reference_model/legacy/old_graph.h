@@ -10,7 +10,9 @@
 namespace assay {
 
 /// 0.22 and 0.23, which differ in little.
-inline bool isOf2021(const Version& version) { return version.major == 0 && version.minor <= 23; }
+inline bool isVersion023(const Version& version) {
+  return version.major == 0 && version.minor <= 23;
+}
 
 /// Numbered as in the files.
 enum class OldType : uint8_t {

@@ -43,7 +43,9 @@ Tensor widenIntegers(const Tensor& value, bool is_unsigned) {
 }
 
 /// 0.80.1 was the first to write integers in their own width, and a scalar without a dimension.
-bool hasLateConventions(const Version& version) { return !isOf2021(version) && version.patch > 0; }
+bool hasLateConventions(const Version& version) {
+  return !isVersion023(version) && version.patch > 0;
+}
 
 std::string dimensionsText(const TensorOrigin& origin) {
   const bool is_late = hasLateConventions(origin.version);

@@ -202,11 +202,11 @@ std::string describeRow(const Types& row, size_t result_count) {
 
 /// Lists the rows for the first operand's type if there are any, as today's rule does.
 std::string describeRows(const OldOperator& def, const Version& version, OldType first_type) {
-  const OldRows rows = isOf2021(version) ? def.rows : def.rows + def.later_rows;
+  const OldRows rows = isVersion023(version) ? def.rows : def.rows + def.later_rows;
   std::vector<std::string> all;
   std::vector<std::string> alike;
   for (const Types& row : rows) {
-    if (isOf2021(version) && std::ranges::max(row) > kF32) continue;
+    if (isVersion023(version) && std::ranges::max(row) > kF32) continue;
     all.push_back(describeRow(row, def.result_count));
     if (row.front() == first_type) alike.push_back(all.back());
   }
@@ -226,7 +226,7 @@ bool checkTypes(const OldOperator& def, NodeUpgrade& node) {
   for (const TensorDecl* output : node.outputs()) found.push_back(oldTypeOf(*output));
   // A file of 2021 cannot name a later type, so the rows that have one need not be left out.
   if (std::ranges::count(def.rows, found) > 0) return true;
-  if (!node.isOf2021() && std::ranges::count(def.later_rows, found) > 0) return true;
+  if (!node.isVersion023() && std::ranges::count(def.later_rows, found) > 0) return true;
   return !node.failIf(true, kTypes, describeRow(found, def.result_count), shortName(node.version()),
                       describeRows(def, node.version(), found.front()));
 }
@@ -245,11 +245,11 @@ bool checkCounts(const OldOperator& def, NodeUpgrade& node) {
 
 const OldOperator* findOldOperator(const OldNode& node, const Version& version) {
   const std::vector<OldOperator>& operators = oldOperators();
-  const size_t last = isOf2021(version) ? old_op::kWhileLoop : operators.size();
+  const size_t last = isVersion023(version) ? old_op::kWhileLoop : operators.size();
   if (node.op < 1 || node.op > last || (node.op == old_op::kReluN && version.minor != 22))
     return nullptr;
   // Files from between the two releases of 2021 mix their forms.
-  const bool has_form_of_022 = isOf2021(version) && node.tag == OldTag::None;
+  const bool has_form_of_022 = isVersion023(version) && node.tag == OldTag::None;
   const OldOperator* early = has_form_of_022 ? findFormOf022(node.op) : nullptr;
   return early != nullptr ? early : &operators[node.op - 1];
 }
@@ -264,7 +264,7 @@ bool checkSignature(const OldOperator& def, NodeUpgrade& node) {
   if (!def.rows.empty() && !checkCounts(def, node)) return false;
   const OldNode& given = node.node();
   // In 2021, those tables of 0.80 that hold only zero points did not exist.
-  const bool has_quant_table = node.isOf2021() && def.quant_tag != OldQuantTag::None;
+  const bool has_quant_table = node.isVersion023() && def.quant_tag != OldQuantTag::None;
   const bool needs_table = def.tag != OldTag::None && !(has_quant_table && def.tag > OldTag::Table);
   node.failIf(needs_table && given.tag != def.tag, kAttributes, "attribute table");
   node.failIf(

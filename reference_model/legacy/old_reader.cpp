@@ -20,7 +20,7 @@ DType typeNumbered(uint32_t number, const Version& version) {
   constexpr std::array kTypes{DType::Unknown, DType::Bool,  DType::Int8,  DType::Int4, DType::Int8,
                               DType::Int16,   DType::Int32, DType::Int48, DType::Fp32, DType::Int16,
                               DType::Fp16,    DType::Bf16,  DType::Shape};
-  const OldType last = isOf2021(version) ? OldType::Fp32 : OldType::ShapeValue;
+  const OldType last = isVersion023(version) ? OldType::Fp32 : OldType::ShapeValue;
   return kTypes[number <= static_cast<uint32_t>(last) ? number : 0];
 }
 
@@ -89,7 +89,7 @@ void readSharedTable(const WireTable& t, OldNode& node) {
   }
 }
 
-void readTableOf2021(const WireTable& t, OldNode& node) {
+void readTableOf023(const WireTable& t, OldNode& node) {
   Attributes& a = node.attributes;
   OldAttributes& o = node.old;
   switch (node.tag) {
@@ -204,7 +204,7 @@ class OldReader : WireWalker {
   OldGraph read() {
     const WireTable root = WireTable::rootOf(*this);
     std::vector<OldRegion> regions;
-    if (isOf2021(version_)) {
+    if (isVersion023(version_)) {
       regions.push_back({.blocks = readBlocks(root, slot::kParts)});
     } else {
       root.forEachTable(slot::kParts, [&](const WireTable& region) {
@@ -237,7 +237,7 @@ class OldReader : WireWalker {
                       .shape = entry.numbers<int32_t>(slot::kShape)};
     requireFewDimensions(tensor.name, tensor.shape.size());
     charge(sizeof(TensorDecl) + sizeof(TensorOrigin) + sizeof(int64_t) * tensor.shape.size());
-    if (!isOf2021(version_)) {
+    if (!isVersion023(version_)) {
       tensor.is_variable = entry.flag(slot::kVariable);
       tensor.unranked = entry.flag(slot::kUnranked);
       tensor.variable_name = entry.text(slot::kVariableName);
@@ -267,8 +267,8 @@ class OldReader : WireWalker {
     if (tensor.type != DType::Bf16) return;
     try {
       tensor.value = narrowToBf16(tensor.value);
-    } catch (const CannotRun& trouble) {
-      throw CannotRun("in the data of tensor " + quote(tensor.name) + ", " + trouble.what());
+    } catch (const CannotRun& error) {
+      throw CannotRun("in the data of tensor " + quote(tensor.name) + ", " + error.what());
     }
   }
 
@@ -279,7 +279,7 @@ class OldReader : WireWalker {
                  .tag = OldTag{table.exists() ? entry.scalar<uint8_t>(slot::kTag) : uint8_t{0}},
                  .inputs = entry.names(slot::kInputs),
                  .outputs = entry.names(slot::kOutputs)};
-    if (!isOf2021(version_)) {
+    if (!isVersion023(version_)) {
       readTableOf080(table, node);
       return node;
     }
@@ -287,7 +287,7 @@ class OldReader : WireWalker {
     constexpr uint32_t kDiv = 119;
     if (node.op == kDiv) node.op = old_op::kIntdiv;
     if (node.op == old_op::kReluN && node.tag == OldTag::Pad) node.tag = OldTag::ReluN;
-    readTableOf2021(table, node);
+    readTableOf023(table, node);
 
     node.quant_tag = OldQuantTag{entry.scalar<uint8_t>(slot::kQuantTag)};
     if (node.quant_tag != OldQuantTag::None && node.quant_tag <= OldQuantTag::Pad &&

@@ -15,7 +15,7 @@
 namespace assay {
 namespace {
 
-constexpr const char* kSchemaOf2021 =
+constexpr const char* kSchemaOf023 =
 #include "embedded/tosa-0.23.fbs.inc"
     ;
 constexpr const char* kSchemaOf080 =
@@ -125,7 +125,7 @@ Graph readOldGraph(const SharedBytes& file, const Version& version) {
   OldGraph old = readOldFlatbuffer(file, version);
   // One small operator may need many nodes and a constant for each row of an image.
   Allowance allowance(file.bytes.size(), int64_t{64} << 20);
-  if (!isOf2021(version)) {
+  if (!isVersion023(version)) {
     passOuterTensors(old, allowance);
     shareVariableNames(old);
   }
@@ -142,7 +142,7 @@ Graph upgradeGraph(OldGraph& old, Allowance& allowance) {
 }
 
 const char* oldSchemaOf(const Version& version) {
-  return isOf2021(version) ? kSchemaOf2021 : kSchemaOf080;
+  return isVersion023(version) ? kSchemaOf023 : kSchemaOf080;
 }
 
 bool isOldVariableType(const TensorDecl& variable) {

@@ -22,7 +22,7 @@ std::vector<TensorDecl> stretchedOperands(NodeUpgrade& node) {
   std::vector<TensorDecl> operands = node.operands();
   const Shape& output = node.output().shape;
   const auto has_rank = [&](const TensorDecl& t) { return t.shape.size() == output.size(); };
-  if (!node.isOf2021() || !std::ranges::all_of(operands, has_rank)) return operands;
+  if (!node.isVersion023() || !std::ranges::all_of(operands, has_rank)) return operands;
   Shape multiples(output.size(), 1);
   for (size_t axis = 0; axis < output.size(); ++axis) {
     if (std::ranges::all_of(operands, [&](const TensorDecl& t) { return t.shape[axis] == 1; }))
@@ -206,7 +206,7 @@ void upgradeConcat(NodeUpgrade& node) {
   const auto is_scalar = [](const TensorDecl& tensor) {
     return tensor.shape.empty() && !tensor.unranked;
   };
-  if (!node.isOf2021() && std::ranges::all_of(operands, is_scalar)) {
+  if (!node.isVersion023() && std::ranges::all_of(operands, is_scalar)) {
     for (TensorDecl& operand : operands) operand = node.reshape("entry", operand, {1});
   }
   node.finish(Op::Concat, operands, node.node().attributes);
@@ -231,7 +231,7 @@ void upgradeReshape(NodeUpgrade& node) {
   const bool is_static = !node.hasDynamicShapes();
   if (is_static) resolveOpenDimension(node, "new_shape", shape);
   TensorDecl& output = node.output();
-  if (is_static && !node.isOf2021() && std::ranges::count(output.shape, -1) > 0) {
+  if (is_static && !node.isVersion023() && std::ranges::count(output.shape, -1) > 0) {
     resolveOpenDimension(node, "the output's shape", output.shape);
     output.origin =
         std::make_shared<TensorOrigin>(TensorOrigin{node.version(), false, output.shape});
@@ -254,7 +254,8 @@ void upgradeTranspose(NodeUpgrade& node) {
 }
 
 void upgradeCondIf(NodeUpgrade& node) {
-  if (node.isOf2021() && !node.inputs().empty()) node.checkRank("the condition", node.input(), 0);
+  if (node.isVersion023() && !node.inputs().empty())
+    node.checkRank("the condition", node.input(), 0);
   node.finish(Op::CondIf, node.operands(), node.node().attributes);
 }
 

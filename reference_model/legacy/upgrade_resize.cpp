@@ -25,7 +25,7 @@ constexpr Rule kPosition{"sample-position", CheckKind::Require,
                          "from -1 to below {input}"};
 
 constexpr std::array<std::string_view, 2> kAxisNames{"height", "width"};
-constexpr int64_t kMostShift = 11;
+constexpr int64_t kMaxShift = 11;
 
 /// The samples along one axis. A double holds each position exactly.
 struct Samples {
@@ -95,7 +95,7 @@ std::optional<Grid> checkedGrid(NodeUpgrade& node) {
     node.checkLength("stride_fp", old.stride_fp.size(), 2);
     node.checkLength("offset_fp", old.offset_fp.size(), 2);
   } else {
-    checkRange(node, "shift", old.shift, {1, kMostShift});
+    checkRange(node, "shift", old.shift, {1, kMaxShift});
     node.checkLength("stride", node.node().attributes.stride.size(), 2);
     node.checkLength("offset", old.offset.size(), 2);
   }
@@ -215,12 +215,12 @@ void finishAsGathers(NodeUpgrade& node, const Grid& grid) {
   node.finishWithLast();
 }
 
-void upgradeResizeOf2021(NodeUpgrade& node) {
+void upgradeResizeOf023(NodeUpgrade& node) {
   const std::optional<Grid> grid = checkImages(node) ? checkedGrid(node) : std::nullopt;
   if (!grid) return;
   if (!isFloat(node.input().type))
     return finishAsResize(node, *grid, int64_t{1} << node.old().shift);
-  for (int64_t unit = 1; unit <= 1 << kMostShift; unit *= 2) {
+  for (int64_t unit = 1; unit <= 1 << kMaxShift; unit *= 2) {
     const auto fits = [&](const Samples& s) { return fitsUnit(s, static_cast<double>(unit)); };
     if (std::ranges::all_of(*grid, fits)) return finishAsResize(node, *grid, unit);
   }
@@ -230,11 +230,11 @@ void upgradeResizeOf2021(NodeUpgrade& node) {
 }  // namespace
 
 void upgradeResize(NodeUpgrade& node) {
-  if (node.isOf2021()) return upgradeResizeOf2021(node);
+  if (node.isVersion023()) return upgradeResizeOf023(node);
   const OldAttributes& old = node.old();
   // Today such a numerator would also fail a check of level NONE, which then had no checks.
   for (size_t i = 0; i < std::min<size_t>(old.values.size(), 4); i += 2)
-    checkRange(node, "a numerator of the scale", old.values[i], {1, 1 << kMostShift});
+    checkRange(node, "a numerator of the scale", old.values[i], {1, 1 << kMaxShift});
   // With the pseudocode's rounding, narrow floats get the bits that were stored at the time.
   Attributes attributes = node.node().attributes;
   attributes.rounds_each_step = attributes.mode == ResizeMode::Bilinear &&

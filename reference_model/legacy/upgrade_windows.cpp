@@ -53,7 +53,7 @@ bool checkOperands(NodeUpgrade& node, size_t rank, bool is_depthwise = false) {
   node.checkDimension("the number of output channels", channels, "the weight", output.back(),
                       "the output");
   const int64_t biases = node.input(kBias).shape[0];
-  node.failIf(biases != channels && (node.isOf2021() || biases != 1), kBiasLength, biases,
+  node.failIf(biases != channels && (node.isVersion023() || biases != 1), kBiasLength, biases,
               channels);
   return !node.hasFailed();
 }
@@ -218,7 +218,7 @@ Shape asImage(const Shape& matrix) { return {matrix[0], 1, 1, matrix[1]}; }
 void upgradePool(NodeUpgrade& node) {
   Windowed pool{.input = node.operand(), .attributes = node.node().attributes};
   const DType type = pool.input.type;
-  if (node.isOf2021()) {
+  if (node.isVersion023()) {
     if (!node.checkRank("the input", pool.input, 4)) return;
     pool.attributes.acc_type = isFloat(type) ? DType::Fp32 : DType::Int32;
     makeStridesExact(node, pool);
@@ -234,7 +234,7 @@ void upgradeConvolution(NodeUpgrade& node) {
   const Op op = node.op();
   if (!checkOperands(node, op == Op::Conv3d ? 5 : 4, op == Op::DepthwiseConv2d)) return;
   Windowed conv{node.operand(kInput), node.operand(kWeight), node.node().attributes};
-  if (node.isOf2021()) makeStridesExact(node, conv);
+  if (node.isVersion023()) makeStridesExact(node, conv);
   multiplyPadding(node, conv);
   addConvolution(node, op, conv, node.output().shape);
   node.finishWithLast();
@@ -244,7 +244,7 @@ void upgradeTransposeConv2d(NodeUpgrade& node) {
   if (!checkOperands(node, 4)) return;
   if (!node.output().unranked && !node.checkOutputShape("output_shape", node.old().size)) return;
   Windowed conv{node.operand(kInput), node.operand(kWeight), node.node().attributes};
-  if (node.isOf2021()) fitTransposedOutput(node, conv);
+  if (node.isVersion023()) fitTransposedOutput(node, conv);
   addConvolution(node, Op::TransposeConv2d, conv, node.output().shape);
   node.finishWithLast();
 }

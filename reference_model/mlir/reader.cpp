@@ -127,7 +127,8 @@ class BlockReader {
 
 void chooseVersion(Graph& graph, const Source& source, const std::optional<Version>& version,
                    const Operation* old_form) {
-  if (version && isOf2021(*version)) source.failWholeFile("MLIR is read as 0.80, 1.0 or 1.1 only");
+  if (version && isVersion023(*version))
+    source.failWholeFile("MLIR is read as 0.80, 1.0 or 1.1 only");
   if (version) {
     graph.version = *version;
     graph.version.patch = std::max(version->patch, isBefore10(*version) ? 1 : 0);
