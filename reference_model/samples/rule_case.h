@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "ops/op_def.h"
-#include "samples/trial.h"
+#include "samples/sample_graph.h"
 
 namespace assay::samples {
 
@@ -14,9 +14,9 @@ struct RuleCase {
   std::string rule;
   CheckKind kind;
   /// Fails the rule, and gets the verdict of its kind.
-  Trial trip;
+  SampleGraph trip;
   /// As close to that as can be, and VALID.
-  Trial inside;
+  SampleGraph inside;
 };
 
 /// The id of an operator's rule.

@@ -20,7 +20,7 @@ std::string failedRules(const Graph& graph, const Options& options = {}) {
 }
 
 /// The graph with the inputs of those names, or with all, as constants.
-Graph withConstants(const Trial& sample, const std::vector<std::string>& names = {}) {
+Graph withConstants(const SampleGraph& sample, const std::vector<std::string>& names = {}) {
   Graph graph = sample.graph;
   Block& block = graph.blocks.front();
   for (size_t i = block.inputs.size(); i-- > 0;) {

@@ -83,7 +83,7 @@ TEST_CASE("1.1: a file marked 1.0 may use none of it, and is told so") {
     if (def.op == Op::Matmul) nodes.push_back(edited(sampleOf(def.op), "in1=[3,4]"));
     for (const NodeText& node : nodes) {
       CAPTURE(nameOf(def.op));
-      const Outcome outcome = run(edited(node, "version=1.0"));
+      const SampleResult outcome = run(edited(node, "version=1.0"));
       CHECK(outcome.status == GraphStatus::Error);
       CHECK(contains(describe(outcome.diagnostics), "the 1.1 draft allows this"));
     }
@@ -107,13 +107,13 @@ TEST_CASE("1.1: a file marked 1.0 may not use it in an input that no node reads"
 }
 
 Accuracy accuracyOf(std::string_view text, Edition edition) {
-  Trial trial(parseNode(text));
-  const Node& node = trial.main().nodes.back();
+  SampleGraph example(parseNode(text));
+  const Node& node = example.main().nodes.back();
   std::vector<Tensor> operands;
   for (const std::string& name : node.inputs)
-    operands.push_back(Tensor::zeros(trial.tensor(name).type, trial.tensor(name).shape));
+    operands.push_back(Tensor::zeros(example.tensor(name).type, example.tensor(name).shape));
   return NodeEvaluator({.threads = 1}, edition)
-      .accuracy(node, operands, {&trial.tensor("out0"), 1});
+      .accuracy(node, operands, {&example.tensor("out0"), 1});
 }
 
 TEST_CASE("1.1: the accuracy rules that it changes") {

@@ -46,17 +46,17 @@ TEST_CASE("dynamic shapes: every operator's results follow from its operands") {
     if (def.inputs.empty() || def.op == Op::Custom) continue;
     for (const bool unranked : {false, true}) {
       INFO(nameOf(def.op), unranked ? ", unranked" : "");
-      Trial trial(edited(sampleOf(def.op), "version=1.1"));
-      const Graph original = trial.graph;
-      for (Block& block : trial.graph.blocks) {
+      SampleGraph example(edited(sampleOf(def.op), "version=1.1"));
+      const Graph original = example.graph;
+      for (Block& block : example.graph.blocks) {
         for (TensorDecl& tensor : block.tensors) {
           if (tensor.value || tensor.is_variable || tensor.type == DType::Shape) continue;
           tensor.shape.assign(unranked ? 0 : tensor.shape.size(), kOpen);
           tensor.unranked = unranked;
         }
       }
-      CHECK(describe(summarize(trial.graph, {}).diagnostics) == "");
-      CHECK(serializeGraph(resolveShapes(trial.graph, shapesOf(trial.inputs))) ==
+      CHECK(describe(summarize(example.graph, {}).diagnostics) == "");
+      CHECK(serializeGraph(resolveShapes(example.graph, shapesOf(example.inputs))) ==
             serializeGraph(original));
     }
   }
@@ -102,9 +102,9 @@ TEST_CASE("dynamic shapes: the verdict depends on the shapes that are given") {
 }
 
 TEST_CASE("dynamic shapes: what the inputs' shapes leave open gets no verdict") {
-  Trial trial(edited(sampleOf(Op::RowGather), "in2=~ out0=[2,-1,4]"));
-  Model model = modelOf(trial.graph);
-  CHECK(contains(refusalOf([&] { model.run(trial.inputs); }), R"("out0" is [2, ?, 4])"));
+  SampleGraph example(edited(sampleOf(Op::RowGather), "in2=~ out0=[2,-1,4]"));
+  Model model = modelOf(example.graph);
+  CHECK(contains(refusalOf([&] { model.run(example.inputs); }), R"("out0" is [2, ?, 4])"));
 }
 
 TEST_CASE("dynamic shapes: a block is copied for each shape that it is called with") {

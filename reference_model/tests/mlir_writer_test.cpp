@@ -18,17 +18,17 @@ Graph parse(std::string_view text) { return parseGraph(SharedBytes::copyOf(bytes
 bool areSame(const Tensor& a, const Tensor& b) { return a && b ? identical(a, b) : !a && !b; }
 
 /// Returns whether MLIR can express the graph.
-bool checkRoundTrip(Trial trial) {
+bool checkRoundTrip(SampleGraph example) {
   std::string text;
-  const std::string refusal = refusalOf([&] { text = formatMlir(trial.graph); });
-  const Outcome before = run(trial);
+  const std::string refusal = refusalOf([&] { text = formatMlir(example.graph); });
+  const SampleResult before = run(example);
   if (refusal != "no refusal") {
     CHECK_MESSAGE(before.status != GraphStatus::Valid, refusal);
     return false;
   }
   INFO(text.substr(0, 2000));
-  trial.graph = parse(text);
-  const Outcome after = run(trial);
+  example.graph = parse(text);
+  const SampleResult after = run(example);
   CHECK(after.status == before.status);
   if (before.status == GraphStatus::Valid)
     CHECK(std::ranges::equal(after.outputs, before.outputs, areSame));
@@ -40,7 +40,8 @@ TEST_CASE("MLIR: both sides of every rule keep their verdict and bits, or cannot
   int refused = 0;
   for (const RuleCase& c : allRuleCases(kNewestEdition)) {
     CAPTURE(c.rule);
-    for (const Trial* trial : {&c.trip, &c.inside}) ++(checkRoundTrip(*trial) ? written : refused);
+    for (const SampleGraph* example : {&c.trip, &c.inside})
+      ++(checkRoundTrip(*example) ? written : refused);
   }
   CHECK(written > 10 * refused);
 }

@@ -38,7 +38,7 @@ TEST_CASE("every operator gives the values that the specification does") {
       const NodeText node = parseNode(c.node);
       covered.insert(node.op);
       for (const KernelSet kernels : {KernelSet::Plain, KernelSet::Auto}) {
-        const Outcome outcome = run(node, kernels);
+        const SampleResult outcome = run(node, kernels);
         CHECK(describe(outcome.diagnostics) == "");
         for (size_t i = 0; i < node.outputs.size(); ++i) {
           CHECK(firstMismatch(outcome.outputs.at(i), node.outputs[i], c.tolerance) == "");

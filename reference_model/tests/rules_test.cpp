@@ -21,7 +21,7 @@ std::multiset<std::string> listedIds(Edition edition) {
 }
 
 /// Empty if the outcome is what the case's tripping side calls for.
-std::string faultOfTrip(const RuleCase& c, const Outcome& outcome,
+std::string faultOfTrip(const RuleCase& c, const SampleResult& outcome,
                         const std::multiset<std::string>& listed) {
   for (const Diagnostic& diagnostic : outcome.diagnostics) {
     if (!listed.contains(diagnostic.rule)) return diagnostic.rule + " is not listed";
@@ -33,7 +33,7 @@ std::string faultOfTrip(const RuleCase& c, const Outcome& outcome,
 }
 
 void checkCase(const RuleCase& c, KernelSet kernels, const std::multiset<std::string>& listed) {
-  const Outcome tripped = run(c.trip, kernels);
+  const SampleResult tripped = run(c.trip, kernels);
   CHECK_MESSAGE(faultOfTrip(c, tripped, listed) == "", describe(tripped.diagnostics));
   CHECK(describe(run(c.inside, kernels).diagnostics) == "");
 }

@@ -38,7 +38,7 @@ TEST_CASE("every row runs in every mode, and gives results of the declared type 
       NodeText node = sampleOfRow(def, def.rows[row]);
       for (const Mode mode : {Mode::Normal, Mode::Precise, Mode::Bounds}) {
         node.options.mode = mode;
-        const Outcome outcome = run(node);
+        const SampleResult outcome = run(node);
         REQUIRE(describe(outcome.diagnostics) == "");
         CHECK(outcome.outputs.back().type() == node.outputs.back().type);
         CHECK(outcome.outputs.back().shape() == node.outputs.back().shape);

@@ -49,7 +49,7 @@ std::vector<Block> loopBlocks(const NodeText& loop) {
 
 }  // namespace
 
-samples::Trial drawControlFlow(NodeDraft& d) {
+samples::SampleGraph drawControlFlow(NodeDraft& d) {
   NodeText& node = d.node;
   const Shape shape = d.drawShape();
   node.inputs = {drawAddend(d, shape), drawAddend(d, shape)};
@@ -68,9 +68,9 @@ samples::Trial drawControlFlow(NodeDraft& d) {
     node.outputs = node.inputs;
     blocks = loopBlocks(node);
   }
-  samples::Trial trial(node);
-  std::ranges::move(blocks, trial.graph.blocks.begin() + 1);
-  return trial;
+  samples::SampleGraph example(node);
+  std::ranges::move(blocks, example.graph.blocks.begin() + 1);
+  return example;
 }
 
 }  // namespace assay::generate

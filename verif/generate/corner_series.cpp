@@ -196,8 +196,8 @@ class CornerMaker {
     return caseOf(node.op, node, stimulus);
   }
 
-  GeneratedCase caseOf(Op op, samples::Trial trial, std::string_view stimulus) const {
-    GeneratedCase test(std::move(trial));
+  GeneratedCase caseOf(Op op, samples::SampleGraph example, std::string_view stimulus) const {
+    GeneratedCase test(std::move(example));
     test.op = op;
     test.tag = fmt::format("corner:{}", stimulus);
     test.graph.version = versionOf(selection_.edition);

@@ -118,21 +118,21 @@ Points rowsAndRulesOf(const Graph& graph, const std::vector<Diagnostic>& diagnos
   return points;
 }
 
-Points measure(const samples::Trial& trial, const Labels& labels, const Points& known) {
-  Options options = trial.options;
+Points measure(const samples::SampleGraph& example, const Labels& labels, const Points& known) {
+  Options options = example.options;
   options.threads = 1;
-  Model model(trial.graph, options);
+  Model model(example.graph, options);
   RunResult result{model.status(), model.staticDiagnostics()};
   std::vector<Tensor> values;
-  if (trial.evaluate && result.status == GraphStatus::Valid)
-    result = recordTensors(model, trial.inputs, values);
-  Points points = rowsAndRulesOf(trial.graph, result.diagnostics);
+  if (example.evaluate && result.status == GraphStatus::Valid)
+    result = recordTensors(model, example.inputs, values);
+  Points points = rowsAndRulesOf(example.graph, result.diagnostics);
   if (result.status != GraphStatus::Valid) return points;
   constexpr std::string_view kInside = "inside:";
   for (const std::string& tag : labels.tags) {
     if (tag.starts_with(kInside)) points.insert({Kind::Inside, tag.substr(kInside.size())});
   }
-  if (trial.evaluate) addNodes(points, model.traverser(), values, labels, known);
+  if (example.evaluate) addNodes(points, model.traverser(), values, labels, known);
   return points;
 }
 

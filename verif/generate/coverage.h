@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "generate/selection.h"
-#include "samples/trial.h"
+#include "samples/sample_graph.h"
 
 namespace assay::generate {
 
@@ -41,7 +41,7 @@ struct Labels {
 };
 
 /// The points of one case. Trying faults takes most of the time, so those in `known` are left out.
-Points measure(const samples::Trial& trial, const Labels& labels, const Points& known);
+Points measure(const samples::SampleGraph& example, const Labels& labels, const Points& known);
 /// Only rows and rules, which takes no evaluation if the diagnostics are known.
 Points rowsAndRulesOf(const Graph& graph, const std::vector<Diagnostic>& diagnostics);
 

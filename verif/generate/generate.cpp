@@ -87,15 +87,15 @@ Points measureFolder(const Path& folder, const Request& request, const Path& lib
   CaseFolder test = readCase(folder, request.parse_flags, request.selection.options());
   if (!test.data_gen.empty()) test = stageCase(test, scratch.path(), library);
   TestCase loaded(test.settings);
-  samples::Trial trial(loaded.graph(), {});
-  trial.options = test.settings.options;
+  samples::SampleGraph example(loaded.graph(), {});
+  example.options = test.settings.options;
   // A graph that fails a check has its verdict, whatever its inputs are.
-  trial.evaluate = !test.settings.validate_only && loaded.model().status() == GraphStatus::Valid;
-  if (trial.evaluate) trial.inputs = loaded.inputs();
+  example.evaluate = !test.settings.validate_only && loaded.model().status() == GraphStatus::Valid;
+  if (example.evaluate) example.inputs = loaded.inputs();
   Labels labels{test.tags};
   for (const auto& [name, entry] : test.compliance)
     labels.data_set = std::max(labels.data_set, entry.accuracy.s);
-  return measure(trial, labels, known);
+  return measure(example, labels, known);
 }
 
 /// With the files that it shares with other cases, so that their relative paths still hold.

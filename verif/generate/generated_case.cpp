@@ -48,9 +48,9 @@ Accuracy accuracyOver(const Envelope& legal, const Tensor& reference) {
   return {.kind = Kind::MaxRelative, .max = widest, .scale = 1};
 }
 
-std::vector<Tensor> outputsIn(samples::Trial trial, Mode mode) {
-  trial.options.mode = mode;
-  return samples::judge(trial).outputs;
+std::vector<Tensor> outputsIn(samples::SampleGraph example, Mode mode) {
+  example.options.mode = mode;
+  return samples::judge(example).outputs;
 }
 
 bool addReferences(GeneratedCase& test) {
@@ -85,7 +85,7 @@ bool addReferences(GeneratedCase& test) {
 }  // namespace
 
 bool GeneratedCase::computeExpected() {
-  samples::Outcome outcome = samples::judge(*this);
+  samples::SampleResult outcome = samples::judge(*this);
   status = outcome.status;
   diagnostics = std::move(outcome.diagnostics);
   expected.clear();

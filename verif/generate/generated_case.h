@@ -8,7 +8,7 @@
 #include "bounds/envelope.h"
 #include "io/file.h"
 #include "ops/accuracy.h"
-#include "samples/trial.h"
+#include "samples/sample_graph.h"
 
 namespace assay::generate {
 
@@ -20,8 +20,8 @@ struct ExpectedOutput {
   Tensor bounds;
 };
 
-struct GeneratedCase : samples::Trial {
-  explicit GeneratedCase(samples::Trial trial) : Trial(std::move(trial)) {}
+struct GeneratedCase : samples::SampleGraph {
+  explicit GeneratedCase(samples::SampleGraph example) : SampleGraph(std::move(example)) {}
 
   /// The path of its folder in the suite.
   std::string name;

@@ -75,7 +75,7 @@ class GraphGrower {
       builder_.output(value.name);
       envelopes.push_back(value.legal);
     }
-    GeneratedCase test(samples::Trial(builder_.graph(), inputs_));
+    GeneratedCase test(samples::SampleGraph(builder_.graph(), inputs_));
     test.envelopes = std::move(envelopes);
     return test;
   }

@@ -119,7 +119,7 @@ class LayerMaker {
     std::vector<Tensor> inputs;
     for (const std::string& name : graph.blocks.front().inputs)
       inputs.push_back(values_[block.find(name)]);
-    GeneratedCase test(samples::Trial(std::move(graph), std::move(inputs)));
+    GeneratedCase test(samples::SampleGraph(std::move(graph), std::move(inputs)));
     test.op = block.node(nodes.front()).op;
     test.options = selection_.options();
     return test;

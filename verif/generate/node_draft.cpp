@@ -2,7 +2,7 @@
 
 #include "core/shape.h"
 #include "ops/level.h"
-#include "samples/trial.h"
+#include "samples/sample_graph.h"
 
 namespace assay::generate {
 

@@ -91,9 +91,9 @@ class RuleMaker {
     return pair;
   }
 
-  GeneratedCase caseOf(const samples::Trial& trial, std::optional<Op> op, const std::string& rule,
-                       size_t number, std::string_view side) const {
-    GeneratedCase test(trial);
+  GeneratedCase caseOf(const samples::SampleGraph& example, std::optional<Op> op,
+                       const std::string& rule, size_t number, std::string_view side) const {
+    GeneratedCase test(example);
     test.op = op;
     test.name = fmt::format("{0}/{0}_{1}_{2}_{3}", scopeOf(rule), rule.substr(rule.find('.') + 1),
                             side, number);

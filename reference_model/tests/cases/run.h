@@ -7,11 +7,11 @@ namespace assay::test {
 
 using namespace samples;
 
-/// Judges the trial with those kernels, and with the example library of CUSTOM operators.
-inline Outcome run(Trial trial, KernelSet kernels = KernelSet::Plain) {
-  trial.options.kernels = kernels;
-  trial.options.custom_op_library = exampleCustomLibrary();
-  return judge(trial);
+/// Judges the example with those kernels, and with the example library of CUSTOM operators.
+inline SampleResult run(SampleGraph example, KernelSet kernels = KernelSet::Plain) {
+  example.options.kernels = kernels;
+  example.options.custom_op_library = exampleCustomLibrary();
+  return judge(example);
 }
 
 }  // namespace assay::test

@@ -1,4 +1,4 @@
-#include "samples/trial.h"
+#include "samples/sample_graph.h"
 
 #include <algorithm>
 
@@ -40,7 +40,7 @@ Tensor valueOf(const TensorText& text) {
   return tensorOfIntegers(text.type, text.shape, integers);
 }
 
-Trial::Trial(const NodeText& node) : options(node.options), evaluate(node.evaluate) {
+SampleGraph::SampleGraph(const NodeText& node) : options(node.options), evaluate(node.evaluate) {
   const OpDef& def = findOperator(node.op)->formFor(node.outputs.size());
   BlockBuilder block;
   Node built{.op = node.op, .attributes = node.attributes};
@@ -76,7 +76,7 @@ Trial::Trial(const NodeText& node) : options(node.options), evaluate(node.evalua
   graph.version = versionOf(node.edition);
 }
 
-TensorDecl& Trial::tensor(std::string_view name) {
+TensorDecl& SampleGraph::tensor(std::string_view name) {
   return *std::ranges::find(main().tensors, name, &TensorDecl::name);
 }
 
@@ -88,16 +88,16 @@ bool fitsFile(const Graph& graph) {
          });
 }
 
-Outcome judge(const Trial& trial) {
-  const Graph graph = fitsFile(trial.graph)
-                          ? parseGraph(SharedBytes::copyOf(bytesOf(serializeGraph(trial.graph))))
-                          : trial.graph;
-  Options options = trial.options;
+SampleResult judge(const SampleGraph& example) {
+  const Graph graph = fitsFile(example.graph)
+                          ? parseGraph(SharedBytes::copyOf(bytesOf(serializeGraph(example.graph))))
+                          : example.graph;
+  Options options = example.options;
   options.threads = 1;
   if (options.max_memory == 0) options.max_memory = int64_t{1} << 30;
   Model model(graph, options);
-  if (!trial.evaluate) return {model.status(), model.staticDiagnostics()};
-  const Evaluation result = model.evaluate(trial.inputs);
+  if (!example.evaluate) return {model.status(), model.staticDiagnostics()};
+  const Evaluation result = model.evaluate(example.inputs);
   if (result.error) throw CannotRun(*result.error);
   return {result.status, result.diagnostics, result.outputs};
 }

@@ -11,11 +11,11 @@ namespace assay::samples {
 Tensor valueOf(const TensorText& text);
 
 /// A graph with all that it takes to judge it.
-struct Trial {
+struct SampleGraph {
   /// The graph of one node, which comes last. Its operands are named in0, in1 and so on, and its
   /// results out0 and on. The blocks of control flow pass their inputs on, and a loop never turns.
-  Trial(const NodeText& node);
-  Trial(Graph whole, std::vector<Tensor> values)
+  SampleGraph(const NodeText& node);
+  SampleGraph(Graph whole, std::vector<Tensor> values)
       : graph(std::move(whole)), inputs(std::move(values)) {}
 
   Graph graph;
@@ -27,7 +27,7 @@ struct Trial {
   TensorDecl& tensor(std::string_view name);
 };
 
-struct Outcome {
+struct SampleResult {
   GraphStatus status;
   std::vector<Diagnostic> diagnostics;
   std::vector<Tensor> outputs;
@@ -36,6 +36,6 @@ struct Outcome {
 /// Whether a .tosa file can hold the graph as it is.
 bool fitsFile(const Graph& graph);
 /// Writes the graph as a .tosa file, reads that, and judges it on one thread.
-Outcome judge(const Trial& trial);
+SampleResult judge(const SampleGraph& example);
 
 }  // namespace assay::samples
