@@ -142,7 +142,7 @@ void bisectTowards(Trials& trials, const Target& target, AnalysisSettings settin
   for (const InputDomain& domain : trials.domains())
     elements = saturatingAdd(elements, elementCount(domain.declared->shape));
   if (elements == 0 || elements > kMaxElements) return;
-  settings.nodes = nodesNeededFor(trials.graph(), {&target.place, 1});
+  settings.nodes = NodeSelection(trials.graph(), {&target.place, 1});
   for (int64_t attempt = 0; attempt < int64_t{2} << std::min(round, 20); ++attempt) {
     if (target.is_settled()) return;
     Bisection(trials, target, settings, attempt % 2 == 0, round).run();

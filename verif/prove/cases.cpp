@@ -11,7 +11,7 @@
 namespace assay {
 namespace {
 
-constexpr size_t kMaxThresholds = 64;
+constexpr size_t kMaxThresholds = 128;
 
 /// Cuts at the multiples of the least power of two, from `width` on, that gives few enough cases.
 void cutEvenly(Cuts& cuts, const Range& range, int64_t max_cases, WideInteger width) {
@@ -50,8 +50,7 @@ WideInteger widthOf(const Range& range) {
 
 }  // namespace
 
-std::vector<Range> thresholdsOf(const LinkedBlock& block) {
-  std::vector<Range> thresholds;
+void addThresholds(std::vector<Range>& thresholds, const LinkedBlock& block) {
   for (const NodeId id : block.order) {
     const LinkedNode& node = block.nodes[id];
     if (!isOf(Family::Elementwise, block.node(id).op) ||
@@ -65,7 +64,6 @@ std::vector<Range> thresholdsOf(const LinkedBlock& block) {
       if (thresholds.size() < kMaxThresholds && first.hasNumbers()) thresholds.push_back(first);
     }
   }
-  return thresholds;
 }
 
 std::vector<Range> casesOf(DType type, const Range& range, int64_t max_cases,

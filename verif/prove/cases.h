@@ -13,8 +13,8 @@ namespace assay {
 /// Integers or ordinals at which a case begins.
 using Cuts = std::vector<WideInteger>;
 
-/// The constants that a block compares values with. Each is worth a case of its own.
-std::vector<Range> thresholdsOf(const LinkedBlock& block);
+/// Adds the constants that a block compares values with, up to a limit. Each is worth its own case.
+void addThresholds(std::vector<Range>& thresholds, const LinkedBlock& block);
 
 /// Disjoint ranges that together hold every value of the type in `range`: each value alone if there
 /// are at most `max_cases`. Otherwise there are about that many of one size, which are cut

@@ -10,6 +10,8 @@
 namespace assay {
 namespace {
 
+constexpr size_t kMaxNamedInputs = 4;
+
 const LinkedBlock& blockOf(const SubgraphTraverser& graph, NodePlace place) {
   return graph.allTraversers()[place.block]->linked();
 }
@@ -29,76 +31,72 @@ Check makeCheck(const SubgraphTraverser& graph, NodePlace place, const RequireFi
   return {place, finding, std::move(diagnostic)};
 }
 
-/// A node that was not analysed has every REQUIRE of its operator.
-void addUnanalysed(std::vector<Check>& checks, const SubgraphTraverser& graph, NodePlace place,
-                   bool never_runs) {
-  for (const Rule* rule : defOf(blockOf(graph, place).node(place.node)).rules) {
-    if (rule->kind != CheckKind::Require) continue;
-    checks.push_back(makeCheck(graph, place, {.rule = rule, .holds = never_runs}));
-    checks.back().is_reached = !never_runs;
-  }
-}
-
 std::string_view nameAfterScope(std::string_view rule) { return rule.substr(rule.find('.') + 1); }
 
-/// Finds what an open check depends on, within its block.
-class Upstream {
- public:
-  Upstream(const std::vector<Check>& checks, const SubgraphTraverser& graph, const Check& check) {
-    const LinkedBlock& block = blockOf(graph, check.place);
-    std::vector<bool> is_upstream(block.tensors.size(), false);
-    for (auto id = block.order.rbegin(); id != block.order.rend(); ++id) {
-      const LinkedNode& node = block.nodes[*id];
-      if (*id != check.place.node &&
-          std::ranges::none_of(node.outputs, [&](TensorId x) { return is_upstream[x]; })) {
-        continue;
-      }
-      for (const TensorId operand : node.inputs) is_upstream[operand] = true;
-      follows_loop = follows_loop || isOf(Family::ControlFlow, block.node(*id).op);
-      if (defOf(block.node(*id)).transfer == nullptr &&
-          !isOf(Family::ControlFlow, block.node(*id).op))
-        opaque = *id;
-    }
-    for (TensorId id = 0; id < std::ssize(is_upstream); ++id)
-      follows_loop = follows_loop || (is_upstream[id] && block.tensor(id).is_variable);
-    for (const TensorId input : block.inputs) {
-      if (is_upstream[input] && check.place.block == 0) inputs.push_back(block.tensor(input).name);
-    }
-    const auto earliest = std::ranges::find_if(checks, [&](const Check& other) {
-      return !other.finding.holds && !other.isAboutWidth() && other.place.node != kNone &&
-             other.place.block == check.place.block &&
-             std::ranges::any_of(block.nodes[other.place.node].outputs,
-                                 [&](TensorId x) { return is_upstream[x]; });
-    });
-    if (earliest != checks.end()) unproved = &*earliest;
-  }
-
+/// What a tensor or a node depends on, within its block.
+struct Upstream {
+  /// The first few.
   std::vector<std::string> inputs;
   const Check* unproved = nullptr;
-  /// The earliest node without a transfer function.
+  /// A node without a transfer function.
   NodeId opaque = kNone;
   bool follows_loop = false;
+
+  void add(const Upstream& other) {
+    for (const std::string& input : other.inputs) {
+      if (inputs.size() < kMaxNamedInputs && std::ranges::count(inputs, input) == 0)
+        inputs.push_back(input);
+    }
+    if (unproved == nullptr) unproved = other.unproved;
+    if (opaque == kNone) opaque = other.opaque;
+    follows_loop = follows_loop || other.follows_loop;
+  }
 };
 
-std::string adviceFor(const std::vector<Check>& checks, const SubgraphTraverser& graph,
-                      const Check& check, bool has_widened) {
+/// By node of a block. `unproved` has a check of each node that does not hold, if there is one.
+std::vector<Upstream> upstreamOf(const LinkedBlock& block, bool is_entry,
+                                 const std::map<NodeId, const Check*>& unproved) {
+  std::vector<Upstream> tensors(block.tensors.size());
+  for (TensorId id = 0; id < std::ssize(tensors); ++id) {
+    tensors[id].follows_loop = !is_entry || block.tensor(id).is_variable;
+    if (is_entry && block.tensors[id].is_input) tensors[id].inputs = {block.tensor(id).name};
+  }
+  std::vector<Upstream> nodes(block.nodes.size());
+  for (const NodeId id : block.order) {
+    const OpDef& def = defOf(block.node(id));
+    const bool calls = def.family == Family::ControlFlow;
+    for (const TensorId operand : block.nodes[id].inputs) nodes[id].add(tensors[operand]);
+    nodes[id].add(
+        {.opaque = def.transfer == nullptr && !calls ? id : kNone, .follows_loop = calls});
+    const auto own = unproved.find(id);
+    for (const TensorId result : block.nodes[id].outputs) {
+      tensors[result].add(nodes[id]);
+      if (own != unproved.end()) tensors[result].add({.unproved = own->second});
+    }
+  }
+  return nodes;
+}
+
+std::string adviceFor(const SubgraphTraverser& graph, const Check& check, const Upstream& upstream,
+                      bool has_widened) {
   if (check.finding.rule == &kRunTimeOperandsRule) {
     return "An operand is checked only at run time. Make it a constant, or give it one value with "
            "--range.";
   }
-  const Upstream upstream(checks, graph, check);
+  if (check.finding.rule == &kUnwrittenVariableRule)
+    return "Give the variable a first value, or write it on every path before it is read.";
   if (upstream.opaque != kNone) {
     const NodeLabel label = labelOf(graph, {check.place.block, upstream.opaque});
     return fmt::format("Nothing is known about what node {} ({}) computes. {}", label.node,
                        label.op,
-                       upstream.opaque == check.place.node ? "Only its own maker can vouch for it."
+                       upstream.opaque == check.place.node ? "Replace it with standard operators."
                                                            : "Clamp its result.");
   }
   if (upstream.unproved != nullptr) {
     return fmt::format("Settle {} of node {} first: after that fails, any value may follow.",
                        upstream.unproved->diagnostic.rule, upstream.unproved->diagnostic.node);
   }
-  if (has_widened && (upstream.follows_loop || check.place.block != 0)) {
+  if (has_widened && upstream.follows_loop) {
     return "A loop or a variable was widened to a fixed point. Bound the loop's count or clamp "
            "what "
            "it carries, or allow a longer --timeout.";
@@ -111,29 +109,41 @@ std::string adviceFor(const std::vector<Check>& checks, const SubgraphTraverser&
 
 }  // namespace
 
-std::vector<Check> listChecks(const SubgraphTraverser& graph, const GraphAnalysis* analysis) {
-  std::vector<Check> checks;
-  for (size_t block = 0; block < graph.allTraversers().size(); ++block) {
-    std::vector<NodeId> order = blockOf(graph, {block, kNone}).order;
+CheckList::CheckList(const SubgraphTraverser& graph, const GraphAnalysis* analysis) {
+  for (size_t index = 0; index < graph.allTraversers().size(); ++index) {
+    const LinkedBlock& block = blockOf(graph, {index, kNone});
+    std::vector<NodeId> order = block.order;
     order.push_back(kNone);
     for (const NodeId id : order) {
-      const NodePlace place{block, id};
-      if (analysis == nullptr || !analysis->at(place).is_reached) {
-        if (id != kNone) addUnanalysed(checks, graph, place, analysis != nullptr);
-        continue;
-      }
-      for (const RequireFinding& finding : analysis->at(place).findings) {
-        if (finding.applies) checks.push_back(makeCheck(graph, place, finding));
+      const NodePlace place{index, id};
+      if (analysis != nullptr && analysis->at(place).is_reached) {
+        for (const RequireFinding& finding : analysis->at(place).findings) {
+          if (finding.applies) add(makeCheck(graph, place, finding));
+        }
+      } else if (id != kNone) {
+        // A node that was not analysed has every REQUIRE of its operator.
+        const bool never_runs = analysis != nullptr;
+        for (const Rule* rule : defOf(block.node(id)).rules) {
+          if (rule->kind != CheckKind::Require) continue;
+          add(makeCheck(graph, place, {.rule = rule, .holds = never_runs}));
+          checks_.back().is_reached = !never_runs;
+        }
       }
     }
   }
-  return checks;
 }
 
-void refineChecks(std::vector<Check>& checks, const SubgraphTraverser& graph,
-                  const GraphAnalysis& analysis, const std::vector<bool>& nodes) {
-  for (Check& check : checks) {
-    if (!check.isOpen() || !covers(graph, nodes, check.place)) continue;
+void CheckList::add(Check check) {
+  if (check.isOpen()) {
+    unproved_[{check.diagnostic.block, check.diagnostic.node}].push_back(checks_.size());
+    ++open_count_;
+  }
+  checks_.push_back(std::move(check));
+}
+
+void CheckList::refine(const GraphAnalysis& analysis, const NodeSelection& nodes) {
+  for (Check& check : checks_) {
+    if (!check.isOpen() || !nodes.covers(check.place)) continue;
     const NodeAnalysis& node = analysis.at(check.place);
     const RequireFinding* newer = node.find(*check.finding.rule);
     if (!node.is_reached) {
@@ -142,32 +152,42 @@ void refineChecks(std::vector<Check>& checks, const SubgraphTraverser& graph,
     } else if (newer != nullptr && (newer->holds || newer->excess <= check.finding.excess)) {
       check.finding = *newer;
     }
+    if (!check.isOpen()) --open_count_;
   }
 }
 
-Check& checkFor(std::vector<Check>& checks, const Diagnostic& diagnostic) {
-  const auto is_at_node = [&](const Check& check) {
-    return check.diagnostic.block == diagnostic.block && check.diagnostic.node == diagnostic.node &&
-           !check.finding.holds;
-  };
-  auto found = std::ranges::find_if(checks, [&](const Check& check) {
-    return is_at_node(check) &&
-           nameAfterScope(check.diagnostic.rule) == nameAfterScope(diagnostic.rule);
-  });
-  if (found == checks.end()) {
-    found = std::ranges::find_if(checks, [&](const Check& check) {
-      return is_at_node(check) && check.finding.rule == &kRunTimeOperandsRule;
-    });
+size_t CheckList::find(const Diagnostic& diagnostic) {
+  std::optional<size_t> found;
+  for (const size_t position : unproved_[{diagnostic.block, diagnostic.node}]) {
+    const Check& check = checks_[position];
+    if (nameAfterScope(check.diagnostic.rule) == nameAfterScope(diagnostic.rule)) return position;
+    if (check.finding.rule == &kRunTimeOperandsRule && !found) found = position;
   }
-  if (found != checks.end()) return *found;
-  return checks.emplace_back(Check{{0, kNone}, {.rule = &kRunTimeOperandsRule}, diagnostic});
+  if (!found) add({{0, kNone}, {.rule = &kRunTimeOperandsRule}, diagnostic});
+  return found.value_or(checks_.size() - 1);
 }
 
-std::vector<ProofCheck> describeChecks(const std::vector<Check>& checks,
-                                       const SubgraphTraverser& graph, bool has_widened) {
+void CheckList::fail(size_t position, const Diagnostic& diagnostic, size_t witness) {
+  Check& check = checks_[position];
+  if (check.isOpen()) --open_count_;
+  check.diagnostic = diagnostic;
+  check.witness = witness;
+}
+
+std::vector<ProofCheck> CheckList::describe(const SubgraphTraverser& graph,
+                                            bool has_widened) const {
+  std::vector<std::map<NodeId, const Check*>> unproved(graph.allTraversers().size());
+  for (const Check& check : checks_) {
+    if (!check.finding.holds && !check.isAboutWidth())
+      unproved[check.place.block].emplace(check.place.node, &check);
+  }
+  std::vector<std::vector<Upstream>> upstream(unproved.size());
+  for (size_t index = 0; index < unproved.size() && hasOpen(); ++index)
+    upstream[index] = upstreamOf(blockOf(graph, {index, kNone}), index == 0, unproved[index]);
+
   std::vector<ProofCheck> described;
-  described.reserve(checks.size());
-  for (const Check& check : checks) {
+  described.reserve(checks_.size());
+  for (const Check& check : checks_) {
     ProofCheck& result = described.emplace_back(
         ProofCheck{labelOf(check.diagnostic), check.diagnostic.rule, Answer::Holds,
                    check.finding.reached, check.finding.allowed});
@@ -176,8 +196,10 @@ std::vector<ProofCheck> describeChecks(const std::vector<Check>& checks,
       result.detail = check.diagnostic.message;
       result.witness = check.witness;
     } else if (check.isOpen()) {
+      const auto [block, node] = check.place;
       result.answer = Answer::Open;
-      result.detail = adviceFor(checks, graph, check, has_widened);
+      result.detail =
+          adviceFor(graph, check, node == kNone ? Upstream() : upstream[block][node], has_widened);
     } else if (!check.is_reached) {
       result.detail = "No input makes the node run.";
     }

@@ -1,6 +1,7 @@
 // The checks of a graph, and what is known about each so far.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,19 +24,34 @@ struct Check {
   bool isAboutWidth() const { return finding.rule == &kAccumulatorBitsRule; }
 };
 
-/// The checks of all nodes, in the order of evaluation. Without an analysis, all are open.
-std::vector<Check> listChecks(const SubgraphTraverser& graph, const GraphAnalysis* analysis);
+class CheckList {
+ public:
+  CheckList() = default;
+  /// The checks of all nodes, in the order of evaluation. Without an analysis, all are open.
+  CheckList(const SubgraphTraverser& graph, const GraphAnalysis* analysis);
 
-/// Takes over what another analysis, of the given nodes, proves or narrows.
-void refineChecks(std::vector<Check>& checks, const SubgraphTraverser& graph,
-                  const GraphAnalysis& analysis, const std::vector<bool>& nodes);
+  const std::vector<Check>& all() const { return checks_; }
+  bool hasOpen() const { return open_count_ > 0; }
 
-/// The check that a diagnostic of the model is about. One is added if there is none.
-Check& checkFor(std::vector<Check>& checks, const Diagnostic& diagnostic);
+  /// Takes over what another analysis, of those nodes, proves or narrows.
+  void refine(const GraphAnalysis& analysis, const NodeSelection& nodes);
+  /// The position of the check that a diagnostic of the model is about. One is added if need be.
+  size_t find(const Diagnostic& diagnostic);
+  void fail(size_t position, const Diagnostic& diagnostic, size_t witness);
 
-/// For the report. `has_widened` is that of the most thorough analysis.
-std::vector<ProofCheck> describeChecks(const std::vector<Check>& checks,
-                                       const SubgraphTraverser& graph, bool has_widened);
+  /// For the report. `has_widened` is that of the most thorough analysis.
+  std::vector<ProofCheck> describe(const SubgraphTraverser& graph, bool has_widened) const;
+
+ private:
+  void add(Check check);
+
+  std::vector<Check> checks_;
+  /// The positions of the checks that the first analysis left open, by block and node as the model
+  /// names them.
+  std::map<std::pair<std::string, int>, std::vector<size_t>> unproved_;
+  int64_t open_count_ = 0;
+};
+
 NodeLabel labelOf(const SubgraphTraverser& graph, NodePlace place);
 
 }  // namespace assay

@@ -88,10 +88,10 @@ class Climber {
     std::vector<TensorPlace> watched;
     for (const Aim& aim : aims) watched.push_back(aim.tensor);
     for (const TensorId input : entry_.inputs) watched.emplace_back(0, input);
-    const std::vector<bool> needed = nodesNeededFor(trials.graph(), {&target.place, 1});
+    const NodeSelection needed(trials.graph(), {&target.place, 1});
     for (const NodeId id : entry_.order) {
       for (const TensorId output : entry_.nodes[id].outputs) {
-        if (needed[id] && !entry_.isConstant(output)) watched.emplace_back(0, output);
+        if (needed.covers({0, id}) && !entry_.isConstant(output)) watched.emplace_back(0, output);
       }
     }
     trials.watch(watched);

@@ -89,11 +89,11 @@ class Prover {
 
     within(std::max(timeout_, kMinSecondsOfFirstAnalysis),
            [&] { analysis_ = analyse(domains_, settingsOf(kByChannel)); });
-    checks_ = listChecks(graph(), analysis_ ? &*analysis_ : nullptr);
-    if (analysis_ && hasOpenChecks()) settleOpenChecks();
+    checks_ = CheckList(graph(), analysis_ ? &*analysis_ : nullptr);
+    if (analysis_ && checks_.hasOpen()) settleOpenChecks();
 
+    proof_.checks = checks_.describe(graph(), analysis_ && analysis_->has_widened);
     putWorstWitnessFirst();
-    proof_.checks = describeChecks(checks_, graph(), analysis_ && analysis_->has_widened);
     proof_.verdict = verdict();
     describeInputs();
     if (analysis_) describeLayers();
@@ -144,9 +144,8 @@ class Prover {
     return analyseRanges(graph(), model_.options(), rangesOf(domains), settings);
   }
 
-  bool hasOpenChecks() const { return std::ranges::any_of(checks_, &Check::isOpen); }
   bool isOver() const {
-    return !hasOpenChecks() || stopwatch_.seconds() > timeout_ ||
+    return !checks_.hasOpen() || stopwatch_.seconds() > timeout_ ||
            proof_.witnesses.size() >= kMaxWitnesses;
   }
 
@@ -176,12 +175,12 @@ class Prover {
   /// Returns whether it has added cuts to the settings.
   bool refineOnce(AnalysisSettings& settings) {
     std::vector<NodePlace> places;
-    for (const Check& check : checks_) {
+    for (const Check& check : checks_.all()) {
       if (check.isOpen()) places.push_back(check.place);
     }
-    settings.nodes = nodesNeededFor(graph(), places);
+    settings.nodes = NodeSelection(graph(), places);
     const GraphAnalysis finer = analyse(domains_, settings);
-    refineChecks(checks_, graph(), finer, settings.nodes);
+    checks_.refine(finer, settings.nodes);
     narrowAnalysis(finer, settings.nodes);
 
     bool has_new_cuts = false;
@@ -197,10 +196,10 @@ class Prover {
     return has_new_cuts;
   }
 
-  void narrowAnalysis(const GraphAnalysis& finer, const std::vector<bool>& nodes) {
+  void narrowAnalysis(const GraphAnalysis& finer, const NodeSelection& nodes) {
     analysis_->has_widened = analysis_->has_widened && finer.has_widened;
     forEachNode([&](NodePlace place, const LinkedBlock& block) {
-      if (!covers(graph(), nodes, place)) return;
+      if (!nodes.covers(place)) return;
       NodeAnalysis& node = analysis_->at(place);
       const NodeAnalysis& other = finer.at(place);
       node.is_reached = node.is_reached && other.is_reached;
@@ -241,12 +240,12 @@ class Prover {
       sweepInputs(trials, round, [&] { return isOver(); });
     });
     // The list may grow on the way, so a check is held by its position.
-    for (size_t i = 0; i < checks_.size(); ++i) {
-      const Target target{checks_[i].place, checks_[i].finding,
-                          [&, i] { return !checks_[i].isOpen() || isOver(); }};
-      if (!checks_[i].isOpen()) continue;
+    for (size_t i = 0; i < checks_.all().size() && !isOver(); ++i) {
+      const Target target{checks_.all()[i].place, checks_.all()[i].finding,
+                          [&, i] { return !checks_.all()[i].isOpen() || isOver(); }};
+      if (!checks_.all()[i].isOpen()) continue;
       for_a_slice([&] { climbTowards(trials, target, *analysis_, round); });
-      if (checks_[i].isOpen())
+      if (checks_.all()[i].isOpen())
         for_a_slice([&] { bisectTowards(trials, target, settingsOf(kForBisection), round); });
     }
     proof_.trials += trials.count();
@@ -264,7 +263,7 @@ class Prover {
 
   std::vector<TensorPlace> sumsOfOpenWidth() const {
     std::vector<TensorPlace> sums;
-    for (const Check& check : checks_) {
+    for (const Check& check : checks_.all()) {
       if (const auto sum = sumOf(check)) sums.push_back(*sum);
     }
     return sums;
@@ -278,31 +277,31 @@ class Prover {
       if (!domains_[i].contains(witness.inputs[i])) return;
     }
     bool is_new = false;
-    const auto fail = [&](Check& check) {
-      check.witness = proof_.witnesses.size();
+    const auto fail = [&](size_t position, const Diagnostic& diagnostic) {
+      checks_.fail(position, diagnostic, proof_.witnesses.size());
       is_new = true;
     };
     for (const Diagnostic& diagnostic : diagnostics) {
-      Check& check = checkFor(checks_, diagnostic);
+      const size_t position = checks_.find(diagnostic);
+      const Check& check = checks_.all()[position];
       // A check that stands for several may fail as an ERROR first, and as something worse later.
-      if (check.witness &&
-          worseOf(check.diagnostic.status(), diagnostic.status()) == check.diagnostic.status())
-        continue;
-      check.diagnostic = diagnostic;
-      fail(check);
+      const GraphStatus before = check.diagnostic.status();
+      if (!check.witness || worseOf(before, diagnostic.status()) != before)
+        fail(position, diagnostic);
     }
-    for (Check& check : checks_) {
+    for (size_t position = 0; position < checks_.all().size() && diagnostics.empty(); ++position) {
+      const Check& check = checks_.all()[position];
       const auto watched = sumOf(check);
       const Tensor sums = watched ? trials.valueOf(*watched) : Tensor();
-      if (!sums || !diagnostics.empty()) continue;
-      const Range found = RangeTensor::known(sums).hull();
+      const Range found = sums ? RangeTensor::known(sums).hull() : Range();
       if (check.finding.allowed.contains(found)) continue;
       const WideInteger worst = -found.lowest > found.highest ? found.lowest : found.highest;
-      check.diagnostic.message =
+      Diagnostic diagnostic = check.diagnostic;
+      diagnostic.message =
           makeDiagnostic("", kAccumulatorBitsRule,
                          {toRuleValue(worst), toRuleValue(request_.accumulator_bits)})
               .message;
-      fail(check);
+      fail(position, diagnostic);
     }
     if (!is_new) return;
     if (witness.status == GraphStatus::Unpredictable)
@@ -315,7 +314,7 @@ class Prover {
     for (size_t i = 1; i < all.size(); ++i) {
       if (worseOf(all[0].status, all[i].status) == all[0].status) continue;
       std::swap(all[0], all[i]);
-      for (Check& check : checks_) {
+      for (ProofCheck& check : proof_.checks) {
         if (check.witness == 0U || check.witness == i) check.witness = i - *check.witness;
       }
     }
@@ -326,7 +325,7 @@ class Prover {
       return proof_.witnesses[0].status == GraphStatus::Error ? ProofVerdict::Error
                                                               : ProofVerdict::Refuted;
     }
-    return analysis_ && !hasOpenChecks() ? ProofVerdict::Proved : ProofVerdict::Inconclusive;
+    return analysis_ && !checks_.hasOpen() ? ProofVerdict::Proved : ProofVerdict::Inconclusive;
   }
 
   /// What validation finds holds for any input, so any input is a witness.
@@ -351,13 +350,13 @@ class Prover {
 
   void describeInputs() {
     std::vector<InputDomain> safe_domains = domains_;
+    const std::vector<bool> is_index = findIndexInputs(graph().linked());
     bool is_narrowed = false;
     const double deadline = stopwatch_.seconds() + kSecondsOfSafeRanges;
     for (size_t i = 0; i < domains_.size(); ++i) {
       const TensorDecl& declared = *domains_[i].declared;
       ProofInput& input = proof_.inputs.emplace_back(
-          ProofInput{declared.name, declared.type, declared.shape, domains_[i].range,
-                     !nodesIndexedBy(graph().linked(), i).empty()});
+          ProofInput{declared.name, declared.type, declared.shape, domains_[i].range, is_index[i]});
       if (!input.is_index) continue;
       within(deadline, [&] {
         input.safe_range =
@@ -372,10 +371,9 @@ class Prover {
 
   bool isProved(std::span<const InputDomain> domains) {
     const GraphAnalysis first = analyse(domains, settingsOf(kByChannel));
-    std::vector<Check> checks = listChecks(graph(), &first);
-    if (std::ranges::any_of(checks, &Check::isOpen))
-      refineChecks(checks, graph(), analyse(domains, settingsOf(kByCoarseCases)), {});
-    return std::ranges::none_of(checks, &Check::isOpen);
+    CheckList checks(graph(), &first);
+    if (checks.hasOpen()) checks.refine(analyse(domains, settingsOf(kByCoarseCases)), {});
+    return !checks.hasOpen();
   }
 
   void describeLayers() {
@@ -402,7 +400,7 @@ class Prover {
   Model model_;
   double timeout_;
   std::vector<InputDomain> domains_;
-  std::vector<Check> checks_;
+  CheckList checks_;
   Proof proof_;
 };
 

@@ -44,13 +44,13 @@ class Analyser {
     VariableStore declared;
     for (const SubgraphTraverser* traverser : graph.allTraversers()) {
       const LinkedBlock& block = traverser->linked();
+      block_numbers_[traverser] = result_.blocks.size();
       result_.blocks.push_back({std::vector<NodeAnalysis>(block.nodes.size() + 1),
                                 std::vector<Range>(block.tensors.size())});
       for (const TensorDecl& tensor : block.block->tensors) {
         if (tensor.is_variable) declared.declare(tensor);
       }
-      if (settings.precision.max_cases > 0)
-        std::ranges::copy(thresholdsOf(block), std::back_inserter(thresholds_));
+      if (settings.precision.max_cases > 0) addThresholds(thresholds_, block);
     }
     for (const auto& [name, variable] : declared.state()) {
       const bool has_value = variable.value && variable.value.size() > 0;
@@ -90,13 +90,13 @@ class Analyser {
     for (size_t i = 0; i < inputs.size(); ++i) write(frame, block.inputs[i], std::move(inputs[i]));
     std::vector<size_t> reads(block.tensors.size());
     for (const NodeId id : block.order) {
-      if (index == 0 && !settings_.nodes.empty() && !settings_.nodes[id]) continue;
+      if (index == 0 && !settings_.nodes.covers({0, id})) continue;
       runNode(frame, id);
       for (const TensorId operand : block.nodes[id].inputs) {
         if (++reads[operand] == block.tensors[operand].consumers.size()) retire(frame, operand);
       }
     }
-    if (index == 0 && !covers(graph_, settings_.nodes, {0, kNone})) return frame;
+    if (index == 0 && !settings_.nodes.covers({0, kNone})) return frame;
     for (const TensorId id : block.outputs) frame.outputs.push_back(read(frame, id, kNone));
     return frame;
   }
@@ -222,9 +222,7 @@ class Analyser {
   }
 
   size_t calledBlock(const Node& node, size_t position) const {
-    const auto all = graph_.allTraversers();
-    return std::ranges::find(all, graph_.traverserOf(node.attributes.blocks[position])) -
-           all.begin();
+    return block_numbers_.at(graph_.traverserOf(node.attributes.blocks[position]));
   }
 
   LoopState stateOf(std::vector<SharedRanges> carried) const {
@@ -404,6 +402,7 @@ class Analyser {
   const AnalysisSettings& settings_;
   int64_t max_cells_;
   KernelEnvironment environment_;
+  std::map<const SubgraphTraverser*, size_t> block_numbers_;
   std::vector<Range> thresholds_;
 
   GraphAnalysis result_;
@@ -436,33 +435,29 @@ GraphAnalysis analyseRanges(const SubgraphTraverser& graph, const Options& optio
   return Analyser(graph, options, settings).run(inputs);
 }
 
-std::vector<bool> nodesNeededFor(const SubgraphTraverser& graph,
-                                 std::span<const NodePlace> places) {
+NodeSelection::NodeSelection(const SubgraphTraverser& graph, std::span<const NodePlace> places) {
+  // Through a variable, any node can reach any other.
+  if (hasVariables(graph)) return;
   const LinkedBlock& block = graph.linked();
-  // Through a variable, any node can reach any other. A block may be called from several nodes.
-  std::vector<bool> needed(block.nodes.size(), hasVariables(graph));
+  // A block may be called from several nodes, so it takes all of them or counts for none.
+  has_other_blocks_ = std::ranges::any_of(places, [](NodePlace place) { return place.block != 0; });
+  entry_nodes_.resize(block.nodes.size());
   for (const NodePlace place : places) {
-    for (NodeId id = 0; id < std::ssize(needed) && place.block != 0; ++id)
-      needed[id] = needed[id] || isOf(Family::ControlFlow, block.node(id).op);
-    if (place.block == 0 && place.node != kNone) needed[place.node] = true;
+    if (place.block == 0 && place.node != kNone) entry_nodes_[place.node] = true;
   }
   for (auto id = block.order.rbegin(); id != block.order.rend(); ++id) {
+    if (has_other_blocks_ && isOf(Family::ControlFlow, block.node(*id).op))
+      entry_nodes_[*id] = true;
     for (const TensorId operand : block.nodes[*id].inputs) {
       const NodeId producer = block.tensors[operand].producer;
-      if (needed[*id] && producer != kNone) needed[producer] = true;
+      if (entry_nodes_[*id] && producer != kNone) entry_nodes_[producer] = true;
     }
   }
-  return needed;
 }
 
-bool covers(const SubgraphTraverser& graph, const std::vector<bool>& nodes, NodePlace place) {
-  if (nodes.empty()) return true;
-  if (place.block == 0 && place.node != kNone) return nodes[place.node];
-  for (NodeId id = 0; id < std::ssize(nodes); ++id) {
-    if (!nodes[id] && (place.block == 0 || isOf(Family::ControlFlow, graph.linked().node(id).op)))
-      return false;
-  }
-  return true;
+bool NodeSelection::covers(NodePlace place) const {
+  if (place.block != 0) return has_other_blocks_;
+  return entry_nodes_.empty() || (place.node != kNone && entry_nodes_[place.node]);
 }
 
 }  // namespace assay

@@ -21,6 +21,32 @@ inline constexpr Rule kRunTimeOperandsRule{"run-time-operands", CheckKind::Requi
 /// The number of a block, as in SubgraphTraverser::allTraversers(), and a tensor of it.
 using TensorPlace = std::pair<size_t, TensorId>;
 
+/// A node of a graph, in a block that is numbered likewise.
+struct NodePlace {
+  size_t block;
+  /// kNone for the block itself, which reads its outputs.
+  NodeId node;
+
+  auto operator<=>(const NodePlace&) const = default;
+};
+
+/// The part of a graph that is analysed.
+class NodeSelection {
+ public:
+  /// The whole graph.
+  NodeSelection() = default;
+  /// All that the findings at these places depend on.
+  NodeSelection(const SubgraphTraverser& graph, std::span<const NodePlace> places);
+
+  /// Whether the analysis is complete at that place.
+  bool covers(NodePlace place) const;
+
+ private:
+  /// By node of the entry block. Empty for the whole graph.
+  std::vector<bool> entry_nodes_;
+  bool has_other_blocks_ = true;
+};
+
 struct AnalysisSettings {
   Precision precision;
   /// How long a loop is followed iteration by iteration, in ranges computed. After that it goes to
@@ -30,21 +56,11 @@ struct AnalysisSettings {
   int accumulator_bits = 0;
   /// Where to cut a tensor's cases more finely than the precision alone would.
   std::map<TensorPlace, Cuts> cuts;
-  /// By node of the entry block: those to analyse, as nodesNeededFor() gives them. Empty for all.
-  std::vector<bool> nodes;
+  NodeSelection nodes;
   /// Called often. It may throw to end the analysis.
   std::function<void()> checkpoint;
   /// Shown the ranges of each tensor of the entry block.
   std::function<void(TensorId, const RangeTensor&)> observer;
-};
-
-/// A node of a graph, in a block that is numbered likewise.
-struct NodePlace {
-  size_t block;
-  /// kNone for the block itself, which reads its outputs.
-  NodeId node;
-
-  auto operator<=>(const NodePlace&) const = default;
 };
 
 struct NodeAnalysis {
@@ -82,10 +98,5 @@ struct GraphAnalysis {
 /// order. Variables start from the values that the graph declares.
 GraphAnalysis analyseRanges(const SubgraphTraverser& graph, const Options& options,
                             std::span<const RangeTensor> inputs, const AnalysisSettings& settings);
-
-/// By node of the entry block: whether the findings at any of these places depend on it.
-std::vector<bool> nodesNeededFor(const SubgraphTraverser& graph, std::span<const NodePlace> places);
-/// Whether an analysis of those nodes is complete at that place.
-bool covers(const SubgraphTraverser& graph, const std::vector<bool>& nodes, NodePlace place);
 
 }  // namespace assay

@@ -1,20 +1,23 @@
 #include "prove/safe_range.h"
 
 #include <algorithm>
-
-#include "core/shape.h"
+#include <cassert>
 
 namespace assay {
 namespace {
 
+bool passesElementsOn(const Node& node) {
+  const Family family = defOf(node).family;
+  return family == Family::Elementwise || family == Family::DataLayout ||
+         family == Family::Identity;
+}
+
 /// By tensor: whether it follows from the input element by element.
 std::vector<bool> tensorsCarrying(const LinkedBlock& block, size_t input) {
   std::vector<bool> carries(block.tensors.size(), false);
-  carries[block.inputs[input]] = !isFloat(block.tensor(block.inputs[input]).type);
+  carries[block.inputs[input]] = true;
   for (const NodeId id : block.order) {
-    const Family family = defOf(block.node(id)).family;
-    if (family != Family::Elementwise && family != Family::DataLayout && family != Family::Identity)
-      continue;
+    if (!passesElementsOn(block.node(id))) continue;
     const LinkedNode& node = block.nodes[id];
     carries[node.outputs[0]] =
         std::ranges::any_of(node.inputs, [&](TensorId x) { return carries[x]; });
@@ -37,10 +40,7 @@ WideInteger furthest(WideInteger safe, WideInteger limit, WideInteger guess, IsS
   return safe;
 }
 
-}  // namespace
-
-std::vector<NodePlace> nodesIndexedBy(const LinkedBlock& block, size_t input) {
-  const std::vector<bool> carries = tensorsCarrying(block, input);
+std::vector<NodePlace> nodesIndexedBy(const LinkedBlock& block, const std::vector<bool>& carries) {
   std::vector<NodePlace> places;
   for (const NodeId id : block.order) {
     const std::optional<size_t> indices = defOf(block.node(id)).findInput(Role::Indices);
@@ -49,17 +49,37 @@ std::vector<NodePlace> nodesIndexedBy(const LinkedBlock& block, size_t input) {
   return places;
 }
 
+}  // namespace
+
+std::vector<bool> findIndexInputs(const LinkedBlock& block) {
+  std::vector<bool> becomes_index(block.tensors.size(), false);
+  for (auto id = block.order.rbegin(); id != block.order.rend(); ++id) {
+    const LinkedNode& node = block.nodes[*id];
+    if (const std::optional<size_t> indices = defOf(block.node(*id)).findInput(Role::Indices))
+      becomes_index[node.inputs[*indices]] = true;
+    if (!passesElementsOn(block.node(*id)) || !becomes_index[node.outputs[0]]) continue;
+    for (const TensorId operand : node.inputs) becomes_index[operand] = true;
+  }
+  std::vector<bool> by_input;
+  by_input.reserve(block.inputs.size());
+  for (const TensorId input : block.inputs)
+    by_input.push_back(becomes_index[input] && !isFloat(block.tensor(input).type));
+  return by_input;
+}
+
 std::optional<Range> safeRangeOf(const SubgraphTraverser& graph, const Options& options,
                                  std::vector<InputDomain> domains, size_t input,
                                  AnalysisSettings settings) {
   const LinkedBlock& block = graph.linked();
-  const std::vector<NodePlace> indexed = nodesIndexedBy(block, input);
   const std::vector<bool> carries = tensorsCarrying(block, input);
-  settings.nodes = nodesNeededFor(graph, indexed);
+  const std::vector<NodePlace> indexed = nodesIndexedBy(block, carries);
+  assert(!indexed.empty());
+  settings.nodes = NodeSelection(graph, indexed);
   std::vector<NodePlace> checked = indexed;
   for (const NodeId id : block.order) {
     const std::vector<TensorId>& outputs = block.nodes[id].outputs;
-    if (settings.nodes[id] && !outputs.empty() && carries[outputs[0]]) checked.push_back({0, id});
+    if (settings.nodes.covers({0, id}) && !outputs.empty() && carries[outputs[0]])
+      checked.push_back({0, id});
   }
 
   const auto is_safe = [&](WideInteger lowest, WideInteger highest) {

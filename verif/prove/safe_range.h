@@ -9,13 +9,13 @@
 
 namespace assay {
 
-/// The nodes of the entry block that take their indices from the input at that position, directly
-/// or by way of operators that compute or move single elements.
-std::vector<NodePlace> nodesIndexedBy(const LinkedBlock& block, size_t input);
+/// By input of the block: whether it is an integer that becomes the indices of a node, directly or
+/// by way of operators that compute or move single elements.
+std::vector<bool> findIndexInputs(const LinkedBlock& block);
 
-/// A range of that input for which the ranges of those nodes' indices are proved, and every check
-/// on the way to them. It cannot be extended by one value at either end. The other inputs keep to
-/// their domains. Nothing if no value was found to start from.
+/// For such an input: a range for which the checks of those nodes are proved, and every check on
+/// the way to them. One more value at either end would not be. The other inputs keep to their
+/// domains. Nothing if no value was found to start from.
 std::optional<Range> safeRangeOf(const SubgraphTraverser& graph, const Options& options,
                                  std::vector<InputDomain> domains, size_t input,
                                  AnalysisSettings settings);

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <map>
 
 #include "testcase/test_case.h"
 
@@ -37,6 +37,8 @@ void addWitnesses(OutputFiles& files, const Path& folder, const Proof& proof, co
       continue;
     }
     const Block& block = graph.blocks.front();
+    std::map<std::string_view, const TensorDecl*> declared;
+    for (const TensorDecl& tensor : block.tensors) declared.emplace(tensor.name, &tensor);
     const TestDescriptor descriptor{.tosa_file = "model" + extension,
                                     .inputs = numberedFiles(block.inputs, "input"),
                                     .outputs = numberedFiles(block.outputs, "output"),
@@ -45,7 +47,7 @@ void addWitnesses(OutputFiles& files, const Path& folder, const Proof& proof, co
     files.add(test / descriptor.tosa_file, {source});
     for (size_t i = 0; i < witness.inputs.size(); ++i) {
       addTensorFile(files, test / descriptor.inputs.files[i], witness.inputs[i],
-                    *std::ranges::find(block.tensors, block.inputs[i], &TensorDecl::name));
+                    *declared.at(block.inputs[i]));
     }
   }
 }
