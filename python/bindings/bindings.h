@@ -45,5 +45,6 @@ struct HeldGraph {
 void bindDlpack(nb::module_& module);
 void bindModel(nb::module_& module);
 void bindAnalysis(nb::module_& module);
+void bindProve(nb::module_& module);
 
 }  // namespace assay::python

@@ -148,4 +148,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bindDlpack(module);
   bindModel(module);
   bindAnalysis(module);
+  bindProve(module);
 }

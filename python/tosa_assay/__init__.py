@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from tosa_assay._diagnostics import Diagnostic, Status
     from tosa_assay._findings import Findings, Origin
     from tosa_assay._model import InvalidGraph, Model, Operator, Result
+    from tosa_assay._proof import Proof
     from tosa_assay._types import block_scaled
 
     __version__: str
@@ -23,6 +24,7 @@ __all__ = [
     "Model",
     "Operator",
     "Origin",
+    "Proof",
     "Result",
     "Status",
     "TensorInfo",
@@ -39,6 +41,7 @@ if not TYPE_CHECKING:
     _HOMES = {
         "CannotRun": "_core",
         "block_scaled": "_types",
+        "Proof": "_proof",
         "TensorInfo": "_arrays",
         **dict.fromkeys(["Diagnostic", "Status"], "_diagnostics"),
         **dict.fromkeys(["InvalidGraph", "Model", "Operator", "Result"], "_model"),

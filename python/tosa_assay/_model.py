@@ -26,6 +26,7 @@ from tosa_assay._arrays import (
     to_tensors,
 )
 from tosa_assay._diagnostics import Diagnostic, Status, diagnostics_of
+from tosa_assay._proof import Proof
 from tosa_assay._types import Array
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -209,6 +210,29 @@ class Model:
             raise TypeError("an input is given both by position and by name")
         outputs = self.run(by_position | named if named else inputs).outputs
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def prove(
+        self,
+        ranges: Mapping[str, tuple[float, float]] | None = None,
+        *,
+        timeout: float = 30,
+        accumulator_bits: int | None = None,
+    ) -> Proof:
+        """Classifies the graph for all inputs at once, as `tosa_assay prove` does.
+
+        `ranges` gives inputs, by name, their lowest and highest value. The others span their type.
+        Variables start from the graph's first values, and this model's own are left as they are.
+        """
+        ends = [(encode_name(name), str(low), str(high)) for name, (low, high) in (ranges or {}).items()]
+        bits = 0
+        if accumulator_bits is not None:
+            bits = whole_number("accumulator_bits", accumulator_bits, 1, 64)
+        reports, inputs, variables = _core.prove(self._core, self.path or "", ends, timeout, bits)
+        witness = None
+        if inputs is not None:
+            arrays = self._arrays({i.name: x for i, x in zip(self.inputs, inputs, strict=True)})
+            witness = {info.name: arrays[info.name].reshape(info.shape or ()) for info in self.inputs}
+        return Proof(reports, witness, {name: to_array(x) for name, x in variables.items()})
 
     def read_inputs(self, test: PathLike | None = None) -> dict[str, Array]:
         """Those that a desc.json lists: by default, the one that the model was loaded through."""
