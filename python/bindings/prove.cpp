@@ -20,8 +20,8 @@ Proof proveOutside(const Graph& graph, const ProofRequest& request) {
   return prove(graph, request);
 }
 
-nb::tuple proveModel(const HeldGraph& model, const Path& name, const std::vector<NamedRange>& ranges,
-                     double timeout, int accumulator_bits) {
+nb::tuple proveModel(const HeldGraph& model, const Path& name,
+                     const std::vector<NamedRange>& ranges, double timeout, int accumulator_bits) {
   ProofRequest request{model.interruptibleOptions(), {}, timeout, accumulator_bits};
   for (const auto& [input, low, high] : ranges)
     request.ranges.push_back({std::string(viewOf(input)), low, high});

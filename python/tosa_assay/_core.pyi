@@ -142,3 +142,12 @@ def compare(
     backend: _Backend,
     reference: _Backend | None,
 ) -> tuple[Findings, list[Path]]: ...
+def prove(
+    model: Graph,
+    name: _Path,
+    ranges: Sequence[tuple[bytes, str, str]],
+    timeout: float,
+    accumulator_bits: int,
+    /,
+) -> tuple[dict[str, str], list[Tensor] | None, dict[str, Tensor]]:
+    """The reports by kind, and the inputs and the variables of the first witness."""

@@ -223,7 +223,8 @@ class Model:
         `ranges` gives inputs, by name, their lowest and highest value. The others span their type.
         Variables start from the graph's first values, and this model's own are left as they are.
         """
-        ends = [(encode_name(name), str(low), str(high)) for name, (low, high) in (ranges or {}).items()]
+        given = ranges or {}
+        ends = [(encode_name(name), str(low), str(high)) for name, (low, high) in given.items()]
         bits = 0
         if accumulator_bits is not None:
             bits = whole_number("accumulator_bits", accumulator_bits, 1, 64)
@@ -231,7 +232,7 @@ class Model:
         witness = None
         if inputs is not None:
             arrays = self._arrays({i.name: x for i, x in zip(self.inputs, inputs, strict=True)})
-            witness = {info.name: arrays[info.name].reshape(info.shape or ()) for info in self.inputs}
+            witness = {i.name: arrays[i.name].reshape(i.shape or ()) for i in self.inputs}
         return Proof(reports, witness, {name: to_array(x) for name, x in variables.items()})
 
     def read_inputs(self, test: PathLike | None = None) -> dict[str, Array]:

@@ -33,9 +33,7 @@ class Proof:
         self.witness_variables = variables
         """For `Model.reset`, if the failure takes the variables that earlier runs leave."""
 
-    def save(
-        self, *, html: str | os.PathLike[str] = "", json: str | os.PathLike[str] = ""
-    ) -> None:
+    def save(self, *, html: str | os.PathLike[str] = "", json: str | os.PathLike[str] = "") -> None:
         """Writes those reports: all of them, or none."""
         paths = {"html": html, "json": json}
         _core.write_files([(path, self._reports[kind]) for kind, path in paths.items() if path])

@@ -10,6 +10,8 @@
 namespace assay {
 namespace {
 
+/// A climb keeps every tensor, and the slopes of some as doubles.
+constexpr int64_t kMaxKeptElements = int64_t{1} << 27;
 constexpr int kMaxGradientSteps = 48;
 /// The shares of a range across which slopes are taken, from the widest view to the nearest.
 constexpr std::array kShares{1.0, 0x1p-2, 0x1p-4, 0x1p-7};
@@ -280,7 +282,10 @@ class Climber {
 }  // namespace
 
 void climbTowards(Trials& trials, const Target& target, const GraphAnalysis& analysis, int round) {
-  if (target.place.node == kNone || trials.domains().empty()) return;
+  int64_t elements = 0;
+  for (const TensorDecl& tensor : trials.graph().block().tensors)
+    elements = saturatingAdd(elements, elementCount(tensor.shape));
+  if (target.place.node == kNone || trials.domains().empty() || elements > kMaxKeptElements) return;
   const std::vector<Aim> aims = aimsOf(trials, target, analysis);
   if (aims.empty()) return;
   Climber climber(trials, target, analysis, aims);

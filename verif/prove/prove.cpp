@@ -38,6 +38,9 @@ constexpr double kFirstSlice = 0.25;
 /// Once the verdict is known, other open checks get this much more time.
 constexpr double kSecondsAfterFailure = 3;
 constexpr size_t kMaxWitnesses = 16;
+/// A small file can declare inputs that would fill the memory and the disk. No inputs are made that
+/// together are larger than this.
+constexpr int64_t kMaxBytesOfInputs = int64_t{1} << 28;
 constexpr int64_t kFirstLoopIterations = 1 << 10;
 
 /// Thrown from a checkpoint.
@@ -73,6 +76,16 @@ void requireStaticShapes(const SubgraphTraverser& graph) {
           quote(tensor.name), formatDeclaredShape(tensor)));
     }
   }
+}
+
+bool canMakeInputs(const LinkedBlock& block) {
+  int64_t bytes = 0;
+  for (const TensorId id : block.inputs) {
+    if (id == kNone || block.tensor(id).type == DType::Unknown || isDynamic(block.tensor(id)))
+      return false;
+    bytes = saturatingAdd(bytes, storageSize(block.tensor(id).type, block.tensor(id).shape));
+  }
+  return bytes <= kMaxBytesOfInputs;
 }
 
 class Prover {
@@ -152,14 +165,16 @@ class Prover {
   /// Proofs and searches take turns, the cheap ones first.
   void settleOpenChecks() {
     refine(settingsOf(kByCoarseCases));
+    const bool can_search = canMakeInputs(graph().linked());
+    const bool has_one_run = domains_.empty() && model_.variables().state().empty();
     for (int round = 0; !isOver(); ++round) {
-      search(round);
+      if (can_search) search(round);
       if (round == 0 && analysis_->has_widened) refine(settingsOf(kByChannel, INT64_MAX / 4));
       if (round == 0) refine(settingsOf(kByEveryValue, 8 * kLoopWork));
       if (round == 1 && !proof_.witnesses.empty()) break;
 
       if (round == 2) refine(settingsOf(kByElement));
-      if (round > 2 && domains_.empty() && model_.variables().state().empty()) break;
+      if (round > 2 && (!can_search || has_one_run)) break;
     }
   }
 
@@ -333,18 +348,15 @@ class Prover {
     proof_.diagnostics = graph().diagnostics();
     const bool is_error = model_.status() == GraphStatus::Error;
     proof_.verdict = is_error ? ProofVerdict::Error : ProofVerdict::Refuted;
+    if (is_error || !canMakeInputs(graph().linked())) return std::move(proof_);
     Witness witness{.status = model_.status()};
     for (const TensorId id : graph().linked().inputs) {
-      if (id == kNone) return std::move(proof_);
       const TensorDecl& input = graph().linked().tensor(id);
-      if (input.type == DType::Unknown || isDynamic(input) ||
-          storageSize(input.type, input.shape) > kMaxBytesOfAnyInput) {
-        return std::move(proof_);
-      }
+
       witness.inputs.push_back(
           InputDomain{&input, rangeOfInput(input, request_.ranges)}.filledWith(0));
     }
-    if (!is_error) proof_.witnesses.push_back(std::move(witness));
+    proof_.witnesses.push_back(std::move(witness));
     return std::move(proof_);
   }
 
@@ -389,9 +401,6 @@ class Prover {
                                node.accumulator});
     });
   }
-
-  /// An input past a level's limit on size would otherwise fill the memory and the disk.
-  static constexpr int64_t kMaxBytesOfAnyInput = int64_t{1} << 28;
 
   const ProofRequest& request_;
   Stopwatch stopwatch_;

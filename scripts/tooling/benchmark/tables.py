@@ -8,6 +8,7 @@ from tooling.benchmark.captures import CaptureResult
 from tooling.benchmark.diff import DiffResult
 from tooling.benchmark.measure import Time
 from tooling.benchmark.model import ModelResult
+from tooling.benchmark.prove import ProveResult
 from tooling.benchmark.suite import SuiteResult
 
 
@@ -105,6 +106,12 @@ def capture_table(network: str, results: Sequence[CaptureResult]) -> str:
     ]
     header = "Capture | Its size, MB | Layers found | diff, ms | `wc -l`, ms | diff's peak, MB"
     return _table(f"`tosa_assay diff` on captures of {network} with no map", header, rows)
+
+
+def prove_table(results: Sequence[ProveResult]) -> str:
+    rows = [[r.network, str(r.checks), *_compared(r.time, r.arm_time)] for r in results]
+    header = "Network | Checks | prove, ms | One run on Arm's model, ms | Speed-up"
+    return _table("`tosa_assay prove` for all inputs, against Arm's model on one", header, rows)
 
 
 def suite_table(result: SuiteResult) -> str:
