@@ -41,14 +41,14 @@ def _relay(client: Any, tasks: Sequence[bytes], arguments: Sequence[str]) -> Non
     if not client.nthreads():
         print("note: the cluster has no worker yet", file=sys.stderr)
     futures = client.map(_run_task, tasks, arguments=arguments, folder=Path.cwd(), pure=False)
-    troubles = set()
+    reasons = set()
     for future in as_completed(futures):
         try:
             lines = future.result()
         except Exception as error:  # Whatever one task meets, the others go on.
-            if (trouble := str(error)) not in troubles:
-                print(f"note: a task gave no results: {trouble}", file=sys.stderr)
-                troubles.add(trouble)
+            if (reason := str(error)) not in reasons:
+                print(f"note: a task gave no results: {reason}", file=sys.stderr)
+                reasons.add(reason)
         else:
             sys.stdout.buffer.write(lines)
             sys.stdout.buffer.flush()

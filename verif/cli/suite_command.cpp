@@ -60,6 +60,8 @@ void addDeviceFlags(CLI::App& app, SuiteRequest& request) {
       "Find the failures, but not their causes");
   app.add_flag("--only-dumped", request.only_dumped,
                "Judge what the dumps hold, even if they lack outputs");
+  app.add_flag("--trust-flags", request.trust_flags,
+               "Judge the dumps as they are read, even if other flags would fit");
   app.add_option("--generator-library", request.generator_library,
                  "Arm's library for meta.data_gen (default: that of an installed tosa-tools)")
       ->check(CLI::ExistingFile.description(""));
@@ -94,25 +96,27 @@ void addRunFlags(CLI::App& app, SuiteFlags& flags) {
   app.add_option("--junit", flags.reports.junit, "Write JUnit XML")->type_name(kReport);
 }
 
-/// All options but those that choose the cases or say how the run is organised. An option that is
-/// added later thus keeps a journal's results from being taken over, unless it is listed here.
-Arguments judgingArgumentsOf(const CLI::App& app) {
-  const std::set<std::string> others{"folder",   "--dumps",     "--jobs",    "--timeout",
-                                     "--filter", "--shard",     "--journal", "--restart",
-                                     "--resume", "--scheduler", "--threads", "--html",
-                                     "--json",   "--junit",     "--backend"};
+/// The options that were given, each as --name=value. Those that only the first process of a run
+/// needs are left out, and so are `others`.
+Arguments givenOptions(const CLI::App& app, std::set<std::string> others = {}) {
+  others.insert({"folder", "--jobs", "--filter", "--shard", "--journal", "--restart", "--resume",
+                 "--scheduler", "--html", "--json", "--junit"});
   Arguments arguments;
   for (const CLI::Option* option : app.get_options()) {
     if (others.contains(option->get_name())) continue;
-    for (const std::string& value : option->results())
-      arguments.push_back(option->get_name() + "=" + value);
+    for (const std::string& value : option->results()) {
+      if (!value.empty()) arguments.push_back(option->get_name() + "=" + value);
+    }
   }
   return arguments;
 }
 
-void completeRequest(SuiteFlags& flags, const Arguments& arguments) {
+void completeRequest(SuiteFlags& flags, const CLI::App& app) {
   SuiteRequest& request = flags.request;
   requireFromZero("--timeout", request.timeout);
+  request.parse_flags = testSettingsOf;
+  // An option that is added later keeps a journal's results from being taken over, as is safe.
+  request.judging_arguments = givenOptions(app, {"--backend", "--dumps", "--timeout", "--threads"});
   const int cores = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
   request.jobs = flags.jobs.value_or(request.backend.empty() ? cores : 1);
   if (request.generator_library.empty()) request.generator_library = findGeneratorLibrary();
@@ -120,7 +124,8 @@ void completeRequest(SuiteFlags& flags, const Arguments& arguments) {
   // A backend's run may take hours, and so is a task of its own.
   request.delegate = {pythonProgram(), "-m", "tosa_assay.cluster", flags.scheduler,
                       request.backend.empty() ? "32" : "1"};
-  request.delegate.insert(request.delegate.end(), arguments.begin(), arguments.end());
+  std::ranges::copy(givenOptions(app), std::back_inserter(request.delegate));
+  request.delegate.push_back(std::filesystem::absolute(request.root));
 }
 
 /// Runs the cases that standard input lists, and prints a line for each.
@@ -175,9 +180,7 @@ int suiteCommand(const Arguments& arguments) {
   addModelFlags(app, flags.request.model);
   addDumpFlags(app, flags.request.dump_options);
   if (!parseArguments(app, arguments)) return 0;
-  flags.request.parse_flags = testSettingsOf;
-  flags.request.judging_arguments = judgingArgumentsOf(app);
-  completeRequest(flags, arguments);
+  completeRequest(flags, app);
   if (!flags.serves) return runAndReport(flags.request, flags.reports);
   serve(flags.request);
   return 0;

@@ -223,6 +223,7 @@ OrderedJson backendJson(const BackendFinding& backend) {
   json["mode"] = backend.mode;
   json["runs"] = backend.runs;
   if (backend.seed) json["seed"] = *backend.seed;
+  for (const auto& [input, range] : backend.ranges) json["ranges"][input] = range;
   return json;
 }
 

@@ -82,7 +82,7 @@ std::string fingerprintOfDevice(const SuiteRequest& request) {
   std::vector<std::string> words = request.judging_arguments;
   if (!request.backend.empty())
     std::ranges::copy(splitCommand(request.backend), std::back_inserter(words));
-  std::vector<Path> files{"/proc/self/exe"};
+  std::vector<Path> files{"/proc/self/exe", request.generator_library};
   for (const std::string& word : words) addNamedFiles(word, files);
   std::erase_if(files, [](const Path& file) { return !isFile(file); });
   return hashOfText(fmt::format("{} {} {}", request.dumps.empty(), hashOfFiles(files),

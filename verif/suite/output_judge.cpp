@@ -99,6 +99,7 @@ class OutputJudge {
     DiffRequest request{requestFor(judged_.request.find_causes)};
     request.dumps = {dump};
     request.dump_options = judged_.request.dump_options;
+    request.trust_flags = judged_.request.trust_flags;
     request.on_dump = [&](const DeviceRun& run) { values = valuesIn(run, dump); };
     Findings findings;
     try {

@@ -28,6 +28,7 @@ struct SuiteRequest {
   Path errata;
   bool find_causes = true;
   bool only_dumped = false;
+  bool trust_flags = false;
   /// The device must give the very exit code of each status, and its messages the case's mentions.
   bool is_strict = false;
   /// Empty if there is none.
