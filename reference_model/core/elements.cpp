@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cassert>
 #include <cstring>
 #include <stdexcept>
 #include <type_traits>
@@ -112,6 +113,7 @@ Tensor tensorOf(DType type, Shape shape, std::span<const T> values) {
 
 template <class T>
 void loadElements(const Tensor& tensor, int64_t first, std::span<T> values) {
+  assert(first >= 0 && first + std::ssize(values) <= tensor.size());
   if (!isFloat(tensor.storage())) {
     visitWidth(tensor.storage(), [&]<class Stored>(Stored) {
       transform(tensor.data<Stored>() + first, values.size(), values.data(),
@@ -126,6 +128,7 @@ void loadElements(const Tensor& tensor, int64_t first, std::span<T> values) {
 
 template <class T>
 void storeElements(Tensor& tensor, int64_t first, std::span<const T> values) {
+  assert(first >= 0 && first + std::ssize(values) <= tensor.size());
   if (isFloat(tensor.storage())) {
     storeFloats(tensor, first, values);
   } else if constexpr (std::is_integral_v<T>) {
@@ -157,6 +160,7 @@ double realAt(const Tensor& tensor, int64_t index) {
 }
 
 uint64_t bitsAt(const Tensor& tensor, int64_t index) {
+  assert(index >= 0 && index < tensor.size());
   if (tensor.storage() == DType::ScaledFp64) return std::bit_cast<uint64_t>(realAt(tensor, index));
   const size_t width = storageBytes(tensor.storage());
   uint64_t bits = 0;
@@ -202,6 +206,7 @@ Tensor tensorOfReals(DType type, Shape shape, std::span<const double> values) {
 }
 
 void convertElements(const Tensor& from, Tensor& to) {
+  assert(from.size() == to.size());
   if (from.type() == to.type() && carriesScales(from.storage()) && carriesScales(to.storage())) {
     return convertScaled(from, to);
   }

@@ -1,10 +1,13 @@
 #include "core/row_walker.h"
 
+#include <cassert>
+
 #include "core/shape.h"
 
 namespace assay {
 
 RowWalker::RowWalker(const Shape& box, std::initializer_list<Shape> strides) {
+  assert(strides.size() <= offsets_.size());
   for (size_t axis = box.size(); axis-- > 0;) {
     if (box[axis] == 1) continue;
     Axis& inner = outer_.empty() ? row_ : outer_.back();

@@ -1,5 +1,7 @@
 #include "core/strided_copy.h"
 
+#include <bit>
+#include <cassert>
 #include <cstring>
 
 #include "core/row_walker.h"
@@ -29,6 +31,7 @@ void copyRows(RowWalker& rows, const std::byte* from, std::byte* to) {
 
 void stridedCopy(const Shape& box, size_t element_size, const StridedView<const std::byte>& from,
                  const StridedView<std::byte>& to) {
+  assert(std::has_single_bit(element_size) && element_size <= 16);
   RowWalker rows(box, {from.strides, to.strides});
   switch (element_size) {
     case 1: return copyRows<1>(rows, from.origin, to.origin);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 #include <chrono>
 #include <cstring>
 #include <utility>
@@ -33,6 +34,7 @@ std::string describeNode(const LinkedBlock& block, NodeId id) {
 }  // namespace
 
 std::vector<Tensor> SubgraphTraverser::traverse(std::vector<Tensor> inputs) {
+  assert(state_.is_well_formed && inputs.size() == linked_.inputs.size());
   if (!values_) {
     schedule_ = std::make_unique<Schedule>(makeSchedule(state_, linked_, facts_));
     values_ = std::make_unique<BlockValues<Tensor>>(linked_, state_.variables.state());
