@@ -102,9 +102,9 @@ TEST_CASE("dynamic shapes: the verdict depends on the shapes that are given") {
 }
 
 TEST_CASE("dynamic shapes: what the inputs' shapes leave open gets no verdict") {
-  SampleGraph example(edited(sampleOf(Op::RowGather), "in2=~ out0=[2,-1,4]"));
+  SampleGraph example(edited(sampleOf(Op::Custom), "version=1.1 out0=[-1,3]"));
   Model model = modelOf(example.graph);
-  CHECK(contains(refusalOf([&] { model.run(example.inputs); }), R"("out0" is [2, ?, 4])"));
+  CHECK(contains(refusalOf([&] { model.run(example.inputs); }), R"("out0" is [?, 3])"));
 }
 
 TEST_CASE("dynamic shapes: a block is copied for each shape that it is called with") {
