@@ -1,7 +1,6 @@
 #include "bounds/accuracy_rule.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -21,14 +20,6 @@ double power(double base, int64_t exponent) {
 }
 
 }  // namespace
-
-double ulpAt(FloatFormat format, double value) {
-  if (!std::isnormal(value)) return 0;
-  constexpr uint64_t kExponentBits = uint64_t{0x7ff} << 52;
-  const auto binade = std::bit_cast<double>(std::bit_cast<uint64_t>(value) & kExponentBits);
-  return std::max(binade, format.normal_min) /
-         static_cast<double>(int64_t{1} << format.fraction_bits);
-}
 
 bool needsBounds(const Accuracy& accuracy) {
   return accuracy.kind == Kind::AbsError || accuracy.kind == Kind::DotProduct ||

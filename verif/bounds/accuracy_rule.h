@@ -1,13 +1,24 @@
 // The specification's accuracy rules, as intervals around a reference.
 #pragma once
 
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
 #include "bounds/envelope.h"
 #include "ops/accuracy.h"
 
 namespace assay {
 
 /// One unit in the last place of a float type, at a value. It is 0 at zero, infinity and NaN.
-double ulpAt(FloatFormat format, double value);
+inline double ulpAt(FloatFormat format, double value) {
+  if (!std::isnormal(value)) return 0;
+  constexpr uint64_t kExponentBits = uint64_t{0x7ff} << 52;
+  const auto binade = std::bit_cast<double>(std::bit_cast<uint64_t>(value) & kExponentBits);
+  const auto epsilon =
+      std::bit_cast<double>(static_cast<uint64_t>(1023 - format.fraction_bits) << 52);
+  return std::max(binade, format.normal_min) * epsilon;
+}
 
 /// Whether the rule reads the tensor that Mode::Bounds computes.
 bool needsBounds(const Accuracy& accuracy);

@@ -163,7 +163,7 @@ std::string stepsFile(const Origin& origin, const Explanation& explanation,
                       const ShrunkenOrigin& shrunken) {
   const CauseFinding& cause = explanation.cause;
   std::string text =
-      fmt::format("Origin: {}\nCause:  {}{}{}\n\n", printable(origin.key), cause.name,
+      fmt::format("Origin: {}\nCause:  {}{}{}\n\n", printable(origin.key.path), cause.name,
                   cause.description.empty() ? "" : ": ", cause.description);
   text += shrunken.is_dumped ? "The device's last result is from the dump."
                              : "The faulty operator's result was not dumped.";

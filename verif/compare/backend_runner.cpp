@@ -137,7 +137,7 @@ std::vector<TensorFinding> BackendRunner::judge(const CutRun& cut_run,
                                                 std::function<void(const Origin&)> on_origin) {
   const CutRunView view(extractor_.block(), cut_run);
   DiffOptions options = optionsFor(cut_run);
-  options.may_blame = [&](const auto& key) { return blamed.contains(view.idOf(key)); };
+  options.may_blame = [&](const TensorKey& key) { return blamed.contains(CutRunView::idOf(key)); };
   options.on_origin = std::move(on_origin);
   return diffRun(model_, inputs_, view, options).tensors;
 }

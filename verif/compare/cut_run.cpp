@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/elements.h"
-#include "tools/tensor_dump.h"
 
 namespace assay {
 namespace {
@@ -23,9 +22,7 @@ bool agreesWith(const TensorValues& some, const TensorValues& all) {
 
 CutRunView::CutRunView(const LinkedBlock& block, const CutRun& cut_run)
     : run_(cut_run), is_fed_(block.tensors.size()) {
-  DumpNames names;
   for (TensorId id = 0; id < std::ssize(block.tensors); ++id) {
-    ids_.emplace(names.pathOf({&block, {}}, id), id);
     is_fed_[id] = block.tensors[id].producer != kNone && !block.isConstant(id);
   }
   const Cut& cut = cut_run.cut;
@@ -36,21 +33,16 @@ CutRunView::CutRunView(const LinkedBlock& block, const CutRun& cut_run)
   }
 }
 
-TensorId CutRunView::idOf(const std::string& key) const {
-  const auto found = ids_.find(key);
-  return found == ids_.end() ? kNone : found->second;
-}
+bool CutRunView::has(const TensorKey& key) const { return run_.results.contains(idOf(key)); }
 
-bool CutRunView::has(const std::string& key) const { return run_.results.contains(idOf(key)); }
+DeviceTensor CutRunView::load(const TensorKey& key) const { return {run_.results.at(idOf(key))}; }
 
-DeviceTensor CutRunView::load(const std::string& key) const { return {run_.results.at(idOf(key))}; }
-
-Tensor CutRunView::fed(const std::string& key) const {
+Tensor CutRunView::fed(const TensorKey& key) const {
   const TensorId id = idOf(key);
   return id != kNone && is_fed_[id] ? valueIn(*run_.feed, id) : Tensor();
 }
 
-Tensor CutRunView::expected(const std::string& key) const {
+Tensor CutRunView::expected(const TensorKey& key) const {
   return valueIn(run_.expected, idOf(key));
 }
 

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
-#include <unordered_map>
 
 #include "compare/backend.h"
 #include "compare/subgraph_extractor.h"
@@ -31,17 +29,16 @@ class CutRunView : public DeviceRun {
  public:
   CutRunView(const LinkedBlock& block, const CutRun& cut_run);
 
-  bool has(const std::string& key) const override;
-  DeviceTensor load(const std::string& key) const override;
-  Tensor fed(const std::string& key) const override;
-  Tensor expected(const std::string& key) const override;
+  bool has(const TensorKey& key) const override;
+  DeviceTensor load(const TensorKey& key) const override;
+  Tensor fed(const TensorKey& key) const override;
+  Tensor expected(const TensorKey& key) const override;
 
   /// kNone for a tensor of a nested block.
-  TensorId idOf(const std::string& key) const;
+  static TensorId idOf(const TensorKey& key) { return key.isNested() ? kNone : key.tensor; }
 
  private:
   const CutRun& run_;
-  std::unordered_map<std::string, TensorId> ids_;
   /// By tensor.
   std::vector<bool> is_fed_;
 };

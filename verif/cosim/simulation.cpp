@@ -11,7 +11,6 @@
 #include "findings/analysis.h"
 #include "findings/origin_details.h"
 #include "testcase/test_locator.h"
-#include "tools/tensor_dump.h"
 
 namespace assay {
 namespace {
@@ -42,9 +41,9 @@ Simulation::Simulation(const Path& test) : path_(test), test_({.descriptor = loc
     refuseFile(test, fmt::format("the test is {}, so no device can be judged by it\n{}",
                                  nameOf(result.status), describe(result.diagnostics)));
   }
-  DumpNames names;
+  TensorKeys keys;
   for (TensorId id = 0; id < std::ssize(expected_); ++id) {
-    keys_.push_back(names.pathOf({&block(), {}}, id));
+    keys_.push_back(keys.of({&block(), {}}, id));
     // A variable that nothing writes keeps its first value.
     if (!expected_[id]) expected_[id] = block().tensor(id).value;
   }
@@ -80,7 +79,7 @@ void Simulation::put(const std::string& tensor, int64_t index, std::optional<uin
 }
 
 Submission Simulation::submit(const std::string& tensor) {
-  const std::string& key = keys_[idOf(tensor)];
+  const TensorKey& key = keys_[idOf(tensor)];
   if (!has(key))
     throw CannotRun(
         fmt::format("tensor {} is submitted, but no element of it was put", quote(tensor)));

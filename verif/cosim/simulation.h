@@ -35,16 +35,15 @@ class Simulation : private DeviceRun {
  private:
   const LinkedBlock& block() const { return test_.model().traverser().linked(); }
   TensorId idOf(const std::string& tensor) const;
-  bool has(const std::string& key) const override { return device_.contains(key); }
-  DeviceTensor load(const std::string& key) const override { return device_.at(key); }
+  bool has(const TensorKey& key) const override { return device_.contains(key); }
+  DeviceTensor load(const TensorKey& key) const override { return device_.at(key); }
 
   Path path_;
   TestCase test_;
   /// By tensor.
   std::vector<Tensor> expected_;
-  std::vector<std::string> keys_;
-  /// By key.
-  std::map<std::string, DeviceTensor> device_;
+  std::vector<TensorKey> keys_;
+  std::map<TensorKey, DeviceTensor> device_;
 };
 
 /// Throws a CannotRun unless the index is below the count.

@@ -1,10 +1,10 @@
 // The state of one run of one block, while a dump is compared with it.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "bounds/legal_results.h"
+#include "diff/tensor_key.h"
 #include "ops/op_def.h"
 #include "runtime/liveness.h"
 #include "runtime/observer.h"
@@ -24,7 +24,7 @@ struct BlockRun {
   Place place;
   BlockValues<DeviceValue> values;
   /// These three are by tensor.
-  std::vector<std::string> keys;
+  std::vector<TensorKey> keys;
   std::vector<bool> is_dumped;
   /// Whether the value is at hand for as long as a span may start from it, as no file holds it.
   std::vector<bool> is_kept;

@@ -23,7 +23,7 @@ struct DiffOptions {
   std::shared_ptr<KnownFaults> known_faults;
   /// If set, a wrong tensor is an origin only if this accepts its key: other runs may have cleared
   /// it.
-  std::function<bool(const std::string&)> may_blame;
+  std::function<bool(const TensorKey&)> may_blame;
   /// Called for each origin as it is found. The test may yet turn out not to be VALID.
   std::function<void(const Origin&)> on_origin;
   /// Called after each operator of the entry block.

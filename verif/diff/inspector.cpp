@@ -94,7 +94,7 @@ int Inspector::record(const BlockRun& run, const ProducedTensor& produced) {
     latest->second = position;
   }
   findings_.push_back({
-      .name = is_nested ? run.keys[produced.tensor] : declared.name,
+      .name = is_nested ? run.keys[produced.tensor].path : declared.name,
       .key = run.keys[produced.tensor],
       .type = declared.type,
       .shape = declared.shape,

@@ -14,15 +14,14 @@ namespace assay {
 
 /// A dumped tensor that was made before an origin.
 struct EarlierTensor {
-  std::string key;
+  TensorKey key;
   const TensorDecl* declared;
 };
 
 /// A dumped tensor that is wrong, given the device's own inputs. It is valid only during the call
 /// that is handed it.
 struct Origin {
-  /// As DumpNames::pathOf gives it.
-  std::string key;
+  TensorKey key;
   const Span& span;
   const DeviceTensor& device;
   /// In the order of evaluation. run.load(key) reads one.

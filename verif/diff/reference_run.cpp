@@ -15,19 +15,19 @@ void ReferenceRun::evaluate() {
   is_evaluated_ = true;
 }
 
-std::optional<Metrics> ReferenceRun::distanceOf(const std::string& key) const {
+std::optional<Metrics> ReferenceRun::distanceOf(const TensorKey& key) const {
   const auto found = distances_.find(key);
   return found == distances_.end() ? std::nullopt : std::optional(found->second);
 }
 
 bool ReferenceRun::wants(const LinkedBlock& block, TensorId tensor) const {
   if (block.isConstant(tensor)) return false;
-  return &block != &model_.traverser().linked() || device_.has(names_.pathOf({&block, {}}, tensor));
+  return &block != &model_.traverser().linked() || device_.has(keys_.of({&block, {}}, tensor));
 }
 
 void ReferenceRun::observe(const Place& place, TensorId tensor, Tensor& value) {
   for (const Frame& frame : place.frames) longest_loop_ = std::max(longest_loop_, frame.iteration);
-  const std::string key = names_.pathOf(place, tensor);
+  const TensorKey key = keys_.of(place, tensor);
   if (device_.has(key)) distances_[key] = measure(value, device_.load(key));
 }
 

@@ -3,12 +3,10 @@
 #include <map>
 #include <optional>
 #include <span>
-#include <string>
 
 #include "bounds/metrics.h"
 #include "diff/device_run.h"
 #include "runtime/model.h"
-#include "tools/tensor_dump.h"
 
 namespace assay {
 
@@ -29,7 +27,7 @@ class ReferenceRun : private Observer {
   void evaluate();
 
   /// These need evaluate(). Nothing for a tensor that is on no path of the model.
-  std::optional<Metrics> distanceOf(const std::string& key) const;
+  std::optional<Metrics> distanceOf(const TensorKey& key) const;
   /// The most iterations of any loop.
   int64_t longestLoop() const { return longest_loop_; }
 
@@ -40,9 +38,9 @@ class ReferenceRun : private Observer {
   Model& model_;
   std::span<const Tensor> inputs_;
   const DeviceRun& device_;
-  mutable DumpNames names_;
+  mutable TensorKeys keys_;
   bool is_evaluated_ = false;
-  std::map<std::string, Metrics> distances_;
+  std::map<TensorKey, Metrics> distances_;
   int64_t longest_loop_ = 0;
 };
 

@@ -9,6 +9,7 @@
 
 #include "bounds/basis.h"
 #include "bounds/metrics.h"
+#include "diff/tensor_key.h"
 
 namespace assay {
 
@@ -38,10 +39,9 @@ constexpr int weightOf(TensorState state) {
 /// One tensor in one run of its block. A constant is listed only if it was dumped, and an
 /// undumped tensor of a loop only for the first turn and for turns of which something was dumped.
 struct TensorFinding {
-  /// The graph's name; in a nested block, the key of its dump file, such as "sum.body.3/acc".
+  /// The graph's name; in a nested block, the path of its dump file, such as "sum.body.3/acc".
   std::string name;
-  /// What DumpNames::pathOf gives.
-  std::string key;
+  TensorKey key;
   DType type = DType::Unknown;
   Shape shape;
   std::string block;

@@ -135,7 +135,7 @@ Walker::Values Walker::runBlock(const Place& place, Values inputs) {
 BlockRun Walker::startRun(const Place& place) {
   BlockRun run{place, {*place.block, variables_}};
   for (TensorId id = 0; id < std::ssize(place.block->tensors); ++id) {
-    run.keys.push_back(names_.pathOf(place, id));
+    run.keys.push_back(keys_.of(place, id));
     run.is_dumped.push_back(device_.has(run.keys[id]) || device_.fed(run.keys[id]));
     run.is_kept.push_back(!run.is_dumped[id] && !canRecompute(*place.block, id));
     run.has_dumped_tensors = run.has_dumped_tensors || run.is_dumped[id];
@@ -286,7 +286,7 @@ ProducedTensor Walker::produce(const BlockRun& run, TensorId tensor, NodeId id,
   std::sort(listed.begin(), listed.end());
   listed.erase(std::unique(listed.begin(), listed.end()), listed.end());
   if (run.is_dumped[tensor] && !isOverwrittenLater(run.block(), tensor, id)) {
-    const std::string& key = run.keys[tensor];
+    const TensorKey& key = run.keys[tensor];
     if (device_.has(key)) {
       produced.dumped = device_.load(key);
       produced.dumped->values =

@@ -51,7 +51,7 @@ class Walker {
   std::function<TieChoices()> choose_;
   LegalEvaluator evaluator_;
   Inspector inspector_;
-  DumpNames names_;
+  TensorKeys keys_;
   VariablesOf<DeviceValue> variables_;
   std::optional<TieChoices> choices_;
   size_t ties_met_ = 0;

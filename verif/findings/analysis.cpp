@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "cause/errata_evaluator.h"
 #include "cause/minimal_case.h"
@@ -14,7 +15,6 @@
 #include "io/tensor_file_name.h"
 #include "testcase/mlir_program.h"
 #include "testcase/test_case.h"
-#include "tools/tensor_dump.h"
 
 namespace assay {
 namespace {
@@ -34,7 +34,7 @@ OriginFinding explainedFinding(const Origin& origin, const Explanation& explanat
 }
 
 /// A run lists a constant only if it gives its value.
-TensorFinding unseenConstant(const LinkedBlock& block, TensorId id, const std::string& key) {
+TensorFinding unseenConstant(const LinkedBlock& block, TensorId id, const TensorKey& key) {
   const TensorDecl& declared = block.tensor(id);
   const NodeId producer = block.tensors[id].producer;
   return {.name = declared.name,
@@ -165,23 +165,23 @@ OriginFinding* Analysis::addOrigin(const Origin& origin) {
   seen = {std::move(finding), hashOf(origin.expected().value), hashOf(origin.device.values),
           explanation.bug_key, explanation.bug_description};
   if (options_.reproducers.empty()) return &seen.finding;
-  const Path folder = nextReproducer(is_new ? origin.key : "unwaived-" + origin.key);
+  const Path folder = nextReproducer(is_new ? origin.key.path : "unwaived-" + origin.key.path);
   addReproducer(files_, folder, origin);
   addMinimalCase(origin, explanation, folder / "minimal", files_);
   seen.finding.reproducer = folder.native();
   return &seen.finding;
 }
 
-Path Analysis::nextReproducer(const std::string& key) const {
+Path Analysis::nextReproducer(const std::string& name) const {
   return options_.reproducers /
-         fmt::format("{}-{:.{}}", seen_.size(), sanitizedName(key), kLongestFolderName);
+         fmt::format("{}-{:.{}}", seen_.size(), sanitizedName(name), kLongestFolderName);
 }
 
 OriginFinding* Analysis::addFailure(std::vector<TensorFinding>& tensors, TensorId id,
                                     OriginFinding failure, const Graph& graph,
                                     std::span<const Tensor> inputs) {
   const LinkedBlock& block = model_.traverser().linked();
-  const std::string key = DumpNames().pathOf({&block, {}}, id);
+  const TensorKey key = TensorKeys().of({&block, {}}, id);
   auto tensor = std::ranges::find(tensors, key, &TensorFinding::key);
   if (tensor == tensors.end()) tensor = tensors.insert(tensor, unseenConstant(block, id, key));
   tensor->state = TensorState::Origin;
@@ -199,7 +199,7 @@ OriginFinding* Analysis::addFailure(std::vector<TensorFinding>& tensors, TensorI
   seen.bug = fmt::format("{} {}", seen.finding.cause.name, tensor->op);
   seen.bug_description = "the backend fails on " + tensor->op;
   if (options_.reproducers.empty()) return &seen.finding;
-  seen.finding.reproducer = nextReproducer(is_new ? key : "unwaived-" + key);
+  seen.finding.reproducer = nextReproducer(is_new ? key.path : "unwaived-" + key.path);
   addTestCase(files_, seen.finding.reproducer, graph, inputs);
   addMlirProgram(files_, seen.finding.reproducer, graph, inputs);
   return &seen.finding;
@@ -213,9 +213,7 @@ void Analysis::merge(const std::vector<TensorFinding>& tensors) {
     if (is_observed && tensor.state != TensorState::Undecidable) ++times_observed_[tensor.key];
 
     const auto next = static_cast<int>(findings_.tensors.size());
-    // A variable has one key for all of its writes.
-    const auto [known, is_new] =
-        positions_.try_emplace(fmt::format("{} {}", tensor.node, tensor.key), next);
+    const auto [known, is_new] = positions_.try_emplace({tensor.key, tensor.node}, next);
     merged.push_back(known->second);
     if (is_new) {
       findings_.tensors.push_back(std::move(tensor));

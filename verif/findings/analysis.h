@@ -2,10 +2,10 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <set>
 #include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "cause/explain.h"
@@ -78,7 +78,7 @@ class Analysis {
   DiffOptions withErrata(const Errata& errata) const;
   void noteRepeat(const Origin& origin);
   void addStates(DiffResult& result, int dump);
-  Path nextReproducer(const std::string& key) const;
+  Path nextReproducer(const std::string& name) const;
   void merge(const std::vector<TensorFinding>& tensors);
   void listOrigins();
   void noteUnjudged(const std::vector<TensorFinding>& tensors, int dump);
@@ -89,12 +89,12 @@ class Analysis {
   ErrataCollector collector_;
   OutputFiles files_{"reproducer"};
   Findings findings_;
-  /// These are by the tensors' keys.
-  std::unordered_map<std::string, int> positions_;
-  std::unordered_map<std::string, int> times_observed_;
-  std::unordered_map<std::string, Seen> seen_;
+  /// A variable has one key for all of its writes, so the first is by the node too.
+  std::map<std::pair<TensorKey, int>, int> positions_;
+  std::map<TensorKey, int> times_observed_;
+  std::map<TensorKey, Seen> seen_;
   /// Tensors that a whole run left undecidable, as that run found them.
-  std::unordered_map<std::string, TensorFinding> undecidable_;
+  std::map<TensorKey, TensorFinding> undecidable_;
   std::set<std::pair<Unjudged::Kind, std::string>> unjudged_;
 };
 

@@ -18,14 +18,14 @@ class DumpRun : public DeviceRun {
  public:
   explicit DumpRun(const OpenedDump& opened) : dump_(opened.dump), wrong_(opened.wrong_checksums) {}
 
-  bool has(const std::string& key) const override { return dump_.has(key); }
-  DeviceTensor load(const std::string& key) const override { return dump_.load(key); }
-  std::vector<ElementSource> locate(const std::string& key,
+  bool has(const TensorKey& key) const override { return dump_.has(key.path); }
+  DeviceTensor load(const TensorKey& key) const override { return dump_.load(key.path); }
+  std::vector<ElementSource> locate(const TensorKey& key,
                                     const std::vector<int64_t>& indices) const override {
-    return dump_.locate(key, indices);
+    return dump_.locate(key.path, indices);
   }
-  std::string wrongChecksum(const std::string& key) const override {
-    const auto found = std::ranges::find(wrong_, key, &WrongChecksum::key);
+  std::string wrongChecksum(const TensorKey& key) const override {
+    const auto found = std::ranges::find(wrong_, key.path, &WrongChecksum::key);
     return found == wrong_.end() ? "" : found->description;
   }
 
@@ -68,7 +68,7 @@ class DumpAnalysis {
       findings.advice.push_back("Note: " + test_.graph().version_note + ".");
     findings.advice.insert(findings.advice.end(), advice_.begin(), advice_.end());
     for (TensorFinding& tensor : findings.tensors) {
-      const auto reuse = reused_by_.find(tensor.key);
+      const auto reuse = reused_by_.find(tensor.key.path);
       if (tensor.state != TensorState::Unobserved || reuse == reused_by_.end()) continue;
       tensor.note = fmt::format("its memory was reused by {}", quote(reuse->second));
     }
@@ -105,7 +105,7 @@ class DumpAnalysis {
 
   void noteUnreached(const Dump& dump, const std::vector<TensorFinding>& tensors) {
     std::set<std::string_view> reached;
-    for (const TensorFinding& tensor : tensors) reached.insert(tensor.key);
+    for (const TensorFinding& tensor : tensors) reached.insert(tensor.key.path);
     std::vector<std::string> unreached;
     for (const DumpedTensor& tensor : dump.tensors()) {
       if (!reached.contains(tensor.key)) unreached.push_back(tensor.key);

@@ -14,17 +14,16 @@
 #include "report/wording.h"
 #include "suite/case_rules.h"
 #include "testcase/test_case.h"
-#include "tools/tensor_dump.h"
 
 namespace assay {
 namespace {
 
 /// Some tensors as the only ones that a device gave.
 struct GivenTensors : DeviceRun {
-  bool has(const std::string& key) const override { return values.contains(key); }
-  DeviceTensor load(const std::string& key) const override { return {values.at(key)}; }
+  bool has(const TensorKey& key) const override { return values.contains(key); }
+  DeviceTensor load(const TensorKey& key) const override { return {values.at(key)}; }
 
-  std::map<std::string, Tensor> values;
+  std::map<TensorKey, Tensor> values;
 };
 
 CaseResult blame(const Findings& findings, const OriginFinding& origin) {
@@ -153,7 +152,7 @@ class OutputJudge {
     return values;
   }
 
-  std::string keyOf(TensorId id) { return names_.pathOf({&block(), {}}, id); }
+  TensorKey keyOf(TensorId id) { return keys_.of({&block(), {}}, id); }
 
   /// Gives `diff` these values as all that a device showed. Some may be missing.
   Findings analyse(const OutputValues& values, bool find_causes) {
@@ -240,7 +239,7 @@ class OutputJudge {
 
   const JudgedCase& judged_;
   CaseOutputs outputs_;
-  DumpNames names_;
+  TensorKeys keys_;
 };
 
 }  // namespace

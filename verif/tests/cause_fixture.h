@@ -193,8 +193,8 @@ class SimulatedDevice : public DeviceRun {
     }
   }
 
-  bool has(const std::string& key) const override { return tensors_.contains(key); }
-  DeviceTensor load(const std::string& key) const override { return tensors_.at(key); }
+  bool has(const TensorKey& key) const override { return tensors_.contains(key.path); }
+  DeviceTensor load(const TensorKey& key) const override { return tensors_.at(key.path); }
 
   void forEachOrigin(const std::function<void(const Origin&)>& visit) {
     const DiffOptions options{.model = {.threads = 1}, .on_origin = visit};

@@ -31,7 +31,7 @@ struct Bench {
     const SimulatedRun run = net.run(faults);
     DumpWriter writer(folder / "dump", net.graph, stored);
     for (const TensorDecl& tensor : net.graph.blocks[0].tensors) {
-      if (keys.contains(tensor.name)) writer.add(tensor.name, run.load(tensor.name).values);
+      if (keys.contains(tensor.name)) writer.add(tensor.name, run.valueOf(tensor.name));
     }
     writer.commit();
   }

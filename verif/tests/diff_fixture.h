@@ -50,8 +50,8 @@ struct SimulatedRun : DeviceRun, Observer {
     tensor.states.resize(tensor.values.size(), ElementState::NotDumped);
   }
 
-  bool has(const std::string& key) const override { return tensors.contains(key); }
-  DeviceTensor load(const std::string& key) const override { return tensors.at(key); }
+  bool has(const TensorKey& key) const override { return tensors.contains(key.path); }
+  DeviceTensor load(const TensorKey& key) const override { return tensors.at(key.path); }
   bool wants(const LinkedBlock& block, TensorId id) const override { return !block.isConstant(id); }
   void observe(const Place& place, TensorId id, Tensor& value) override {
     const std::string key = DumpNames().pathOf(place, id);
