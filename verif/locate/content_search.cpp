@@ -42,7 +42,8 @@ class ContentSearch {
     while (placeOneFault()) {
     }
     for (const TensorId output : std::set(block_.outputs.begin(), block_.outputs.end())) {
-      if (pass_.missing.contains(output) && !faulty_.contains(output)) checkOutput(output);
+      const bool is_wrong = faulty_.contains(output) && !pass_.placed[output].candidate.similarity.agrees();
+      if (pass_.missing.contains(output) && !is_wrong) checkOutput(output);
     }
     return located(names);
   }
@@ -164,11 +165,20 @@ class ContentSearch {
       if (strong && (!feeds(candidate.tensor, strong->tensor) ||
                      std::ranges::any_of(candidates, is_like_another)))
         continue;
-      if (tryOut(candidate)) return true;
+      if (tryOut(candidate) || (candidate.isSignificant() && tryAligned(candidate))) return true;
     }
     if (!strong || trials_ >= kMaxTrials) return false;
-    tryOut(*strong);
+    const bool is_nearly_right = strong->similarity.wrong * 8 < strong->similarity.compared;
+    if (is_nearly_right || !tryAligned(*strong)) tryOut(*strong);
     return true;
+  }
+
+  bool tryAligned(const Candidate& candidate) {
+    for (Site& site : candidate.site.region->alignedNear(candidate.site)) {
+      const Candidate aligned{candidate.tensor, std::move(site)};
+      if (!wasTried(aligned) && pass_.holderOf(aligned.site) == kNone && tryOut(aligned)) return true;
+    }
+    return false;
   }
 
   /// The strong ones, and the likeliest of the rest.
@@ -241,17 +251,16 @@ class ContentSearch {
     const double share_after = bestShareAfter(next, trial);
     const auto own = pass_.placed.find(trial.tensor);
 
-    std::pair<PlacementBasis, std::string> evidence{
-        Part, wrongCountOf(trial) + ", and the rest is beyond chance"};
+    std::pair<PlacementBasis, std::string> evidence{Part, "the likeness is beyond chance"};
     if (gained) {
-      evidence = {Consumers, fmt::format("{}, and {} was computed from just these values",
-                                         wrongCountOf(trial), quote(block_.tensor(*gained).name))};
-    } else if (rules_.needs_consumers || block_.tensors[trial.tensor].is_input) {
+      evidence = {Consumers, quote(block_.tensor(*gained).name) + " was computed from just these values"};
+    } else if (rules_.needs_consumers || block_.tensors[trial.tensor].is_input ||
+ pass_.holderOf(trial.site) != kNone) {
       return false;
     } else if (!trial.isStrong()) {
       if (lost || share_after < 0.5 || share_after < 2 * share_before) return false;
       evidence = {Consumers,
-                  wrongCountOf(trial) + ", and the next tensor is found only with these values"};
+                  "the next tensor is found only with these values"};
     } else if (own != pass_.placed.end() && !own->second.is_taken_over) {
       return noteDoubt(trial, "this is like it too, but " + wrongCountOf(trial));
     } else if (std::ranges::any_of(doubts_, [&](const auto& doubt) {
@@ -391,7 +400,7 @@ class ContentSearch {
     }
     if (hasOtherResult(output)) return last_span[output] <= 1;
     const auto is_used_up = [&](const std::unique_ptr<Region>& region) {
-      return pass_.freeIn(*region).empty();
+      return pass_.freeIn(*region, false).empty();
     };
     return last_span[output] == 1 || std::ranges::all_of(regions_, is_used_up);
   }
@@ -428,8 +437,13 @@ class ContentSearch {
           placementOf(candidate, Content,
                       fmt::format("all {} elements are {}", candidate.similarity.compared,
                                   isFloat(type) ? "close" : "right"));
-      if (const auto found = evidence_.find(tensor); found != evidence_.end())
+      const auto found = evidence_.find(tensor);
+      if (found != evidence_.end() && found->second.first == Order) {
         std::tie(placement.basis, placement.evidence) = found->second;
+      } else if (found != evidence_.end() && !candidate.similarity.agrees()) {
+        placement.basis = found->second.first;
+        placement.evidence = wrongCountOf(candidate) + ", and " + found->second.second;
+      }
       if (!placed.copies.empty()) {
         placement.evidence +=
             fmt::format("; so they are in {}",

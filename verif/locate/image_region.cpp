@@ -55,6 +55,21 @@ class ImageRegion : public Region {
     return sites;
   }
 
+  std::vector<Site> alignedNear(const Site& site) const override {
+    std::vector<Site> sites;
+    const int64_t offset = *site.piece.offset;
+    for (const int64_t alignment : {16, 4}) {
+      for (const int64_t shift : {-(offset % alignment), alignment - offset % alignment}) {
+        const bool is_inside = site.extent.front().begin + shift >= 0 && site.extent.back().end + shift <= size();
+        if (offset % alignment == 0 || !is_inside) continue;
+        Site& moved = sites.emplace_back(site);
+        moved.piece.offset = offset + shift;
+        for (ByteRange& range : moved.extent) range = {range.begin + shift, range.end + shift};
+      }
+    }
+    return sites;
+  }
+
   int64_t size() const override { return std::ssize(content_.bytes); }
   Placement describe(const Site& site) const override {
     return {.file = file_.label, .address = site.piece.offset};

@@ -52,14 +52,14 @@ TensorId SearchPass::holderOf(const Site& site) const {
   return kNone;
 }
 
-std::vector<ByteRange> SearchPass::freeIn(const Region& region) const {
+std::vector<ByteRange> SearchPass::freeIn(const Region& region, bool copies_are_free) const {
   std::vector<ByteRange> taken;
   const auto add = [&](const Site& site) {
     if (site.region == &region) taken.insert(taken.end(), site.extent.begin(), site.extent.end());
   };
   for (const auto& [tensor, entry] : placed) {
     add(entry.candidate.site);
-    std::ranges::for_each(entry.copies, add);
+    if (!copies_are_free) std::ranges::for_each(entry.copies, add);
   }
   return stretchesOutside(std::move(taken), {0, region.size()});
 }
@@ -103,9 +103,13 @@ SearchPass Searcher::walk(const FaultyTensors& faulty) {
   replay_.run([&](const Place& place, TensorId id, const std::string& key, Tensor& value) {
     if (place.frames.empty() && Pattern::suits(value)) visit(pass, faulty, id, key, value);
   });
-  // A site that a later tensor has turned out to hold is no longer in doubt.
-  std::erase_if(pass.partial,
-                [&](const Candidate& candidate) { return pass.holderOf(candidate.site) != kNone; });
+  // A site that holds another tensor is not in doubt, unless that is what this one would be had the
+  // device skipped an operator.
+  std::erase_if(pass.partial, [&](const Candidate& candidate) {
+    const TensorId holder = pass.holderOf(candidate.site);
+    const bool is_missing = pass.missing.contains(candidate.tensor) && !pass.placed.contains(candidate.tensor);
+    return holder != kNone && !(is_missing && standsFor(candidate.tensor, holder));
+  });
   return pass;
 }
 
@@ -134,15 +138,24 @@ void Searcher::visit(SearchPass& pass, const FaultyTensors& faulty, TensorId id,
     return;
   }
   if (!is_searched_[id]) return;
-  const auto fault = faulty.find(id);
-  if (fault == faulty.end()) search(pass, id, value);
-  const bool is_found = pass.placed.contains(id);
-  if (is_found) forgetSpanOf(pass, id);
-  const bool is_near =
-      !is_found && pass.depths[id] <= kMaxDepthToGuess && !block_.tensors[id].is_input;
-  if (is_near || block_.tensors[id].is_output) pass.missing[id] = value;
-  if (fault != faulty.end())
-    value = valuesToGoOnWith(value, readTensor(storedAt(fault->second.site, value.type())));
+  const Tensor expected = value;
+  bool closes_span = false;
+  if (const auto fault = faulty.find(id); fault != faulty.end()) {
+    // A fault that was found since may have changed what is right here.
+    const DeviceTensor device = readTensor(storedAt(fault->second.site, value.type()));
+    Candidate& candidate = pass.placed[id].candidate;
+    candidate.similarity = Pattern(value).compare(device);
+    if (candidate.similarity.agrees()) pass.right.insert({id, candidate.site.id()});
+    // If nothing of it is right, the fault may yet show in a tensor before it.
+    closes_span = candidate.isStrong();
+    value = valuesToGoOnWith(value, device);
+  } else {
+    search(pass, id, value);
+    closes_span = pass.placed.contains(id);
+  }
+  if (closes_span) forgetSpanOf(pass, id);
+  const bool is_near = !pass.placed.contains(id) && pass.depths[id] <= kMaxDepthToGuess && !block_.tensors[id].is_input;
+  if (is_near || block_.tensors[id].is_output) pass.missing[id] = expected;
 }
 
 void Searcher::forgetSpanOf(SearchPass& pass, TensorId id) const {
@@ -191,7 +204,8 @@ void Searcher::search(SearchPass& pass, TensorId id, const Tensor& value) {
 
 bool Searcher::takeFrom(SearchPass& pass, TensorId holder, const Candidate& candidate) const {
   SearchPass::Placed& held = pass.placed.at(holder);
-  if (block_.tensors[holder].is_input) return false;
+  // A faulty tensor has its site from the start, even before the walk reaches it.
+  if (block_.tensors[holder].is_input || positions_[holder] > positions_[candidate.tensor]) return false;
   if (!collide(held.candidate.site, candidate.site)) {
     std::erase_if(held.copies, [&](const Site& copy) { return collide(copy, candidate.site); });
     return true;
@@ -247,9 +261,11 @@ std::vector<Candidate> Searcher::guess(const SearchPass& pass, TensorId tensor) 
   for (const std::unique_ptr<Region>& region : regions_) {
     const Site* operand = pass.operandSiteOf(tensor);
     if (operand != nullptr && operand->region != region.get()) operand = nullptr;
-    for (Site& site : region->guess(query, pass.freeIn(*region), operand)) {
-      if (pass.holderOf(site) == kNone)
-        candidates.push_back(candidateAt(std::move(site), tensor, pattern));
+    // What looks like a second copy of a tensor may be this one's stale buffer.
+    for (Site& site : region->guess(query, pass.freeIn(*region, true), operand)) {
+      const TensorId holder = pass.holderOf(site);
+      if (holder != kNone && collide(site, pass.placed.at(holder).candidate.site)) continue;
+      candidates.push_back(candidateAt(std::move(site), tensor, pattern));
     }
   }
   return candidates;

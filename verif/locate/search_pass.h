@@ -55,7 +55,7 @@ struct SearchPass {
   const Site* operandSiteOf(TensorId tensor) const;
   /// The tensor whose site or copy is in the way, or kNone.
   TensorId holderOf(const Site& site) const;
-  std::vector<ByteRange> freeIn(const Region& region) const;
+  std::vector<ByteRange> freeIn(const Region& region, bool copies_are_free) const;
 };
 
 /// Makes passes over one capture. What it has found for a tensor's value, it remembers.
