@@ -137,6 +137,7 @@ void bindRequests(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("only_dumped", &DiffRequest::only_dumped)
       .def_rw("trust_flags", &DiffRequest::trust_flags)
+      .def_rw("save_map", &DiffRequest::save_map)
       .def("add_dump", [](DiffRequest& self, const Path& path) { self.dumps.push_back(path); })
       .def("add_array", addArray, nb::keep_alive<1, 3>())
       .def("set_map", [](DiffRequest& self, const Path& path) { self.dump_options.map = path; })

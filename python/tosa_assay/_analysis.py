@@ -44,6 +44,7 @@ def diff(
     causes: bool = True,
     reproducers: PathLike | None = None,
     map: PathLike | None = None,
+    save_map: PathLike | None = None,
     trust_flags: bool = False,
     **storage: str | int | bool,
 ) -> Findings:
@@ -62,6 +63,7 @@ def diff(
     request.only_dumped = bool(only_dumped)
     request.trust_flags = bool(trust_flags)
     request.set_map(map or "")
+    request.save_map = save_map or ""
     for flag, value in storage.items():
         text = str(value).lower() if isinstance(value, bool) else str(value)
         if not request.set_dump_option(flag, text):

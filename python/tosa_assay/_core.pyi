@@ -98,6 +98,7 @@ class Request:
 class DiffRequest(Request):
     only_dumped: bool
     trust_flags: bool
+    save_map: _Path
     def add_dump(self, path: _Path, /) -> None: ...
     def add_array(self, name: bytes, array: Tensor, may_be_bits: bool, dtype: str, /) -> None:
         """Adds to the last dump, which is then no file."""

@@ -45,6 +45,10 @@ class Findings:
         self.origins = tuple(map(_origin_of, self.report["origins"]))
         self.states: dict[str, str] = {t["name"]: t["state"] for t in self.report["tensors"]}
         """By tensor: clean, origin, inherited, undecidable or unobserved."""
+        self.placements: list[dict[str, Any]] = [
+            placement for dump in self.report["dumps"] for placement in dump["placements"]
+        ]
+        """Where the tensors lie that no file's name gave, each with its evidence."""
 
     def save(
         self,

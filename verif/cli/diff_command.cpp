@@ -80,13 +80,18 @@ int diffCommand(const Arguments& arguments) {
   TerminalStyle style{.colour = outputWantsColour()};
   app.add_option("test", request.test, "A desc.json, its folder, or a graph with --ifm_file")
       ->required();
-  app.add_option("--dump", request.dumps,
-                 "A folder, an archive or a memory image; repeat it for several runs of the device")
+  app.add_option(
+         "--dump", request.dumps,
+         "A folder, an archive, a memory image, a waveform or a log, or - for standard input; "
+         "repeat it for several runs of the device")
       ->required()
       ->allow_extra_args(false);
   addDumpFlags(app, request.dump_options);
   app.add_flag("--trust-flags", request.trust_flags,
                "Judge the dump as it is read, even if other flags would fit its values");
+  app.add_option("--save-map", request.save_map,
+                 "Write a map of the tensors that were found by content")
+      ->type_name(kOutput);
   app.add_flag("--only-dumped", request.only_dumped,
                "The run was cut short on purpose, so the graph's outputs need not be in the dump");
   addJudgingFlags(app, request);

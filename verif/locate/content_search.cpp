@@ -42,7 +42,8 @@ class ContentSearch {
     while (placeOneFault()) {
     }
     for (const TensorId output : std::set(block_.outputs.begin(), block_.outputs.end())) {
-      const bool is_wrong = faulty_.contains(output) && !pass_.placed[output].candidate.similarity.agrees();
+      const bool is_wrong =
+          faulty_.contains(output) && !pass_.placed[output].candidate.similarity.agrees();
       if (pass_.missing.contains(output) && !is_wrong) checkOutput(output);
     }
     return located(names);
@@ -176,7 +177,8 @@ class ContentSearch {
   bool tryAligned(const Candidate& candidate) {
     for (Site& site : candidate.site.region->alignedNear(candidate.site)) {
       const Candidate aligned{candidate.tensor, std::move(site)};
-      if (!wasTried(aligned) && pass_.holderOf(aligned.site) == kNone && tryOut(aligned)) return true;
+      if (!wasTried(aligned) && pass_.holderOf(aligned.site) == kNone && tryOut(aligned))
+        return true;
     }
     return false;
   }
@@ -253,14 +255,14 @@ class ContentSearch {
 
     std::pair<PlacementBasis, std::string> evidence{Part, "the likeness is beyond chance"};
     if (gained) {
-      evidence = {Consumers, quote(block_.tensor(*gained).name) + " was computed from just these values"};
+      evidence = {Consumers,
+                  quote(block_.tensor(*gained).name) + " was computed from just these values"};
     } else if (rules_.needs_consumers || block_.tensors[trial.tensor].is_input ||
- pass_.holderOf(trial.site) != kNone) {
+               pass_.holderOf(trial.site) != kNone) {
       return false;
     } else if (!trial.isStrong()) {
       if (lost || share_after < 0.5 || share_after < 2 * share_before) return false;
-      evidence = {Consumers,
-                  "the next tensor is found only with these values"};
+      evidence = {Consumers, "the next tensor is found only with these values"};
     } else if (own != pass_.placed.end() && !own->second.is_taken_over) {
       return noteDoubt(trial, "this is like it too, but " + wrongCountOf(trial));
     } else if (std::ranges::any_of(doubts_, [&](const auto& doubt) {

@@ -60,7 +60,8 @@ class ImageRegion : public Region {
     const int64_t offset = *site.piece.offset;
     for (const int64_t alignment : {16, 4}) {
       for (const int64_t shift : {-(offset % alignment), alignment - offset % alignment}) {
-        const bool is_inside = site.extent.front().begin + shift >= 0 && site.extent.back().end + shift <= size();
+        const bool is_inside =
+            site.extent.front().begin + shift >= 0 && site.extent.back().end + shift <= size();
         if (offset % alignment == 0 || !is_inside) continue;
         Site& moved = sites.emplace_back(site);
         moved.piece.offset = offset + shift;

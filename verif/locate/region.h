@@ -54,8 +54,8 @@ class Region {
   /// likeliest first. `operand` is the site of a tensor that it is made from, or null.
   virtual std::vector<Site> guess(const Query& query, const std::vector<ByteRange>& free,
                                   const Site* operand) const = 0;
-  /// With its lanes in another order, a tensor is most like itself a few bytes from where it starts.
-  /// These are the aligned sites around such a one, where there is a choice.
+  /// With its lanes in another order, a tensor is most like itself a few bytes from where it
+  /// starts. These are the aligned sites around such a one, where there is a choice.
   virtual std::vector<Site> alignedNear(const Site& /*site*/) const { return {}; }
   /// The end of all extents, which is about the number of places that chance can try.
   virtual int64_t size() const = 0;

@@ -107,7 +107,8 @@ SearchPass Searcher::walk(const FaultyTensors& faulty) {
   // device skipped an operator.
   std::erase_if(pass.partial, [&](const Candidate& candidate) {
     const TensorId holder = pass.holderOf(candidate.site);
-    const bool is_missing = pass.missing.contains(candidate.tensor) && !pass.placed.contains(candidate.tensor);
+    const bool is_missing =
+        pass.missing.contains(candidate.tensor) && !pass.placed.contains(candidate.tensor);
     return holder != kNone && !(is_missing && standsFor(candidate.tensor, holder));
   });
   return pass;
@@ -154,7 +155,8 @@ void Searcher::visit(SearchPass& pass, const FaultyTensors& faulty, TensorId id,
     closes_span = pass.placed.contains(id);
   }
   if (closes_span) forgetSpanOf(pass, id);
-  const bool is_near = !pass.placed.contains(id) && pass.depths[id] <= kMaxDepthToGuess && !block_.tensors[id].is_input;
+  const bool is_near = !pass.placed.contains(id) && pass.depths[id] <= kMaxDepthToGuess &&
+                       !block_.tensors[id].is_input;
   if (is_near || block_.tensors[id].is_output) pass.missing[id] = expected;
 }
 
@@ -205,7 +207,8 @@ void Searcher::search(SearchPass& pass, TensorId id, const Tensor& value) {
 bool Searcher::takeFrom(SearchPass& pass, TensorId holder, const Candidate& candidate) const {
   SearchPass::Placed& held = pass.placed.at(holder);
   // A faulty tensor has its site from the start, even before the walk reaches it.
-  if (block_.tensors[holder].is_input || positions_[holder] > positions_[candidate.tensor]) return false;
+  if (block_.tensors[holder].is_input || positions_[holder] > positions_[candidate.tensor])
+    return false;
   if (!collide(held.candidate.site, candidate.site)) {
     std::erase_if(held.copies, [&](const Site& copy) { return collide(copy, candidate.site); });
     return true;
