@@ -88,7 +88,6 @@ DiffResult Analysis::add(std::span<const Tensor> inputs, const DeviceRun& run, D
   findings_.dumps.push_back(std::move(source));
   DiffOptions judging = diffOptions();
   judging.on_origin = [this](const Origin& origin) {
-    if (options_.diff.on_origin) options_.diff.on_origin(origin);
     noteRepeat(origin);
     addOrigin(origin);
   };
@@ -151,7 +150,11 @@ OriginFinding* Analysis::addOrigin(const Origin& origin) {
   if (!is_new && !is_waived(seen.finding)) return nullptr;
 
   // A later dump takes the place of a waived one if it is not waived itself.
-  const Explanation explanation = options_.find_causes ? explainer_.explain(origin) : Explanation();
+  const std::string checksum = origin.run.wrongChecksum(origin.key);
+  const bool has_values = checksum.empty();
+  Explanation explanation =
+      options_.find_causes && has_values ? explainer_.explain(origin) : Explanation();
+  if (!has_values) explanation.observations = {checksum};
   if (!options_.save_errata.empty()) collector_.add(explanation.errata);
   OriginFinding finding = explainedFinding(origin, explanation);
   finding.suspects = suspectsOf(origin.tensors, origin.finding, model_.traverser());
@@ -164,7 +167,7 @@ OriginFinding* Analysis::addOrigin(const Origin& origin) {
   finding.repeatability = seen.finding.repeatability;
   seen = {std::move(finding), hashOf(origin.expected().value), hashOf(origin.device.values),
           explanation.bug_key, explanation.bug_description};
-  if (options_.reproducers.empty()) return &seen.finding;
+  if (options_.reproducers.empty() || !has_values) return &seen.finding;
   const Path folder = nextReproducer(is_new ? origin.key.path : "unwaived-" + origin.key.path);
   addReproducer(files_, folder, origin);
   addMinimalCase(origin, explanation, folder / "minimal", files_);
@@ -246,6 +249,7 @@ void Analysis::listOrigins() {
 
 Findings Analysis::finish() {
   findings_.only_dumped = options_.only_dumped;
+  findings_.entry_region = model_.graph().entry_region;
   if (findings_.status != GraphStatus::Valid) {
     findings_.tensors.clear();
     findings_.unjudged.clear();

@@ -18,7 +18,6 @@
 namespace assay {
 
 struct AnalysisOptions {
-  /// Its on_origin is called before the origin is looked into.
   DiffOptions diff;
   std::vector<Waiver> waivers;
   LayerNames layers;

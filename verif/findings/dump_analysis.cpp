@@ -63,7 +63,6 @@ class DumpAnalysis {
     if (!request_.save_map.empty() && findings.status == GraphStatus::Valid)
       writeFile(request_.save_map, first_map_);
     findings.test = request_.test.native();
-    findings.entry_region = test_.graph().entry_region;
     if (!test_.graph().version_note.empty())
       findings.advice.push_back("Note: " + test_.graph().version_note + ".");
     findings.advice.insert(findings.advice.end(), advice_.begin(), advice_.end());

@@ -159,7 +159,9 @@ class DumpOpener {
         return fitsFile(item, form.first, form.second, map_.options);
       });
       // One image may by chance be as large as a tensor.
-      const bool may_be_image = (!has_size || unnamed.size() == 1) && regions.size() < kMaxImages;
+      const bool may_be_image =
+          (!has_size || (unnamed.size() == 1 && !item.piece.source->outline().text)) &&
+          regions.size() < kMaxImages;
       std::unique_ptr<Region> image = may_be_image ? regionOfImage(item) : nullptr;
       if (image) {
         regions.push_back(std::move(image));
