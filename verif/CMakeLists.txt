@@ -1,7 +1,7 @@
 # One library a folder, each depending only on those above it.
 assay_add_library(system PUBLIC assay_io)
 assay_add_library(dump PUBLIC assay_tools PRIVATE thirdparty::json thirdparty::xml thirdparty::zip thirdparty::zlib)
-assay_add_library(bounds PUBLIC assay_dump PRIVATE thirdparty::json thirdparty::sleef)
+assay_add_library(bounds PUBLIC assay_dump PRIVATE thirdparty::json)
 assay_add_library(locate PUBLIC assay_dump)
 assay_add_library(diff PUBLIC assay_bounds)
 assay_add_library(cause PUBLIC assay_diff PRIVATE thirdparty::eigen thirdparty::json)

@@ -35,6 +35,16 @@ def test_a_fault_is_blamed_where_it_starts():
     assert findings.origins[0].details["first_wrong"][0]["coordinates"] == [1]
 
 
+def test_a_finding_says_what_its_state_rests_on():
+    x = np.float32([3, 7, 11])
+    graph = graphs.unary("RSQRT", "FP32", x.shape)
+    result = np.nextafter(Model(graph).run([x])[0], np.float32(1))
+    (grounds,) = diff(graph, [x], [result]).grounds.values()
+    # RSQRT may be two units in the last place off, each of 2^-24 to 2^-23 of the value.
+    assert grounds.basis == "bound" and grounds.legal_sqnr is None
+    assert 2**-23 <= grounds.hidden_error <= 2**-22
+
+
 @pytest.mark.parametrize("dump", [B, [B], {"out": [10, 20, 30]}, CHAIN.run([A, B], keep=True)])
 def test_a_dump_has_many_forms(dump):
     assert diff(graphs.chain(), [A, B], dump)

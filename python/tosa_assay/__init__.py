@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from tosa_assay._arrays import TensorInfo
     from tosa_assay._core import CannotRun
     from tosa_assay._diagnostics import Diagnostic, Status
-    from tosa_assay._findings import Findings, Origin
+    from tosa_assay._findings import Findings, Grounds, Origin
     from tosa_assay._model import InvalidGraph, Model, Operator, Result
     from tosa_assay._proof import Proof
     from tosa_assay._types import block_scaled
@@ -20,6 +20,7 @@ __all__ = [
     "CannotRun",
     "Diagnostic",
     "Findings",
+    "Grounds",
     "InvalidGraph",
     "Model",
     "Operator",
@@ -45,7 +46,7 @@ if not TYPE_CHECKING:
         "TensorInfo": "_arrays",
         **dict.fromkeys(["Diagnostic", "Status"], "_diagnostics"),
         **dict.fromkeys(["InvalidGraph", "Model", "Operator", "Result"], "_model"),
-        **dict.fromkeys(["Findings", "Origin"], "_findings"),
+        **dict.fromkeys(["Findings", "Grounds", "Origin"], "_findings"),
         **dict.fromkeys(["assert_matches", "compare", "diff"], "_analysis"),
     }
 

@@ -1,6 +1,7 @@
 """What `diff` and `compare` have found."""
 
 import json
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -27,6 +28,19 @@ class Origin:
     """Its whole entry in the JSON report."""
 
 
+@dataclass(frozen=True)
+class Grounds:
+    """What the state of a dumped tensor rests on."""
+
+    basis: str
+    """One of "exact", "bound", "trials" and "limit"."""
+    legal_sqnr: tuple[float, float] | None
+    """The decibels of the furthest and of the nearest trial, if trials were made."""
+    device_sqnr: float | None
+    hidden_error: float | None
+    """The largest error that would not have been blamed, as a share of the values."""
+
+
 class Findings:
     """True if the device matches. It prints as `tosa_assay diff` does."""
 
@@ -45,6 +59,10 @@ class Findings:
         self.origins = tuple(map(_origin_of, self.report["origins"]))
         self.states: dict[str, str] = {t["name"]: t["state"] for t in self.report["tensors"]}
         """By tensor: clean, origin, inherited, undecidable or unobserved."""
+        self.grounds = {
+            t["name"]: _grounds_of(t["grounds"]) for t in self.report["tensors"] if "grounds" in t
+        }
+        """By dumped tensor."""
         self.placements: list[dict[str, Any]] = [
             placement for dump in self.report["dumps"] for placement in dump["placements"]
         ]
@@ -83,6 +101,20 @@ class Findings:
 
     def _repr_html_(self) -> str:
         return _html.framed(self._render("html"))
+
+
+def _grounds_of(entry: dict[str, Any]) -> Grounds:
+    def figure(key: str) -> float | None:
+        # JSON has null for an infinity.
+        return math.inf if entry.get(key, 0) is None else entry.get(key)
+
+    band = entry.get("legal_sqnr_db")
+    return Grounds(
+        basis=entry["basis"],
+        legal_sqnr=None if band is None else (band[0], band[1]),
+        device_sqnr=figure("device_sqnr_db"),
+        hidden_error=figure("hidden_error"),
+    )
 
 
 def _origin_of(entry: dict[str, Any]) -> Origin:

@@ -4,20 +4,13 @@
 #include <cmath>
 #include <limits>
 
+#include "core/real_math.h"
+
 namespace assay {
 namespace {
 
 using Kind = Accuracy::Kind;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-/// base^exponent by squaring, which unlike the host's pow gives the same bits everywhere.
-double power(double base, int64_t exponent) {
-  double result = 1;
-  for (; exponent > 0; exponent /= 2, base *= base) {
-    if (exponent % 2 == 1) result *= base;
-  }
-  return result;
-}
 
 }  // namespace
 
@@ -32,11 +25,11 @@ AccuracyRule::AccuracyRule(const Accuracy& accuracy, DType type)
   if (!isFloat(type)) return;
   format_ = formatOf(type);
   epsilon_ = std::ldexp(1.0, -format_.fraction_bits);
-  // The specification's divisors are 1 and 2, and a square root is the same on every host.
+  // The specification's divisors are 1 and 2.
   const double divisor = accuracy.normal_divisor;
   abs_error_unit_ =
-      divisor == 2 ? std::sqrt(epsilon_) : std::exp2(-format_.fraction_bits / divisor);
-  product_error_ = power(1 + epsilon_ / 2, accuracy.n) - 1;
+      divisor == 1 ? epsilon_ : divisor == 2 ? std::sqrt(epsilon_) : power(2, -format_.fraction_bits / divisor);
+  product_error_ = accuracy.n == 0 ? 0 : power(1 + epsilon_ / 2, static_cast<double>(accuracy.n)) - 1;
 }
 
 bool AccuracyRule::allowed(double reference, double bound, Interval& interval) const {

@@ -1,7 +1,6 @@
 #include "bounds/decision.h"
 
 #include <fmt/format.h>
-#include <sleef.h>
 
 #include <algorithm>
 #include <cmath>
@@ -9,6 +8,8 @@
 #include "bounds/judgement.h"
 #include "bounds/metrics.h"
 #include "bounds/trial_comparison.h"
+#include "core/elements.h"
+#include "core/real_math.h"
 
 namespace assay {
 namespace {
@@ -56,7 +57,7 @@ Decision byLimit(const Tolerance& limit, const Envelope& model, const DeviceTens
 
   // A small angle is about the size of the error over that of the signal.
   const double by_cosine = limit.cosine ? std::sqrt(1 - *limit.cosine * *limit.cosine) : HUGE_VAL;
-  const double by_sqnr = limit.sqnr ? Sleef_exp10_u10(-*limit.sqnr / 20) : HUGE_VAL;
+  const double by_sqnr = limit.sqnr ? power(10, -*limit.sqnr / 20) : HUGE_VAL;
   decision.grounds.hidden_error =
       std::min({decision.grounds.hidden_error.value_or(HUGE_VAL), by_cosine, by_sqnr});
   if (decision.legality == Legality::Illegal || model.unconstrained) return decision;
@@ -111,10 +112,31 @@ Decision byRules(const LegalResults& legal, const DeviceTensor& device, const Te
   return by_trials;
 }
 
+/// Says so if a legal tensor differs from the model's in elements that the rules leave free. If a
+/// fault may have freed them, they could hide a second one.
+void noteFreeElements(const LegalResults& legal, const DeviceTensor& device, bool follows_fault,
+                      Decision& decision) {
+  if (!legal.envelope.unconstrained || !legal.history.frees_by_rule) return;
+  const Envelope& envelope = legal.envelope;
+  const auto count = std::ranges::count_if(wrongElements({envelope.value}, device), [&](int64_t i) {
+    return allowsAnything(envelope, i);
+  });
+  if (count == 0) return;
+  decision.note = fmt::format("an overflow or a NaN lifts the accuracy rule from {} of {} elements",
+                              count, device.values.size());
+  decision.grounds.hidden_error = HUGE_VAL;
+  if (follows_fault) decision.legality = Legality::Undecidable;
+}
+
 }  // namespace
 
 Decision decide(const LegalResults& legal, const DeviceTensor& device,
                 const DecisionOptions& options) {
+  const bool has_one_value = legal.envelope.isExact() && !legal.samples && !legal.rests_on_trials;
+  if (has_one_value && !options.reference && device.states.empty() &&
+      identical(legal.envelope.value, device.values)) {
+    return {.grounds = {.hidden_error = 0}};
+  }
   const Envelope model{
       .value = options.reference ? options.reference : legal.envelope.value,
       .unconstrained = legal.reason.empty() ? Tensor() : legal.envelope.unconstrained};
@@ -132,6 +154,8 @@ Decision decide(const LegalResults& legal, const DeviceTensor& device,
     decision.legality = Legality::Legal;
     decision.note.clear();
     if (isFloat(model.value.type())) decision.grounds = {Basis::Exact, decision.grounds.band, 0.0};
+  } else if (decision.legality == Legality::Legal && options.limit == nullptr) {
+    noteFreeElements(legal, device, options.follows_fault, decision);
   }
   return decision;
 }

@@ -15,7 +15,7 @@ enum class Legality : uint8_t { Legal, Undecidable, Illegal };
 struct Decision {
   Legality legality = Legality::Legal;
   Grounds grounds;
-  /// Why it is undecidable.
+  /// Why it is undecidable, or what the specification leaves free of a legal one.
   std::string note;
   /// For an illegal tensor: an envelope that some of its elements are outside of.
   Envelope expected;
@@ -28,6 +28,8 @@ struct DecisionOptions {
   const Tolerance* limit = nullptr;
   /// Another reference's value, to hold the device to in place of the model's.
   Tensor reference;
+  /// Whether a fault before it may have changed its operands.
+  bool follows_fault = false;
 };
 
 Decision decide(const LegalResults& legal, const DeviceTensor& device,

@@ -8,12 +8,6 @@
 namespace assay {
 namespace {
 
-bool allowsAnything(const Envelope& expected, int64_t index) {
-  if (expected.parts.empty()) return expected.isUnconstrained(index);
-  return std::ranges::any_of(expected.parts,
-                             [&](const Envelope& part) { return part.isUnconstrained(index); });
-}
-
 /// Calls `found` with the index of each wrong element, until it returns false. `accepts` is given
 /// an index, the model's value and the device's.
 template <class T, class Accepts, class Found>
@@ -57,6 +51,12 @@ void forEachWrong(const Envelope& expected, const DeviceTensor& device, Found fo
 }
 
 }  // namespace
+
+bool allowsAnything(const Envelope& expected, int64_t index) {
+  if (expected.parts.empty()) return expected.isUnconstrained(index);
+  return std::ranges::any_of(expected.parts,
+                             [&](const Envelope& part) { return part.isUnconstrained(index); });
+}
 
 Judgement judge(const Envelope& expected, const DeviceTensor& device) {
   Judgement judgement{.dumped = device.values.size()};

@@ -21,6 +21,9 @@ struct Judgement {
   int64_t unknown = 0;
 };
 
+/// Unlike the hull, this heeds the envelope's parts.
+bool allowsAnything(const Envelope& expected, int64_t index);
+
 /// An element that equals the envelope's value is always legal.
 Judgement judge(const Envelope& expected, const DeviceTensor& device);
 /// The row-major indices of the wrong elements, ascending, and no more than `limit` of them.

@@ -73,13 +73,15 @@ void dropIntervals(LegalResults& legal) {
 void measureWidth(const LegalNode& node, bool follows_rounding, LegalResults& result) {
   const DType type = result.envelope.value.type();
   const Node& original = node.declared.node;
-  const bool widens = isFloat(type) ? rounds(original, type) : defOf(original).sumsProducts();
+  const bool widens = isFloat(type) && rounds(original, type);
   // A scale may be a step off, which is as much as the scale.
   if (widens && type != DType::Fp8UE8M0) {
     const bool is_worst_case = follows_rounding || result.history.sums > 0;
     result.history.is_wide =
         relativeWidth(result.envelope) > (is_worst_case ? kMaxWorstCase : kMaxRoundingError);
   }
+  // A worst case that is small beside the values may still cover all that lies between them.
+  if (!isFloat(type) && result.history.sums > 0) result.history.is_wide = true;
   if (result.envelope.unconstrained && !result.history.frees_by_rule && result.reason.empty()) {
     result.history.is_wide = true;
   }
@@ -184,7 +186,7 @@ void LegalEvaluator::sample(const LegalNode& node, std::vector<LegalResults> ope
   for (size_t k = 0; k < results.size(); ++k) {
     LegalResults& result = results[k];
     result.samples = std::move(samples[k]);
-    if (result.samples || !result.reason.empty()) continue;
+    if (result.samples || !result.reason.empty() || result.history.proves()) continue;
     result = {.envelope = {values[k]}, .rests_on_trials = true};
   }
 }

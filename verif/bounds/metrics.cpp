@@ -1,13 +1,13 @@
 #include "bounds/metrics.h"
 
-#include <sleef.h>
-
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "bounds/accuracy_rule.h"
 #include "bounds/chunks.h"
 #include "core/elements.h"
+#include "core/real_math.h"
 #include "core/rule.h"
 
 namespace assay {
@@ -27,7 +27,7 @@ void finish(const Sums& sums, Metrics& metrics) {
   if (sums.is_spoilt || sums.noise == 0) return;
   const double norms = std::sqrt(sums.signal) * std::sqrt(sums.device);
   metrics.cosine = norms > 0 ? std::clamp(sums.product / norms, -1.0, 1.0) : 0;
-  metrics.sqnr = 10 * Sleef_log10_u10(sums.signal / sums.noise);
+  metrics.sqnr = decibels(sums.signal, sums.noise) / 2;
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ double errorAt(const Tensor& expected, const Tensor& actual, int64_t index) {
   return static_cast<double>(WideInteger{integerAt(actual, index)} - integerAt(expected, index));
 }
 
-double decibels(double signal, double noise) { return 20 * Sleef_log10_u10(signal / noise); }
+double decibels(double signal, double noise) { return 20 * kLog.precise(signal / noise) / std::numbers::ln10; }
 
 Metrics measure(const Tensor& expected, const DeviceTensor& device) {
   if (device.states.empty() && identical(expected, device.values)) {

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 
 #include "bounds/chunks.h"
@@ -74,6 +76,36 @@ DeviceDeviation deviationOf(const Samples& samples, const Tensor& model, const T
   return deviation;
 }
 
+/// The elements to skip so that only those remain that are far smaller than the rest, as attention
+/// scores are beside their mask. Empty if the magnitudes have no such gap.
+std::vector<uint8_t> allButTheSmall(const Tensor& precise, std::span<const uint8_t> skipped) {
+  constexpr int kMinGap = 6;
+  constexpr int64_t kMinCount = 16;
+  constexpr int kExponents = 2048;
+  if (!isFloat(precise.type())) return {};
+  const auto values = viewReals(precise);
+  // Zeros count as large: a legal device may have what the large ones err by in place of one.
+  const auto exponent_of = [&](size_t i) {
+    const bool counts = std::isnormal(values[i]) && (skipped.empty() || !skipped[i]);
+    return counts ? static_cast<int>(std::bit_cast<uint64_t>(std::abs(values[i])) >> 52) : 0;
+  };
+  std::array<int64_t, kExponents> counts{};
+  for (size_t i = 0; i < values.size(); ++i) ++counts[exponent_of(i)];
+
+  int64_t below = 0;
+  int last = 0;
+  int split = 0;
+  for (int exponent = 1; exponent < kExponents; ++exponent) {
+    if (counts[exponent] == 0) continue;
+    if (exponent - last > kMinGap && below >= kMinCount) split = exponent;
+    below += counts[exponent];
+    last = exponent;
+  }
+  std::vector<uint8_t> others(split > 0 ? values.size() : 0);
+  for (size_t i = 0; i < others.size(); ++i) others[i] = exponent_of(i) == 0 || exponent_of(i) >= split;
+  return others;
+}
+
 Decision compareWithSpread(const Samples& samples, const Tensor& model, const DeviceTensor& device,
                            std::span<const uint8_t> skipped, const Tensor& reference) {
   const Spread spread = measureSpread(samples, model, skipped);
@@ -122,9 +154,20 @@ Decision compareWithSpread(const Samples& samples, const Tensor& model, const De
 
 Decision compareWithTrials(const Samples& samples, const Tensor& model, const DeviceTensor& device,
                            std::span<const uint8_t> skipped, const Tensor& reference) {
-  const bool has_margin = !isFloat(model.type()) && samples.margin.value;
-  return (has_margin ? compareWithMargin : compareWithSpread)(samples, model, device, skipped,
-                                                              reference);
+  if (!isFloat(model.type()) && samples.margin.value) {
+    return compareWithMargin(samples, model, device, skipped, reference);
+  }
+  Decision whole = compareWithSpread(samples, model, device, skipped, reference);
+  if (whole.legality == Legality::Illegal) return whole;
+  // The rounding of the large elements would hide any fault in the small ones. Those may also be
+  // mere noise, so only a blame counts.
+  const std::vector<uint8_t> large = allButTheSmall(samples.precise, skipped);
+  if (large.empty()) return whole;
+  Decision small = compareWithSpread(samples, model, device, large, reference);
+  if (small.legality != Legality::Illegal) return whole;
+  small.expected.unconstrained = Tensor::zeros(DType::Bool, model.shape());
+  std::ranges::copy(large, small.expected.unconstrained.mutableData<uint8_t>());
+  return wrongElements(small.expected, device, 1).empty() ? whole : small;
 }
 
 void blameWhole(const Tensor& model, const DeviceTensor& device, double tolerance,

@@ -33,8 +33,8 @@ void addJudgingFlags(CLI::App& app, AnalysisRequest& request) {
       ->delimiter(',')
       ->allow_extra_args(false);
   app.add_option("--allow", request.limits,
-                 "Limits in place of the specification's, such as abs=1e-3,rel=0.01 or ulp=4@MUL; "
-                 "after @ an operator or a tensor")
+                 "Limits in place of the specification's, such as abs=1e-3,rel=0.01, sqnr=40, "
+                 "cosine=0.999 or ulp=4@MUL; after @ an operator or a tensor")
       ->allow_extra_args(false);
   app.add_option("--waivers", request.waivers, "A JSON file of origins that do not fail the run");
   app.add_option(

@@ -28,11 +28,11 @@ DiffResult diffRun(Model& model, std::span<const Tensor> inputs, const DeviceRun
     silent.on_progress = {};
     Walker walker(model, run, silent, reference, [&] { return choices; });
     std::vector<TensorFinding> tensors = walker.walk(inputs);
-    return TrialWalk{std::move(tensors), walker.tiesMet()};
+    return DryRun{std::move(tensors), walker.tiesMet()};
   };
   try {
     if (model.status() != GraphStatus::Valid || needsWholeEvaluation(model.traverser())) {
-      reference.evaluate();
+      reference.evaluate(options.model.max_memory);
     }
     Walker walker(model, run, options, reference, [&] { return chooseAtTies(try_choices); });
     return {.tensors = walker.walk(inputs)};

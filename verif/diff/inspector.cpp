@@ -120,9 +120,10 @@ void Inspector::compare(BlockRun& run, const ProducedTensor& produced) {
   const bool equals_reference = finding.accumulated && finding.accumulated->different == 0;
 
   const bool has_other_reference = produced.expected && !identical(produced.expected, model);
+  const Tolerance* limit = limits_.find(run, produced.tensor);
   Decision decision = decide(value.legal, dumped,
-                             {.limit = limits_.find(run, produced.tensor),
-                              .reference = has_other_reference ? produced.expected : Tensor()});
+                             {.limit = limit,
+                              .reference = has_other_reference ? produced.expected : Tensor(), .follows_fault = value.follows_fault});
   finding.grounds = decision.grounds;
   finding.note = decision.note;
   finding.state =
@@ -144,6 +145,7 @@ void Inspector::compare(BlockRun& run, const ProducedTensor& produced) {
   if (dumped.states.empty()) {
     value.legal = {{dumped.values}};
   } else {
+    if (limit != nullptr) evaluator_.allow(*limit, value.legal);
     fillGaps(value.legal, dumped, finding);
   }
   has_diverged_ = has_diverged_ || !identical(model, value.legal.envelope.value);
@@ -153,7 +155,7 @@ void Inspector::compare(BlockRun& run, const ProducedTensor& produced) {
 std::optional<Metrics> Inspector::accumulatedOf(const BlockRun& run, const ProducedTensor& produced,
                                                 const Metrics& local) {
   if (!has_diverged_ || run.block().isConstant(produced.tensor)) return local;
-  reference_.evaluate();
+  reference_.evaluate(evaluator_.intervals().kernels().buffers().room());
   return reference_.distanceOf(run.keys[produced.tensor]);
 }
 

@@ -7,7 +7,7 @@
 
 namespace assay {
 
-TieChoices chooseAtTies(const std::function<TrialWalk(const TieChoices&)>& walk) {
+TieChoices chooseAtTies(const std::function<DryRun(const TieChoices&)>& walk) {
   constexpr int kMaxWalks = 16;
   using Faults = std::pair<int64_t, int64_t>;
   std::optional<Faults> fewest;
@@ -16,7 +16,7 @@ TieChoices chooseAtTies(const std::function<TrialWalk(const TieChoices&)>& walk)
   for (int walks = 0; walks < kMaxWalks && !pending.empty(); ++walks) {
     const TieChoices choices{std::move(pending.front())};
     pending.pop_front();
-    const TrialWalk result = walk(choices);
+    const DryRun result = walk(choices);
     const Faults faults{
         std::ranges::count(result.tensors, TensorState::Origin, &TensorFinding::state),
         std::ranges::count(result.tensors, TensorState::Undecidable, &TensorFinding::state)};

@@ -16,12 +16,12 @@ struct TieChoices {
   bool is_guess = false;
 };
 
-struct TrialWalk {
+struct DryRun {
   std::vector<TensorFinding> tensors;
   size_t ties_met = 0;
 };
 
 /// Tries a few ways through the graph, and gives the one under which the dump is least wrong.
-TieChoices chooseAtTies(const std::function<TrialWalk(const TieChoices&)>& walk);
+TieChoices chooseAtTies(const std::function<DryRun(const TieChoices&)>& walk);
 
 }  // namespace assay

@@ -4,12 +4,15 @@
 
 namespace assay {
 
-void ReferenceRun::evaluate() {
+void ReferenceRun::evaluate(int64_t max_memory) {
   if (is_evaluated_) return;
-  const auto remove_observer = [](Model* model) { model->setObserver(nullptr); };
-  const std::unique_ptr<Model, decltype(remove_observer)> guard(&model_, remove_observer);
-  if (model_.status() == GraphStatus::Valid) model_.setObserver(this);
-  Evaluation result = model_.evaluate(inputs_);
+  // A model of its own gives its memory back at the end.
+  Options options = model_.options();
+  options.max_memory = max_memory;
+  Model model = model_.withOptions(options);
+  entry_block_ = &model.traverser().linked();
+  if (model.status() == GraphStatus::Valid) model.setObserver(this);
+  Evaluation result = model.evaluate(inputs_);
   if (result.status != GraphStatus::Valid)
     throw InvalidTest{result.status, std::move(result.diagnostics)};
   is_evaluated_ = true;
@@ -22,7 +25,7 @@ std::optional<Metrics> ReferenceRun::distanceOf(const TensorKey& key) const {
 
 bool ReferenceRun::wants(const LinkedBlock& block, TensorId tensor) const {
   if (block.isConstant(tensor)) return false;
-  return &block != &model_.traverser().linked() || device_.has(keys_.of({&block, {}}, tensor));
+  return &block != entry_block_ || device_.has(keys_.of({&block, {}}, tensor));
 }
 
 void ReferenceRun::observe(const Place& place, TensorId tensor, Tensor& value) {

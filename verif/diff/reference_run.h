@@ -20,11 +20,11 @@ struct InvalidTest {
 /// only once the device's values have left the model's.
 class ReferenceRun : private Observer {
  public:
-  ReferenceRun(Model& model, std::span<const Tensor> inputs, const DeviceRun& device)
+  ReferenceRun(const Model& model, std::span<const Tensor> inputs, const DeviceRun& device)
       : model_(model), inputs_(inputs), device_(device) {}
 
-  /// Runs the model unless that is done. Throws InvalidTest.
-  void evaluate();
+  /// Runs the model within that much memory, unless that is done. Throws InvalidTest.
+  void evaluate(int64_t max_memory);
 
   /// These need evaluate(). Nothing for a tensor that is on no path of the model.
   std::optional<Metrics> distanceOf(const TensorKey& key) const;
@@ -35,10 +35,11 @@ class ReferenceRun : private Observer {
   bool wants(const LinkedBlock& block, TensorId tensor) const override;
   void observe(const Place& place, TensorId tensor, Tensor& value) override;
 
-  Model& model_;
+  const Model& model_;
   std::span<const Tensor> inputs_;
   const DeviceRun& device_;
   mutable TensorKeys keys_;
+  const LinkedBlock* entry_block_ = nullptr;
   bool is_evaluated_ = false;
   std::map<TensorKey, Metrics> distances_;
   int64_t longest_loop_ = 0;

@@ -186,16 +186,17 @@ Walker::Values Walker::runOperator(const BlockRun& run, NodeId id, Demand demand
     legal.push_back(std::move(operand.legal));
   }
 
+  NodeEvaluator& kernels = evaluator_.intervals().kernels();
   // Until the device has left the model's values, this walk is the model's run too.
-  if (inspector_.hasDiverged()) reference_.evaluate();
-  const NodeResult own = evaluator_.intervals().kernels().evaluate(block, id, inputs);
+  if (inspector_.hasDiverged()) reference_.evaluate(kernels.buffers().room());
+  const NodeResult own = kernels.evaluate(block, id, inputs);
   const std::vector<TensorDecl> declared = declaredOutputs(block, id);
   const std::shared_ptr<KnownFaults>& faults = options_.known_faults;
   const bool is_altered = faults && faults->alters(block, id);
 
   if (own.status != GraphStatus::Valid) {
     // The model goes on after a failure, and so finds them all.
-    reference_.evaluate();
+    reference_.evaluate(kernels.buffers().room());
     if (!inspector_.hasDiverged())
       throw std::logic_error("a node failed alone, but not in its graph");
     const Diagnostic& failure = own.diagnostics.front();

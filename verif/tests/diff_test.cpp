@@ -305,11 +305,20 @@ TEST_CASE("X is a fault even where an overflow allows any value") {
 
 TEST_CASE("an error that only the worst case of one sum excuses is undecidable, not clean") {
   const Network net = denseLayer(Fp32, 0);
-  const auto states = [&](double error) {
-    return statesOf(net.analyse({net.run({{"y", offBy(error, 0)}}).keepOnly({"y"})}));
+  double bound = 0;
+  for (int64_t k = 0; k < kLength; ++k) {
+    bound += std::abs(realAt(net.inputs[0], k) * realAt(net.inputs[1], k * kLength));
+  }
+  bound *= 2 * kLength * 0x1p-24;
+  const auto states = [&](double share) {
+    const auto errs = [&](Tensor& product) {
+      for (int64_t i = 0; i < product.size(); ++i) offBy(share * bound, i)(product);
+    };
+    return statesOf(net.analyse({net.run({{"product", errs}}).keepOnly({"y"})}));
   };
-  CHECK(states(1e-6).empty());
-  CHECK(states(1e-4) == "y:origin");
+  CHECK(states(0.05).empty());
+  CHECK(states(0.35) == "y:undecidable");
+  CHECK(states(3) == "y:origin");
 }
 
 }  // namespace

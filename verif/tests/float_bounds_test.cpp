@@ -134,6 +134,15 @@ TEST_CASE("an element's state does not depend on whether the others equal the mo
   CHECK(stateOfOutput(sum, {{"y", offBy(0.1, 1)}}) == "origin");
 }
 
+TEST_CASE("elements that a fault has freed of the rule are undecidable") {
+  BlockBuilder main;
+  main.add(Op::Abs, {main.input(Fp16, {2})}, Fp16, {2}, {}, "a");
+  main.output(main.add(Op::ReduceSum, {"a"}, Fp16, {1}, {}, "y"));
+  const Network net{main.graph(), {reals(Fp16, {2}, {1, 2})}};
+  const SimulatedRun run = net.run({{"a", times(30000)}, {"y", becomes(filled(Fp16, {1}, 0))}});
+  CHECK(statesOf(net.analyse({run})) == "a:origin y:undecidable");
+}
+
 TEST_CASE("limits on the SQNR and the cosine hold for a tensor as a whole") {
   const Network net = oneOperator(Op::Exp, {randomReals(Fp32, {64}, 1)}, Fp32, {64});
   const auto state = [&](const Fault& fault, const char* limit) {

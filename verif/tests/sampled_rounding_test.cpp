@@ -2,6 +2,8 @@
 #include <numeric>
 
 #include "float_graphs.h"
+#include "report/json_report.h"
+#include "report/terminal.h"
 
 namespace assay::test {
 namespace {
@@ -105,6 +107,10 @@ TEST_CASE("a finding gives the legal band, what could have hidden, and what to d
   CHECK(stateOfOutput(net, {{"y", times(1 + 0.5 * hidden)}}) == "clean");
   CHECK(stateOfOutput(net, {{"y", times(1 + 0.85 * hidden)}}) == "undecidable");
 
+  CHECK(contains(terminalReport(wrong), "dB here, and this one has 40.0 dB"));
+  CHECK(contains(terminalReport(right), "could have hidden in \"y\""));
+  CHECK(contains(jsonReport(right), "legal_sqnr_db"));
+
   const Findings whole = net.analyse({net.run({{"product1", times(1 + 0x1p-22)}})});
   CHECK(tensorNamed(whole, "product1").grounds.basis == Basis::Bound);
   CHECK(tensorNamed(whole, "layer1").grounds.basis == Basis::Exact);
@@ -135,6 +141,16 @@ TEST_CASE("the trials count against the limit on memory") {
   // The model itself needs 64 KiB.
   CHECK(contains(refusal(512 << 10), "--max_memory"));
   CHECK(refusal(16 << 20) == "no refusal");
+}
+
+TEST_CASE("the rounding of a large mask hides no fault in the values beside it") {
+  const Shape shape{1, kRows, kWidth};
+  const Network net = layersThen(Fp32, [&](BlockBuilder& main, const std::string& last) {
+    const std::string mask = main.constant(reals(Fp32, {1, kRows, 1}, {0, -1e9, 0, -1e9}));
+    main.add(Op::Add, {last, mask}, Fp32, shape, {}, "y");
+  });
+  CHECK(stateOfOutput(net, {{"layer3", times(1 + 1e-6)}}) == "clean");
+  CHECK(stateOfOutput(net, {{"layer3", times(1.01)}}) == "origin");
 }
 
 Network longSum(int64_t terms) {
