@@ -11,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 TOSA_TOOLS = "tosa-tools==2026.11.0"
 ONNX_RUNTIME = "onnxruntime==1.32.0"
+IREE = [TOSA_TOOLS, "iree-base-compiler==3.14.0", "iree-base-runtime==3.14.0"]
 PYTEST = "pytest==9.2.0"
 COCOTB = "cocotb==2.1.0"
 NANOBIND = "nanobind==3.1.0"

@@ -27,9 +27,11 @@ AccuracyRule::AccuracyRule(const Accuracy& accuracy, DType type)
   epsilon_ = std::ldexp(1.0, -format_.fraction_bits);
   // The specification's divisors are 1 and 2.
   const double divisor = accuracy.normal_divisor;
-  abs_error_unit_ =
-      divisor == 1 ? epsilon_ : divisor == 2 ? std::sqrt(epsilon_) : power(2, -format_.fraction_bits / divisor);
-  product_error_ = accuracy.n == 0 ? 0 : power(1 + epsilon_ / 2, static_cast<double>(accuracy.n)) - 1;
+  abs_error_unit_ = divisor == 1   ? epsilon_
+                    : divisor == 2 ? std::sqrt(epsilon_)
+                                   : power(2, -format_.fraction_bits / divisor);
+  product_error_ =
+      accuracy.n == 0 ? 0 : power(1 + epsilon_ / 2, static_cast<double>(accuracy.n)) - 1;
 }
 
 bool AccuracyRule::allowed(double reference, double bound, Interval& interval) const {

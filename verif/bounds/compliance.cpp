@@ -91,7 +91,8 @@ Compliance checkProducts(const Accuracy& accuracy, const Tensor& result, const R
     // No partial product is below reference / largest, and none is rounded by over half of itself.
     const double magnitude = std::abs(reference);
     const double each_rounding = std::min(0.5, half_subnormal * largest / magnitude);
-    const double error = magnitude * (power(1 + each_rounding, static_cast<double>(accuracy.n)) - 1);
+    const double error =
+        magnitude * (power(1 + each_rounding, static_cast<double>(accuracy.n)) - 1);
     legal = {std::min(legal.lower, magnitude - error), std::max(legal.upper, magnitude + error)};
     const double value = reference < 0 ? -reals.result[i] : reals.result[i];
     const bool may_overflow = largest * growth > format.normal_max;

@@ -118,9 +118,8 @@ void noteFreeElements(const LegalResults& legal, const DeviceTensor& device, boo
                       Decision& decision) {
   if (!legal.envelope.unconstrained || !legal.history.frees_by_rule) return;
   const Envelope& envelope = legal.envelope;
-  const auto count = std::ranges::count_if(wrongElements({envelope.value}, device), [&](int64_t i) {
-    return allowsAnything(envelope, i);
-  });
+  const auto count = std::ranges::count_if(wrongElements({envelope.value}, device),
+                                           [&](int64_t i) { return allowsAnything(envelope, i); });
   if (count == 0) return;
   decision.note = fmt::format("an overflow or a NaN lifts the accuracy rule from {} of {} elements",
                               count, device.values.size());

@@ -37,7 +37,9 @@ double errorAt(const Tensor& expected, const Tensor& actual, int64_t index) {
   return static_cast<double>(WideInteger{integerAt(actual, index)} - integerAt(expected, index));
 }
 
-double decibels(double signal, double noise) { return 20 * kLog.precise(signal / noise) / std::numbers::ln10; }
+double decibels(double signal, double noise) {
+  return 20 * kLog.precise(signal / noise) / std::numbers::ln10;
+}
 
 Metrics measure(const Tensor& expected, const DeviceTensor& device) {
   if (device.states.empty() && identical(expected, device.values)) {

@@ -102,7 +102,8 @@ std::vector<uint8_t> allButTheSmall(const Tensor& precise, std::span<const uint8
     last = exponent;
   }
   std::vector<uint8_t> others(split > 0 ? values.size() : 0);
-  for (size_t i = 0; i < others.size(); ++i) others[i] = exponent_of(i) == 0 || exponent_of(i) >= split;
+  for (size_t i = 0; i < others.size(); ++i)
+    others[i] = exponent_of(i) == 0 || exponent_of(i) >= split;
   return others;
 }
 

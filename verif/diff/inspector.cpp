@@ -123,7 +123,8 @@ void Inspector::compare(BlockRun& run, const ProducedTensor& produced) {
   const Tolerance* limit = limits_.find(run, produced.tensor);
   Decision decision = decide(value.legal, dumped,
                              {.limit = limit,
-                              .reference = has_other_reference ? produced.expected : Tensor(), .follows_fault = value.follows_fault});
+                              .reference = has_other_reference ? produced.expected : Tensor(),
+                              .follows_fault = value.follows_fault});
   finding.grounds = decision.grounds;
   finding.note = decision.note;
   finding.state =

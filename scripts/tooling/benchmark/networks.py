@@ -15,6 +15,7 @@ DEFAULT = (
     "mobilenet_v2_fp32",
     "transformer_fp32",
 )
+FLOATS = ("resnet8_fp32", "mobilenet_v2_fp32", "transformer_fp32")
 _WITH_ONNX = ("resnet18_int8", "minilm_int8", "mobilenet_v2_int8", "transformer_fp32")
 
 
@@ -24,6 +25,16 @@ class Network:
     desc: Path
     # The same network for ONNX Runtime. Its input lies beside it, as .npy.
     onnx: Path | None
+
+
+def folder_of(given: Path | None, names: list[str]) -> Path:
+    """The given folder, or else ../shared/networks, or else one to export the networks to."""
+    shared = ROOT.parent / "shared/networks"
+    if given or shared.is_dir():
+        return (given or shared).resolve()
+    exported = environment.cache_folder() / "networks"
+    export_missing(names, exported)
+    return exported
 
 
 def find(names: list[str], folder: Path, scratch: Path) -> list[Network]:

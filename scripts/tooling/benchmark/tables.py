@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from tooling.benchmark.captures import CaptureResult
 from tooling.benchmark.diff import DiffResult
+from tooling.benchmark.floats import FloatResult
 from tooling.benchmark.measure import Time
 from tooling.benchmark.model import ModelResult
 from tooling.benchmark.prove import ProveResult
@@ -112,6 +113,23 @@ def prove_table(results: Sequence[ProveResult]) -> str:
     rows = [[r.network, str(r.checks), *_compared(r.time, r.arm_time)] for r in results]
     header = "Network | Checks | prove, ms | One run on Arm's model, ms | Speed-up"
     return _table("`tosa_assay prove` for all inputs, against Arm's model on one", header, rows)
+
+
+def float_table(results: Sequence[FloatResult]) -> str:
+    rows = [
+        [
+            result.network,
+            _both(result.diff_time),
+            _both(result.model_time),
+            _both(_ratio(result.diff_time, result.model_time)),
+            _number(result.diff_memory),
+            _number(result.model_memory),
+            _number(result.diff_memory / result.model_memory),
+        ]
+        for result in results
+    ]
+    header = "Network | diff, ms | One run on our model, ms | Ratio | diff, MB | Model, MB | Ratio"
+    return _table("`tosa_assay diff` on the output alone of a float network", header, rows)
 
 
 def suite_table(result: SuiteResult) -> str:
