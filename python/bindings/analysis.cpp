@@ -129,6 +129,8 @@ void bindRequests(nb::module_& module) {
   nb::class_<AnalysisRequest>(module, "Request")
       .def_rw("test", &AnalysisRequest::test)
       .def_rw("limits", &AnalysisRequest::limits)
+      .def_rw("errata", &AnalysisRequest::errata)
+      .def_rw("save_errata", &AnalysisRequest::save_errata)
       .def_rw("waivers", &AnalysisRequest::waivers)
       .def_rw("debug_info", &AnalysisRequest::debug_info)
       .def_rw("find_causes", &AnalysisRequest::find_causes)

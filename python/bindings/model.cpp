@@ -8,6 +8,7 @@
 #include <set>
 
 #include "bindings/bindings.h"
+#include "cause/errata_evaluator.h"
 #include "io/json.h"
 #include "runtime/graph_loader.h"
 #include "runtime/model.h"
@@ -53,10 +54,23 @@ struct Lane {
   void select(Selection selection) {
     if (selection == keeper.selection) return;
     keeper.selection = std::move(selection);
-    runner.setObserver(keeper.selection && keeper.selection->empty() ? nullptr : &keeper);
+    observe();
+  }
+
+  void apply(const Errata& errata, const HeldGraph& held) {
+    if (errata.empty()) return;
+    device.emplace(errata, editionOf(held.graph->version), held.options, &keeper);
+    observe();
+  }
+
+  void observe() {
+    const bool keeps = !keeper.selection || !keeper.selection->empty();
+    runner.setObserver(device ? static_cast<Observer*>(&*device) : keeps ? &keeper : nullptr);
   }
 
   Keeper keeper;
+  /// It hands the tensors on to the keeper.
+  std::optional<ErrataObserver> device;
   Model runner;
 };
 
@@ -103,6 +117,12 @@ class LoadedModel : public HeldGraph {
 
   /// A graph with variables is run by one thread at a time, so this runner has them.
   Model& runner() { return lanes_.front()->runner; }
+
+  /// For a model that has not run yet.
+  void setErrata(const Path& file) {
+    errata_ = readErrataFor(file, *graph);
+    lanes_.front()->apply(errata_, *this);
+  }
 
   nb::tuple run(const HeldInputs& inputs, const std::optional<std::vector<nb::bytes>>& keep) {
     Selection selection;
@@ -184,6 +204,7 @@ class LoadedModel : public HeldGraph {
       {
         const OutsidePython outside;
         lane = std::make_unique<Lane>(*this);
+        lane->apply(errata_, *this);
       }
       idle_.push_back(lanes_.emplace_back(std::move(lane)).get());
     }
@@ -192,6 +213,7 @@ class LoadedModel : public HeldGraph {
     return {lane, {&idle_}};
   }
 
+  Errata errata_;
   std::vector<std::unique_ptr<Lane>> lanes_;
   std::vector<Lane*> idle_;
   VariableStore::State first_variables_;
@@ -257,6 +279,7 @@ void bindModel(nb::module_& module) {
       .def("diagnostics",
            [](LoadedModel& self) { return describeDiagnostics(self.runner().staticDiagnostics()); })
       .def("run", &LoadedModel::run, nb::arg("inputs"), nb::arg("keep").none())
+      .def("set_errata", &LoadedModel::setErrata)
       .def("run_with_log", &LoadedModel::runWithLog)
       .def("variables", &LoadedModel::variables)
       .def("reset_variables", &LoadedModel::resetVariables, nb::arg("values").none())

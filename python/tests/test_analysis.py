@@ -27,6 +27,21 @@ def test_arrays_give_the_findings_of_their_files():
     assert findings.states == diff(model, model.read_inputs(), RESNET / "dump").states
 
 
+def test_saved_errata_make_the_model_compute_what_the_device_did(tmp_path):
+    sound = Model(RESNET)
+    inputs = sound.read_inputs()
+    assert not diff(sound, inputs, RESNET / "dump", save_errata=tmp_path / "chip.json")
+    chip = pickle.loads(pickle.dumps(Model(RESNET, errata=tmp_path / "chip.json")))
+    assert diff(chip, inputs, RESNET / "dump")
+    assert not diff(chip, inputs, sound.run(inputs, keep=True))
+    result = chip.run(inputs, keep=True)
+    for file in (RESNET / "dump").iterdir():
+        np.testing.assert_array_equal(result[file.stem], np.load(file))
+    np.testing.assert_array_equal(chip.run(inputs)[0], result[0])
+    with pytest.raises(CannotRun, match="the graph has no CONV2D"):
+        Model(graphs.chain(), errata=tmp_path / "chip.json")
+
+
 def test_a_fault_is_blamed_where_it_starts():
     wrong = A + B + np.int32([0, 5, 0])
     findings = diff(CHAIN, [A, B], {"sum": wrong, "out": wrong - A})

@@ -43,6 +43,7 @@ def diff(
     debug_info: PathLike | None = None,
     causes: bool = True,
     reproducers: PathLike | None = None,
+    save_errata: PathLike | None = None,
     map: PathLike | None = None,
     save_map: PathLike | None = None,
     trust_flags: bool = False,
@@ -60,6 +61,7 @@ def diff(
     model = _loaded(model)
     request = _core.DiffRequest()
     _set_judging(request, model, allow, waivers, debug_info, causes, reproducers)
+    request.save_errata = save_errata or ""
     request.only_dumped = bool(only_dumped)
     request.trust_flags = bool(trust_flags)
     request.set_map(map or "")
@@ -94,6 +96,7 @@ def compare(
     debug_info: PathLike | None = None,
     causes: bool = True,
     reproducers: PathLike | None = None,
+    save_errata: PathLike | None = None,
 ) -> Findings:
     """Runs a backend on parts of the graph, and finds every operator at which it goes wrong.
 
@@ -105,6 +108,7 @@ def compare(
     model = _loaded(model)
     request = _core.CompareRequest()
     _set_judging(request, model, allow, waivers, debug_info, causes, reproducers)
+    request.save_errata = save_errata or ""
     request.set_mode(mode)
     request.runs = whole_number("runs", runs, 1, 2**31 - 1)
     request.seed = whole_number("seed", seed, 0, 2**64 - 1)
@@ -215,6 +219,7 @@ def _set_judging(
     request.test = model.path or Path(os.devnull, "graph")
     request.limits = strings(allow)
     request.waivers = waivers or ""
+    request.errata = model.errata or ""
     request.debug_info = debug_info or ""
     request.find_causes = bool(causes)
     request.reproducers = reproducers or ""

@@ -80,6 +80,7 @@ class Model(Graph):
     def operators(self) -> list[_Operator]: ...
     def diagnostics(self) -> _Failures: ...
     def run(self, inputs: Sequence[Tensor], keep: Sequence[bytes] | None) -> _Outcome: ...
+    def set_errata(self, file: _Path, /) -> None: ...
     def run_with_log(
         self, inputs: Sequence[Tensor], file: int, with_values: bool, fp_format: str, /
     ) -> _Outcome: ...
@@ -91,6 +92,8 @@ class Request:
     test: _Path
     limits: list[str]
     waivers: _Path
+    errata: _Path
+    save_errata: _Path
     debug_info: _Path
     find_causes: bool
     reproducers: _Path

@@ -130,8 +130,10 @@ class Model:
         terminate_early: bool = False,
         max_memory: int | None = None,
         max_loop_iterations: int | None = None,
+        errata: PathLike | None = None,
     ) -> None:
         profiles, extensions = strings(profiles), strings(extensions)
+        errata = None if errata is None else Path(errata).absolute()
         # A pickled model is loaded again with these.
         self._keywords = {name: value for name, value in locals().items() if name in _KEYWORDS}
         options = _core.Options()
@@ -163,6 +165,11 @@ class Model:
             self._test = Path(source).absolute()
             self.path = _core.locate_graph(self._test)
             self._content, self._core = _load(self.path, options)
+
+        self.errata = errata
+        """The file that says what the model computes in place of the specification, if any."""
+        if errata is not None:
+            self._core.set_errata(errata)
 
         self.inputs = infos_of(self._core.inputs())
         self.outputs = infos_of(self._core.outputs())

@@ -32,8 +32,8 @@ void fitBorder(Operation& resize) {
   const std::vector<int64_t> scale = integersOf(resize.operand(1));
   std::vector<int64_t> border = integersOf(resize.operand(2));
   for (size_t k = 0; k < 2; ++k) {
-    border[k] =
-        wrappingAdd(border[k], wrappingMultiply(resize.shape()[k + 1] - 1, scale[2 * k + 1]));
+    border[k] = wrappingAdd(border[k],
+                            wrappingMultiply(resize.outputs[0].shape[k + 1] - 1, scale[2 * k + 1]));
     border[k] = wrappingAdd(border[k],
                             wrappingMultiply(1 - resize.operand(0).shape()[k + 1], scale[2 * k]));
   }

@@ -19,7 +19,6 @@ class ErrataEvaluator : public KnownFaults {
  public:
   explicit ErrataEvaluator(Errata errata);
 
-  const Errata& errata() const { return errata_; }
   bool alters(const LinkedBlock& block, NodeId id) const override;
   /// Throws a CannotRun that names the node if its errata cannot be applied to it.
   std::vector<Envelope> evaluate(const LinkedBlock& block, NodeId id,
@@ -58,7 +57,6 @@ class ErrataObserver : public Observer {
   ErrataObserver(Errata errata, Edition edition, const Options& options, Observer* next = nullptr)
       : errata_(std::move(errata)), evaluator_(options, edition), next_(next) {}
 
-  void setNext(Observer* next) { next_ = next; }
   bool wants(const LinkedBlock& block, TensorId tensor) const override;
   void observe(const Place& place, TensorId tensor, Tensor& value) override;
 

@@ -70,7 +70,7 @@ double Evidence::bitsOf(int64_t index) const {
   const double value = realAt(actual(), index);
   const double error = distanceOf(value, realAt(expected_.value, index));
   if (!isKnown(index) || std::isinf(error)) return kSpecialValueBits;
-  if (value == limits_.lower || value == limits_.upper) return 1;
+  if (isLimit(value)) return 1;
   const DType type = actual().type();
   if (!isFloat(type)) return 1 + bitsFor(error);
   // A float is told to within the width of its legal values.

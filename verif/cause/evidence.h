@@ -29,7 +29,7 @@ class Evidence {
   ElementState stateAt(int64_t index) const { return origin_->device.stateAt(index); }
   bool isKnown(int64_t index) const { return stateAt(index) == ElementState::Known; }
   /// Whether a value is one that many others are clipped to, so that it tells little.
-  bool isLimit(double value) const { return value <= limits_.lower || value >= limits_.upper; }
+  bool isLimit(double value) const { return value == limits_.lower || value == limits_.upper; }
   /// How far the device's element is from a value, as a share of how far it is from the expected
   /// one.
   double misfitAt(int64_t index, double value) const;

@@ -12,6 +12,7 @@ namespace assay {
 namespace {
 
 constexpr size_t kMaxAlternatives = 6;
+constexpr int64_t kMaxVariants = 2;
 constexpr size_t kMaxEarlierFaults = 8;
 
 bool isStored(const Fault& fault, const SpanModel& model) {
@@ -133,6 +134,10 @@ void addAlternatives(Explanation& explanation, const std::vector<Cause>& causes,
     };
     if (is_same(explanation.cause) || std::ranges::any_of(explanation.alternatives, is_same))
       continue;
+    const auto is_variant = [&](const CauseFinding& listed) {
+      return listed.node == finding.node && listed.name == finding.name;
+    };
+    if (std::ranges::count_if(explanation.alternatives, is_variant) == kMaxVariants) continue;
     finding.to_tell_apart =
         howToTellApart(causes[0].faults.back(), other.faults.back(), model, block);
     explanation.alternatives.push_back(std::move(finding));

@@ -1,13 +1,17 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "cause/fitting.h"
 #include "cause/neighbours.h"
+#include "cause/observations.h"
+#include "cause/region.h"
 #include "core/arithmetic.h"
 #include "core/elements.h"
 #include "core/shape.h"
@@ -84,7 +88,7 @@ void fitConstant(const Site& site, Faults& faults) {
   const double value = realAt(actual, sample[0]);
   // A limit is more likely to come from saturation than from what the memory held.
   if (repeats_byte && (byte == 0 || !evidence.isLimit(value))) {
-    fitted(Variants(faults, "unwritten-region", byte == 0 || byte == 0xff ? 2 : 8, true)
+    fitted(Variants(faults, "unwritten-region", byte == 0 || byte == 0xff ? 2 : 7, true)
                .add(fmt::format("leaves its result unwritten, holding 0x{:02x}", byte),
                     bitsEdit(target::kResult, fmt::format("{:#x}", bits))));
     return;
@@ -194,8 +198,9 @@ void findSources(const Site& site, Faults& faults) {
   if (!evidence.isKnown(sample[0])) return;
   // A legal float need not equal the model's, so a copy of one is looked for in the dump itself.
   const Tensor& own = isFloat(actual.type()) ? actual : evidence.expected().value;
+  const bool is_widespread = 2 * std::ssize(evidence.wrong()) > actual.size();
   for (const int64_t offset : offsetsIn(own, evidence, true)) {
-    Fault& fault = Variants(faults, offset < 0 ? "stale-buffer" : "write-address",
+    Fault& fault = Variants(faults, offset < 0 && !is_widespread ? "stale-buffer" : "write-address",
                             3 + bitsOfOffset(offset), true)
                        .add(fmt::format("gives the elements that lie {}", placesAway(offset)),
                             readEdit(target::kResult, fmt::format("i + {}", offset)));
@@ -299,7 +304,59 @@ void addSettingsOf(const Site& site, NodeId other, Variants& variants) {
     variants.add("takes all the settings " + whose, all);
 }
 
+/// For each block of the dump, the block of the right result that it holds, or -1 for a constant.
+/// Empty if one holds anything else, or if right blocks are alike, so that this is in doubt.
+std::vector<int64_t> blockSources(const Evidence& evidence, int64_t block,
+                                  std::optional<double>& fill) {
+  const Tensor& actual = evidence.actual();
+  const size_t width = storageBytes(actual.storage());
+  const auto bytes_of = [&](const Tensor& tensor, int64_t k) {
+    return std::string_view(tensor.data<char>() + k * block * width, block * width);
+  };
+  std::unordered_map<std::string_view, int64_t> right;
+  for (int64_t k = 0; k < actual.size() / block; ++k) {
+    if (!right.emplace(bytes_of(evidence.expected().value, k), k).second) return {};
+  }
+  std::vector<int64_t> sources;
+  for (int64_t k = 0; k < actual.size() / block; ++k) {
+    const std::string_view held = bytes_of(actual, k);
+    const auto found = right.find(held);
+    sources.push_back(found == right.end() ? -1 : found->second);
+    if (found != right.end()) continue;
+    const double value = realAt(actual, k * block);
+    if (held.substr(width) != held.substr(0, held.size() - width) || fill.value_or(value) != value)
+      return {};
+    fill = value;
+  }
+  return sources;
+}
+
 }  // namespace
+
+void fitMovedBlocks(const Site& site, Faults& faults) {
+  constexpr int64_t kMinBlock = 4;
+  const Evidence& evidence = site.evidence;
+  const int64_t size = evidence.actual().size();
+  if (!site.isLast() || !evidence.origin().device.states.empty() || !mirroredAxes(evidence).empty())
+    return;
+  for (int64_t count = 2; count <= size / kMinBlock && site.model.work <= site.max_work; ++count) {
+    if (size % count != 0) continue;
+    const int64_t block = size / count;
+    site.model.work += 4 * size + 200 * count;
+    std::optional<double> fill;
+    const std::vector<int64_t> sources = blockSources(evidence, block, fill);
+    if (sources.empty() || std::ranges::max(sources) < 0) continue;
+    const auto [moved, words] = describeMap(sources, "block", "a constant");
+    Edit edit =
+        readEdit(target::kResult, fmt::format("{0}[i / {1}] * {1} + i % {1}", sources, block));
+    edit.fill = fill;
+    fitted(Variants(faults, "write-address",
+                    16 + static_cast<double>(moved) * (2 + bitsFor(static_cast<double>(count))),
+                    true)
+               .add(fmt::format("moves blocks of {} elements, and gives {}", block, words), edit));
+    return;
+  }
+}
 
 void fitStoredResult(const Site& site, Faults& faults) {
   if (!site.isLast()) return;

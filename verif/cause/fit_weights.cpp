@@ -83,6 +83,8 @@ class WeightSolver {
       for (int64_t& owner : unknowns.owners)
         owner = owner < 0 ? owner : owner_of_channel[owner % channels];
       values = solve(site_, unknowns).value_or(Estimates());
+    } else {
+      refine(values);
     }
     if (values.empty()) return;
     const double bits =
@@ -145,6 +147,30 @@ class WeightSolver {
       return changes;
     }
     return {};
+  }
+
+  /// Rounded results leave least squares a unit or two off, so each weight is then tried beside
+  /// that.
+  void refine(Estimates& values) const {
+    const auto misses = [&] {
+      const std::optional<Envelope> predicted =
+          site_.model.predict({.edits = editsOf(values), .stages = {site_.position}});
+      return predicted ? std::ranges::count_if(site_.evidence.against(*predicted).wrong(),
+                                               std::not_fn(isHeldOut))
+                       : INT64_MAX;
+    };
+    int64_t fewest = misses();
+    for (int64_t before = INT64_MAX; fewest > 0 && fewest < before;) {
+      before = fewest;
+      for (size_t k = 0; k < 2 * values.size() && fewest > 0 && site_.model.work <= site_.max_work;
+           ++k) {
+        const double step = k % 2 == 0 ? 1 : -1;
+        values[k / 2].value += step;
+        const int64_t now = misses();
+        if (now >= fewest) values[k / 2].value -= step;
+        fewest = std::min(fewest, now);
+      }
+    }
   }
 
   Edits editsOf(const Estimates& values) const {

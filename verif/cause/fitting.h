@@ -30,6 +30,11 @@ void addOtherTensors(const Site& site, Faults& faults);
 void solveParameters(const Site& site, Faults& faults);
 /// A few weights that have other values.
 void solveWeights(const Site& site, Faults& faults);
+/// Factors of a sum that are read at some distance, or by another map of the positions along an
+/// axis.
+void fitFactorAddresses(const Site& site, Faults& faults);
+/// For the last stage: blocks of the result that lie in the places of others.
+void fitMovedBlocks(const Site& site, Faults& faults);
 /// The function that leads from an operand of 8 bits to the dumped result.
 void readFunction(const Site& site, Faults& faults);
 

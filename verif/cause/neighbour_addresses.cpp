@@ -39,12 +39,12 @@ class IndexMaps {
         add_(std::move(add)) {}
 
   void list() {
+    addAddresses();
+    addAxisOrders();
     for (size_t axis = shape_.size(); axis-- > 0;) {
       if (shape_[axis] > 1) addPositions(axis);
     }
-    addAxisOrders();
     addPitches();
-    addAddresses();
   }
 
  private:
@@ -72,7 +72,7 @@ class IndexMaps {
       add(fmt::format("{{}} + {}", distance));
       add(fmt::format("{{}} - {}", distance));
       if (distance == 1) continue;
-      add(fmt::format("{{0}} < {0} ? {{0}} : {{0}} - {0}", distance));
+      if (2 * distance < length) add(fmt::format("{{0}} < {0} ? {{0}} : {{0}} - {0}", distance));
       add(fmt::format("{{}} / {0} * {0}", distance));
       add(fmt::format("{{}} / {}", distance));
     }
@@ -146,6 +146,11 @@ class IndexMaps {
         const std::string how = fmt::format("with {} elements from one {} to the next, not {}",
                                             pitch, names_[axis], step);
         add_(how, fmt::format("i + at[{}] * {}", axis, pitch - step));
+        if (pitch > step) {
+          add_(fmt::format("from memory in which each {} is padded from {} to {} elements",
+                           names_[axis], step, pitch),
+               fmt::format("i % {0} < {1} ? i / {0} * {1} + i % {0} : -1", pitch, step));
+        }
         if (step * shape_[axis] < size_)
           add_(how + ", throughout", fmt::format("i + i / step[{}] * {}", axis, pitch - step));
       }
@@ -179,20 +184,9 @@ class IndexMaps {
   Add add_;
 };
 
-std::vector<std::string> axisNames(size_t rank) {
+std::vector<std::string> plainAxisNames(size_t rank) {
   std::vector<std::string> names;
   for (size_t axis = 0; axis < rank; ++axis) names.push_back(axisName(axis, rank));
-  return names;
-}
-
-std::vector<std::string> axisNames(const Operation& operation, size_t operand) {
-  std::vector<std::string> names = axisNames(operation.operand(operand).shape().size());
-  const WindowDef& window = operation.def().window;
-  if (operation.roleOf(operand) == Role::Table) return {"entry"};
-  if (operation.roleOf(operand) != Role::Weight || !window) return names;
-  if (window.kind == WindowDef::Kind::Depthwise) return {"row", "column", "input channel", "copy"};
-  names.front() = "output channel";
-  names.back() = "input channel";
   return names;
 }
 
@@ -325,6 +319,17 @@ void addDroppedTiles(const Shape& shape, Faults& faults) {
 
 }  // namespace
 
+std::vector<std::string> axisNames(const Operation& operation, size_t operand) {
+  std::vector<std::string> names = plainAxisNames(operation.operand(operand).shape().size());
+  const WindowDef& window = operation.def().window;
+  if (operation.roleOf(operand) == Role::Table) return {"entry"};
+  if (operation.roleOf(operand) != Role::Weight || !window) return names;
+  if (window.kind == WindowDef::Kind::Depthwise) return {"row", "column", "input channel", "copy"};
+  names.front() = "output channel";
+  names.back() = "input channel";
+  return names;
+}
+
 void addMovedResults(const Operation& operation, Faults& faults) {
   const Shape& shape = operation.shape();
   const Shape steps = stridesOf(shape);
@@ -352,7 +357,7 @@ void addAddressFaults(const Operation& operation, Faults& faults) {
   addCarries(operation, faults);
   // A mirrored result is left to the observations: no tile or address works so.
   Variants written(faults, "write-address", 7, true);
-  IndexMaps(operation.shape(), axisNames(operation.shape().size()), false,
+  IndexMaps(operation.shape(), plainAxisNames(operation.shape().size()), false,
             [&](const std::string& how, std::string formula) {
               written.add("gives its result " + how, readEdit(target::kResult, std::move(formula)));
             })

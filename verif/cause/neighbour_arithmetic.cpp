@@ -170,6 +170,18 @@ void addNarrowGroups(const Operation& operation, Faults& faults) {
     }
   }
   if (!def.sumsProducts()) return;
+  Variants coarse(faults, "narrow-value", 8);
+  for (int low = 1; low <= 8; ++low) {
+    for (const Rounding rounding : {Down, HalfUp}) {
+      const std::string formula = fmt::format("{0}(v, 1 << {1}) << {1}", functionOf(rounding), low);
+      coarse.add(fmt::format("{} the low {} bits of each product",
+                             rounding == Down ? "drops" : "rounds away", low),
+                 groupEdit(target::kProducts, 1, formula));
+      coarse.add(fmt::format("{} the low {} bits of its sum",
+                             rounding == Down ? "drops" : "rounds away", low),
+                 valueEdit(target::kSum, formula));
+    }
+  }
   const int bits = bitWidth(operation.operand(0).type()) > 8 ? 32 : 16;
   for (const int64_t terms : {2, 1, 4, 8, 16}) {
     for (const char* overflow : {"saturate", "wrap"}) {
@@ -271,8 +283,17 @@ void addLowPrecisions(const Operation& operation, Faults& faults) {
   if (!isFloat(type)) return;
   const std::string first = operandName(def, 0);
   Variants narrow(faults, "narrow-value", 6);
-  if (operation.type() == DType::Fp32)
-    narrow.add("holds its result in fp16", valueEdit(target::kResult, "fp16(v)"));
+  if (operation.type() == DType::Fp32) {
+    Fault& fault = narrow.add("holds its result in fp16", valueEdit(target::kResult, "fp16(v)"));
+    double largest = 0;
+    for (const double value : realsOf(operation.result.value))
+      largest = std::max(largest, std::abs(value));
+    // An overflow needs no threshold to be told, and the largest values are the first to meet it.
+    if (const double share = formatOf(DType::Fp16).normal_max / largest; share < 1) {
+      fault.effect += ", where it overflows";
+      fault.bits = 2 + share;
+    }
+  }
   if (type == DType::Fp32)
     narrow.add(fmt::format("holds {} in fp16", first), valueEdit(first, "fp16(v)"));
   if (!def.sumsProducts() && unitOf(def) != Unit::Multiply) return;

@@ -243,7 +243,7 @@ void addWindowPlaces(const Operation& operation, Faults& faults) {
 }
 
 Edit listEdit(const Operation& operation, size_t operand, const Shape& list) {
-  return valueEdit(operandName(operation.def(), operand), fmt::format("{}[i]", formatShape(list)));
+  return valueEdit(operandName(operation.def(), operand), fmt::format("{}[i]", list));
 }
 
 /// The conventions by which frameworks place a RESIZE's samples, each with three roundings.

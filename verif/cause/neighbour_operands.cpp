@@ -454,6 +454,23 @@ void addStuckResultBits(const Operation& operation, std::optional<int64_t> chann
                faults);
 }
 
+void addStuckSumBits(const Operation& operation, Faults& faults) {
+  if (!operation.def().sumsProducts() || !hasDatapath(operation)) return;
+  Variants stuck(faults, "stuck-bit", 11);
+  for (const auto& [step, width] :
+       {std::pair(target::kSum, 32), std::pair(target::kProducts, 16)}) {
+    for (int bit = 0; bit < width; ++bit) {
+      for (const int level : {0, 1}) {
+        Edit edit =
+            valueEdit(step, fmt::format("wrap(v {}(1 << {}), {})", level == 1 ? "| " : "& ~", bit,
+                                        bit + 1 == width ? width : 63));
+        edit.terms = width == 16 ? 1 : 0;
+        stuck.add(fmt::format("has bit {} of its {} stuck at {}", bit, step, level), edit);
+      }
+    }
+  }
+}
+
 void addStuckOperandBits(const Operation& operation, std::optional<int64_t> channel,
                          Faults& faults) {
   for (size_t k = 0; k < std::min(operation.operands.size(), kMaxOperands); ++k) {
@@ -504,6 +521,12 @@ void addDroppedTerms(const Operation& operation, Faults& faults) {
       add("its edge", "before", fmt::format("p < 0 ? p : max(p, {})", first));
       add("its edge", "after", fmt::format("p >= length ? p : min(p, {})", last));
     }
+  }
+  if (canEditWindow(operation)) {
+    Variants single(faults, "dropped-terms", 8);
+    single.add("keeps only the first element of its window", windowEdit(0, "k == 0 ? p : -1"));
+    single.add("keeps only the last element of its window",
+               windowEdit(0, "k == kernel - 1 ? p : -1"));
   }
   if (!def.sumsProducts() || isBlockScaled(operation.operand(1).type())) return;
 

@@ -34,6 +34,8 @@ void addDroppedTerms(const Operation& operation, Faults& faults);
 void addStuckResultBits(const Operation& operation, std::optional<int64_t> channel, Faults& faults);
 void addStuckOperandBits(const Operation& operation, std::optional<int64_t> channel,
                          Faults& faults);
+/// Stuck bits of the sums and the products, in all lanes.
+void addStuckSumBits(const Operation& operation, Faults& faults);
 
 /// `target` has one bit stuck, in one lane of every `group` channels.
 Fault stuckBit(const std::string& target, int width, int bit, bool level, int64_t group,
@@ -46,5 +48,6 @@ std::set<int64_t> lastBlockStarts(int64_t length, int64_t min_size);
 bool canEditWindow(const Operation& operation);
 /// What an axis is called: "row", "channel", "index of axis 1".
 std::string axisName(size_t axis, size_t rank);
+std::vector<std::string> axisNames(const Operation& operation, size_t operand);
 
 }  // namespace assay

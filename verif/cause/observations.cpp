@@ -42,8 +42,9 @@ class PatternFinder {
       seen_.push_back("only the element at " + formatShape(coordinatesOf(wrong_[0], shape())));
     }
     observeBorders();
+    const size_t told = seen_.size();
     for (size_t axis = 0; axis < shape().size() && wrong_.size() > 1; ++axis) observeAxis(axis);
-    observeAddresses();
+    if (seen_.size() == told) observeAddresses();
     if (allWrong([&](int64_t i) { return !evidence_.isKnown(i); })) {
       seen_.emplace_back("always X");
     } else if (allWrong([&](int64_t i) { return evidence_.isKnown(i); })) {
@@ -209,18 +210,9 @@ class PatternFinder {
   }
 
   void observeMirrors() {
-    const Shape steps = stridesOf(shape());
-    const IntervalTest test(actual_.type());
-    for (size_t axis = 0; axis < shape().size() && wrong_.size() > 4 * kMinElements; ++axis) {
-      const auto is_mirrored = [&](int64_t i) {
-        const int64_t opposite =
-            i + (shape()[axis] - 1 - 2 * (i / steps[axis] % shape()[axis])) * steps[axis];
-        return test.accepts(evidence_.expected().intervalAt(opposite), realAt(actual_, i));
-      };
-      if (allWrong(is_mirrored))
-        seen_.push_back(
-            fmt::format("the {} are in reverse order", pluralOf(axisName(axis, shape().size()))));
-    }
+    for (const size_t axis : mirroredAxes(evidence_))
+      seen_.push_back(
+          fmt::format("the {} are in reverse order", pluralOf(axisName(axis, shape().size()))));
   }
 
   void observeErrors() {
@@ -307,6 +299,26 @@ class PatternFinder {
 };
 
 }  // namespace
+
+std::vector<size_t> mirroredAxes(const Evidence& evidence) {
+  const Tensor& actual = evidence.actual();
+  const std::vector<int64_t>& wrong = evidence.wrong();
+  const auto is_as_first = [&](int64_t i) { return bitsAt(actual, i) == bitsAt(actual, wrong[0]); };
+  if (wrong.size() < 4 * kMinElements || std::ranges::all_of(wrong, is_as_first)) return {};
+  const Shape& shape = actual.shape();
+  const Shape steps = stridesOf(shape);
+  const IntervalTest test(actual.type());
+  std::vector<size_t> axes;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const auto is_mirrored = [&](int64_t i) {
+      const int64_t opposite =
+          i + (shape[axis] - 1 - 2 * (i / steps[axis] % shape[axis])) * steps[axis];
+      return test.accepts(evidence.expected().intervalAt(opposite), realAt(actual, i));
+    };
+    if (std::ranges::all_of(wrong, is_mirrored)) axes.push_back(axis);
+  }
+  return axes;
+}
 
 std::vector<std::string> observe(const Evidence& evidence, const SpanModel& model) {
   if (evidence.wrong().empty()) return {};

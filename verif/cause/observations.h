@@ -9,6 +9,9 @@
 
 namespace assay {
 
+/// The axes along which every wrong element holds the value of the opposite one.
+std::vector<size_t> mirroredAxes(const Evidence& evidence);
+
 /// Phrases such as "only on borders". A pattern that chance would often give is left out.
 std::vector<std::string> observe(const Evidence& evidence, const SpanModel& model);
 

@@ -292,6 +292,21 @@ std::string listNumbers(const std::vector<int64_t>& numbers) {
   return fmt::format("{} and {}", fmt::join(parts.begin(), parts.end() - 1, ", "), parts.back());
 }
 
+std::pair<int64_t, std::string> describeMap(const std::vector<int64_t>& sources,
+                                            std::string_view name, std::string_view none) {
+  constexpr int64_t kMaxNamed = 4;
+  int64_t moved = 0;
+  std::vector<std::string> parts;
+  for (int64_t position = 0; position < std::ssize(sources); ++position) {
+    if (sources[position] == position || ++moved > kMaxNamed) continue;
+    const std::string source =
+        sources[position] < 0 ? std::string(none) : fmt::format("{} {}", name, sources[position]);
+    parts.push_back(fmt::format("{} for {} {}", source, name, position));
+  }
+  if (moved > kMaxNamed) parts.push_back(fmt::format("and others for {} more", moved - kMaxNamed));
+  return {moved, fmt::format("{}", fmt::join(parts, ", "))};
+}
+
 std::string pluralOf(const std::string& name) { return name + (name.ends_with("ch") ? "es" : "s"); }
 
 }  // namespace assay

@@ -24,6 +24,10 @@ std::optional<Region> fitRegion(const Shape& shape, const std::vector<int64_t>& 
 
 /// Such as "4, 8 and 12" or "0 to 3 and 9", for ascending numbers.
 std::string listNumbers(const std::vector<int64_t>& numbers);
+/// How many positions of a map are not their own source, and the first few in words. A negative
+/// source is called `none`.
+std::pair<int64_t, std::string> describeMap(const std::vector<int64_t>& sources,
+                                            std::string_view name, std::string_view none);
 /// "rows" for "row".
 std::string pluralOf(const std::string& name);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "cause/fitting.h"
@@ -29,7 +30,7 @@ constexpr double kShortBits = 12;
 constexpr int64_t kMinWrongForLong = 3;
 /// Alternatives may be this much longer than the cause.
 constexpr double kAlternativeBits = 3;
-constexpr double kRegionBits = 3;
+constexpr double kRegionBits = 4;
 constexpr double kSecondFaultBits = 6;
 /// A fault must come four times as close to the wrong elements as the reference does.
 constexpr double kMaxMisfit = 0.25;
@@ -76,6 +77,7 @@ void listFar(const Site& site, Faults& faults) {
   const size_t first = faults.size();
   if (!site.isLast()) addMovedResults(site.operation(), faults);
   for (size_t k = first; k < faults.size(); ++k) faults[k].bits += 5;
+  fitStores(site, faults);
   addAddressFaults(site.operation(), faults);
   addDroppedTerms(site.operation(), faults);
   addOtherTensors(site, faults);
@@ -85,14 +87,16 @@ void listFar(const Site& site, Faults& faults) {
 void listStuckBits(const Site& site, Faults& faults) {
   const std::optional<int64_t> channel = wrongChannelOf(site);
   if (!site.isLast()) addStuckResultBits(site.operation(), channel, faults);
+  addStuckSumBits(site.operation(), faults);
   addStuckOperandBits(site.operation(), channel, faults);
 }
 
 void listSolved(const Site& site, Faults& faults) {
   solveParameters(site, faults);
   solveWeights(site, faults);
+  fitFactorAddresses(site, faults);
+  fitMovedBlocks(site, faults);
   readFunction(site, faults);
-  fitStores(site, faults);
 }
 
 /// Faults are tried in rounds, the shortest descriptions first.
@@ -100,26 +104,30 @@ struct Round {
   /// No fault of the round is shorter.
   double bits;
   void (*list)(const Site&, Faults&);
+  /// Each round has its own share of the work, so that a long span leaves some for the later ones.
+  int64_t percent;
   /// Whether its faults are also tried on all operators of a kind at once.
   bool is_shared = false;
 };
-constexpr std::array kListedRounds{Round{0, listNear, true}, Round{7, listFar},
-                                   Round{11, listStuckBits}};
-constexpr Round kSolvedRound{9, listSolved};
+constexpr std::array kListedRounds{Round{0, listNear, 40, true}, Round{7, listFar, 25},
+                                   Round{11, listStuckBits, 10}};
+constexpr Round kSolvedRound{9, listSolved, 20};
+constexpr int64_t kRegionPercent = 5;
 
 /// Looks for one fault that leaves no element wrong.
 class Search {
  public:
   Search(const Evidence& evidence, SpanModel& model, std::span<const EarlierFault> earlier,
-         int64_t max_work)
+         int64_t work)
       : evidence_(evidence),
         model_(model),
         earlier_(earlier),
-        max_work_(max_work),
+        work_(work),
+        max_work_(model.work + work),
         probes_(evidence.probes(kProbes)),
         is_exact_(!evidence.expected().lower) {
     for (size_t position = 0; position <= model.last(); ++position)
-      kinds_[model.stages()[position].operation.op()].push_back(position);
+      kinds_[kindOf(position)].push_back(position);
   }
 
   SearchResult run() {
@@ -138,12 +146,19 @@ class Search {
 
   /// The faults that remove the most error for their length, each with the evidence that is left.
   std::vector<std::pair<Fault, Evidence>> partialFaults() {
+    const int64_t size = evidence_.actual().size();
+    for (int64_t k = 0; k < std::min<int64_t>(size, 256) && spared_.size() < kProbes / 2; ++k) {
+      const int64_t index = k * 1'000'003 % size;
+      if (!std::ranges::binary_search(evidence_.wrong(), index) &&
+          !evidence_.isLimit(realAt(evidence_.actual(), index)))
+        spared_.push_back(index);
+    }
     std::vector<std::pair<double, Fault>> scored;
     const auto score_all = [&](Faults faults) {
       for (Fault& fault : faults) {
         if (!mayGoOn() || 2 * fault.bits > evidence_.bits() || fault.is_fitted) continue;
-        const int hits = countHits(fault, kMaxMisfit, 2);
-        if (hits >= 2) scored.emplace_back(fault.bits / 4 - hits, std::move(fault));
+        const double removed = errorRemovedBy(fault);
+        if (removed > 0) scored.emplace_back(fault.bits / 8 - removed, std::move(fault));
       }
     };
     score_all(earlierFaults());
@@ -173,6 +188,18 @@ class Search {
   }
 
  private:
+  /// An operator, and whether it reads and gives floats: what one unit of a device may serve.
+  using Kind = std::tuple<Op, bool, bool>;
+
+  Kind kindOf(size_t position) const {
+    const Operation& operation = model_.stages()[position].operation;
+    return {operation.op(), isFloat(operation.operand(0).type()), isFloat(operation.type())};
+  }
+
+  void allow(int64_t percent) {
+    max_work_ = std::min(model_.work + work_ / 100 * percent, work_after_cause_);
+  }
+
   bool mayGoOn() {
     if (model_.work > max_work_ && result_.causes.empty()) result_.is_complete = false;
     return model_.work <= max_work_;
@@ -187,7 +214,7 @@ class Search {
 
   /// Gives a fault its place, which costs bits if the span has other operators of that kind.
   void place(Fault fault, size_t position, bool is_shared, Faults& faults) const {
-    const std::vector<size_t>& kind = kinds_.at(model_.stages()[position].operation.op());
+    const std::vector<size_t>& kind = kinds_.at(kindOf(position));
     const bool has_place = !fault.stages.empty();
     const bool is_stored = fault.is_in_memory && position == model_.last();
     if (!has_place && is_shared && !fault.is_in_memory && !fault.is_fitted && kind.size() > 1) {
@@ -223,6 +250,7 @@ class Search {
 
   /// From the last stage to the first, as the later ones cost less to try.
   void forEachBatch(const Round& round, const std::function<void(Faults)>& take) {
+    allow(round.percent);
     Faults batch;
     for (size_t position = model_.last() + 1;
          position-- > 0 && round.bits <= maxBits() && mayGoOn();) {
@@ -241,23 +269,42 @@ class Search {
     return element ? std::optional(realAt(element->value, 0)) : std::nullopt;
   }
 
-  /// The probes to which a fault comes that close. It gives up, with 0, when misses far outnumber
-  /// them.
-  int countHits(const Fault& fault, double max_misfit, int misses_per_hit) {
-    int hits = 0;
-    int misses = 0;
-    for (const int64_t probe : probes_) {
-      const std::optional<double> value = valueAt(fault, probe);
+  /// The share of each probe's error that a fault removes, summed. It gives up, with 0, on a fault
+  /// that removes little.
+  double errorRemovedBy(const Fault& fault) {
+    double removed = 0;
+    for (size_t k = 0; k < probes_.size(); ++k) {
+      const std::optional<double> value = valueAt(fault, probes_[k]);
       if (!value) return 0;
-      ++(evidence_.misfitAt(probe, *value) <= max_misfit ? hits : misses);
-      if (misses >= 3 + misses_per_hit * hits) return 0;
+      removed += 1 - evidence_.misfitAt(probes_[k], *value);
+      if (5 * removed + 2 < static_cast<double>(k)) return 0;
     }
-    return hits;
+    // An offset that suits the wrong elements gains nothing if it spoils the right ones.
+    const auto wrong = static_cast<double>(evidence_.wrong().size());
+    const double weight = std::min(2.0, static_cast<double>(evidence_.actual().size()) / wrong - 1);
+    for (const int64_t probe : spared_) {
+      const double value = valueAt(fault, probe).value_or(0);
+      if (!IntervalTest(evidence_.actual().type())
+               .accepts(evidence_.expected().intervalAt(probe), value))
+        removed -= 2 * weight;
+    }
+    return removed;
+  }
+
+  /// A legal float differs from the model's, and may so round the other way under the same fault.
+  bool comesClose(const Fault& fault) {
+    int64_t misses = 0;
+    for (int64_t k = 0; k < std::ssize(probes_); ++k) {
+      const std::optional<double> value = valueAt(fault, probes_[k]);
+      if (!value) return false;
+      if (evidence_.misfitAt(probes_[k], *value) > 2 * kMaxMisfit) ++misses;
+      if (misses >= 3 + k / 4) return false;
+    }
+    return 2 * misses <= std::ssize(probes_);
   }
 
   bool hitsWrongProbes(const Fault& fault) {
-    // A legal float differs from the model's, and may so round the other way under the same fault.
-    if (!is_exact_) return 2 * countHits(fault, 2 * kMaxMisfit, 0) >= std::ssize(probes_);
+    if (!is_exact_) return comesClose(fault);
     for (auto probe = probes_.begin(); probe != probes_.end(); ++probe) {
       if (valueAt(fault, *probe) == realAt(evidence_.actual(), *probe)) continue;
       // What refutes one fault mostly refutes its neighbours too.
@@ -269,7 +316,8 @@ class Search {
 
   void test(Fault& fault) {
     if (fault.bits > maxBits() || fits_[fault.name] >= kMaxFitsPerName) return;
-    if (fault.is_fitted ? model_.work <= 2 * max_work_ : mayGoOn() && hitsWrongProbes(fault)) {
+    if (fault.is_fitted ? model_.work <= max_work_ + work_ / 4
+                        : mayGoOn() && hitsWrongProbes(fault)) {
       const auto spoils = [&](int64_t probe) {
         return valueAt(fault, probe) != realAt(evidence_.actual(), probe);
       };
@@ -282,6 +330,7 @@ class Search {
   }
 
   void testRegions() {
+    allow(kRegionPercent);
     std::ranges::stable_sort(too_wide_, {}, &Fault::bits);
     too_wide_.resize(std::min(too_wide_.size(), kMaxRegionTrials));
     for (Fault& fault : too_wide_) {
@@ -335,7 +384,10 @@ class Search {
     fault.shared_effect =
         fault.sharedEffect() + (fault.shared_effect.empty() ? ", in a part of the tensor" : "");
     fault.effect += ", in " + region->words;
-    fault.bits += region->bits;
+    // A constant in place of a result is all but sure to have a region.
+    const bool is_constant = fault.is_fitted && fault.edits[0].kind != Edit::Kind::Read &&
+                             !fault.edits[0].formula.uses(Symbol::Value);
+    fault.bits += (is_constant ? 0 : kRegionBits) + region->bits;
     return fault.bits <= maxBits();
   }
 
@@ -349,8 +401,8 @@ class Search {
     if (is_believed && result_.causes.empty()) {
       int64_t whole = 0;
       for (const Stage& stage : model_.stages()) whole += stage.operation.cost();
-      max_work_ = std::min(max_work_,
-                           model_.work + std::max(kWorkAfterCause, (is_exact_ ? 2 : 40) * whole));
+      work_after_cause_ = model_.work + std::max(kWorkAfterCause, (is_exact_ ? 2 : 40) * whole);
+      max_work_ = std::min(max_work_, work_after_cause_);
     }
     if (is_believed) best_bits_ = std::min(best_bits_, bits);
     (is_believed ? result_.causes : result_.guesses).push_back({{std::move(fault)}, bits, misfit});
@@ -368,13 +420,18 @@ class Search {
   const Evidence& evidence_;
   SpanModel& model_;
   std::span<const EarlierFault> earlier_;
+  /// What the whole search may spend, and the model's work at which the present round ends.
+  int64_t work_;
   int64_t max_work_;
+  int64_t work_after_cause_ = INT64_MAX;
   /// Single elements, on which a fault is tried before the whole tensor is.
   std::vector<int64_t> probes_;
+  /// Right elements: some that earlier faults have spoilt, and a sample of all.
   std::vector<int64_t> right_probes_;
+  std::vector<int64_t> spared_;
   bool is_exact_;
   /// The positions of the stages of each operator.
-  std::map<Op, std::vector<size_t>> kinds_;
+  std::map<Kind, std::vector<size_t>> kinds_;
   /// Faults that explain the wrong probes but spoil right ones, and may hold in a region.
   Faults too_wide_;
   std::map<std::string_view, int> fits_;
@@ -406,22 +463,19 @@ SearchResult searchCauses(const Evidence& evidence, SpanModel& model,
 
   // A second fault is looked for in what the most promising first ones leave.
   std::vector<std::pair<Fault, Evidence>> partials =
-      Search(evidence, model, earlier, model.work + work / 4).partialFaults();
-  if (!partials.empty()) result.partial = partials[0].first;
-  for (size_t k = 0;
-       k < std::min(partials.size(), kMaxFirstFaults) && result.causes.empty() && model.work < work;
-       ++k) {
+      Search(evidence, model, earlier, work / 4).partialFaults();
+  if (!partials.empty() && 2 * partials[0].second.bits() < evidence.bits())
+    result.partial = partials[0].first;
+  for (size_t k = 0; k < std::min(partials.size(), kMaxFirstFaults) && result.causes.empty(); ++k) {
     const auto& [first, left] = partials[k];
     SpanModel changed = model.assuming(first);
-    for (Cause& cause :
-         Search(left, changed, earlier, std::min(work, model.work + work / 2)).run().causes) {
+    for (Cause& cause : Search(left, changed, earlier, work / 6).run().causes) {
       // Two moves that add up to a third say nothing about the device.
       if (movesResult(first) && movesResult(cause.faults[0])) continue;
       cause.bits += first.bits + kSecondFaultBits;
       cause.faults.insert(cause.faults.begin(), first);
       if (2 * cause.bits <= evidence.bits()) result.causes.push_back(std::move(cause));
     }
-    model.work = changed.work;
   }
   return result;
 }

@@ -7,6 +7,7 @@
 #include <sstream>
 #include <thread>
 
+#include "cause/errata.h"
 #include "cli/commands.h"
 #include "cli/dump_flags.h"
 #include "cli/findings_flags.h"
@@ -55,6 +56,7 @@ void addDeviceFlags(CLI::App& app, SuiteRequest& request) {
                "Demand the exit code of each status and the case's mentions, and allow no skip");
   app.add_option("--allow", request.limits, "Limits in place of the specification's, as for diff")
       ->allow_extra_args(false);
+  app.add_option("--errata", request.errata, "What the device is known to compute, as for diff");
   app.add_flag_callback(
       "--no-causes", [&request] { request.find_causes = false; },
       "Find the failures, but not their causes");
@@ -115,6 +117,12 @@ void completeRequest(SuiteFlags& flags, const CLI::App& app) {
   SuiteRequest& request = flags.request;
   requireFromZero("--timeout", request.timeout);
   request.parse_flags = testSettingsOf;
+  if (!request.errata.empty()) {
+    if (request.backend.empty() && request.dumps.empty())
+      throw CannotRun("--errata describes a device, so it needs --backend or --dumps");
+    // A mistake in the file is no failure of each case.
+    readErrata(request.errata);
+  }
   // An option that is added later keeps a journal's results from being taken over, as is safe.
   request.judging_arguments = givenOptions(app, {"--backend", "--dumps", "--timeout", "--threads"});
   const int cores = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "cause/errata_evaluator.h"
 #include "core/text.h"
 #include "dump/dump_files.h"
 #include "findings/analysis.h"
@@ -70,7 +71,7 @@ const CaseResult& worseOf(const CaseResult& a, const CaseResult& b) {
 class OutputJudge {
  public:
   explicit OutputJudge(const JudgedCase& judged)
-      : judged_(judged), outputs_(judged.test, judged.expected) {}
+      : judged_(judged), outputs_(judged.test, judged.expected), has_errata_(hasErrata()) {}
 
   CaseResult judgeFiles(const TestSettings& run, bool is_our_model) {
     if (outputs_.model().status() != GraphStatus::Valid)
@@ -125,6 +126,18 @@ class OutputJudge {
  private:
   const LinkedBlock& block() { return outputs_.model().traverser().linked(); }
 
+  bool hasErrata() {
+    if (judged_.request.errata.empty() || outputs_.model().status() != GraphStatus::Valid)
+      return false;
+    const ErrataEvaluator errata(readErrata(judged_.request.errata));
+    return std::ranges::any_of(
+        outputs_.model().traverser().allTraversers(), [&](const SubgraphTraverser* traverser) {
+          const LinkedBlock& linked = traverser->linked();
+          return std::ranges::any_of(linked.order,
+                                     [&](NodeId id) { return errata.alters(linked, id); });
+        });
+  }
+
   AnalysisRequest requestFor(bool find_causes) const {
     const TestSettings& settings = judged_.test.settings;
     return {.test = judged_.test.folder,
@@ -132,6 +145,8 @@ class OutputJudge {
             .model = settings.options,
             .variables_from_files = settings.variables_from_files,
             .limits = judged_.request.limits,
+            .errata = judged_.request.errata,
+            .shares_errata = true,
             .find_causes = find_causes,
             .only_dumped = judged_.request.only_dumped};
   }
@@ -198,13 +213,14 @@ class OutputJudge {
                                                : values[first - outputs_.list().begin()];
     if (const Compliance same = due ? compareValues(values[k], due) : Compliance(); !same.compliant)
       return RuleResult{same};
-    if (!judged_.request.limits.empty()) return std::nullopt;
+    if (!judged_.request.limits.empty() || has_errata_) return std::nullopt;
     return applyCaseRule(judged_.test, judged_.expected, outputs_, values, k);
   }
 
   /// A device is not blamed for a wrong case, and does not pass one.
   CaseResult checkAgainstExpected(CaseResult result, const OutputValues& values,
                                   bool is_our_model) {
+    if (has_errata_) return result;
     const OutputValues& expected = outputs_.expected();
     std::string difference;
     bool is_all_expected = true;
@@ -239,6 +255,8 @@ class OutputJudge {
 
   const JudgedCase& judged_;
   CaseOutputs outputs_;
+  /// Errata apply to the graph, so the case's own rule and results do not hold for this device.
+  bool has_errata_;
   TensorKeys keys_;
 };
 

@@ -186,6 +186,22 @@ TEST_CASE("suite: a device that flushes subnormal operands passes the case's rul
   CHECK(suite.run()["case"] != "passed");
 }
 
+TEST_CASE("suite: a device is held to its errata, and not to the expected files") {
+  Suite suite;
+  suite.add("chip", int32s({3, -7}), "VALID", int32s({6, -14}));
+  suite.add("sound", int32s({3, -7}), "VALID", int32s({6, -14}));
+  suite.request.dumps = suite.folder / "dumps";
+  save(suite.request.dumps / "chip/y.npy", int32s({7, -13}));
+  save(suite.request.dumps / "sound/y.npy", int32s({6, -14}));
+  suite.request.errata = suite.folder / "errata.json";
+  writeFile(suite.request.errata, R"({"errata": [
+      {"operator": "ADD", "edits": [{"edit": "bits", "of": "result", "to": "v | 1"}]},
+      {"operator": "SUB", "tensor": "elsewhere", "edits": [{"edit": "operator", "to": "ADD"}]}]})");
+  Causes causes = suite.run();
+  CHECK(causes["chip"] == "passed");
+  CHECK(causes["sound"] != "passed");
+}
+
 TEST_CASE("suite: a dump that stops early is inconclusive, and not green in any summary") {
   Suite suite;
   BlockBuilder builder;
