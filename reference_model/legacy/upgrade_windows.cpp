@@ -203,7 +203,8 @@ TensorDecl addConvolution(NodeUpgrade& node, Op op, Windowed conv, const Shape& 
     conv.input = node.widen("wide_input", conv.input, type);
     conv.weight = node.widen("wide_weight", conv.weight, type);
   }
-  conv.attributes.acc_type = type;
+  // Only the last MLIR in the old form names an accumulator.
+  if (conv.attributes.acc_type == DType::Unknown) conv.attributes.acc_type = type;
   return node.add("sums", op,
                   {conv.input, conv.weight, node.operand(kBias),
                    node.zeroPoint("input_zp", conv.input.type, node.old().input_zp),

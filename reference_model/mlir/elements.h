@@ -23,7 +23,7 @@ class ElementReader {
  public:
   ElementReader(Source& source, const Program& program) : source_(source), program_(program) {}
 
-  /// The attribute is Dense or a Resource, and its type is static and has elements that TOSA has.
+  /// The attribute's type is static and has elements that TOSA has.
   /// Returns no value if the elements are elided.
   Tensor read(const Attribute& elements);
 

@@ -86,6 +86,19 @@ std::string symbolOf(const Operation& op, std::initializer_list<std::string_view
   return {};
 }
 
+/// About what reading the operation takes. Calls and aliases can repeat that any number of times.
+size_t bytesOf(const Operation& op) {
+  size_t bytes = 0;
+  for (const auto* values : {&op.operands, &op.results}) {
+    for (const Value& value : *values) bytes += sizeof(size_t) + value.name.size();
+  }
+  for (const Attribute& attribute : op.attributes) {
+    const size_t entries = 1 + (attribute.items ? attribute.items->size() : 0);
+    bytes += attribute.text.size() + sizeof(int64_t) * entries;
+  }
+  return bytes;
+}
+
 class Flattener {
  public:
   Flattener(Source& source, const Program& program) : source_(source), program_(program) {}
@@ -250,6 +263,7 @@ class Flattener {
   std::vector<size_t> flattenRegion(Scope& scope, const Region& region,
                                     const Operation* terminator) {
     for (const Operation& op : region.operations) {
+      source_.charge(op.offset, bytesOf(op));
       if (&op == terminator) return resolveOperands(scope, op);
       if (++operation_count_ > kMaxOperations)
         source_.fail(op.offset,
@@ -286,8 +300,6 @@ class Flattener {
     requireTypes(call.offset, call.results, callee.type.results, "returns");
     const Region& body = bodyOf(callee);
     Scope inner{scope.block, callee, nullptr, name + "/"};
-    source_.charge(call.offset,
-                   name.size() + sizeof(Value) * (operands.size() + call.results.size()));
     for (size_t i = 0; i < std::min(operands.size(), body.arguments.size()); ++i)
       bind(inner, body.arguments[i], operands[i]);
     const std::vector<size_t> results = flattenFunction(inner, body);
@@ -344,6 +356,8 @@ class Flattener {
     if (op.regions.size() != (isOf(Family::ControlFlow, *known) ? 2 : 0))
       source_.fail(op.offset,
                    fmt::format("the operator cannot have {} regions", op.regions.size()));
+    if (isOf(Family::Resize, *known) && find(op.attributes, "output_size") != nullptr)
+      source_.fail(op.offset, "this form of the operator, from before August 2022, is not read");
     if (*known == Op::Variable) return declareVariable(op);
 
     OpenBlock& block = scope.block;

@@ -184,8 +184,7 @@ void NodeReader::readValue(ElementReader& elements) {
   TensorDecl& tensor = output();
   if (tensor.type == DType::Unknown) return;
   const std::string expected = "the dense elements of a " + formatType(tensor);
-  if (found == nullptr || (found->kind != Kind::Dense && found->kind != Kind::Resource))
-    return refuse(name, found, expected);
+  if (found == nullptr || found->kind == Kind::Type) return refuse(name, found, expected);
 
   const Type& type = found->type;
   // A shape of rank 0 is written with one entry, which means nothing.

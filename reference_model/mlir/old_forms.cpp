@@ -91,6 +91,7 @@ class OldFormReader {
 
   void convolution() {
     zeroPoints("input_zp", "weight_zp");
+    if (reader_.has("acc_type")) reader_.readAttribute("acc_type");
     if (windowOf(reader_.node().op).hasDilation())
       return readAll({"pad", "stride", "dilation", "local_bound"});
     readAll({"out_pad", "stride", "local_bound"});

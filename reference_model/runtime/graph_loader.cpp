@@ -19,6 +19,8 @@ SharedBytes flatbufferOf(const SharedBytes& file, const std::optional<Version>& 
   throw CannotRun("not a TOSA graph: " + whatItIsInstead(file));
 }
 
+bool isNamedAsMlir(const Path& path) { return toLower(path.extension().native()) == ".mlir"; }
+
 Graph parseSerialized(const SharedBytes& file, const Options& options) {
   const std::optional<Version> chosen = parseVersion(options.tosa_version);
   const bool is_program = isExecuTorchProgram(file);
@@ -34,7 +36,9 @@ Graph parseSerialized(const SharedBytes& file, const Options& options) {
 }  // namespace
 
 Graph parseGraph(const SharedBytes& file, const Options& options, const std::string& name) {
-  if (!hasTosaIdentifier(file) && startsAsMlir(file))
+  // Text that is named as MLIR is read as that, so that the error shows where it goes wrong.
+  const bool is_named = isNamedAsMlir(name) && !openingText(file.bytes).empty() && !startsAsJson(file);
+  if (!hasTosaIdentifier(file) && (is_named || startsAsMlir(file)))
     return resolveStaticSizes(readMlir(file, name.empty() ? "<text>" : name, options));
   if (name.empty()) return parseSerialized(file, options);
   return withFileName(name, [&] { return parseSerialized(file, options); });
@@ -42,8 +46,7 @@ Graph parseGraph(const SharedBytes& file, const Options& options, const std::str
 
 Graph readGraph(const Path& path, const Options& options) {
   // Text is twice the size of its weights, and is not needed once they are decoded.
-  const bool is_text = toLower(path.extension().native()) == ".mlir";
-  return parseGraph(is_text ? mapFile(path) : readFile(path), options, path.native());
+  return parseGraph(isNamedAsMlir(path) ? mapFile(path) : readFile(path), options, path.native());
 }
 
 }  // namespace assay

@@ -157,6 +157,7 @@ TEST_CASE("MLIR: constants in all their spellings") {
 TEST_CASE("MLIR: a malformed constant is refused") {
   CHECK(
       contains(refusalFor(constant("dense<[1, 256]>", "2xi8")), "\"256\" is no value of type i8"));
+  CHECK(contains(refusalFor(constant("sparse<[[0]], [1]>", "2xi8")), "only dense"));
   CHECK(contains(refusalFor(constant("dense<1.5>", "2xi8")), "no value of type i8"));
   for (const char* list :
        {"dense<[1, 2, 3, 4]>", "dense<[[1, 2], [3]]>", "dense<[[1], [2], [3], [4]]>"})
@@ -173,6 +174,9 @@ TEST_CASE("MLIR: elided weights and huge splats are enough to validate, and not 
     CHECK(rulesOf(text) == "");
     CHECK(contains(refusalOf([&] { run(text); }), "can only be validated"));
   }
+  // It is a constant all the same, so the target needs no EXT-DYNAMIC.
+  CHECK(rulesOf(single("2xi8", "2xi8", "tosa.table %x, %t", "%t = arith.constant dense_resource<__elided__> : tensor<256xi8>\n", ", tensor<256xi8>"),
+                {.profiles = {"PRO-INT"}}) == "");
 }
 
 TEST_CASE(
@@ -211,6 +215,7 @@ TEST_CASE("MLIR: what its parser would refuse is no verdict, and names the line"
   CHECK(contains(refusal("%y:2 = tosa.exp %x : (tensor<2xf32>) -> tensor<2xf32>"),
                  "names 2 results"));
   CHECK(contains(refusal("%y\xC2\xA0= tosa.exp"), "not ASCII"));
+  CHECK(contains(refusal("%c = arith.constant 0 : index"), "only a tensor"));
   CHECK(contains(refusal("%y = call @gone(%x) : (tensor<2xf32>) -> tensor<2xf32>"), "no body"));
 
   const std::string whole = constant("dense<[1, 2]>", "2xi8");

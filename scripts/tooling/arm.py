@@ -7,6 +7,7 @@ from pathlib import Path
 PACKAGE = Path(sysconfig.get_path("platlib")) / "tosa_tools"
 MODEL = PACKAGE / "bin/tosa_reference_model"
 VERIFY = PACKAGE / "bin/tosa_verify"
+TRANSLATE = PACKAGE / "bin/tosa-translate"
 FLATC = PACKAGE / "bin/flatc"
 SCHEMA = PACKAGE / "bin/tosa.fbs"
 GENERATE_LIBRARY = PACKAGE / "tosa_reference_model/libtosa_reference_generate_lib.so"
