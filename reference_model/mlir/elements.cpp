@@ -136,7 +136,8 @@ Tensor ElementReader::read(const Attribute& elements) {
   const Type& type = elements.type;
   assert(type.element != DType::Unknown && !type.unranked);
   if (elements.kind != Attribute::Kind::Dense && elements.kind != Attribute::Kind::Resource)
-    source_.fail(elements.offset, "only dense and dense_resource are read as a constant's elements");
+    source_.fail(elements.offset,
+                 "only dense and dense_resource are read as a constant's elements");
   Range data = elements.data;
   if (elements.kind == Attribute::Kind::Resource) {
     const auto found = program_.resources.find(elements.text);

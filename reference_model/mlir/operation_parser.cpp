@@ -56,7 +56,8 @@ Operation OperationParser::operation() {
   const bool is_generic = peek() == '"';
   is_generic ? static_cast<void>(skipString()) : static_cast<void>(word());
   applyType(op, groups, is_generic ? genericForm(op) : customForm(op));
-  if (op.name == "arith.constant" && (op.results.size() != 1 || op.results[0].type.kind != Type::Kind::Tensor))
+  if (op.name == "arith.constant" &&
+      (op.results.size() != 1 || op.results[0].type.kind != Type::Kind::Tensor))
     source().fail(op.offset, "only a tensor can be a constant of a TOSA graph");
   op.location = optionalLocation();
   return op;

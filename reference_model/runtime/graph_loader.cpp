@@ -37,7 +37,8 @@ Graph parseSerialized(const SharedBytes& file, const Options& options) {
 
 Graph parseGraph(const SharedBytes& file, const Options& options, const std::string& name) {
   // Text that is named as MLIR is read as that, so that the error shows where it goes wrong.
-  const bool is_named = isNamedAsMlir(name) && !openingText(file.bytes).empty() && !startsAsJson(file);
+  const bool is_named =
+      isNamedAsMlir(name) && !openingText(file.bytes).empty() && !startsAsJson(file);
   if (!hasTosaIdentifier(file) && (is_named || startsAsMlir(file)))
     return resolveStaticSizes(readMlir(file, name.empty() ? "<text>" : name, options));
   if (name.empty()) return parseSerialized(file, options);

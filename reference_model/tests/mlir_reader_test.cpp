@@ -175,7 +175,9 @@ TEST_CASE("MLIR: elided weights and huge splats are enough to validate, and not 
     CHECK(contains(refusalOf([&] { run(text); }), "can only be validated"));
   }
   // It is a constant all the same, so the target needs no EXT-DYNAMIC.
-  CHECK(rulesOf(single("2xi8", "2xi8", "tosa.table %x, %t", "%t = arith.constant dense_resource<__elided__> : tensor<256xi8>\n", ", tensor<256xi8>"),
+  CHECK(rulesOf(single("2xi8", "2xi8", "tosa.table %x, %t",
+                       "%t = arith.constant dense_resource<__elided__> : tensor<256xi8>\n",
+                       ", tensor<256xi8>"),
                 {.profiles = {"PRO-INT"}}) == "");
 }
 

@@ -32,9 +32,9 @@ def write_program(path: Path, uses_blobs: bool) -> None:
         file.write(f"func.func @main(%x0: {TYPE}) -> {TYPE} {{\n")
         for i in range(LAYERS):
             values = f"dense_resource<w{i}>" if uses_blobs else f'dense<"0x{weights(i)}">'
-            file.write(f'  %w{i} = "tosa.const"() <{{values = {values} : {TYPE}}}> : () -> {TYPE}\n')
-            file.write(f"  %x{i + 1} = tosa.bitwise_xor %x{i}, %w{i} : ({TYPE}, {TYPE}) -> {TYPE}\n")
-        file.write(f"  return %x{LAYERS} : {TYPE}\n}}\n")
+            file.write(f'%w{i} = "tosa.const"() <{{values = {values} : {TYPE}}}> : () -> {TYPE}\n')
+            file.write(f"%x{i + 1} = tosa.bitwise_xor %x{i}, %w{i} : ({TYPE}, {TYPE}) -> {TYPE}\n")
+        file.write(f"return %x{LAYERS} : {TYPE}\n}}\n")
         if uses_blobs:
             file.write("{-# dialect_resources: { builtin: {\n")
             for i in range(LAYERS):

@@ -8,6 +8,7 @@ from tooling.benchmark.captures import CaptureResult
 from tooling.benchmark.diff import DiffResult
 from tooling.benchmark.floats import FloatResult
 from tooling.benchmark.measure import Time
+from tooling.benchmark.mlir import MlirResult
 from tooling.benchmark.model import ModelResult
 from tooling.benchmark.prove import ProveResult
 from tooling.benchmark.suite import SuiteResult
@@ -136,6 +137,15 @@ def suite_table(result: SuiteResult) -> str:
     rows = [[name, *_compared(time, result.arm)] for name, time in result.ours.items()]
     title = f"`tosa_assay suite` on {result.cases} cases, with {result.jobs} jobs on each side"
     return _table(title, "Values are judged by | Ours, ms | Arm's runner, ms | Speed-up", rows)
+
+
+def mlir_table(results: Sequence[MlirResult]) -> str:
+    rows = [
+        [r.form, *_compared(r.ours, r.arms), _number(r.our_memory), _number(r.arms_memory)]
+        for r in results
+    ]
+    header = "Constants | `inspect`, ms | `tosa-translate`, ms | Speed-up | Ours, MB | Arm, MB"
+    return _table("Loading MLIR text with 500 MB of weights", header, rows)
 
 
 def _table(title: str, header: str, rows: Sequence[Sequence[str]]) -> str:
