@@ -42,6 +42,18 @@ def test_saved_errata_make_the_model_compute_what_the_device_did(tmp_path):
         Model(graphs.chain(), errata=tmp_path / "chip.json")
 
 
+def test_files_without_names_are_placed_and_mapped(tmp_path):
+    model, dump, saved = Model(RESNET), tmp_path / "dump", tmp_path / "map.json"
+    dump.mkdir()
+    for number, file in enumerate(sorted((RESNET / "dump").iterdir())):
+        np.load(file).tofile(dump / f"ofm{number}.bin")
+    findings = diff(model, model.read_inputs(), dump, causes=False, save_map=saved)
+    assert len(findings.origins) == 2
+    assert len(findings.placements) == len(list(dump.iterdir()))
+    mapped = diff(model, model.read_inputs(), dump, causes=False, map=saved)
+    assert (mapped.states, mapped.placements) == (findings.states, [])
+
+
 def test_a_fault_is_blamed_where_it_starts():
     wrong = A + B + np.int32([0, 5, 0])
     findings = diff(CHAIN, [A, B], {"sum": wrong, "out": wrong - A})

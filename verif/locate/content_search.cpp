@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "core/text.h"
 #include "dump/transfer.h"
 #include "locate/byte_search.h"
-#include "ops/op_def.h"
+#include "locate/output_trail.h"
 
 namespace assay {
 namespace {
@@ -340,7 +339,7 @@ class ContentSearch {
     if (!pass_.placed.contains(output)) {
       if (rivals.empty() || rules_.needs_consumers) return;
       if (!rivals[0].site.has_own_bounds || std::ranges::any_of(rivals, is_elsewhere) ||
-          !hasOtherResult(output)) {
+          !trail().hasIntermediates()) {
         noteDoubt(rivals[0], "it could be this, but too little speaks for that");
         return;
       }
@@ -358,9 +357,9 @@ class ContentSearch {
     } else if (wrong != rivals.end()) {
       doubt = fmt::format("{} could be it too, and there {}",
                           describePlace(placementOf(*wrong, Ambiguous, "")), wrongCountOf(*wrong));
-    } else if (liesInTestData(pass_.missing.at(output))) {
+    } else if (liesInTestData(pass_.missing.at(output), *block_.block, replay_.inputs)) {
       doubt = "an input or a constant has the same bytes";
-    } else if (!hasTrail(output)) {
+    } else if (!trail().reaches(output) && !holdsOnlyOutputs()) {
       doubt = "the tensors that it is made from were not found";
     }
     if (doubt.empty()) return;
@@ -371,52 +370,17 @@ class ContentSearch {
                   own.similarity.agrees() ? "holds its right values" : "has its size", doubt));
   }
 
-  bool hasOtherResult(TensorId output) const {
-    for (TensorId id = 0; id < std::ssize(block_.tensors); ++id) {
-      const bool is_found = pass_.placed.contains(id) || searcher_.isNamed(id);
-      if (is_found && id != output && !block_.tensors[id].is_input &&
-          !block_.tensors[id].is_output && !block_.isConstant(id))
-        return true;
-    }
-    return false;
+  OutputTrail trail() const {
+    std::vector<bool> is_found(block_.tensors.size());
+    for (TensorId id = 0; id < std::ssize(is_found); ++id) is_found[id] = pass_.placed.contains(id) || searcher_.isNamed(id);
+    return {block_, std::move(is_found)};
   }
 
-  /// Whether the operands of the last layer before the output were found. A capture that holds
-  /// nothing but outputs needs none.
-  bool hasTrail(TensorId output) const {
-    // By tensor: the sums of products since a found tensor, and those in the last span with any.
-    std::vector<int> open(block_.tensors.size());
-    std::vector<int> last_span(block_.tensors.size());
-    for (const NodeId id : block_.order) {
-      int since = 0;
-      int span = 0;
-      for (const TensorId operand : block_.nodes[id].inputs) {
-        since = std::max(since, open[operand]);
-        span = std::max(span, last_span[operand]);
-      }
-      since += defOf(block_.node(id)).sumsProducts() ? 1 : 0;
-      for (const TensorId result : block_.nodes[id].outputs) {
-        last_span[result] = since > 0 ? since : span;
-        open[result] = pass_.placed.contains(result) || searcher_.isNamed(result) ? 0 : since;
-      }
-    }
-    if (hasOtherResult(output)) return last_span[output] <= 1;
-    const auto is_used_up = [&](const std::unique_ptr<Region>& region) {
+  /// Such a capture is what its user says it is, and needs no trail.
+  bool holdsOnlyOutputs() const {
+    return !trail().hasIntermediates() && std::ranges::all_of(regions_, [&](const std::unique_ptr<Region>& region) {
       return pass_.freeIn(*region, false).empty();
-    };
-    return last_span[output] == 1 || std::ranges::all_of(regions_, is_used_up);
-  }
-
-  bool liesInTestData(const Tensor& value) const {
-    const auto holds_it = [&](const Tensor& data) {
-      // A few bytes turn up in any large constant by chance.
-      constexpr size_t kMinBytesOfPart = 8;
-      const size_t size = value.bytes().size();
-      if (!data || (size < kMinBytesOfPart && data.bytes().size() != size)) return false;
-      return memmem(data.data<void>(), data.bytes().size(), value.data<void>(), size) != nullptr;
-    };
-    return std::ranges::any_of(replay_.inputs, holds_it) ||
-           std::ranges::any_of(block_.block->tensors, holds_it, &TensorDecl::value);
+    });
   }
 
   Placement placementOf(const Candidate& candidate, PlacementBasis basis,

@@ -53,7 +53,7 @@ Network convolutions(uint32_t input_seed = 1) {
     last = block.add(Op::Conv2d, {last, weights, zero32, zero8, zero8}, Int32, shape, window);
     Attributes scaling;
     scaling.scale32 = true;
-    last = block.add(Op::Rescale, {last, multiplier, shift, zero32, zero8}, Int8, shape, scaling);
+    last = block.add(Op::Rescale, {last, multiplier, shift, zero32, zero8}, Int8, shape, scaling, fmt::format("scaled{}", layer));
     last = block.add(Op::Clamp, {last}, Int8, shape, {.min_val = -20, .max_val = 127},
                      fmt::format("l{}", layer));
   }
@@ -244,6 +244,35 @@ TEST_CASE("a copy of the expected output hides neither a wrong output nor a devi
     return capture.ofWrites(Writes().layers(right).word(Writes::addressOf(3), noise(16, 1)));
   }));
   CHECK(matches([&] { return capture.ofFiles({golden}); }));
+}
+
+TEST_CASE("a copy of the expected output does not hide a hang among elementwise operators") {
+  Network net = chainOfSums({64});
+  Capture capture(net);
+  const SimulatedRun run = net.run();
+  Layers layers;
+  for (const auto& [name, tensor] : run.tensors) {
+    if (name != "x") layers.emplace_back(SharedBytes{.bytes = tensor.values.bytes()}.text());
+  }
+  CHECK(matches([&] { return capture.ofFiles(layers); }));
+  CHECK_FALSE(matches([&] { return capture.ofFiles({layers[0], layers[3]}); }));
+}
+
+TEST_CASE("a layer with swapped lanes, a skipped ReLU or a stale buffer is the one that is blamed") {
+  Capture capture;
+  const SimulatedRun sound = capture.net.run();
+  const Fault swaps_pairs = [](Tensor& tensor) {
+    for (int64_t i = 0; i < tensor.size(); i += 2) std::swap(tensor.mutableBytes()[i], tensor.mutableBytes()[i + 1]);
+  };
+  const Fault skips_relu = [&](Tensor& tensor) { tensor = sound.tensors.at("scaled2").values; };
+  const Fault is_stale = [&](Tensor& tensor) { tensor = sound.tensors.at("l1").values; };
+  for (const Fault& fault : {swaps_pairs, skips_relu, is_stale}) {
+    const Layers layers = layersOf(capture.net, {{"l2", fault}});
+    CHECK(originsOf(capture.ofFiles(layers)) == "l2 ");
+    CHECK(originsOf(capture.ofWrites(Writes().layers(layers))) == "l2 ");
+  }
+  const Layers swapped = layersOf(capture.net, {{"l2", swaps_pairs}});
+  CHECK(originsOf(capture.ofImage(swapped[3] + noise(48, 1) + swapped[1] + noise(96, 2) + swapped[0] + swapped[2])) == "l2 ");
 }
 
 TEST_CASE("an output is not found in an input that has the same bytes") {
