@@ -28,6 +28,19 @@ std::vector<std::string_view> splitAtAny(std::string_view text, std::string_view
   return words;
 }
 
+/// A console's colours, and the noise of a UART's start, become blanks.
+std::string withoutControls(std::string_view line) {
+  std::string text(line);
+  bool is_in_escape = false;
+  for (char& c : text) {
+    const bool is_blanked = is_in_escape || static_cast<unsigned char>(c) < ' ';
+    const bool is_letter = (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z');
+    is_in_escape = c == '\x1b' || (is_in_escape && !is_letter);
+    if (is_blanked) c = ' ';
+  }
+  return text;
+}
+
 bool announcesChecksum(std::string_view word) {
   const std::string lower = toLower(word);
   return lower.starts_with("crc") || lower == "checksum";
@@ -116,7 +129,7 @@ std::vector<LoggedChecksum> readChecksumLog(const Path& path, const TensorNames&
     for (LineReader lines(path); lines.next();) {
       if (lines.line().size() > kMaxLineBytes) continue;
       ChecksumLine line = withFileName(fmt::format("line {}", lines.number()),
-                                       [&] { return parseLine(lines.line(), names); });
+                                       [&] { return parseLine(withoutControls(lines.line()), names); });
       line.number = lines.number();
       if (line.tensors.empty() || (line.announced.empty() && line.bare.empty())) continue;
       found.push_back(std::move(line));

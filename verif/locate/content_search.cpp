@@ -270,8 +270,7 @@ class ContentSearch {
       return false;
     } else if (lost || share_after < share_before / 2 || looksOverwritten(trial, next)) {
       return noteDoubt(trial, wrongCountOf(trial) +
-                                  ", but later tensors were not computed from those: the space "
-                                  "seems to have been reused");
+                                  ", but later tensors were not computed from those: the space was reused, or holds only a part");
     }
     evidence_[trial.tensor] = std::move(evidence);
     faulty_ = std::move(faulty);

@@ -417,7 +417,7 @@ TEST_CASE("a checksum is zlib's CRC-32, and export writes those that diff reads"
   // This is the check value in the catalogue of CRCs.
   for (const char* line :
        {"a/y:0: 0xCBF43926", "[7] a/y:0 at 0x20001000\r\n[9] (a_y_0) CRC=cbf43926, 9 bytes",
-        "Output CRC32: 0xCBF43926"}) {
+        "Output CRC32: 0xCBF43926", "\x1b[32ma/y:0 crc=cbf43926\x1b[0m"}) {
     CAPTURE(line);
     CHECK(capture.ofFile("uart.log", fmt::format("boot\n{}\ndone", line)).verdict ==
           Verdict::Match);
