@@ -128,8 +128,9 @@ std::vector<LoggedChecksum> readChecksumLog(const Path& path, const TensorNames&
   withSourceName(path.native(), [&] {
     for (LineReader lines(path); lines.next();) {
       if (lines.line().size() > kMaxLineBytes) continue;
-      ChecksumLine line = withFileName(fmt::format("line {}", lines.number()),
-                                       [&] { return parseLine(withoutControls(lines.line()), names); });
+      ChecksumLine line = withFileName(fmt::format("line {}", lines.number()), [&] {
+        return parseLine(withoutControls(lines.line()), names);
+      });
       line.number = lines.number();
       if (line.tensors.empty() || (line.announced.empty() && line.bare.empty())) continue;
       found.push_back(std::move(line));

@@ -25,7 +25,7 @@ constexpr double kShareOfRival = 0.25;
 
 class ContentSearch {
  public:
-  ContentSearch(std::span<const std::unique_ptr<Region>> regions, const Dump& named,
+  ContentSearch(std::span<const std::unique_ptr<CaptureRegion>> regions, const Dump& named,
                 const Replay& replay, const DumpOptions& options, SearchRules rules)
       : regions_(regions),
         path_(named.path()),
@@ -174,7 +174,7 @@ class ContentSearch {
   }
 
   bool tryAligned(const Candidate& candidate) {
-    for (Site& site : candidate.site.region->alignedNear(candidate.site)) {
+    for (CaptureSite& site : candidate.site.region->alignedNear(candidate.site)) {
       const Candidate aligned{candidate.tensor, std::move(site)};
       if (!wasTried(aligned) && pass_.holderOf(aligned.site) == kNone && tryOut(aligned))
         return true;
@@ -270,7 +270,8 @@ class ContentSearch {
       return false;
     } else if (lost || share_after < share_before / 2 || looksOverwritten(trial, next)) {
       return noteDoubt(trial, wrongCountOf(trial) +
-                                  ", but later tensors were not computed from those: the space was reused, or holds only a part");
+                                  ", but later tensors were not computed from those: the space was "
+                                  "reused, or holds only a part");
     }
     evidence_[trial.tensor] = std::move(evidence);
     faulty_ = std::move(faulty);
@@ -371,15 +372,17 @@ class ContentSearch {
 
   OutputTrail trail() const {
     std::vector<bool> is_found(block_.tensors.size());
-    for (TensorId id = 0; id < std::ssize(is_found); ++id) is_found[id] = pass_.placed.contains(id) || searcher_.isNamed(id);
+    for (TensorId id = 0; id < std::ssize(is_found); ++id)
+      is_found[id] = pass_.placed.contains(id) || searcher_.isNamed(id);
     return {block_, std::move(is_found)};
   }
 
   /// Such a capture is what its user says it is, and needs no trail.
   bool holdsOnlyOutputs() const {
-    return !trail().hasIntermediates() && std::ranges::all_of(regions_, [&](const std::unique_ptr<Region>& region) {
-      return pass_.freeIn(*region, false).empty();
-    });
+    return !trail().hasIntermediates() &&
+           std::ranges::all_of(regions_, [&](const std::unique_ptr<CaptureRegion>& region) {
+             return pass_.freeIn(*region, false).empty();
+           });
   }
 
   Placement placementOf(const Candidate& candidate, PlacementBasis basis,
@@ -427,7 +430,7 @@ class ContentSearch {
     return result;
   }
 
-  std::span<const std::unique_ptr<Region>> regions_;
+  std::span<const std::unique_ptr<CaptureRegion>> regions_;
   Path path_;
   const LinkedBlock& block_;
   const Replay& replay_;
@@ -439,7 +442,7 @@ class ContentSearch {
   /// The walk with just those faults, and the sites that were guessed in it.
   SearchPass pass_;
   std::map<TensorId, std::vector<Candidate>> guesses_;
-  std::set<std::pair<TensorId, Site::Id>> tried_;
+  std::set<std::pair<TensorId, CaptureSite::Id>> tried_;
   int trials_ = 0;
   /// For each tensor that is placed by more than being right.
   std::map<TensorId, std::pair<PlacementBasis, std::string>> evidence_;
@@ -448,7 +451,7 @@ class ContentSearch {
 
 }  // namespace
 
-Located searchByContent(std::span<const std::unique_ptr<Region>> regions, const Dump& named,
+Located searchByContent(std::span<const std::unique_ptr<CaptureRegion>> regions, const Dump& named,
                         const TensorNames& names, const Replay& replay, const DumpOptions& options,
                         SearchRules rules) {
   return ContentSearch(regions, named, replay, options, rules).run(names);

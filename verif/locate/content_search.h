@@ -16,7 +16,7 @@ struct SearchRules {
 };
 
 /// docs/captures.md explains the method. `named` holds the tensors that need no search.
-Located searchByContent(std::span<const std::unique_ptr<Region>> regions, const Dump& named,
+Located searchByContent(std::span<const std::unique_ptr<CaptureRegion>> regions, const Dump& named,
                         const TensorNames& names, const Replay& replay, const DumpOptions& options,
                         SearchRules rules);
 

@@ -31,14 +31,14 @@ Piece pieceIn(const UnnamedItem& file, const Shape& shape, const DumpOptions& op
   return piece;
 }
 
-class FileRegion : public Region {
+class FileRegion : public CaptureRegion {
  public:
   explicit FileRegion(std::vector<UnnamedItem> files) : files_(std::move(files)) {
     std::ranges::stable_sort(files_, {}, sortKeyOf);
   }
 
   /// Reading every file for every tensor would take quadratic time, so excerpts choose a few.
-  std::vector<Site> find(const Query& query) const override {
+  std::vector<CaptureSite> find(const Query& query) const override {
     constexpr size_t kLikeliest = 4;
     const Pattern excerpt(Pattern::excerptOf({query.pattern.expected()}).values);
     std::vector<std::pair<Similarity, int64_t>> ranked;
@@ -47,7 +47,7 @@ class FileRegion : public Region {
     std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) {
       return std::pair(entry.first.agrees(), entry.first.bits);
     });
-    std::vector<Site> sites;
+    std::vector<CaptureSite> sites;
     for (const auto& [similarity, file] : ranked) {
       const bool may_be_copy = similarity.agrees() && sites.size() < 4 * kLikeliest;
       if (sites.size() < kLikeliest || may_be_copy) sites.push_back(siteOf(file, query));
@@ -55,8 +55,8 @@ class FileRegion : public Region {
     return sites;
   }
 
-  std::vector<Site> guess(const Query& query, const std::vector<ByteRange>& free,
-                          const Site* operand) const override {
+  std::vector<CaptureSite> guess(const Query& query, const std::vector<ByteRange>& free,
+                                 const CaptureSite* operand) const override {
     constexpr size_t kMaxGuesses = 8;
     std::vector<int64_t> files;
     for (const auto& [file, values] : excerptsFor(query)) {
@@ -67,21 +67,21 @@ class FileRegion : public Region {
     const int64_t after = operand != nullptr ? operand->extent[0].end : 0;
     std::ranges::rotate(files, std::ranges::lower_bound(files, after));
     files.resize(std::min(files.size(), kMaxGuesses));
-    std::vector<Site> sites;
+    std::vector<CaptureSite> sites;
     sites.reserve(files.size());
     for (const int64_t file : files) sites.push_back(siteOf(file, query));
     return sites;
   }
 
   int64_t size() const override { return std::ssize(files_); }
-  Placement describe(const Site& site) const override {
+  Placement describe(const CaptureSite& site) const override {
     return {.file = files_[site.extent[0].begin].label};
   }
 
  private:
   using Excerpts = std::vector<std::pair<int64_t, DeviceTensor>>;
 
-  Site siteOf(int64_t file, const Query& query) const {
+  CaptureSite siteOf(int64_t file, const Query& query) const {
     return {this,
             pieceIn(files_[file], query.pattern.expected().shape(), query.options),
             {{file, file + 1}},
@@ -120,7 +120,7 @@ bool fitsFile(const UnnamedItem& file, DType type, const Shape& shape, const Dum
   }
 }
 
-std::unique_ptr<Region> regionOfFiles(std::vector<UnnamedItem> files) {
+std::unique_ptr<CaptureRegion> regionOfFiles(std::vector<UnnamedItem> files) {
   return std::make_unique<FileRegion>(std::move(files));
 }
 

@@ -12,28 +12,28 @@ namespace {
 /// Text may give any address, and its image is held in memory with all the gaps between.
 constexpr int64_t kMaxTextImageBytes = int64_t{1} << 30;
 
-class ImageRegion : public Region {
+class ImageRegion : public CaptureRegion {
  public:
   ImageRegion(UnnamedItem file, ByteRange range, WordFormat word)
       : file_(std::move(file)),
         first_(range.begin),
         content_(file_.piece.source->read(range, word).data) {}
 
-  std::vector<Site> find(const Query& query) const override {
+  std::vector<CaptureSite> find(const Query& query) const override {
     const std::optional<StoredBytes> tensor = bytesOf(query);
     if (!tensor) return {};
     const std::vector<Hit> hits = findSeeds(content_.bytes, *tensor);
     std::vector<int64_t> starts;
     starts.reserve(hits.size());
     for (const Hit& hit : hits) starts.push_back(hit.position - hit.offset);
-    std::vector<Site> sites;
+    std::vector<CaptureSite> sites;
     for (const Alignment& alignment : alignmentsOf(hits, starts))
       addSite(alignment.start, query, sites);
     return sites;
   }
 
-  std::vector<Site> guess(const Query& query, const std::vector<ByteRange>& free,
-                          const Site* operand) const override {
+  std::vector<CaptureSite> guess(const Query& query, const std::vector<ByteRange>& free,
+                                 const CaptureSite* operand) const override {
     const std::optional<StoredBytes> tensor = bytesOf(query);
     if (!tensor) return {};
     // An allocator puts a tensor into a gap of its size, or just after its operand.
@@ -50,20 +50,20 @@ class ImageRegion : public Region {
     constexpr size_t kMaxGaps = 6;
     starts.resize(std::min(starts.size(), kMaxGaps));
     std::ranges::copy(likeliestStarts(content_.bytes, free, *tensor), std::back_inserter(starts));
-    std::vector<Site> sites;
+    std::vector<CaptureSite> sites;
     for (const int64_t start : starts) addSite(start, query, sites);
     return sites;
   }
 
-  std::vector<Site> alignedNear(const Site& site) const override {
-    std::vector<Site> sites;
+  std::vector<CaptureSite> alignedNear(const CaptureSite& site) const override {
+    std::vector<CaptureSite> sites;
     const int64_t offset = *site.piece.offset;
     for (const int64_t alignment : {16, 4}) {
       for (const int64_t shift : {-(offset % alignment), alignment - offset % alignment}) {
         const bool is_inside =
             site.extent.front().begin + shift >= 0 && site.extent.back().end + shift <= size();
         if (offset % alignment == 0 || !is_inside) continue;
-        Site& moved = sites.emplace_back(site);
+        CaptureSite& moved = sites.emplace_back(site);
         moved.piece.offset = offset + shift;
         for (ByteRange& range : moved.extent) range = {range.begin + shift, range.end + shift};
       }
@@ -72,7 +72,7 @@ class ImageRegion : public Region {
   }
 
   int64_t size() const override { return std::ssize(content_.bytes); }
-  Placement describe(const Site& site) const override {
+  Placement describe(const CaptureSite& site) const override {
     return {.file = file_.label, .address = site.piece.offset};
   }
 
@@ -101,11 +101,13 @@ class ImageRegion : public Region {
     return std::nullopt;
   }
 
-  void addSite(int64_t start, const Query& query, std::vector<Site>& sites) const {
-    Site site{this, pieceAt(start, query)};
+  void addSite(int64_t start, const Query& query, std::vector<CaptureSite>& sites) const {
+    CaptureSite site{this, pieceAt(start, query)};
     Storage storage = requireFit(site.piece, query.pattern.expected().type());
     storage.begin = start;
-    const auto is_same = [&](const Site& other) { return other.piece.offset == site.piece.offset; };
+    const auto is_same = [&](const CaptureSite& other) {
+      return other.piece.offset == site.piece.offset;
+    };
     if (storage.range().end > size() || std::ranges::any_of(sites, is_same)) return;
     site.extent = footprintOf(storage);
     sites.push_back(std::move(site));
@@ -119,7 +121,7 @@ class ImageRegion : public Region {
 
 }  // namespace
 
-std::unique_ptr<Region> regionOfImage(UnnamedItem file) {
+std::unique_ptr<CaptureRegion> regionOfImage(UnnamedItem file) {
   const Outline& outline = file.piece.source->outline();
   if (outline.array && (isFloat(outline.array->type) || outline.array->shape.size() > 1))
     return nullptr;

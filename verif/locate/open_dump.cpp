@@ -85,7 +85,7 @@ class DumpOpener {
     if (std::string note = log->noteOnLostWrites(); !note.empty())
       notes_.push_back(std::move(note));
     if (map_.tensors.empty()) {
-      std::vector<std::unique_ptr<Region>> regions;
+      std::vector<std::unique_ptr<CaptureRegion>> regions;
       regions.push_back(regionOfWrites(log));
       search(regions, Dump(request_.path, graph_, names_, {}), {});
     } else {
@@ -113,7 +113,7 @@ class DumpOpener {
       keepWorstCopies(named);
       named = Dump(request_.path, graph_, names_, matches_);
     }
-    const std::vector<std::unique_ptr<Region>> regions = regionsOf(unnamed);
+    const std::vector<std::unique_ptr<CaptureRegion>> regions = regionsOf(unnamed);
     if (!regions.empty()) search(regions, named, rulesFor(matches_));
     if (placements_.empty()) {
       requireMatch(request_.path, matches_,
@@ -147,12 +147,13 @@ class DumpOpener {
   }
 
   /// A file with the size of a tensor is taken for one, and any other for a memory image.
-  std::vector<std::unique_ptr<Region>> regionsOf(const std::vector<UnnamedItem>& unnamed) const {
+  std::vector<std::unique_ptr<CaptureRegion>> regionsOf(
+      const std::vector<UnnamedItem>& unnamed) const {
     std::set<std::pair<DType, Shape>> forms;
     for (const TensorDecl& tensor : replay_.entryBlock().block->tensors) {
       if (!tensor.value && !isBlockScaled(tensor.type)) forms.emplace(tensor.type, tensor.shape);
     }
-    std::vector<std::unique_ptr<Region>> regions;
+    std::vector<std::unique_ptr<CaptureRegion>> regions;
     std::vector<UnnamedItem> files;
     for (const UnnamedItem& item : unnamed) {
       const bool has_size = std::ranges::any_of(forms, [&](const auto& form) {
@@ -162,7 +163,7 @@ class DumpOpener {
       const bool may_be_image =
           (!has_size || (unnamed.size() == 1 && !item.piece.source->outline().text)) &&
           regions.size() < kMaxImages;
-      std::unique_ptr<Region> image = may_be_image ? regionOfImage(item) : nullptr;
+      std::unique_ptr<CaptureRegion> image = may_be_image ? regionOfImage(item) : nullptr;
       if (image) {
         regions.push_back(std::move(image));
       } else {
@@ -189,7 +190,7 @@ class DumpOpener {
     return rules;
   }
 
-  void search(std::span<const std::unique_ptr<Region>> regions, const Dump& named,
+  void search(std::span<const std::unique_ptr<CaptureRegion>> regions, const Dump& named,
               SearchRules rules) {
     rules.tries_layouts = !request_.trust.trusts_flags && !rules.needs_consumers;
     Located located = searchByContent(regions, named, names_, replay_, map_.options, rules);

@@ -11,7 +11,8 @@ OutputTrail::OutputTrail(const LinkedBlock& block, std::vector<bool> is_found)
     : block_(block), is_found_(std::move(is_found)) {
   for (const NodeId id : block.order) {
     for (const TensorId result : block.nodes[id].outputs) {
-      if (!is_found_[result] || block.tensors[result].is_output || block.isConstant(result)) continue;
+      if (!is_found_[result] || block.tensors[result].is_output || block.isConstant(result))
+        continue;
       first_intermediate_ = result;
       return;
     }
@@ -42,7 +43,8 @@ std::vector<int> OutputTrail::lastSpans(bool (*counts)(const Node&)) const {
 bool OutputTrail::reaches(TensorId output) const {
   const int sums = lastSpans([](const Node& node) { return defOf(node).sumsProducts(); })[output];
   if (sums > 0 || !hasIntermediates()) return sums == 1;
-  const std::vector<int> operators = lastSpans([](const Node& node) { return !defOf(node).onlyMoves(); });
+  const std::vector<int> operators =
+      lastSpans([](const Node& node) { return !defOf(node).onlyMoves(); });
   return operators[output] <= std::max(1, operators[first_intermediate_]);
 }
 
@@ -54,7 +56,8 @@ bool liesInTestData(const Tensor& value, const Block& block, std::span<const Ten
     if (!data || (size < kMinBytesOfPart && data.bytes().size() != size)) return false;
     return memmem(data.data<void>(), data.bytes().size(), value.data<void>(), size) != nullptr;
   };
-  return std::ranges::any_of(inputs, holds_it) || std::ranges::any_of(block.tensors, holds_it, &TensorDecl::value);
+  return std::ranges::any_of(inputs, holds_it) ||
+         std::ranges::any_of(block.tensors, holds_it, &TensorDecl::value);
 }
 
 }  // namespace assay

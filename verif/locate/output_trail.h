@@ -18,7 +18,8 @@ class OutputTrail {
   /// Whether anything but inputs, constants and outputs was found.
   bool hasIntermediates() const { return first_intermediate_ != kNone; }
   /// Whether the operands of the last layer before the output were found. A layer has one sum of
-  /// products. If there is none, it has as many operators as led to the first tensor that was found.
+  /// products. If there is none, it has as many operators as led to the first tensor that was
+  /// found.
   bool reaches(TensorId output) const;
 
  private:

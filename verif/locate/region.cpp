@@ -13,7 +13,7 @@ int64_t lengthOf(const std::vector<ByteRange>& ranges) {
 
 }  // namespace
 
-bool collide(const Site& a, const Site& b) {
+bool collide(const CaptureSite& a, const CaptureSite& b) {
   if (a.region != b.region || a.extent.back().end <= b.extent.front().begin ||
       b.extent.back().end <= a.extent.front().begin) {
     return false;
@@ -29,7 +29,7 @@ bool collide(const Site& a, const Site& b) {
   return shared > (a.region->isTimed() ? std::min(lengthOf(a.extent), lengthOf(b.extent)) / 8 : 0);
 }
 
-StoredTensor storedAt(const Site& site, DType type) {
+StoredTensor storedAt(const CaptureSite& site, DType type) {
   return {type, site.piece.shape, site.piece.shape, {site.piece}};
 }
 

@@ -14,14 +14,14 @@ constexpr double kStrongShare = 0.3;
 /// A wholly wrong tensor is looked for up to this many layers behind one that was found.
 constexpr int kMaxDepthToGuess = 2;
 
-Candidate candidateAt(Site site, TensorId tensor, const Pattern& pattern) {
+Candidate candidateAt(CaptureSite site, TensorId tensor, const Pattern& pattern) {
   const Similarity similarity =
       pattern.compare(readTensor(storedAt(site, pattern.expected().type())));
   return {tensor, std::move(site), similarity};
 }
 
 /// A copy of expected data that a testbench loads beforehand is no result.
-bool comesTooEarly(const Site& site, const Site* operand) {
+bool comesTooEarly(const CaptureSite& site, const CaptureSite* operand) {
   return operand != nullptr && operand->region == site.region && site.region->isTimed() &&
          site.extent.back().end <= operand->extent.front().begin;
 }
@@ -35,7 +35,7 @@ double Candidate::margin() const {
 bool Candidate::isSignificant() const { return margin() >= kSignificantBits; }
 bool Candidate::isStrong() const { return isSignificant() && similarity.share >= kStrongShare; }
 
-const Site* SearchPass::operandSiteOf(TensorId tensor) const {
+const CaptureSite* SearchPass::operandSiteOf(TensorId tensor) const {
   for (TensorId operand = operands[tensor]; operand != kNone; operand = operands[operand]) {
     if (const auto found = placed.find(operand); found != placed.end())
       return &found->second.candidate.site;
@@ -43,8 +43,8 @@ const Site* SearchPass::operandSiteOf(TensorId tensor) const {
   return nullptr;
 }
 
-TensorId SearchPass::holderOf(const Site& site) const {
-  const auto is_in_way = [&](const Site& other) { return collide(site, other); };
+TensorId SearchPass::holderOf(const CaptureSite& site) const {
+  const auto is_in_way = [&](const CaptureSite& other) { return collide(site, other); };
   for (const auto& [tensor, entry] : placed) {
     if (is_in_way(entry.candidate.site) || std::ranges::any_of(entry.copies, is_in_way))
       return tensor;
@@ -52,9 +52,9 @@ TensorId SearchPass::holderOf(const Site& site) const {
   return kNone;
 }
 
-std::vector<ByteRange> SearchPass::freeIn(const Region& region, bool copies_are_free) const {
+std::vector<ByteRange> SearchPass::freeIn(const CaptureRegion& region, bool copies_are_free) const {
   std::vector<ByteRange> taken;
-  const auto add = [&](const Site& site) {
+  const auto add = [&](const CaptureSite& site) {
     if (site.region == &region) taken.insert(taken.end(), site.extent.begin(), site.extent.end());
   };
   for (const auto& [tensor, entry] : placed) {
@@ -65,7 +65,8 @@ std::vector<ByteRange> SearchPass::freeIn(const Region& region, bool copies_are_
 }
 
 Searcher::Searcher(const Replay& replay, const Dump& named,
-                   std::span<const std::unique_ptr<Region>> regions, const DumpOptions& options)
+                   std::span<const std::unique_ptr<CaptureRegion>> regions,
+                   const DumpOptions& options)
     : replay_(replay),
       block_(replay.entryBlock()),
       named_(named),
@@ -210,7 +211,8 @@ bool Searcher::takeFrom(SearchPass& pass, TensorId holder, const Candidate& cand
   if (block_.tensors[holder].is_input || positions_[holder] > positions_[candidate.tensor])
     return false;
   if (!collide(held.candidate.site, candidate.site)) {
-    std::erase_if(held.copies, [&](const Site& copy) { return collide(copy, candidate.site); });
+    std::erase_if(held.copies,
+                  [&](const CaptureSite& copy) { return collide(copy, candidate.site); });
     return true;
   }
   // Floats that differ a little both count as right, and the closer one is meant.
@@ -246,10 +248,10 @@ std::vector<Candidate> Searcher::find(TensorId tensor, const Tensor& value,
                                       const DumpOptions& options) const {
   const Pattern pattern(value);
   std::vector<Candidate> candidates;
-  for (const std::unique_ptr<Region>& region : regions_) {
+  for (const std::unique_ptr<CaptureRegion>& region : regions_) {
     if (!Candidate{tensor, {region.get()}, {.bits = pattern.information()}}.isSignificant())
       continue;
-    for (Site& site : region->find({pattern, options, block_.tensors[tensor].is_output})) {
+    for (CaptureSite& site : region->find({pattern, options, block_.tensors[tensor].is_output})) {
       Candidate candidate = candidateAt(std::move(site), tensor, pattern);
       if (candidate.isSignificant()) candidates.push_back(std::move(candidate));
     }
@@ -261,11 +263,11 @@ std::vector<Candidate> Searcher::guess(const SearchPass& pass, TensorId tensor) 
   const Pattern pattern(pass.missing.at(tensor));
   const Query query{pattern, options_, block_.tensors[tensor].is_output};
   std::vector<Candidate> candidates;
-  for (const std::unique_ptr<Region>& region : regions_) {
-    const Site* operand = pass.operandSiteOf(tensor);
+  for (const std::unique_ptr<CaptureRegion>& region : regions_) {
+    const CaptureSite* operand = pass.operandSiteOf(tensor);
     if (operand != nullptr && operand->region != region.get()) operand = nullptr;
     // What looks like a second copy of a tensor may be this one's stale buffer.
-    for (Site& site : region->guess(query, pass.freeIn(*region, true), operand)) {
+    for (CaptureSite& site : region->guess(query, pass.freeIn(*region, true), operand)) {
       const TensorId holder = pass.holderOf(site);
       if (holder != kNone && collide(site, pass.placed.at(holder).candidate.site)) continue;
       candidates.push_back(candidateAt(std::move(site), tensor, pattern));

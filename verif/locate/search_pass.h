@@ -15,7 +15,7 @@ namespace assay {
 /// A site, and how much it is like one tensor.
 struct Candidate {
   TensorId tensor = kNone;
-  Site site;
+  CaptureSite site;
   Similarity similarity;
 
   /// By how many bits the likeness exceeds what chance gives somewhere in the region.
@@ -33,7 +33,7 @@ struct SearchPass {
   struct Placed {
     Candidate candidate;
     /// Further sites that hold the same.
-    std::vector<Site> copies;
+    std::vector<CaptureSite> copies;
     /// An operand with the same values had the site first.
     bool is_taken_over = false;
   };
@@ -41,7 +41,7 @@ struct SearchPass {
   /// The right tensors, and the faulty ones that the pass was given.
   std::map<TensorId, Placed> placed;
   /// Each right tensor with its site, which for a named one is null.
-  std::set<std::pair<TensorId, Site::Id>> right;
+  std::set<std::pair<TensorId, CaptureSite::Id>> right;
   /// Sites that are significantly like a tensor, but not right.
   std::vector<Candidate> partial;
   /// The values of the outputs, and of the tensors that were not found, lie close behind one that
@@ -52,10 +52,10 @@ struct SearchPass {
   /// By tensor: the most sums of products on a path to it from a tensor that was found.
   std::vector<int> depths;
 
-  const Site* operandSiteOf(TensorId tensor) const;
+  const CaptureSite* operandSiteOf(TensorId tensor) const;
   /// The tensor whose site or copy is in the way, or kNone.
-  TensorId holderOf(const Site& site) const;
-  std::vector<ByteRange> freeIn(const Region& region, bool copies_are_free) const;
+  TensorId holderOf(const CaptureSite& site) const;
+  std::vector<ByteRange> freeIn(const CaptureRegion& region, bool copies_are_free) const;
 };
 
 /// Makes passes over one capture. What it has found for a tensor's value, it remembers.
@@ -63,7 +63,7 @@ class Searcher {
  public:
   /// `named` holds the tensors that need no search. All arguments must outlive this.
   Searcher(const Replay& replay, const Dump& named,
-           std::span<const std::unique_ptr<Region>> regions, const DumpOptions& options);
+           std::span<const std::unique_ptr<CaptureRegion>> regions, const DumpOptions& options);
 
   SearchPass walk(const FaultyTensors& faulty);
   /// Sites in the free parts of all regions, for a tensor of `pass.missing`.
@@ -90,7 +90,7 @@ class Searcher {
   const Replay& replay_;
   const LinkedBlock& block_;
   const Dump& named_;
-  std::span<const std::unique_ptr<Region>> regions_;
+  std::span<const std::unique_ptr<CaptureRegion>> regions_;
   const DumpOptions& options_;
   /// These are by tensor.
   std::vector<int> positions_;

@@ -23,18 +23,18 @@ struct Stream {
   int64_t first_position = 0;
 };
 
-class WriteRegion : public Region {
+class WriteRegion : public CaptureRegion {
  public:
   explicit WriteRegion(std::shared_ptr<const WriteLog> log) : log_(std::move(log)) {}
 
-  std::vector<Site> find(const Query& query) const override {
+  std::vector<CaptureSite> find(const Query& query) const override {
     const std::optional<StoredBytes> tensor = bytesOf(query);
     if (!tensor) return {};
     const std::vector<Hit> hits = findSeeds(log_->bytes(), *tensor);
     std::vector<int64_t> starts;
     starts.reserve(hits.size());
     for (const Hit& hit : hits) starts.push_back(log_->addressAt(hit.position) - hit.offset);
-    std::vector<Site> sites;
+    std::vector<CaptureSite> sites;
     for (const Alignment& alignment : alignmentsOf(hits, starts)) {
       const size_t earlier = sites.size();
       for (const int64_t position : alignment.positions) {
@@ -46,13 +46,13 @@ class WriteRegion : public Region {
     return sites;
   }
 
-  std::vector<Site> guess(const Query& query, const std::vector<ByteRange>& free,
-                          const Site* operand) const override {
+  std::vector<CaptureSite> guess(const Query& query, const std::vector<ByteRange>& free,
+                                 const CaptureSite* operand) const override {
     const std::optional<StoredBytes> tensor = bytesOf(query);
     if (!tensor) return {};
     const auto last = std::find(tensor->mask.rbegin(), tensor->mask.rend(), 0xff);
     const int64_t least_size = tensor->mask.rend() - last;
-    std::vector<Site> sites;
+    std::vector<CaptureSite> sites;
     size_t of_other_size = 0;
     for (const Stream& stream :
          streamsIn(free, operand != nullptr ? operand->extent[0].begin : 0)) {
@@ -61,7 +61,7 @@ class WriteRegion : public Region {
           size >= least_size && size <= ceilDivide(tensor->size(), kWordBytes) * kWordBytes;
       // Tiles, and tensors that lie side by side, make streams of other sizes.
       if (!has_size && ++of_other_size > kMaxGuesses / 2) continue;
-      const auto is_same = [&](const Site& site) {
+      const auto is_same = [&](const CaptureSite& site) {
         return site.piece.offset == stream.addresses.begin;
       };
       if (query.is_output && std::ranges::any_of(sites, is_same)) continue;
@@ -74,7 +74,7 @@ class WriteRegion : public Region {
 
   int64_t size() const override { return std::ssize(log_->bytes()); }
   bool isTimed() const override { return true; }
-  Placement describe(const Site& site) const override {
+  Placement describe(const CaptureSite& site) const override {
     return describeWindow(*log_, *site.piece.offset, site.extent);
   }
 
@@ -90,10 +90,10 @@ class WriteRegion : public Region {
     }
   }
 
-  Site siteAt(int64_t address, int64_t position, const Query& query,
-              const StoredBytes& tensor) const {
-    Site site{this, wholePiece(query.pattern.expected().shape(), query.options),
-              windowAround(*log_, position, address, tensor)};
+  CaptureSite siteAt(int64_t address, int64_t position, const Query& query,
+                     const StoredBytes& tensor) const {
+    CaptureSite site{this, wholePiece(query.pattern.expected().shape(), query.options),
+                     windowAround(*log_, position, address, tensor)};
     if (query.is_output) extendToEnd(*log_, {address, address + tensor.size()}, site.extent);
     site.piece.offset = address;
     readFromWindow(*log_, site.extent, site.piece);
@@ -132,7 +132,7 @@ class WriteRegion : public Region {
 
 }  // namespace
 
-std::unique_ptr<Region> regionOfWrites(std::shared_ptr<const WriteLog> log) {
+std::unique_ptr<CaptureRegion> regionOfWrites(std::shared_ptr<const WriteLog> log) {
   return std::make_unique<WriteRegion>(std::move(log));
 }
 

@@ -53,7 +53,8 @@ Network convolutions(uint32_t input_seed = 1) {
     last = block.add(Op::Conv2d, {last, weights, zero32, zero8, zero8}, Int32, shape, window);
     Attributes scaling;
     scaling.scale32 = true;
-    last = block.add(Op::Rescale, {last, multiplier, shift, zero32, zero8}, Int8, shape, scaling, fmt::format("scaled{}", layer));
+    last = block.add(Op::Rescale, {last, multiplier, shift, zero32, zero8}, Int8, shape, scaling,
+                     fmt::format("scaled{}", layer));
     last = block.add(Op::Clamp, {last}, Int8, shape, {.min_val = -20, .max_val = 127},
                      fmt::format("l{}", layer));
   }
@@ -258,11 +259,13 @@ TEST_CASE("a copy of the expected output does not hide a hang among elementwise 
   CHECK_FALSE(matches([&] { return capture.ofFiles({layers[0], layers[3]}); }));
 }
 
-TEST_CASE("a layer with swapped lanes, a skipped ReLU or a stale buffer is the one that is blamed") {
+TEST_CASE(
+    "a layer with swapped lanes, a skipped ReLU or a stale buffer is the one that is blamed") {
   Capture capture;
   const SimulatedRun sound = capture.net.run();
   const Fault swaps_pairs = [](Tensor& tensor) {
-    for (int64_t i = 0; i < tensor.size(); i += 2) std::swap(tensor.mutableBytes()[i], tensor.mutableBytes()[i + 1]);
+    for (int64_t i = 0; i < tensor.size(); i += 2)
+      std::swap(tensor.mutableBytes()[i], tensor.mutableBytes()[i + 1]);
   };
   const Fault skips_relu = [&](Tensor& tensor) { tensor = sound.tensors.at("scaled2").values; };
   const Fault is_stale = [&](Tensor& tensor) { tensor = sound.tensors.at("l1").values; };
@@ -272,7 +275,8 @@ TEST_CASE("a layer with swapped lanes, a skipped ReLU or a stale buffer is the o
     CHECK(originsOf(capture.ofWrites(Writes().layers(layers))) == "l2 ");
   }
   const Layers swapped = layersOf(capture.net, {{"l2", swaps_pairs}});
-  CHECK(originsOf(capture.ofImage(swapped[3] + noise(48, 1) + swapped[1] + noise(96, 2) + swapped[0] + swapped[2])) == "l2 ");
+  CHECK(originsOf(capture.ofImage(swapped[3] + noise(48, 1) + swapped[1] + noise(96, 2) +
+                                  swapped[0] + swapped[2])) == "l2 ");
 }
 
 TEST_CASE("an output is not found in an input that has the same bytes") {
