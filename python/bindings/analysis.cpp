@@ -193,6 +193,7 @@ void bindAnalysis(nb::module_& module) {
       .def("junit", [](const Findings& self) { return asText(junitReport(self)); })
       .def("overlay", [](const Findings& self) { return asText(explorerOverlay(self)); });
   module.def("write_files", writeFiles);
+  module.def("claim_log", claimGrowingFile);
   module.def("diff", diff, nb::arg("request"), nb::arg("model"), nb::arg("inputs").none(),
              nb::arg("variables"));
   module.def("compare", compare, nb::arg("request"), nb::arg("model"), nb::arg("inputs").none(),

@@ -194,6 +194,7 @@ def _run_with_log(
     with contextlib.ExitStack() as stack:
         log = _STDERR
         if file:
+            _core.claim_log(file)
             log = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
             stack.callback(os.close, log)
         if with_values or modes - {"CONFIG"}:

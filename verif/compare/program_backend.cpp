@@ -37,7 +37,10 @@ Tensor readBackendOutput(const Path& path, const TensorDecl& declared) {
 ProgramBackend::ProgramBackend(std::string command, double timeout_seconds)
     : command_(std::move(command)),
       words_(splitCommand(command_)),
-      timeout_seconds_(timeout_seconds) {}
+      timeout_seconds_(timeout_seconds) {
+  // A script or a configuration that the command names must not give way to a report.
+  for (const std::string& word : words_) noteRead(word);
+}
 
 ProcessEnd ProgramBackend::runTest(const Path& descriptor, const Path& output_folder,
                                    const ScratchFolder& scratch,

@@ -12,6 +12,7 @@
 #include "findings/reproducer.h"
 #include "findings/suspects.h"
 #include "findings/verdict.h"
+#include "io/command_files.h"
 #include "io/tensor_file_name.h"
 #include "testcase/mlir_program.h"
 #include "testcase/test_case.h"
@@ -65,7 +66,16 @@ Analysis::Analysis(Model& model, const AnalysisOptions& options)
       options_(options),
       explainer_(options.diff.model.max_memory),
       collector_(options.errata) {
-  if (!options.reproducers.empty()) files_.replaceFolder(options.reproducers);
+  if (options.reproducers.empty()) return;
+  files_.replaceFolder(options.reproducers);
+  // An earlier reproducer stays if it is not known to be ours, as in a copy. It is then named.
+  std::vector<Path> earlier;
+  std::error_code error;
+  for (const Path& folder : std::filesystem::directory_iterator(options.reproducers, error)) {
+    if (std::isdigit(static_cast<unsigned char>(folder.filename().native().front())) != 0)
+      earlier.push_back(folder);
+  }
+  expectOutputs(earlier);
 }
 
 DiffOptions Analysis::diffOptions() const {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "io/command_files.h"
 #include "report/wording.h"
 #include "runtime/model.h"
 #include "suite/case_run.h"
@@ -47,7 +48,9 @@ void checkRequest(const SuiteRequest& request) {
     refuseFile(request.dumps, "the dumps must lie in a folder");
   }
   if (!request.backend.empty() && request.delegate.empty()) {
-    const std::string program = splitCommand(request.backend).front();
+    const std::vector<std::string> words = splitCommand(request.backend);
+    for (const std::string& word : words) noteRead(word);
+    const std::string& program = words.front();
     if (findProgram(program).empty())
       throw CannotRun(fmt::format("cannot start {}: there is no such program", quote(program)));
   }

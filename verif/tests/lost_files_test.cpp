@@ -100,6 +100,11 @@ TEST_CASE("no result replaces a file of the command's test, or of another") {
     CHECK(place.run(with(reportingCommands().back(), {file})) == kExitCannotRun);
   CHECK(place.run({"diff", "t", "--dump", "d", "--json", "r", "--html", "./r"}) == kExitCannotRun);
   CHECK(place.run({"export", "t", "--out", ""}) == kExitCannotRun);
+  writeFile("backend", "exit 1");
+  for (const char* command : {"compare", "suite"}) {
+    CHECK(place.run({command, "t", "--backend=sh backend", "--json=backend"}) == kExitCannotRun);
+    CHECK(textOf("backend") == "exit 1");
+  }
 }
 
 TEST_CASE("no earlier report outlasts a run that fails, even on a bad flag") {
