@@ -2,12 +2,12 @@
 
 #include <memory>
 
-#include "compare/random_inputs.h"
 #include "core/elements.h"
 #include "core/text.h"
 #include "generate/case_series.h"
 #include "generate/values.h"
 #include "graph/subgraph.h"
+#include "testcase/random_inputs.h"
 #include "testcase/test_case.h"
 #include "testcase/test_locator.h"
 
@@ -56,7 +56,7 @@ class LayerMaker {
  private:
   void run() {
     if (test_.model().status() == GraphStatus::Valid && test_.descriptor().source.empty())
-      test_.setInputs(drawInputs(test_.model(), seed_, 0).tensors);
+      test_.setInputs(InputGenerator(test_.model(), {.seed = seed_}).draw());
     const Evaluation result = recordTensors(test_.model(), test_.inputs(), values_);
     if (result.status == GraphStatus::Valid) return;
     throw CannotRun(fmt::format("the network is {}, so no tests were made of it\n{}",
