@@ -200,13 +200,13 @@ class OutputFiles::State {
     if (!status) return {};
     requireWritable(file.name);
     const CommandFiles* command = CommandFiles::current();
-    if (command != nullptr && command->hasWritten(target))
-      return "two different results would go to this file";
+    // Every front end has a command. Without one, the caller is setting up files of its own.
+    if (command == nullptr) return {};
+    if (command->hasWritten(target)) return "two different results would go to this file";
     const FileKind kind = kindOfFile(target);
     const bool is_asked_for = asked_for_.contains(target);
     if (is_asked_for && kind == FileKind::Npy) return {};
-    if (command != nullptr && command->hasRead(*status))
-      return "will not replace a file that is read";
+    if (command->hasRead(*status)) return "will not replace a file that is read";
     if (isOurs(target)) return {};
 
     const Path test = tests_.testOf(target);

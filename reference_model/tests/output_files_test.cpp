@@ -85,6 +85,8 @@ TEST_CASE("outputs: a file that was read is not replaced, by whatever path") {
 
 TEST_CASE("outputs: no file of a test is replaced, though nobody has read it") {
   const Folder folder;
+  CommandFiles command;
+  const CommandFiles::Scope scope(&command);
   folder.put("t/desc.json", R"({"tosa_file": "g", "ifm_file": ["in/x"], "variable_file": ["v"]})");
   for (const char* name : {"t/g", "t/in/x", "t/v", "t/flags", "t/expected/precise/y"}) {
     CAPTURE(name);
