@@ -29,25 +29,12 @@ constexpr auto kNames = std::to_array<Spelling>({{"npy", Npy},
                                                  {"writes", Writes}});
 
 /// The first of each format is the one that is written.
-constexpr auto kExtensions = std::to_array<Spelling>({{".npy", Npy},
-                                                      {".npz", Npz},
-                                                      {".safetensors", Safetensors},
-                                                      {".bin", Raw},
-                                                      {".raw", Raw},
-                                                      {".hex", Hex},
-                                                      {".mem", Hex},
-                                                      {".memh", Hex},
-                                                      {".vmem", Hex},
-                                                      {".memb", Memb},
-                                                      {".txt", Decimal},
-                                                      {".csv", Decimal},
-                                                      {".vcd", Writes},
-                                                      {".h", C},
-                                                      {".hpp", C},
-                                                      {".c", C},
-                                                      {".cc", C},
-                                                      {".cpp", C},
-                                                      {".inc", C}});
+constexpr auto kExtensions = std::to_array<Spelling>(
+    {{".npy", Npy},     {".npz", Npz},    {".zip", Npz},   {".safetensors", Safetensors},
+     {".bin", Raw},     {".raw", Raw},    {".hex", Hex},   {".mem", Hex},
+     {".memh", Hex},    {".vmem", Hex},   {".memb", Memb}, {".txt", Decimal},
+     {".csv", Decimal}, {".vcd", Writes}, {".h", C},       {".hpp", C},
+     {".c", C},         {".cc", C},       {".cpp", C},     {".inc", C}});
 
 std::optional<FileFormat> lookUp(std::span<const Spelling> spellings, std::string_view text) {
   const auto found = std::ranges::find(spellings, toLower(text), &Spelling::text);
