@@ -92,7 +92,7 @@ TEST_CASE("only 1.1 lets a comparison heed the sign of a zero") {
 }
 
 TEST_CASE("a block-scaled RESIZE may round its result to blocks again") {
-  const DType type = Bs32Fp8E4M3;
+  const DType type = DType::Bs32Fp8E4M3;
   const Shape shape{1, 1, 1, kBlockSize};
   const Network net =
       oneOperator(Op::Resize,

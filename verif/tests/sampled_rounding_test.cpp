@@ -312,7 +312,7 @@ TEST_CASE("trials go through FFT, RESIZE, fp8 and block scales") {
                      main.add(Op::Identity, {"inner"}, Fp32, {1, 15, 15, 1}, {}, "y");
                    }),
         1.004, 1.2);
-  for (const DType narrow : {Fp8E4M3, Bs32MxInt8}) {
+  for (const DType narrow : {Fp8E4M3, DType::Bs32MxInt8}) {
     CAPTURE(nameOf(narrow));
     Network net = layersThen(Fp32, [&](BlockBuilder& main, const std::string& last) {
       main.add(Op::Reshape, {last, main.shape({2, kBlockSize})}, Fp32, {2, kBlockSize}, {},
