@@ -167,7 +167,8 @@ TEST_CASE("suite: a backend sees only what it needs, and cannot change the case"
   const Path folder = suite.add("case", int32s({1, 2}), "VALID", int32s({2, 4}));
   describe(folder, R"("expected_failure": false)");
   save(folder / "output-0.npy", int32s({2, 4}));
-  suite.run(R"(sh -c 'cd "$(dirname "${0#*=}")"; ls -R .. >&2; cat desc.json >&2; rm *')");
+  suite.run(R"(sh -c 'd=${0#*=}; d=${d%/*}; ls -R "$d/.." >&2; cat "$d/desc.json" >&2
+                      rm "$d/input-0.npy"')");
   const std::string& seen = suite.last.cases[0].details;
   CHECK(contains(seen, "case:\ndesc.json\ninput-0.npy\nmodel.tosa\n"));
   CHECK_FALSE(contains(seen, "expected"));
