@@ -135,6 +135,7 @@ std::optional<uint64_t> bitsOf(std::string_view literal, DType type) {
 Tensor ElementReader::read(const Attribute& elements) {
   const Type& type = elements.type;
   assert(type.element != DType::Unknown && !type.unranked);
+  assert(!isBlockScaled(type.element) || hasWholeBlocks(type.shape));
   if (elements.kind != Attribute::Kind::Dense && elements.kind != Attribute::Kind::Resource)
     source_.fail(elements.offset,
                  "only dense and dense_resource are read as a constant's elements");
@@ -150,11 +151,7 @@ Tensor ElementReader::read(const Attribute& elements) {
     return known;
   if (known) source_.charge(elements.offset, storageSize(type.element, type.shape));
   known = readValues(elements, valueTypeOf(type.element), data);
-  if (known && isBlockScaled(type.element)) {
-    if (!hasWholeBlocks(type.shape))
-      source_.fail(elements.offset, "the constant's last axis is no multiple of its blocks");
-    known = Tensor::blockScaled(known, readScales(type));
-  }
+  if (known && isBlockScaled(type.element)) known = Tensor::blockScaled(known, readScales(type));
   return known;
 }
 

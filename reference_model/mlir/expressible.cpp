@@ -98,6 +98,8 @@ class Checker {
       require(!formatElementType(tensor.type).empty(), "has a type that TOSA lacks");
       require(std::ranges::all_of(tensor.shape, [](int64_t dim) { return dim >= kDynamicDim; }),
               "has a negative dimension");
+      require(tensor.type != DType::Shape || (tensor.shape.size() == 1 && !isDynamic(tensor)),
+              "is a shape, but no list of a known length");
       const bool has_data = tensor.is_variable
                                 ? tensor.misfit_bytes == 0
                                 : tensor.value || tensor.is_elided || !block.isConstant(id);

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "core/arithmetic.h"
+#include "core/block_scaled.h"
 #include "core/elements.h"
 #include "core/float_format.h"
 #include "core/text.h"
@@ -198,6 +199,8 @@ void NodeReader::readValue(ElementReader& elements) {
     return refuse(name, found, expected);
   tensor.shape = type.shape;
   tensor.unranked = false;
+  // The operator's own rule reports that.
+  if (isBlockScaled(tensor.type) && !hasWholeBlocks(tensor.shape)) return;
   tensor.value = elements.read(*found);
   tensor.is_elided = !tensor.value;
 }

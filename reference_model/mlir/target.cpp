@@ -51,7 +51,9 @@ std::vector<std::string> featuresIn(const Attribute* list, Features among) {
   for (const std::string& name : featureNames(among)) {
     const std::string spelling = spellingOf(name);
     const auto covers = [&](const Attribute& item) {
-      return item.text == spelling || (item.text == "mxfp" && spelling.starts_with("mx_"));
+      // "bf16" is also the name of a type.
+      return item.text == spelling || item.type.text == spelling ||
+             (item.text == "mxfp" && spelling.starts_with("mx_"));
     };
     if (std::ranges::any_of(*list->items, covers)) names.push_back(name);
   }

@@ -260,6 +260,8 @@ TEST_CASE("MLIR: the module's target holds unless the options name another") {
   const std::string floats = targeted(integers, single("2xf32", "2xf32", "tosa.abs %x"));
   CHECK(rulesOf(floats) == "abs.target");
   CHECK(rulesOf(floats, {.profiles = {"PRO-FP"}}) == "");
+  CHECK(rulesOf(targeted("profiles = [pro_fp], extensions = [bf16]",
+                         single("2xbf16", "2xbf16", "tosa.abs %x"))) == "");
 
   const std::string deep = single("1x1x1x1x1x1x1xi64", "1x1x1x1x1x1x1xi64", "tosa.abs %x");
   const std::string draft = targeted(

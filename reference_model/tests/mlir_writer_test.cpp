@@ -3,8 +3,10 @@
 
 #include <random>
 
+#include "core/block_scaled.h"
 #include "core/elements.h"
 #include "graph/builder.h"
+#include "io/graph_file.h"
 #include "mlir/writer.h"
 #include "runtime/graph_loader.h"
 #include "tests/cases/run.h"
@@ -19,6 +21,8 @@ bool areSame(const Tensor& a, const Tensor& b) { return a && b ? identical(a, b)
 
 /// Returns whether MLIR can express the graph.
 bool checkRoundTrip(SampleGraph example) {
+  // Some cases rest on how a .tosa file pads its data.
+  if (fitsFile(trial.graph)) trial.graph = parse(serializeGraph(trial.graph));
   std::string text;
   const std::string refusal = refusalOf([&] { text = formatMlir(example.graph); });
   const SampleResult before = run(example);
@@ -51,11 +55,15 @@ TEST_CASE("MLIR: constants of every type keep their bits, as a list, a splat or 
   for (const TypeRow& row : findOperator(Op::Const)->rows) {
     for (const Shape& shape : {Shape{1, 32}, Shape{2, 3, 64}}) {
       for (const bool is_splat : {false, true}) {
-        Tensor value = Tensor::zeros(row.types[0], shape);
-        const uint64_t first = random();
-        for (int64_t i = 0; i < value.size(); ++i) setBits(value, i, is_splat ? first : random());
-        if (isBlockScaled(value.type()))
-          value = Tensor::blockScaled(value.values(), value.scales());
+        const auto draw = [&](DType type, const Shape& dims) {
+          Tensor drawn = Tensor::zeros(type, dims);
+          const uint64_t first = random();
+          for (int64_t i = 0; i < drawn.size(); ++i) setBits(drawn, i, is_splat ? first : random());
+          return drawn;
+        };
+        Tensor value = draw(valueTypeOf(row.types[0]), shape);
+        if (isBlockScaled(row.types[0]))
+          value = Tensor::blockScaled(value, draw(DType::Fp8UE8M0, scaleShapeOf(shape)));
         BlockBuilder builder;
         builder.output(builder.constant(value));
         const std::string text = formatMlir(builder.graph());

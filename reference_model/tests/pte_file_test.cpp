@@ -95,7 +95,7 @@ TEST_CASE("the TOSA delegates of an ExecuTorch program are read, inline or from 
     const std::string two = programOf({{"TOSABackend", "a"}, {"TOSABackend", "b"}}, uses_segments);
     CHECK(inputOf(two, "2") == "b");
     CHECK(contains(refusalOf([&] { inputOf(two); }), "2 TOSA delegates; give --function"));
-    CHECK(contains(refusalOf([&] { inputOf(one.substr(0, one.size() - 40)); }), "cut short"));
+    CHECK(contains(refusalOf([&] { inputOf(one.substr(0, one.size() / 2)); }), "cut short"));
   }
   CHECK(contains(refusalOf([] {
                    inputOf(programOf({{"EthosUBackend", "x"}}, false));
