@@ -176,6 +176,7 @@ void writeFiles(const std::vector<std::pair<Path, std::string>>& texts,
   CommandFiles command;
   const CommandFiles::Scope scope(&command);
   for (const Path& path : files_read) noteRead(path);
+  for (const auto& [path, text] : texts) command.expectReport(path);
   OutputFiles files;
   for (const auto& [path, text] : texts) files.add(path, {bytesOf(text)});
   files.commit();

@@ -23,7 +23,10 @@ void requireNoTestData(const Path& path) {
   if (!statusOf(path)) return;
   if (const Path test = TestFinder().testOf(resolvePath(path)); !test.empty())
     refuseFile(path, "will not replace a file of the test in " + printable(test.native()));
-  const FileKind kind = kindOfFile(path);
+  // A log may quote MLIR, so that is known by its name.
+  const std::string extension = toLower(path.extension().native());
+  const FileKind kind =
+      extension == ".mlir" || extension == ".pte" ? FileKind::Graph : kindOfFile(path);
   if (kind != FileKind::Other && kind != FileKind::Report)
     refuseFile(path, fmt::format("will not replace {}", nameOf(kind)));
 }

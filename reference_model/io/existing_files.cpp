@@ -39,10 +39,12 @@ FileKind kindOfFile(const Path& path) {
   opening.resize(std::ifstream(path).read(opening.data(), std::ssize(opening)).gcount());
   if (opening.starts_with("\x93NUMPY")) return FileKind::Npy;
   if (opening.size() >= 8 && opening.substr(4, 4) == "TOSA") return FileKind::Graph;
-  std::erase_if(opening, [](char c) { return c == '"' || (c >= 0 && c <= ' '); });
+  // This leaves the same of JSON in any spacing and encoding, with or without quotes at its keys.
+  std::erase_if(opening, [](unsigned char c) { return c == '"' || c <= ' ' || c > '~'; });
   const auto has = [&](std::string_view part) { return opening.find(part) != std::string::npos; };
   if (opening.starts_with('<'))
     return has("<testsuites>") || has("<title>tosa-assay") ? FileKind::Report : FileKind::Other;
+  if (!opening.starts_with('{')) return FileKind::Other;
   if (has(",tosa_file:") || has("{tosa_file:")) return FileKind::Descriptor;
   if (opening.starts_with("{verdict:") || opening.starts_with("{status:") ||
       (opening.starts_with("{tosa_version:") && has(",not_measured:")) ||

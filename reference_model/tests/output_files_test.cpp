@@ -103,6 +103,8 @@ TEST_CASE("outputs: no file of a test is replaced, though nobody has read it") {
   CHECK(contains(folder.refusal("graph.json"), "a graph"));
   CHECK(contains(folder.refusal("case.json"), "descriptor"));
   CHECK(contains(folder.refusal("x.npy"), "a .npy file"));
+  const Path program = folder.put("model.mlir", "func.func @main() {}");
+  CHECK(contains(refusalOf([&] { command.expectReport(program); }), "a graph"));
 }
 
 TEST_CASE("outputs: two results of a command cannot share a file") {
