@@ -22,7 +22,7 @@ bool areSame(const Tensor& a, const Tensor& b) { return a && b ? identical(a, b)
 /// Returns whether MLIR can express the graph.
 bool checkRoundTrip(SampleGraph example) {
   // Some cases rest on how a .tosa file pads its data.
-  if (fitsFile(trial.graph)) trial.graph = parse(serializeGraph(trial.graph));
+  if (fitsFile(example.graph)) example.graph = parse(serializeGraph(example.graph));
   std::string text;
   const std::string refusal = refusalOf([&] { text = formatMlir(example.graph); });
   const SampleResult before = run(example);
@@ -34,8 +34,12 @@ bool checkRoundTrip(SampleGraph example) {
   example.graph = parse(text);
   const SampleResult after = run(example);
   CHECK(after.status == before.status);
-  if (before.status == GraphStatus::Valid)
-    CHECK(std::ranges::equal(after.outputs, before.outputs, areSame));
+  if (before.status != GraphStatus::Valid) return true;
+  CHECK(std::ranges::equal(after.outputs, before.outputs, areSame));
+  // That run went through a .tosa file, which has no target.
+  example.options.custom_op_library = exampleCustomLibrary();
+  example.options.threads = 1;
+  CHECK(describe(Model(example.graph, example.options).staticDiagnostics()) == "");
   return true;
 }
 
