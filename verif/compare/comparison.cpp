@@ -47,6 +47,12 @@ class Comparer {
     const Operators& operators = extractor_.operators();
     std::vector<Cut> cuts;
     for (const NodeId id : operators) cuts.push_back(extractor_.upTo(id));
+    // An input or a constant may be an output too, and ends no prefix.
+    Cut others{operators, block_.outputs};
+    std::erase_if(others.outputs, [&](TensorId id) {
+      return block_.tensors[id].producer != kNone && !block_.isConstant(id);
+    });
+    cuts.push_back(others);
     const std::vector<CutRun> prefixes = runner_.run(cuts, {}, BackendRunner::OnFailure::Stop);
     for (const CutRun& prefix : prefixes) {
       if (prefix.failure) return prefix;

@@ -68,6 +68,17 @@ const CaseResult& worseOf(const CaseResult& a, const CaseResult& b) {
   return a.outcome == CaseOutcome::Failed || b.outcome == CaseOutcome::Passed ? a : b;
 }
 
+/// Whether a file whose extension leaves that open holds words, and so no tensor.
+bool isLog(const Path& path) {
+  const std::optional<FileFormat> format = formatByExtension(path);
+  if (format && format != FileFormat::Decimal) return false;
+  const SharedBytes file = mapFile(path);
+  const std::string start = toLower(file.text().substr(0, 4096));
+  // The letters that are left out occur in hexadecimal numbers, X and Z, "inf" and "nan".
+  return start.empty() || (start.find('\0') == std::string::npos &&
+                           start.find_first_of("ghjklmopqrstuvwy") != std::string::npos);
+}
+
 class OutputJudge {
  public:
   explicit OutputJudge(const JudgedCase& judged)
@@ -289,6 +300,7 @@ bool holdsAnOutput(const JudgedCase& judged, const Path& dump) {
   DumpFiles files(dump);
   std::vector<std::string> tensor_files;
   for (const Path& file : files.files()) {
+    if (isLog(files.pathOf(file))) continue;
     for (const DumpItem& item : files.itemsIn(file, options.format)) {
       if (!item.names.empty()) tensor_files.push_back(item.label);
     }

@@ -6,6 +6,7 @@
 #include "core/elements.h"
 #include "findings/backend_analysis.h"
 #include "graph/builder.h"
+#include "io/graph_file.h"
 #include "report/terminal.h"
 #include "system/shell_words.h"
 #include "testcase/test_case.h"
@@ -233,6 +234,32 @@ TEST_CASE("compare: a bare graph gets random inputs that keep it VALID") {
   CHECK(fixture.last.backend->seed == 0);
 }
 
+TEST_CASE("compare: runs for which no VALID inputs are found do not pass") {
+  Fixture fixture;
+  fixture.request.runs = 2;
+  fixture.request.random.ranges = {"x=-9:9"};
+  const Findings findings = fixture.compare("");
+  CHECK(findings.verdict == Verdict::Match);
+  CHECK(findings.backend->ranges == decltype(findings.backend->ranges){{"x", "-9:9"}});
+  fixture.request.random.ranges = {"x=2000000000:2100000000"};
+  CHECK(fixture.compare("").verdict == Verdict::Inconclusive);
+}
+
+TEST_CASE("compare: export draws the inputs of a bare graph, and diff takes them as files") {
+  const TemporaryFolder folder;
+  const Path graph = folder / "model.tosa";
+  writeFile(graph, serializeGraph(chain(DType::Int32)));
+  for (const char* seed : {"1", "2"})
+    REQUIRE(exportCommand({graph, "--random_inputs", "--seed", seed, "--out", folder / seed}) == 0);
+  const auto diff = [&](const char* input) {
+    return diffCommand(
+        {graph, "--ifm_file", folder / input, "--dump", folder / "1", "--no-causes"});
+  };
+  CHECK(diff("1/x.npy") == 0);
+  CHECK(diff("2/x.npy") == 1);
+  CHECK(compareCommand({graph, "--ifm_file", folder / "1/x.npy", "--graph", graph}) == 0);
+}
+
 TEST_CASE("compare: an UNPREDICTABLE test is never the backend's fault") {
   BlockBuilder builder;
   builder.input(DType::Int32, {1}, "x");
@@ -303,7 +330,7 @@ TEST_CASE("compare: a branch's result that is far off does not pass for want of 
   const Fixture fixture(builder.graph({branch}),
                         {ints(DType::Bool, {}, {1}), smallValues(DType::Fp32)});
   CHECK(fixture.compare("").verdict == Verdict::Match);
-  CHECK(contains(refusalOf([&] { fixture.compare("--negate=chosen"); }), "far from the reference"));
+  CHECK(fixture.compare("--negate=chosen").verdict == Verdict::Mismatch);
 }
 
 TEST_CASE("compare: a failure on a graph of constants is a finding") {

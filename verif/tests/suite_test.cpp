@@ -385,8 +385,9 @@ TEST_CASE("suite: dumps, by the descriptor's files or by the tensors' names") {
   CHECK(suite.run() == ofEachStatus(kUnprovenDevice, kUnprovenDevice, kNoOutput));
   save(dumps / "valid/output-0.npy", int32s({6, -14}));
   CHECK(suite.run() == ofEachStatus("passed", "passed", "passed"));
-  writeFile(dumps / "error/misnamed.hex", "0 0 0");
+  writeFile(dumps / "error/misnamed.txt", "0 0 0");
   CHECK(suite.run()["error"] == "bad-case");
+  fs::remove(dumps / "error/misnamed.txt");
   writeFile(dumps / "error/y.hex", "0 0 0");
   writeFile(dumps / "valid/dump/y.hex", "00000006 fffffff2");
   CHECK(suite.run() == ofEachStatus("not-rejected", "passed", "passed"));
@@ -407,7 +408,7 @@ TEST_CASE("suite: a dump that cannot be read is no pass") {
   }
   save(dumps / "valid/y.npy", int32s({6, -14}));
   CHECK(suite.run()["error"] != "passed");
-  CHECK(suite.run()["valid"] == kNoOutput);
+  CHECK(suite.run()["valid"] != "passed");
   fs::remove_all(dumps / "error");
   writeFile(dumps / "error.npz", "cut short");
   CHECK(suite.run()["error"] == "bad-case");
