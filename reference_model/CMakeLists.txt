@@ -63,7 +63,7 @@ if(ASSAY_BUILD_TESTS)
            COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:assay_fast>"
                    -P ${PROJECT_SOURCE_DIR}/cmake/check_no_shared_code.cmake)
 
-  # For scripts/test-avx512. These two sources take the place of the library's.
+  # For scripts/check avx512. These two sources take the place of the library's.
   add_executable(emulated_avx512_tests EXCLUDE_FROM_ALL tests/tuned_kernels_test.cpp
                  tests/emulated_avx512/kernels.cpp tests/emulated_avx512/processor.cpp)
   target_link_libraries(emulated_avx512_tests PRIVATE assay_test_support thirdparty::sleef)

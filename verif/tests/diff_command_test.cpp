@@ -11,7 +11,6 @@
 #include "report/junit.h"
 #include "report/terminal.h"
 #include "testcase/test_case.h"
-#include "tests/schema_check.h"
 
 namespace assay::test {
 namespace {
@@ -59,8 +58,6 @@ TEST_CASE("the command writes its reports and exits with the verdict") {
                    bench.folder / "out.xml", "--overlay", bench.folder / "overlay.json"}) == 1);
 
   const Json report = readJsonFile(json);
-  const Json schema = readJsonFile(projectFile("schema/findings.schema.json"));
-  checkAgainst(schema, schema, report);
   CHECK(report["verdict"] == "mismatch");
   CHECK(report["origins"][0]["tensor"] == "b");
   const Json& element = report["origins"][0]["first_wrong"][0];
@@ -80,8 +77,6 @@ TEST_CASE("an invalid test gets its verdict, and no reproducers") {
   CHECK(findings.verdict == Verdict::InvalidTest);
   CHECK(terminalReport(findings).starts_with("INVALID TEST  the test is UNPREDICTABLE"));
   CHECK(contains(junitReport(findings), "errors=\"1\""));
-  const Json schema = readJsonFile(projectFile("schema/findings.schema.json"));
-  checkAgainst(schema, schema, parseJson(bytesOf(jsonReport(findings))));
   CHECK_FALSE(std::filesystem::exists(bench.folder / "cases/1-a/desc.json"));
 }
 

@@ -6,7 +6,6 @@
 #include "prove/prove.h"
 #include "report/proof_report.h"
 #include "tests/prove_fixture.h"
-#include "tests/schema_check.h"
 
 namespace assay {
 namespace {
@@ -38,8 +37,6 @@ TEST_CASE("prove command: a witness replays, and goes once the graph is proved")
   CHECK(folder.prove({"--witness", witness, "--json", folder / "proof.json"}) == 1);
   CHECK(runAssay({"run", "--test_desc=" + (witness / "desc.json").native()}) == 1);
   const Json report = readJsonFile(folder / "proof.json");
-  const Json schema = readJsonFile(projectFile("schema/proof.schema.json"));
-  checkAgainst(schema, schema, report);
   CHECK(report["verdict"] == "refuted");
   CHECK(report["inputs"][1]["safe_range"]["high"] == 99);
   CHECK(report["layers"][0]["accumulator"]["bits"] == 16);

@@ -1,0 +1,84 @@
+"""Every JSON file that the programs write or read is as its schema describes it."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import jsonschema
+import pytest
+from graphs import RESNET, ROOT
+
+import tosa_assay
+
+PROGRAM = Path(tosa_assay.__file__).parent / "bin/tosa_assay"
+DIFF = ["diff", RESNET, "--dump", RESNET / "dump"]
+OVERFLOW = ["--random_inputs", "--range", "a=2147483647:2147483647", "--range", "b=1:1"]
+ADD = ROOT / "examples/add.json"
+# The commands that write out.json, by its schema.
+WRITERS = {
+    "desc": [],
+    "waivers": [],
+    "errata": [[*DIFF, "--save-errata"]],
+    "findings": [
+        [*DIFF, "--json"],
+        ["compare", RESNET, "--backend", f"'{PROGRAM}' run", "--mode=graph", "--json"],
+        ["compare", ADD, "--graph", ADD, "--json"],
+    ],
+    "proof": [["prove", ADD, "--json"], ["prove", RESNET / "model.tosa", "--json"]],
+    "report": [["run", ADD, *OVERFLOW, "--output_dir=.", "--report"]],
+    "suite": [["suite", RESNET, "--json"]],
+}
+
+
+def without_other_keys(schema):
+    """Later releases may add keys, but this one must describe all that it writes."""
+    if isinstance(schema, list):
+        return [without_other_keys(part) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    closed = {key: without_other_keys(part) for key, part in schema.items()}
+    is_whole_object = schema.get("type") == "object" and "properties" in schema
+    return {"additionalProperties": False} | closed if is_whole_object else closed
+
+
+def validate(name, value):
+    schema = json.loads((ROOT / f"schema/{name}.schema.json").read_text())
+    jsonschema.validate(value, without_other_keys(schema))
+
+
+def test_no_schema_is_left_out():
+    assert {file.name.split(".")[0] for file in ROOT.glob("schema/*.json")} == WRITERS.keys()
+
+
+@pytest.mark.parametrize(
+    ("name", "command"), [(name, each) for name, commands in WRITERS.items() for each in commands]
+)
+def test_what_a_command_writes_fits_its_schema(name, command, tmp_path):
+    subprocess.run([PROGRAM, *command, "out.json"], cwd=tmp_path, check=False)
+    validate(name, json.loads((tmp_path / "out.json").read_text()))
+
+
+def test_inconclusive_and_invalid_findings_fit_the_schema():
+    model = tosa_assay.Model(RESNET)
+    inputs = model.read_inputs()
+    name = "tosa_clamp_default"
+    partial = tosa_assay.diff(model, inputs, {name: model.run(inputs, keep=name)[name]})
+    invalid = tosa_assay.diff(ADD, [[2**31 - 1] * 3] * 2, {"sum": [0, 0, 0]})
+    assert (partial.verdict, invalid.verdict) == ("inconclusive", "invalid-test")
+    validate("findings", partial.report)
+    validate("findings", invalid.report)
+
+
+def test_a_generated_descriptor_fits_its_schema(tmp_path):
+    subprocess.run([PROGRAM, "generate", "--out", tmp_path, "--count=20"], check=True)
+    descriptors = list(tmp_path.rglob("desc.json"))
+    assert descriptors
+    for descriptor in descriptors:
+        validate("desc", json.loads(descriptor.read_text()))
+
+
+def test_the_documented_waivers_fit_their_schema():
+    section = (ROOT / "docs/diff.md").read_text().partition("## Waivers")[2]
+    validate("waivers", json.loads(section.partition("```json")[2].partition("```")[0]))
+    with pytest.raises(jsonschema.ValidationError):
+        validate("waivers", {"waivers": [{"tensor": "a", "max_eror": 1}]})
