@@ -6,6 +6,7 @@
 #include <bit>
 #include <cassert>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "core/elements.h"
@@ -87,10 +88,12 @@ Range join(const Range& a, const Range& b) {
   both.lowest = std::min(a.lowest, b.lowest);
   both.highest = std::max(a.highest, b.highest);
   if (both.is_real) return both;
-  const WideInteger step = a.step == 1 || b.step == 1
-                               ? 1
-                               : commonDivisor(commonDivisor(a.step, b.step), a.lowest - b.lowest);
-  both = Range::integers(both.lowest, both.highest, step);
+  if (a.step == 1 || b.step == 1) {
+    both = {both.lowest, both.highest};
+  } else {
+    both = Range::integers(both.lowest, both.highest,
+                           commonDivisor(std::gcd(a.step, b.step), a.lowest - b.lowest));
+  }
   both.skips_zero = both.has(0) && !a.has(0) && !b.has(0);
   return both;
 }

@@ -35,6 +35,7 @@ void SumRange::append(const SumRange& other, int64_t times) {
   high += count * other.high;
   low_magnitude += count * other.low_magnitude;
   high_magnitude += count * other.high_magnitude;
+  magnitude += count * other.magnitude;
   has_negative_term |= other.has_negative_term;
   has_positive_term |= other.has_positive_term;
 }
@@ -141,9 +142,8 @@ Range SumFinisher::finishReal(const SumRange& sum, double divisor) const {
   if (is_unbounded_) return anyValue(type);
   // A term less its share of the error is least at the term's low end, unless the error can be
   // larger than the term.
-  const double magnitude = sum.low_magnitude + sum.high_magnitude;
   const auto error = [&](double at_end) {
-    return relative_error_ * ((relative_error_ < 1 ? at_end : magnitude) + extra_magnitude_) +
+    return relative_error_ * ((relative_error_ < 1 ? at_end : sum.magnitude) + extra_magnitude_) +
            absolute_error_ * divisor;
   };
   double low = sum.has_negative_term ? sum.low - error(sum.low_magnitude)
@@ -154,10 +154,9 @@ Range SumFinisher::finishReal(const SumRange& sum, double divisor) const {
   // Terms of both signs can overflow either way, in some order, and the infinities give NaN.
   double limit = formatOf(accumulator_).normal_max;
   if (divisor == 1) limit = std::min(limit, formatOf(type).normal_max);
-  if (sum.has_negative_term && sum.has_positive_term) {
-    const double largest = (magnitude + sum.high - sum.low) / 2;
-    if (largest + error(largest) > limit) return anyValue(type);
-  }
+  if (sum.has_negative_term && sum.has_positive_term &&
+      sum.magnitude + error(sum.magnitude) > limit)
+    return anyValue(type);
   if (high > limit) high = HUGE_VAL;
   if (low < -limit) low = -HUGE_VAL;
   return flushed(type,

@@ -27,9 +27,10 @@ struct SumRange {
   double greatest_partial = 0;
 
   // What the error of a sum of floats depends on.
-  /// The sums of the magnitudes of the terms' low and high ends.
+  /// The sums of the magnitudes of the terms' low ends, of their high ends, and of the larger.
   double low_magnitude = 0;
   double high_magnitude = 0;
+  double magnitude = 0;
   bool has_negative_term = false;
   bool has_positive_term = false;
 
@@ -45,6 +46,7 @@ struct SumRange {
     greatest_partial = std::max(greatest_partial, high);
     low_magnitude += std::abs(term_low);
     high_magnitude += std::abs(term_high);
+    magnitude += std::max(-term_low, term_high);
     has_negative_term |= term_low < 0;
     has_positive_term |= term_high > 0;
   }

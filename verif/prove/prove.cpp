@@ -22,8 +22,7 @@ namespace {
 // The analyses, from the one that every graph gets to those that only open checks do. Each is sound
 // alone, so a check holds if any proves it.
 constexpr Precision kByChannel;
-constexpr Precision kByCoarseCases{
-    .max_cells = 1 << 15, .max_terms = 1 << 22, .max_cases = 1 << 10};
+constexpr Precision kByCoarseCases{.max_cells = 1 << 12, .max_cases = 1 << 10};
 constexpr Precision kByEveryValue{.max_cells = 1 << 18, .max_terms = 1 << 27, .max_cases = 1 << 16};
 constexpr Precision kByElement{.max_cells = 1 << 21, .max_terms = int64_t{1} << 32};
 constexpr Precision kForBisection{.max_cells = 1 << 16, .max_terms = 1 << 24};

@@ -15,8 +15,6 @@ namespace {
 
 /// What a node costs besides its ranges, in the unit of RangeContext::work().
 constexpr int64_t kWorkOfNode = 32;
-/// Of one tensor. A loop would otherwise add the same ones in each iteration.
-constexpr size_t kMaxSuspectCases = 1 << 16;
 
 constexpr Rule kEmptyTensorRule{"empty-tensor", CheckKind::Require,
                                 "a tensor has a dimension below 1"};
@@ -203,7 +201,8 @@ class Analyser {
                          std::ranges::all_of(context.findings(), holds) &&
                          context.accuracy().kind == Accuracy::Kind::Exact;
     for (const RequireFinding& finding : context.findings()) record({frame.index, id}, finding);
-    if (is_recording_) recordSuspectCases(frame, id, context);
+    // In a loop they differ from one iteration to the next.
+    if (is_recording_ && !loop_work_limit_) recordSuspectCases(frame, id, context);
     if (is_recording_ && context.accumulator()) {
       std::optional<AccumulatorRange>& all = result_.at({frame.index, id}).accumulator;
       all = {context.accumulator()->type,
@@ -385,9 +384,8 @@ class Analyser {
       if (table.second.id != 0 || partition == frame.partitions.end()) continue;
       const auto& [divided, own] = partition->second;
       std::vector<Range>& suspects = result_.at({frame.index, id}).suspect_cases[divided];
-      for (const int64_t index : casesWhere(table, is_suspect)) {
-        if (suspects.size() < kMaxSuspectCases) suspects.push_back(own.at(0, index));
-      }
+      for (const int64_t index : casesWhere(table, is_suspect))
+        suspects.push_back(own.at(0, index));
     }
   }
 

@@ -48,8 +48,8 @@ class ProofWriter {
 
   std::string write() {
     if (!proof_.diagnostics.empty()) {
-      line("{}  the graph is {} for every input\n", toUpper(nameOf(proof_.verdict)),
-           nameOf(statusOf(proof_.diagnostics)));
+      line("{}  no input is VALID: validation finds the graph {}\n",
+           toUpper(nameOf(proof_.verdict)), nameOf(statusOf(proof_.diagnostics)));
       return text_ + describe(proof_.diagnostics);
     }
     line("{}  {}", toUpper(nameOf(proof_.verdict)), headline());
