@@ -87,7 +87,7 @@ std::string symbolOf(const Operation& op, std::initializer_list<std::string_view
 }
 
 /// About what reading the operation takes. Calls and aliases can repeat that any number of times.
-size_t bytesOf(const Operation& op) {
+size_t costOf(const Operation& op) {
   size_t bytes = 0;
   for (const auto* values : {&op.operands, &op.results}) {
     for (const Value& value : *values) bytes += sizeof(size_t) + value.name.size();
@@ -263,7 +263,7 @@ class Flattener {
   std::vector<size_t> flattenRegion(Scope& scope, const Region& region,
                                     const Operation* terminator) {
     for (const Operation& op : region.operations) {
-      source_.charge(op.offset, bytesOf(op));
+      source_.charge(op.offset, costOf(op));
       if (&op == terminator) return resolveOperands(scope, op);
       if (++operation_count_ > kMaxOperations)
         source_.fail(op.offset,
