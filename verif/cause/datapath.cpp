@@ -85,6 +85,10 @@ class Datapath {
     const int64_t size = elementCount(shape_);
     for (int64_t i = 0; i < size; ++i) {
       ElementSteps steps{.range = range_};
+      // These are known only once the element is scaled.
+      for (const Symbol symbol :
+           {Symbol::Unscaled, Symbol::Multiplier, Symbol::Shift, Symbol::Count})
+        bindings_[symbol] = int64_t{0};
       if (!terms) {
         steps.unscaled = wrappingAdd(inputs_[i], wrappingMultiply(-1, input_zp_));
       } else if (known_sums.empty()) {

@@ -200,10 +200,17 @@ void findSources(const Site& site, Faults& faults) {
   const Tensor& own = isFloat(actual.type()) ? actual : evidence.expected().value;
   const bool is_widespread = 2 * std::ssize(evidence.wrong()) > actual.size();
   for (const int64_t offset : offsetsIn(own, evidence, true)) {
-    Fault& fault = Variants(faults, offset < 0 && !is_widespread ? "stale-buffer" : "write-address",
-                            3 + bitsOfOffset(offset), true)
-                       .add(fmt::format("gives the elements that lie {}", placesAway(offset)),
-                            readEdit(target::kResult, fmt::format("i + {}", offset)));
+    // A run that repeats the one before it has its distance in its length.
+    const bool repeats_run = evidence.wrong().back() - evidence.wrong().front() < -offset;
+    const double bits = repeats_run && offset % 8 == 0 ? 1
+                        : repeats_run                  ? 4
+                                      : (is_widespread ? 6 : 3) + bitsOfOffset(offset);
+    Fault& fault =
+        Variants(faults,
+                 repeats_run || (offset < 0 && !is_widespread) ? "stale-buffer" : "write-address",
+                 bits, true)
+            .add(fmt::format("gives the elements that lie {}", placesAway(offset)),
+                 readEdit(target::kResult, fmt::format("i + {}", offset)));
     fitted(fault).shared_effect = "repeats a part of its result";
   }
   int count = 0;

@@ -27,7 +27,11 @@ constexpr size_t kMaxNamedEntries = 4;
 /// What it takes to tell an estimate from the value that it should have.
 double bitsOf(const Estimate& estimate, double right, bool is_whole) {
   const double unit = std::max(estimate.radius, is_whole ? 1 : std::abs(estimate.value) * 0x1p-24);
-  return 2 + bitsFor(std::abs(estimate.value - right) / unit);
+  // A number with few digits is short however well it is known.
+  const std::string text = fmt::format("{:e}", std::abs(estimate.value));
+  const auto digits = static_cast<double>(text.find_last_not_of('0', text.find('e') - 1));
+  return 2 + std::min(bitsFor(std::abs(estimate.value - right) / unit),
+                      digits < 6 ? 2 + 3.3 * digits : 64);
 }
 
 Interval rangeOf(DType type) {
@@ -59,7 +63,6 @@ class ParameterSolver {
       solveOne({"pool-divisor", "divides by {}", target::kCount, "{}", {1, 65536}, true, 1});
     const DType type = operation_.type();
     if (def_.onlyMoves() && !site_.isLast()) return;
-    // A whole number that is scaled afterwards has no bits to spare for a gain.
     std::vector<Parameter> parameters;
     if (isFloat(type)) {
       const std::vector<double> values = realsOf(site_.stage().value.value);
@@ -114,17 +117,23 @@ class ParameterSolver {
         true;
   }
 
+  /// Returns whether the number holds for the whole tensor. If not, it may hold in a region.
   bool solveOne(const Parameter& parameter) {
     const auto edits = [&](const Estimates& values) {
       return Edits{editOf(parameter, values[0].formula())};
     };
-    const std::optional<Estimates> found =
-        solve(site_, {.range = parameter.range, .is_whole = parameter.is_whole, .edits = edits});
-    if (!found) return false;
-    const Estimate& estimate = found->front();
-    add(parameter.name, bitsOf(estimate, parameter.right, parameter.is_whole),
-        fmt::format(fmt::runtime(parameter.effect), estimate.words()), edits(*found));
-    return true;
+    for (const bool is_regional : {false, true}) {
+      const std::optional<Estimates> found = solve(site_, {.range = parameter.range,
+                                                           .is_whole = parameter.is_whole,
+                                                           .edits = edits,
+                                                           .is_regional = is_regional});
+      if (!found) continue;
+      const Estimate& estimate = found->front();
+      add(parameter.name, bitsOf(estimate, parameter.right, parameter.is_whole),
+          fmt::format(fmt::runtime(parameter.effect), estimate.words()), edits(*found));
+      return !is_regional;
+    }
+    return false;
   }
 
   void solveOperand(size_t index) {
@@ -149,6 +158,9 @@ class ParameterSolver {
     } else if (role != Role::Data && role != Role::PadValue) {
       return;
     } else if (isFloat(type) || bitWidth(type) > 16) {
+      // A small constant, such as an epsilon, is first looked for at its own size and sign.
+      parameter.range = {std::min(0.0, 1024 * right), std::max(0.0, 1024 * right)};
+      if (isFloat(type) && std::isnormal(right) && solveOne(parameter)) return;
       const double reach = 64 * std::abs(right) + 256;
       if (!std::isfinite(reach)) return;
       parameter.range = {std::max(-reach, -0x1p31), std::min(reach, 0x1p31 - 1)};

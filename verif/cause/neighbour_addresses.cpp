@@ -17,7 +17,7 @@ namespace {
 /// On a shorter axis a shift cannot be told from a swap or a reversal.
 constexpr int64_t kMinShiftedAxis = 4;
 constexpr int64_t kMinRun = 16;
-constexpr size_t kMaxPermutedAxes = 4;
+constexpr size_t kMaxPermutedAxes = 5;
 constexpr size_t kMaxOperands = 4;
 
 /// The index of the element whose position along an axis is `position`, a formula in at[axis].
@@ -262,6 +262,26 @@ void addCarries(const Operation& operation, Faults& faults) {
   }
 }
 
+/// Each input channel of a depthwise convolution makes neighbouring output channels. The other
+/// convention goes through all input channels, and then through all again.
+void addDepthwiseOrder(const Operation& operation, Faults& faults) {
+  if (operation.def().window.kind != WindowDef::Kind::Depthwise) return;
+  const int64_t inputs = operation.operand(1).dim(2);
+  const int64_t copies = operation.operand(1).dim(3);
+  if (inputs == 1 || copies == 1) return;
+  const auto shuffled = [&](int64_t period) {
+    return fmt::format("i - i % {0} + i % {1} * {2} + i % {0} / {1}", inputs * copies, period,
+                       inputs * copies / period);
+  };
+  Edits edits{readEdit(operandName(operation.def(), 1), shuffled(copies)),
+              readEdit(target::kResult, shuffled(inputs))};
+  if (operation.operand(2).size() > 1)
+    edits.push_back(readEdit(operandName(operation.def(), 2), shuffled(copies)));
+  Variants(faults, "read-address", 7)
+      .add(fmt::format("makes channel c from input channel c % {}, not c / {}", inputs, copies),
+           edits);
+}
+
 void addSwappedLanes(int64_t channels, Faults& faults) {
   Variants lanes(faults, "swapped-lanes", 2, true);
   // A lane whose partner lies past the last channel stays.
@@ -355,6 +375,7 @@ void addMovedResults(const Operation& operation, Faults& faults) {
 
 void addAddressFaults(const Operation& operation, Faults& faults) {
   addCarries(operation, faults);
+  addDepthwiseOrder(operation, faults);
   // A mirrored result is left to the observations: no tile or address works so.
   Variants written(faults, "write-address", 7, true);
   IndexMaps(operation.shape(), plainAxisNames(operation.shape().size()), false,

@@ -169,6 +169,15 @@ void addNarrowGroups(const Operation& operation, Faults& faults) {
           groupEdit(target::kAccumulator, terms, saturate));
     }
   }
+  for (const int bits : {16, 32, 24}) {
+    for (const char* overflow : {"wrap", "saturate"}) {
+      if (operation.zeroPointOf(0) == 0 || bits >= std::max(bitWidth(operation.type()), 32))
+        continue;
+      groups.add(
+          fmt::format("{}s its sum to {} bits, before it corrects for zero points", overflow, bits),
+          groupEdit(target::kRawProducts, INT32_MAX, fmt::format("{}(v, {})", overflow, bits)));
+    }
+  }
   if (!def.sumsProducts()) return;
   Variants coarse(faults, "narrow-value", 8);
   for (int low = 1; low <= 8; ++low) {

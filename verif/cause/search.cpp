@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <tuple>
 #include <utility>
 
 #include "cause/fitting.h"
 #include "cause/neighbours.h"
+#include "cause/observations.h"
 #include "cause/region.h"
 #include "core/elements.h"
 
@@ -17,7 +19,7 @@ namespace assay {
 namespace {
 
 // Limits are in the unit of Operation::cost(), so that the answer does not depend on the machine.
-// A span gets work in proportion to its size, up to about ten seconds.
+// A span gets work by its size, up to about ten seconds.
 constexpr int64_t kMinWork = 10'000'000;
 constexpr int64_t kWorkPerElement = 400'000;
 constexpr int64_t kMaxWork = 20'000'000'000;
@@ -76,7 +78,7 @@ void listNarrowRuns(const Site& site, Faults& faults) {
 void listFar(const Site& site, Faults& faults) {
   const size_t first = faults.size();
   if (!site.isLast()) addMovedResults(site.operation(), faults);
-  for (size_t k = first; k < faults.size(); ++k) faults[k].bits += 5;
+  for (size_t k = first; k < faults.size(); ++k) faults[k].bits += 3;
   fitStores(site, faults);
   addAddressFaults(site.operation(), faults);
   addDroppedTerms(site.operation(), faults);
@@ -344,7 +346,11 @@ class Search {
     const Evidence left = evidence_.against(*predicted);
     const double misfit = evidence_.misfitOf(predicted->value);
     if (misfit > kMaxMisfit) return;
-    if (left.wrong().empty()) return note(std::move(fault), misfit);
+    if (left.wrong().empty()) {
+      if ((is_exact_ && !predicted->lower) || holdsWithinBounds(predicted->value))
+        note(std::move(fault), misfit);
+      return;
+    }
 
     std::vector<int64_t> spoilt;
     std::ranges::set_difference(left.wrong(), evidence_.wrong(), std::back_inserter(spoilt));
@@ -359,6 +365,29 @@ class Search {
     if (right_probes_.size() < kMaxRightProbes && !fault.is_fitted)
       right_probes_.push_back(spoilt[spoilt.size() / 2]);
     if (may_confine && confine(fault, spoilt)) testWhole(std::move(fault), false);
+  }
+
+  /// A wide bound leaves most elements right whatever happens to them, so a fault may fit the few
+  /// wrong ones by luck. The true one also accounts for the error in the others that it changes.
+  bool holdsWithinBounds(const Tensor& predicted) const {
+    constexpr double kMaxErrorLeft = 0.4;
+    const Envelope& expected = evidence_.expected();
+    double before = 0;
+    double after = 0;
+    for (int64_t i = 0; i < predicted.size(); ++i) {
+      const double right = realAt(expected.value, i);
+      const double changed = realAt(predicted, i);
+      if (changed == right || !evidence_.isKnown(i) || expected.isUnconstrained(i)) continue;
+      const double device = realAt(evidence_.actual(), i);
+      const Interval legal = expected.intervalAt(i);
+      // No element counts for more than one that is far outside its bound.
+      const double unit = std::max({legal.upper - legal.lower, std::abs(device - right) / 8,
+                                    std::abs(device - changed) / 8});
+      if (!std::isfinite(device + right + changed) || !std::isnormal(unit)) continue;
+      before += std::abs(device - right) / unit;
+      after += std::abs(device - changed) / unit;
+    }
+    return after <= kMaxErrorLeft * before;
   }
 
   /// Confines a fault that explains all wrong elements to a region without the others that it
@@ -384,10 +413,10 @@ class Search {
     fault.shared_effect =
         fault.sharedEffect() + (fault.shared_effect.empty() ? ", in a part of the tensor" : "");
     fault.effect += ", in " + region->words;
-    // A constant in place of a result is all but sure to have a region.
-    const bool is_constant = fault.is_fitted && fault.edits[0].kind != Edit::Kind::Read &&
-                             !fault.edits[0].formula.uses(Symbol::Value);
-    fault.bits += (is_constant ? 0 : kRegionBits) + region->bits;
+    // What the memory held before is all but sure to be left in only a part of the result.
+    const bool is_left_over = fault.is_fitted && (fault.name == "unwritten-region" ||
+                                                  !fault.edits[0].from_tensor.empty());
+    fault.bits += (is_left_over ? 0 : kRegionBits) + region->bits;
     return fault.bits <= maxBits();
   }
 
@@ -440,12 +469,14 @@ class Search {
 };
 
 int64_t workFor(const SpanModel& model) {
-  int64_t work = kMinWork;
+  int64_t elements = 0;
   for (const Stage& stage : model.stages()) {
-    for (const Envelope& operand : stage.operation.operands)
-      work += kWorkPerElement * std::min(operand.value.size(), kMaxWork / kWorkPerElement);
+    for (const Envelope& operand : stage.operation.operands) elements += operand.value.size();
   }
-  return std::min(work, kMaxWork);
+  elements = std::min(elements, kMaxWork / kWorkPerElement);
+  // A tiny span has few faults that its errors could bear out. The square lets a larger one try
+  // all.
+  return std::min(kMinWork + (kWorkPerElement + 400 * elements) * elements, kMaxWork);
 }
 
 bool movesResult(const Fault& fault) {
@@ -459,7 +490,8 @@ SearchResult searchCauses(const Evidence& evidence, SpanModel& model,
   if (evidence.wrong().empty()) return {};
   const int64_t work = workFor(model);
   SearchResult result = Search(evidence, model, earlier, work / 2).run();
-  if (!result.causes.empty()) return result;
+  // Two shifts can add up to a mirror on a short axis, but they would not be its cause.
+  if (!result.causes.empty() || !mirroredAxes(evidence).empty()) return result;
 
   // A second fault is looked for in what the most promising first ones leave.
   std::vector<std::pair<Fault, Evidence>> partials =

@@ -48,7 +48,8 @@ class Solver {
     for (size_t k = 0; k < unknowns_.count; ++k) {
       const Interval& low = (*lowest)[k];
       const Interval& high = (*highest)[k];
-      if (low.lower > high.upper) return {};
+      // Between these two lie the values that are known to fit.
+      if (low.upper > high.lower) return {};
       estimates.push_back(estimateOf({low.lower, high.upper}, unknowns_.is_whole));
     }
     return estimates;
@@ -99,6 +100,8 @@ class Solver {
       const Evidence left = site_.evidence.against(*predicted);
       for (const int64_t i : left.wrong()) {
         if (isHeldOut(i) || ownerOf(i) < 0) continue;
+        if (unknowns_.is_regional && !std::ranges::binary_search(site_.evidence.wrong(), i))
+          continue;
         const double pull = slopes_[i] * (actual_[i] - values[i]);
         if (pull > 0) is_low[ownerOf(i)] = true;
         if (pull < 0) is_high[ownerOf(i)] = true;

@@ -34,6 +34,8 @@ struct Unknowns {
   Interval range;
   bool is_whole = false;
   std::function<Edits(const Estimates&)> edits;
+  /// The fault may hold only in a region that is yet to be fitted, so right elements say nothing.
+  bool is_regional = false;
 };
 
 /// Nothing if no values reproduce the elements that are not held out.

@@ -98,7 +98,8 @@ struct ErrataCase {
       return std::make_unique<ErrataObserver>(readErrataFor(errata, graph),
                                               editionOf(graph.version), options.model, &writer);
     };
-    REQUIRE(exportTensors(options).status == GraphStatus::Valid);
+    const ExportResult result = exportTensors(options);
+    REQUIRE(result.status == GraphStatus::Valid);
     return options.output;
   }
 
