@@ -50,8 +50,8 @@ std::vector<std::string> matchFiles(const TestDescriptor& descriptor, const Tens
     const std::string& name = lists.names[i];
     const auto found = open_positions.find(name);
     if (found == open_positions.end()) {
-      refuse(descriptor, fmt::format("{}_name lists {}, but the graph's {}s are {}", key,
-                                     quote(name), role, quoteList(tensors)));
+      refuse(descriptor, fmt::format("{}_name lists {}, but in {} the {}s are {}", key, quote(name),
+                                     quote(descriptor.tosa_file), role, quoteList(tensors)));
     }
     if (found->second.empty())
       refuse(descriptor, fmt::format("{}_name lists {} twice", key, quote(name)));

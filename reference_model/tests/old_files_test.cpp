@@ -3,6 +3,7 @@
 
 #include "cli/model_command.h"
 #include "core/elements.h"
+#include "io/command_files.h"
 #include "io/graph_file.h"
 #include "io/npy.h"
 #include "legacy/upgrade.h"
@@ -240,8 +241,14 @@ TEST_CASE("old files: a test of 2021 runs, and so does its conversion") {
   convertFiles({folder / "test.tosa", folder / "new.JSON"});
   CHECK(serializeGraph(readGraph(folder / "new.JSON")) ==
         serializeGraph(readGraph(folder / "new/model.tosa")));
-  for (const Path& original : {folder / "test.tosa", folder / "desc.json", folder.path()})
-    CHECK(contains(refusalOf([&] { convertFiles({folder.path(), original}); }), "to be converted"));
+  const auto refusal = [&](const Path& output) {
+    CommandFiles command;
+    const CommandFiles::Scope scope(&command);
+    return refusalOf([&] { convertFiles({folder.path(), output}); });
+  };
+  CHECK(contains(refusal(folder / "test.tosa"), "a file that is read"));
+  CHECK(contains(refusal(folder / "desc.json"), "a file that is read"));
+  CHECK(contains(refusal(folder.path()), "to be converted"));
 
   const OldTest too_large(256);
   CHECK(contains(refusalOf([&] { too_large.run(too_large.folder.path()); }), "does not fit UINT8"));

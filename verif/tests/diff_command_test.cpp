@@ -89,8 +89,8 @@ TEST_CASE("a report replaces neither another nor the test") {
       runAssay({"diff", test, "--dump", bench.folder / "dump", "--html", html, "--json", json});
     });
   };
-  CHECK(contains(refusal(report, report), "both the --html report and the --json report"));
-  CHECK(contains(refusal(report, test), "both an input and the --json report"));
+  CHECK(contains(refusal(report, report), "two reports would go here"));
+  CHECK(contains(refusal(report, test), "will not replace a file of the test"));
   CHECK_FALSE(std::filesystem::exists(report));
 }
 
