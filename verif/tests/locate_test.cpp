@@ -13,7 +13,9 @@
 namespace assay::test {
 namespace {
 
-using enum DType;
+using DType::Fp32;
+using DType::Int32;
+using DType::Int8;
 using Faults = std::map<std::string, Fault>;
 using Layers = std::vector<std::string>;
 
