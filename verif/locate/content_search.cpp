@@ -18,7 +18,7 @@ using enum PlacementBasis;
 constexpr int kMaxTrials = 1024;
 constexpr size_t kMaxTensorsToGuess = 12;
 constexpr int64_t kSmallRegion = 1 << 16;
-constexpr size_t kMaxWeakSitesOfTensor = 3;
+constexpr size_t kMaxWeakSitesOfTensor = 4;
 /// A far weaker likeness than would place a tensor is enough to cast doubt on an output.
 constexpr double kBitsOfRival = 10;
 constexpr double kShareOfRival = 0.25;
@@ -182,16 +182,21 @@ class ContentSearch {
     return false;
   }
 
-  /// The strong ones, and the likeliest of the rest.
+  /// The strong ones. Without any, those that their place suggests most, and the one most like it.
   std::vector<Candidate> guessesFor(TensorId tensor) const {
     std::vector<Candidate> guesses = searcher_.guess(pass_, tensor);
     std::erase_if(guesses, [](const Candidate& guess) { return guess.similarity.agrees(); });
-    std::ranges::stable_sort(guesses, std::greater(), [](const Candidate& guess) {
-      return std::tuple(guess.isStrong(), guess.site.has_own_bounds,
-                        guess.site.has_own_bounds ? 0 : guess.similarity.bits);
-    });
-    const auto strong = static_cast<size_t>(std::ranges::count_if(guesses, &Candidate::isStrong));
-    guesses.resize(std::min(guesses.size(), strong > 0 ? strong : kMaxWeakSitesOfTensor));
+    if (std::ranges::any_of(guesses, &Candidate::isStrong)) {
+      std::erase_if(guesses, [](const Candidate& guess) { return !guess.isStrong(); });
+    } else if (guesses.size() > kMaxWeakSitesOfTensor) {
+      std::ranges::stable_sort(guesses, std::greater(),
+                               [](const Candidate& guess) { return guess.site.has_own_bounds; });
+      const std::span<Candidate> rest = std::span(guesses).subspan(kMaxWeakSitesOfTensor - 1);
+      std::iter_swap(rest.begin(), std::ranges::max_element(rest, {}, [](const Candidate& guess) {
+                       return guess.similarity.bits;
+                     }));
+      guesses.resize(kMaxWeakSitesOfTensor);
+    }
     return guesses;
   }
 

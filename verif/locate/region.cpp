@@ -3,15 +3,12 @@
 #include <algorithm>
 
 namespace assay {
-namespace {
 
 int64_t lengthOf(const std::vector<ByteRange>& ranges) {
   int64_t length = 0;
   for (const ByteRange range : ranges) length += range.size();
   return length;
 }
-
-}  // namespace
 
 bool collide(const CaptureSite& a, const CaptureSite& b) {
   if (a.region != b.region || a.extent.back().end <= b.extent.front().begin ||

@@ -30,6 +30,7 @@ struct CaptureSite {
   Id id() const { return {region, piece.offset.value_or(0), extent.front().begin}; }
 };
 
+int64_t lengthOf(const std::vector<ByteRange>& ranges);
 /// Whether two sites cannot both be there.
 bool collide(const CaptureSite& a, const CaptureSite& b);
 StoredTensor storedAt(const CaptureSite& site, DType type);

@@ -203,6 +203,14 @@ void Searcher::search(SearchPass& pass, TensorId id, const Tensor& value) {
       pass.right.insert({id, candidate->site.id()});
     }
   }
+
+  // If the device skipped the operator, the tensor holds its operand's right values.
+  const auto operand = pass.placed.find(pass.operands[id]);
+  if (pass.placed.contains(id) || operand == pass.placed.end() || !standsFor(id, operand->first))
+    return;
+  const TensorDecl& declared = block_.tensor(operand->first);
+  if (declared.type != value.type() || declared.shape != value.shape()) return;
+  pass.partial.push_back(candidateAt(operand->second.candidate.site, id, Pattern(value)));
 }
 
 bool Searcher::takeFrom(SearchPass& pass, TensorId holder, const Candidate& candidate) const {

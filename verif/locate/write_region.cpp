@@ -53,20 +53,24 @@ class WriteRegion : public CaptureRegion {
     const auto last = std::find(tensor->mask.rbegin(), tensor->mask.rend(), 0xff);
     const int64_t least_size = tensor->mask.rend() - last;
     std::vector<CaptureSite> sites;
+    const int64_t most_size = ceilDivide(tensor->size(), kWordBytes) * kWordBytes;
+    const int64_t bytes_needed = std::ranges::count(tensor->mask, 0xff);
     size_t of_other_size = 0;
     for (const Stream& stream :
          streamsIn(free, operand != nullptr ? operand->extent[0].begin : 0)) {
       const int64_t size = stream.addresses.size();
-      const bool has_size =
-          size >= least_size && size <= ceilDivide(tensor->size(), kWordBytes) * kWordBytes;
+      const bool has_size = size >= least_size && size <= most_size;
       // Tiles, and tensors that lie side by side, make streams of other sizes.
-      if (!has_size && ++of_other_size > kMaxGuesses / 2) continue;
+      if (!has_size && ++of_other_size > kMaxGuesses) continue;
       const auto is_same = [&](const CaptureSite& site) {
         return site.piece.offset == stream.addresses.begin;
       };
       if (query.is_output && std::ranges::any_of(sites, is_same)) continue;
-      sites.push_back(siteAt(stream.addresses.begin, stream.first_position, query, *tensor));
-      sites.back().has_own_bounds = has_size;
+      CaptureSite site = siteAt(stream.addresses.begin, stream.first_position, query, *tensor);
+      const int64_t written = lengthOf(site.extent);
+      if (!has_size && written * 2 < bytes_needed) continue;
+      site.has_own_bounds = has_size || (size < least_size && written >= bytes_needed);
+      sites.push_back(std::move(site));
       if (sites.size() == kMaxGuesses) break;
     }
     return sites;

@@ -224,6 +224,7 @@ TEST_CASE("a copy of the expected output hides neither a wrong output nor a devi
   Capture capture;
   const Layers right = layersOf(capture.net);
   const std::string& golden = right.back();
+  const auto weights = [] { return Writes().buffer(0x40, noise(96, 1)); };
   for (const Layers& layers :
        {layersOf(capture.net, {{"y", offBy(1)}}), layersOf(capture.net, {{"l2", offBy(60)}}),
         Layers(right.begin(), right.begin() + 2), Layers()}) {
@@ -233,9 +234,9 @@ TEST_CASE("a copy of the expected output hides neither a wrong output nor a devi
       return capture.ofFiles(layers, {{"a.bin", golden}, {"weights.bin", noise(99, 1)}});
     }));
     CHECK_FALSE(
-        matches([&] { return capture.ofWrites(Writes().buffer(0x8000, golden).layers(layers)); }));
+        matches([&] { return capture.ofWrites(weights().buffer(0x8000, golden).layers(layers)); }));
     CHECK_FALSE(
-        matches([&] { return capture.ofWrites(Writes().layers(layers).buffer(0x8000, golden)); }));
+        matches([&] { return capture.ofWrites(weights().layers(layers).buffer(0x8000, golden)); }));
   }
   CHECK_FALSE(matches([&] {
     return capture.ofFiles(layersOf(capture.net, {{"y", kGarbage}}), {{"a.bin", golden}});
@@ -274,7 +275,8 @@ TEST_CASE(
   for (const Fault& fault : {swaps_pairs, skips_relu, is_stale}) {
     const Layers layers = layersOf(capture.net, {{"l2", fault}});
     CHECK(originsOf(capture.ofFiles(layers)) == "l2 ");
-    CHECK(originsOf(capture.ofWrites(Writes().layers(layers))) == "l2 ");
+    const Findings findings = capture.ofWrites(Writes().layers(layers));
+    CHECK_MESSAGE(originsOf(findings) == "l2 ", terminalReport(findings));
   }
   const Layers swapped = layersOf(capture.net, {{"l2", swaps_pairs}});
   CHECK(originsOf(capture.ofImage(swapped[3] + noise(48, 1) + swapped[1] + noise(96, 2) +
@@ -310,8 +312,8 @@ TEST_CASE("random bytes, and the dump of another input, never give a match") {
 TEST_CASE("floats are found although their last bits differ, and are then judged strictly") {
   BlockBuilder block;
   const Shape shape{256};
-  const std::string a = block.add(Op::Sin, {block.input(Fp32, shape, "x")}, Fp32, shape, {}, "a");
-  block.output(block.add(Op::Exp, {a}, Fp32, shape, {}, "y"));
+  const std::string a = block.add(Op::Exp, {block.input(Fp32, shape, "x")}, Fp32, shape, {}, "a");
+  block.output(block.add(Op::Rsqrt, {a}, Fp32, shape, {}, "y"));
   Tensor x = Tensor::zeros(Fp32, shape);
   for (int64_t i = 0; i < x.size(); ++i) setReal(x, i, static_cast<double>(i * i % 251) / 100 - 1);
   Capture capture({block.graph(), {x}});
