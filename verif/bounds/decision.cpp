@@ -97,6 +97,14 @@ Decision byRules(const LegalResults& legal, const DeviceTensor& device, const Te
     by_bound.grounds.band = by_trials.grounds.band;
     return by_bound;
   }
+  // Without a sum the intervals are no worst case, however wide: SIN of a large number may be
+  // anything. A tensor that is inside them and also near the model's leaves nothing to tell.
+  const bool is_by_element = history.sums == 0 && !history.is_dropped && isFloat(model.type()) &&
+                             (history.frees_by_rule || !intervals.unconstrained);
+  if (by_trials.legality == Legality::Undecidable && is_by_element &&
+      measure(intervals.value, device).sqnr > decibels(1, kMaxNoise)) {
+    return {.grounds = {Basis::Bound, by_trials.grounds.band, kMaxNoise}};
+  }
   if (by_trials.legality != Legality::Illegal && hasNewUnknown(intervals, device)) {
     blameWhole(intervals.value, device, measure(intervals.value, device).max_error, by_trials);
     by_trials.grounds.basis = Basis::Exact;

@@ -249,12 +249,15 @@ class Adversary {
   }
 
   /// Moves each element of the model's result to one end of what the rule allows.
-  Tensor result(const Accuracy& accuracy, const Tensor& own, const Tensor& precise,
-                const Tensor& bounds) {
+  Tensor result(const Accuracy& accuracy, const Tensor& operand, const Tensor& own,
+                const Tensor& precise, const Tensor& bounds) {
     const AccuracyRule rule(accuracy, own.type());
     const IntervalTest test(own.type());
     Tensor moved = own.clone();
     for (int64_t i = 0; i < own.size(); ++i) {
+      // The functions with this rule have a table of special values.
+      const double x = accuracy.kind == Accuracy::Kind::AbsError ? realAt(operand, i) : 1;
+      if (x == 0 || std::isinf(x)) continue;
       Interval legal{};
       if (!rule.allowed(realAt(precise, i), realAt(bounds, i), legal)) {
         set(moved, i, number(own.type()));
@@ -330,7 +333,7 @@ int64_t runTrial(const Case& test, uint64_t seed, EnvelopeEvaluator& evaluator) 
 
   int64_t decided = 0;
   for (size_t k = 0; k < outputs.size(); ++k) {
-    const DeviceTensor device{adversary.result(model.accuracy(node, actuals, outputs),
+    const DeviceTensor device{adversary.result(model.accuracy(node, actuals, outputs), actuals[0],
                                                own.outputs[k], precise.outputs[k],
                                                bounds.outputs[k])};
     for (const int64_t index : wrongElements(legal[k], device, 1)) {

@@ -134,6 +134,12 @@ TEST_CASE("an element's state does not depend on whether the others equal the mo
   CHECK(stateOfOutput(sum, {{"y", offBy(0.1, 1)}}) == "origin");
 }
 
+TEST_CASE("a function whose bound is as large as its values is clean only near the model") {
+  const Network net = oneOperator(Op::Sin, {randomReals(Fp32, {16}, 1, 1e6)}, Fp32, {16});
+  CHECK(stateOfOutput(net, {{"y", times(1.001)}}) == "clean");
+  CHECK(stateOfOutput(net, {{"y", times(0)}}) == "undecidable");
+}
+
 TEST_CASE("elements that a fault has freed of the rule are undecidable") {
   BlockBuilder main;
   main.add(Op::Abs, {main.input(Fp16, {2})}, Fp16, {2}, {}, "a");

@@ -78,7 +78,7 @@ TEST_CASE("from the output alone, legal devices match and a faulty operator does
     CHECK(stateOfOutput(net, otherDevice(net, nearest)) == "clean");
     CHECK(stateOfOutput(net, otherDevice(net, truncated)) == "clean");
     CHECK(stateOfOutput(net, otherDevice(net, std::identity())) == "clean");
-    CHECK(stateOfOutput(net, {{"product2", times(type == Fp32 ? 1.001 : 1.5)}}) == "origin");
+    CHECK(stateOfOutput(net, {{"product2", times(type == Fp32 ? 1.001 : 4)}}) == "origin");
     CHECK(stateOfOutput(net, {{"y", offBy(NAN)}}) == "origin");
   }
   const Network net = perceptron(Fp32);
