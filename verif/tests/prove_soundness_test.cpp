@@ -7,7 +7,7 @@
 
 #include "core/elements.h"
 #include "core/shape.h"
-#include "generate/sources.h"
+#include "generate/case_series.h"
 #include "prove/range_analysis.h"
 #include "runtime/model.h"
 #include "tests/support/random_graph.h"
@@ -193,9 +193,9 @@ void checkGraph(const Graph& graph, const std::vector<Tensor>& samples, Options 
   }
 }
 
-void checkCases(const generate::Source& source, int64_t step, Tally& tally) {
-  for (int64_t number = 0; number < source.usual_count; number += step) {
-    const generate::TestCase test = source.make(number);
+void checkCases(const generate::CaseSeries& series, int64_t step, Tally& tally) {
+  for (int64_t number = 0; number < series.usual_count; number += step) {
+    const generate::GeneratedCase test = series.make(number);
     CAPTURE(test.name);
     const auto is_large = [](const TensorDecl& tensor) {
       return elementCount(tensor.shape) > 20'000;
@@ -210,8 +210,8 @@ TEST_CASE("prove: ranges hold for every operator alone, at its corner cases") {
   Tally tally;
   for (const OpDef& def : allOperators()) {
     const generate::Selection selection{.edition = kNewestEdition, .operators = {def.op}};
-    const generate::Source source = cornerSource(selection, scaled(1), false);
-    checkCases(source, source.usual_count / scaled(4) + 1, tally);
+    const generate::CaseSeries series = cornerSeries(selection, scaled(1), false);
+    checkCases(series, series.usual_count / scaled(4) + 1, tally);
     const samples::Trial sample(samples::sampleOf(def.op));
     Random random(1, nameOf(def.op));
     checkGraph(sample.graph, sample.inputs, sample.options, random, tally);
@@ -224,9 +224,9 @@ TEST_CASE("prove: ranges hold for every operator alone, at its corner cases") {
 
 TEST_CASE("prove: ranges hold through random graphs of all operators") {
   Tally tally;
-  generate::Source source = generate::graphSource({}, 5);
-  source.usual_count = scaled(12);
-  checkCases(source, 1, tally);
+  generate::CaseSeries series = generate::graphSeries({}, 5);
+  series.usual_count = scaled(12);
+  checkCases(series, 1, tally);
   CHECK(tally.bounded_values > tally.values / 2);
   CHECK(tally.operators.size() > 15);
 }

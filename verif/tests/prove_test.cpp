@@ -336,7 +336,7 @@ TEST_CASE("prove: a loop of any length goes to a fixed point") {
 TEST_CASE("prove: an overflow is found in a loop that would hardly end") {
   QuickBlock b;
   const auto grow = [](QuickBlock& body, const Name& sum, const Name&) {
-    return body.with(Op::Add, sum, 10'000'000);
+    return body.with(Op::Add, sum, 500'000'000);
   };
   const Name count = b.input(Int32, {1});
   const Proof proof = proofOf(countedLoop(b, count, b.single(Int32, 0), grow));
