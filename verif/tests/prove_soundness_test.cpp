@@ -212,7 +212,7 @@ TEST_CASE("prove: ranges hold for every operator alone, at its corner cases") {
     const generate::Selection selection{.edition = kNewestEdition, .operators = {def.op}};
     const generate::CaseSeries series = cornerSeries(selection, scaled(1), false);
     checkCases(series, series.usual_count / scaled(4) + 1, tally);
-    const samples::Trial sample(samples::sampleOf(def.op));
+    const samples::SampleGraph sample(samples::sampleOf(def.op));
     Random random(1, nameOf(def.op));
     checkGraph(sample.graph, sample.inputs, sample.options, random, tally);
     CHECK_MESSAGE(tally.operators.contains(def.op), nameOf(def.op));
