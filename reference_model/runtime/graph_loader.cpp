@@ -19,7 +19,9 @@ SharedBytes flatbufferOf(const SharedBytes& file, const std::optional<Version>& 
   throw CannotRun("not a TOSA graph: " + whatItIsInstead(file));
 }
 
-bool isNamedAsMlir(const Path& path) { return toLower(path.extension().native()) == ".mlir"; }
+bool hasExtension(const Path& path, std::string_view extension) {
+  return toLower(path.extension().native()) == extension;
+}
 
 Graph parseSerialized(const SharedBytes& file, const Options& options) {
   const std::optional<Version> chosen = parseVersion(options.tosa_version);
@@ -38,16 +40,21 @@ Graph parseSerialized(const SharedBytes& file, const Options& options) {
 Graph parseGraph(const SharedBytes& file, const Options& options, const std::string& name) {
   // Text that is named as MLIR is read as that, so that the error shows where it goes wrong.
   const bool is_named =
-      isNamedAsMlir(name) && !openingText(file.bytes).empty() && !startsAsJson(file);
-  if (!hasTosaIdentifier(file) && (is_named || startsAsMlir(file)))
+      hasExtension(name, ".mlir") && !openingText(file.bytes).empty() && !startsAsJson(file);
+  if (!hasTosaIdentifier(file) && (is_named || startsAsMlir(file))) {
+    // No other tool would read it, so a step that should have serialized it has been left out.
+    if (hasExtension(name, ".tosa"))
+      refuseFile(name, "this is MLIR text, and no .tosa file; give it a name that ends in .mlir");
     return resolveStaticSizes(readMlir(file, name.empty() ? "<text>" : name, options));
+  }
   if (name.empty()) return parseSerialized(file, options);
   return withFileName(name, [&] { return parseSerialized(file, options); });
 }
 
 Graph readGraph(const Path& path, const Options& options) {
   // Text is twice the size of its weights, and is not needed once they are decoded.
-  return parseGraph(isNamedAsMlir(path) ? mapFile(path) : readFile(path), options, path.native());
+  return parseGraph(hasExtension(path, ".mlir") ? mapFile(path) : readFile(path), options,
+                    path.native());
 }
 
 }  // namespace assay

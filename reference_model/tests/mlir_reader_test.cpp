@@ -431,6 +431,12 @@ TEST_CASE("MLIR: one function is chosen from a split file, whatever the other pa
   CHECK(contains(refusalFor(text, {.function = "broken"}), ":7:1: expected a type"));
 }
 
+TEST_CASE("MLIR: the name of the file must not say that it is serialized") {
+  const SharedBytes text = SharedBytes::copyOf(bytesOf(constant("dense<5>", "i8")));
+  CHECK(parseGraph(text, {}, "report.txt").blocks.size() == 1);
+  CHECK(contains(refusalOf([&] { parseGraph(text, {}, "a.tosa"); }), "a.tosa: this is MLIR text"));
+}
+
 TEST_CASE("MLIR: a byte order mark, UTF-16 and any line ends change nothing") {
   const std::string text = "// \xC3\xA9\n" + constant("dense<5>", "i8");
   std::string crlf;

@@ -4,6 +4,7 @@
 
 #include "core/float_environment.h"
 #include "diff/walker.h"
+#include "graph/elided.h"
 
 namespace assay {
 namespace {
@@ -21,6 +22,7 @@ DiffResult diffRun(Model& model, std::span<const Tensor> inputs, const DeviceRun
                    const DiffOptions& options) {
   // Bounds and causes are computed outside the model, which sets this for its own work.
   const DefaultFloatEnvironment exact;
+  if (model.status() == GraphStatus::Valid) requireWeights(model.graph());
   ReferenceRun reference(model, inputs, run);
   const auto try_choices = [&](const TieChoices& choices) {
     DiffOptions silent = options;
