@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cassert>
 
+#include "ops/op_def.h"
+
 namespace assay {
 
 std::vector<int> lastUses(const LinkedBlock& block, std::span<const int> positions) {
@@ -18,6 +20,8 @@ std::vector<int> lastUses(const LinkedBlock& block, std::span<const int> positio
   return last;
 }
 
-bool onlyDeclares(const Node& node) { return node.op == Op::Variable; }
+bool onlyDeclares(const Node& node) {
+  return node.inputs.empty() && isOf(Family::Variable, node.op);
+}
 
 }  // namespace assay

@@ -58,7 +58,7 @@ std::string DumpNames::pathOf(const Place& place, TensorId tensor) {
     path += results.empty() ? fmt::format("~node{}", frame.node)
                             : stemOf(*frame.caller, results.front());
     path.append(".").append(frame.role);
-    if (frame.caller->node(frame.node).op == Op::WhileLoop)
+    if (hasAttribute(frame.caller->node(frame.node).op, "body_graph"))
       path += fmt::format(".{}", frame.iteration);
     path += '/';
   }

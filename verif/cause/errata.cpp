@@ -152,7 +152,7 @@ Erratum erratumOf(const Json& json) {
                   .tensor = stringOf(json, "tensor")};
   const std::string name = stringOf(json, "operator", true);
   const std::optional<Op> op = opNamed(name);
-  if (!op || *op == Op::Unknown) throw CannotRun(quote(name) + " is no operator");
+  if (!op) throw CannotRun(quote(name) + " is no operator");
   erratum.op = *op;
   if (const std::string type = stringOf(json, "type"); !type.empty()) {
     erratum.type = dtypeNamed(type).value_or(DType::Unknown);

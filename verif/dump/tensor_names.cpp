@@ -96,7 +96,8 @@ void TensorNames::addFolders(const Graph& graph) {
         const auto callee = block_ids.find(node.attributes.blocks[role]);
         if (callee == block_ids.end()) continue;
         scope.folders[fmt::format("{}.{}", stem, roleOfBlock(node.op, role))] = {
-            callee->second, scope.node_times[id], static_cast<int>(role), node.op == Op::WhileLoop};
+            callee->second, scope.node_times[id], static_cast<int>(role),
+            hasAttribute(node.op, "body_graph")};
       }
     }
   }

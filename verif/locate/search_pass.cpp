@@ -243,7 +243,7 @@ bool Searcher::standsFor(TensorId later, TensorId earlier) const {
     if (tensor.is_output || tensor.consumers.size() != 1) return false;
     const Node& node = block_.node(tensor.consumers[0]);
     const std::vector<TensorId>& results = block_.nodes[tensor.consumers[0]].outputs;
-    const bool computes = !defOf(node).onlyMoves() && node.op != Op::Clamp;
+    const bool computes = !defOf(node).onlyMoves() && !hasAttribute(node.op, "max_val");
     if (results.size() != 1 || positions_[results[0]] <= positions_[earlier] ||
         (computes && block_.tensors[later].is_output))
       return false;
