@@ -42,9 +42,8 @@ Offset<wire::ShapeEntry> writeShape(Builder& builder, const TensorDecl& shape) {
 
 Offset<wire::OperatorEntry> writeNode(Builder& builder, const Node& node, DType operand_type) {
   const wire::Op op = toWire(node.op);
-  const bool has_table = !node.attributes.missing && node.op != Op::Unknown;
-  const auto table = has_table ? writeAttributes(builder, node, operand_type) : 0;
-  const auto tag = has_table ? static_cast<wire::Attribute>(op) : wire::Attribute::NONE;
+  const auto table = writeAttributes(builder, node, operand_type);
+  const auto tag = table.IsNull() ? wire::Attribute::NONE : static_cast<wire::Attribute>(op);
   const auto inputs = builder.CreateVectorOfStrings(node.inputs);
   const auto outputs = builder.CreateVectorOfStrings(node.outputs);
   const auto location = node.location.empty()

@@ -163,6 +163,7 @@ Attributes readAttributes(const wire::OperatorEntry& entry, DType operand_type) 
 
 flatbuffers::Offset<void> writeAttributes(flatbuffers::FlatBufferBuilder& builder, const Node& node,
                                           DType operand_type) {
+  if (node.attributes.missing || node.op == Op::Unknown) return 0;
   const flatbuffers::TypeTable& fields = fieldsOf(toWire(node.op));
   const auto count = static_cast<flatbuffers::voffset_t>(fields.num_elems);
   // A flatbuffer is built from its end: first what the table points to, and its flags last.

@@ -123,7 +123,7 @@ class Checker {
     };
     if (node.origin && !node.origin->failures.empty())
       require(false, "is in error: " + node.origin->failures.front().message);
-    require(node.op != Op::Unknown, "is no operator of TOSA");
+    require(findOperator(node.op) != nullptr, "is no operator of TOSA");
     const std::vector<std::string_view> names = attributeNames(node.op);
     require(!node.attributes.missing || names.empty(), "lacks its attributes");
     require(!isOf(Family::ControlFlow, node.op) || node.attributes.blocks.size() == 2,
@@ -134,7 +134,7 @@ class Checker {
               fmt::format("has an unknown {}", name));
     }
     if (isOf(Family::Variable, node.op)) {
-      const auto& named = node.op == Op::VariableRead ? links.inputs : links.outputs;
+      const auto& named = defOf(node).output(0).name == "variable" ? links.outputs : links.inputs;
       require(links.inputs.size() == defOf(node).inputs.size() && links.outputs.size() == 1 &&
                   block.tensor(named.front()).is_variable,
               "does not name one variable");

@@ -61,7 +61,8 @@ void dropUnusedConstants(Block& block) {
     if (tensor.is_variable) used.insert(tensor.name);
   }
   std::erase_if(block.nodes, [&](const Node& node) {
-    return node.op == Op::Const && !used.contains(node.outputs.front());
+    const bool gives_data = isOf(Family::Constant, node.op) && isData(defOf(node).output(0).role);
+    return gives_data && !used.contains(node.outputs.front());
   });
   used.insert(block.inputs.begin(), block.inputs.end());
   for (const Node& node : block.nodes) used.insert(node.outputs.begin(), node.outputs.end());
@@ -122,7 +123,9 @@ void requireStaticShapes(const Graph& graph) {
 
 /// A graph that fails checks is converted only if it fails the same ones afterwards.
 void requireSameFailures(const std::vector<Diagnostic>& before, const Graph& converted) {
-  const auto is_stand_in = [](const Node& node) { return node.origin && node.op == Op::Unknown; };
+  const auto is_stand_in = [](const Node& node) {
+    return node.origin && findOperator(node.op) == nullptr;
+  };
   const auto has_stand_in = [&](const Block& b) {
     return std::ranges::any_of(b.nodes, is_stand_in);
   };

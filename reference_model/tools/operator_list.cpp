@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "graph/linked_block.h"
 #include "graph/origin.h"
+#include "ops/op_def.h"
 
 namespace assay {
 namespace {
@@ -31,7 +32,7 @@ std::string formatNode(const LinkedBlock& block, NodeId id) {
     result += fmt::format(" {} {}", nameOf(tensor.type), formatDeclaredShape(tensor));
     if (block.isConstant(output)) result += formatValues(tensor);
   }
-  const bool is_stand_in = node.origin && node.op == Op::Unknown;
+  const bool is_stand_in = node.origin && findOperator(node.op) == nullptr;
   std::string line = fmt::format("{:>5}  {:<16} {}", node.origin ? node.origin->position : id,
                                  is_stand_in ? node.origin->op : nameOf(node.op), join(results));
   for (size_t i = 0; i < node.inputs.size(); ++i)

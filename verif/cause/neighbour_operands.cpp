@@ -374,9 +374,8 @@ class OperandFaults {
     addEncodings(name_, value_.type());
     if (index_ == 0 && !isBlockScaled(operation_.type()))
       addEncodings(target::kResult, operation_.type());
-    const bool is_amount =
-        index_ == 1 && (unitOf(def_) == Unit::ShiftRight || def_.op == Op::LogicalLeftShift ||
-                        def_.op == Op::LogicalRightShift);
+    const bool is_amount = index_ == 1 && !def_.hasInput(Role::Shift) &&
+                           std::ranges::count(def_.rules, "shift-range", &Rule::name) > 0;
     if (is_amount) addShiftOffsets();
     if (value_.size() > 1) return;
     Variants constants(faults_, "wrong-constant", 5);
