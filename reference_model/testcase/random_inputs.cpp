@@ -151,6 +151,11 @@ InputGenerator::InputGenerator(Model& model, const RandomSettings& settings)
   requireKnownInputs(block, given);
   for (size_t input = 0; input < block.inputs.size(); ++input) {
     const TensorDecl& tensor = declared(input);
+    if (isDynamic(tensor)) {
+      throw CannotRun(
+          fmt::format("input {} has the dynamic shape {}, so no values can be drawn for it",
+                      quote(tensor.name), formatDeclaredShape(tensor)));
+    }
     const Range whole = rangeOfInput(tensor, given);
     Interval range{static_cast<long double>(whole.lowest), static_cast<long double>(whole.highest)};
     if (whole.is_real) range = {whole.low(), whole.high()};

@@ -82,10 +82,10 @@ BackendResult ProgramBackend::run(const Graph& graph, std::span<const Tensor> in
     try {
       result.outputs.push_back(
           readBackendOutput(folder.path() / names.files[result.outputs.size()], *output));
-    } catch (const CannotRun& trouble) {
-      return {.failure = {{BackendFailure::Kind::BadOutput,
-                           fmt::format("output {}: {}", quote(output->name), trouble.what()),
-                           end.log}}};
+    } catch (const CannotRun& error) {
+      return {
+          .failure = {{BackendFailure::Kind::BadOutput,
+                       fmt::format("output {}: {}", quote(output->name), error.what()), end.log}}};
     }
   }
   return result;

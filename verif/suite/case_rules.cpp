@@ -57,7 +57,11 @@ RuleResult applyEntry(const ComplianceEntry& entry, CaseOutputs& outputs,
       needsBounds(accuracy) ? reference(Mode::Bounds) : Tensor());
   // The limits on the errors of a whole data set allow for flushing, and `diff` has no such limits.
   const bool is_of_data_set = accuracy.kind == Kind::DotProduct && accuracy.s >= 0;
+  const bool is_of_many_terms = accuracy.kind == Kind::DotProduct ||
+                                accuracy.kind == Kind::FpSpecial ||
+                                accuracy.kind == Kind::ReduceProduct;
   return {compliance, accuracy.kind == Kind::Ulp || accuracy.kind == Kind::MaxRelative,
+          !is_of_many_terms,
           !compliance.compliant && !is_of_data_set && hasSubnormalOperand(outputs)};
 }
 
@@ -99,7 +103,7 @@ std::optional<RuleResult> applyCaseRule(const CaseFolder& test, const Expectatio
   if (!expected.tolerance || !isFloat(judged.declared.type)) return std::nullopt;
   const Tensor& due = outputs.expected()[output];
   if (!due) return std::nullopt;
-  return RuleResult{compareValues(values[output], due, expected.tolerance), true};
+  return RuleResult{compareValues(values[output], due, expected.tolerance), true, true};
 }
 
 }  // namespace assay

@@ -12,9 +12,12 @@ Compliance compareValues(const Tensor& given, const Tensor& due, std::optional<d
 
 struct RuleResult {
   Compliance compliance;
-  /// The rule names a limit of its own, which stands in place of the specification's. Any other
-  /// rule only adds to what `diff` demands, as it may be too wide to tell anything.
+  /// The rule names a limit of its own, which stands in place of the specification's.
   bool is_own_limit = false;
+  /// It judges each element by a bound for that element alone. Where that is wide, as for the sine
+  /// of a huge number, the specification leaves the element free. The bound of a long sum or
+  /// product, in contrast, may be too wide to tell anything.
+  bool is_conclusive = false;
   /// The rule takes no account of a device that flushes subnormal operands, and this case has some.
   bool may_fail_by_flushing = false;
 };

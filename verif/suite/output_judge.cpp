@@ -56,10 +56,11 @@ CaseResult resultOf(Findings& findings) {
       terminalReport(findings)};
 }
 
-/// Clears a tensor that is within a limit of the case's own.
-void accept(const std::string& name, Findings& findings) {
+/// Settles a tensor that has passed a conclusive rule of the case's.
+void accept(const std::string& name, const RuleResult& rule, Findings& findings) {
   for (OriginFinding& origin : findings.origins) {
-    if (findings.tensors[origin.tensor].name == name) origin.waiver = "within the case's own limit";
+    if (rule.is_own_limit && findings.tensors[origin.tensor].name == name)
+      origin.waiver = "within the case's own limit";
   }
   std::erase_if(findings.unjudged, [&](const Unjudged& each) { return each.tensor == name; });
 }
@@ -204,9 +205,9 @@ class OutputJudge {
       const std::optional<RuleResult> rule = values[k] ? ruleOn(values, k) : std::nullopt;
       if (!rule) continue;
       const CaseOutput& output = outputs_.list()[k];
-      if (rule->compliance.compliant && rule->is_own_limit) {
-        accept(output.declared.name, findings);
-        if (output.tensor != kNone) accept(block().tensor(output.tensor).name, findings);
+      if (rule->compliance.compliant && rule->is_conclusive) {
+        accept(output.declared.name, *rule, findings);
+        if (output.tensor != kNone) accept(block().tensor(output.tensor).name, *rule, findings);
       } else if (!rule->compliance.compliant && !rule->may_fail_by_flushing) {
         broken_rule =
             worseOf(broken_rule, {CaseOutcome::Failed, CauseFinding().name,

@@ -77,8 +77,8 @@ void generateInputs(const CaseFolder& test, const Path& library) try {
       addNpy(files, scaleFileOf(path), generator.make(name + "_scale"));
   }
   files.commit();
-} catch (const Json::exception& trouble) {
-  throw CannotRun(fmt::format("meta.data_gen is malformed: {}", trouble.what()));
+} catch (const Json::exception& error) {
+  throw CannotRun(fmt::format("meta.data_gen is malformed: {}", error.what()));
 }
 
 /// The copy keeps the case's name, by which a backend may know it.

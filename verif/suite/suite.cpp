@@ -141,8 +141,8 @@ class SuiteRun {
     }
     try {
       journal_.emplace(defaultJournalOf(request_), request_.restart);
-    } catch (const CannotRun& trouble) {
-      note(fmt::format("without --journal this run cannot be resumed: {}", trouble.what()));
+    } catch (const CannotRun& error) {
+      note(fmt::format("without --journal this run cannot be resumed: {}", error.what()));
     }
   }
 

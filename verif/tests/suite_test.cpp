@@ -203,6 +203,21 @@ TEST_CASE("suite: a device is held to its errata, and not to the expected files"
   CHECK(causes["sound"] != "passed");
 }
 
+TEST_CASE("suite: an element that the specification leaves free keeps no case from passing") {
+  Suite suite;
+  BlockBuilder builder;
+  builder.input(DType::Fp32, {2}, "x");
+  builder.output(builder.add(Op::Sin, {"x"}, DType::Fp32, {2}, {}, "y"));
+  describe(suite.addCase("case", builder.graph(), floats({0, 1e30}), "VALID", {}),
+           R"("meta": {"compliance": {"tensors": {"y": {"mode": "ABS_ERROR", "data_type": "FP32",
+              "abs_error_info": {"base_bound": 2, "bound_as_magnitude": true, "normal_divisor": 2}}}}})");
+  suite.request.dumps = suite.folder / "dumps";
+  save(suite.request.dumps / "case/y.npy", floats({0, 0.5}));
+  CHECK(suite.run()["case"] == "passed");
+  save(suite.request.dumps / "case/y.npy", floats({0.1, 0.5}));
+  CHECK(suite.run()["case"] != "passed");
+}
+
 TEST_CASE("suite: a dump that stops early is inconclusive, and not green in any summary") {
   Suite suite;
   BlockBuilder builder;
