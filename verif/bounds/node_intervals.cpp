@@ -73,6 +73,10 @@ size_t maxParts(int64_t elements) {
       std::clamp<int64_t>((1 << 16) / std::max<int64_t>(elements, 1), 8, 64));
 }
 
+bool givesScalesApart(const Node& node) {
+  return node.outputs.size() == 2 && defOf(node).variation == Variation::BlockQuantised;
+}
+
 Tensor forKernels(const Tensor& reals) {
   if (isFloat(reals.type())) return reals;
   const auto values = viewReals(reals);

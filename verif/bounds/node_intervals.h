@@ -44,6 +44,9 @@ struct NoInterval {};
 /// How many alternatives are kept apart for a tensor of that many elements. More become their hull.
 size_t maxParts(int64_t elements);
 
+/// Whether the node rounds values to blocks, and gives their scales as a second result.
+bool givesScalesApart(const Node& node);
+
 /// A tensor of reals in the storage that kernels take for its type.
 Tensor forKernels(const Tensor& reals);
 std::vector<Tensor> valuesOf(std::span<const Envelope> envelopes);

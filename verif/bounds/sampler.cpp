@@ -16,11 +16,6 @@ using Kind = Accuracy::Kind;
 
 DType sampleStorageOf(DType type) { return isFloat(type) ? DType::Fp64 : type; }
 
-bool givesScalesApart(const SampledNode& node) {
-  return node.results.size() == 2 &&
-         defOf(node.declared.node).variation == Variation::BlockQuantised;
-}
-
 /// 1.0 allows a nearest-neighbour RESIZE the error of a bilinear one, though it only copies.
 bool makesErrors(const Node& node, const Accuracy& accuracy) {
   const bool only_copies =
@@ -57,7 +52,7 @@ std::vector<Samples> Sampler::evaluate(const SampledNode& node,
   bool is_alike = !node.altered;
   for (SampledOperand& operand : operands) {
     precise.push_back(operand.samples ? operand.samples.precise : widened(operand.value, name));
-    flushed.push_back(precise.back());
+    flushed.push_back(operand.samples ? Tensor() : precise.back());
     operand.samples.margin = {};
     is_alike = is_alike && !operand.samples;
     if (operand.samples || !hasSubnormal(precise.back())) continue;
@@ -70,10 +65,17 @@ std::vector<Samples> Sampler::evaluate(const SampledNode& node,
 
   std::vector<Samples> results;
   for (Tensor& value : run(node, precise, Mode::Precise)) results.push_back({std::move(value)});
+  const bool adds_errors =
+      isFloat(node.results[0].type()) && makesErrors(node.declared.node, accuracy);
+  // Only the sizes of errors need the precise operands again, and they take as much as a trial.
+  for (size_t i = 0; i < operands.size() && !adds_errors; ++i) {
+    if (operands[i].samples) precise[i] = operands[i].samples.precise = {};
+  }
   for (size_t trial = 0; trial < trials_; ++trial) {
     std::vector<Tensor> inputs = flushesIn(trial) ? flushed : precise;
     for (size_t i = 0; i < operands.size(); ++i) {
-      if (operands[i].samples) inputs[i] = std::exchange(operands[i].samples.trials[trial], {});
+      std::vector<Tensor>& own_trials = operands[i].samples.trials;
+      if (!own_trials.empty()) inputs[i] = std::exchange(own_trials[trial], {});
     }
     if (is_alike && accuracy.kind != Kind::RescaleInexact) {
       for (Samples& result : results) result.trials.push_back(result.precise);
@@ -82,13 +84,11 @@ std::vector<Samples> Sampler::evaluate(const SampledNode& node,
     std::vector<Tensor> values = runTrial(node, inputs, accuracy);
     for (size_t k = 0; k < results.size(); ++k) results[k].trials.push_back(std::move(values[k]));
   }
-  if (givesScalesApart(node)) shareScales(node.results[1], results);
-  if (isFloat(node.results[0].type()) && makesErrors(node.declared.node, accuracy)) {
-    addErrors(node, precise, accuracy, results);
-  }
+  if (givesScalesApart(node.declared.node)) shareScales(node.results[1], results);
+  if (adds_errors) addErrors(node, precise, accuracy, results);
 
   const bool has_ties =
-      isDiscontinuous(node.declared.node, precise[0].type(), node.results[0].type()) ||
+      isDiscontinuous(node.declared.node, operands[0].value.type(), node.results[0].type()) ||
       accuracy.kind == Kind::RescaleInexact;
   margins.results.resize(results.size());
   for (size_t k = 0; k < results.size(); ++k) {
@@ -198,7 +198,7 @@ void Sampler::addErrors(const SampledNode& node, std::span<const Tensor> inputs,
     bounds = run(node, inputs, Mode::Bounds);
   }
   const std::optional<size_t> bias = defOf(original).findInput(Role::Bias);
-  const bool has_scales_apart = givesScalesApart(node);
+  const bool has_scales_apart = givesScalesApart(node.declared.node);
   for (size_t k = 0; k < (has_scales_apart ? 1 : results.size()); ++k) {
     for (Tensor& trial : results[k].trials) own(trial, node.declared.outputs[k].name);
     errors_.addTo(results[k].trials,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "bounds/node_intervals.h"
 #include "bounds/trial_comparison.h"
 #include "core/elements.h"
 #include "core/shape.h"
@@ -78,10 +79,6 @@ bool isOverwrittenLater(const LinkedBlock& block, TensorId tensor, NodeId id) {
   };
   const auto last = std::find_if(block.order.rbegin(), block.order.rend(), writes);
   return last != block.order.rend() && *last != id;
-}
-
-bool givesScalesApart(const Node& node) {
-  return node.outputs.size() == 2 && defOf(node).variation == Variation::BlockQuantised;
 }
 
 bool isWhole(const ProducedTensor& produced) {
