@@ -158,6 +158,19 @@ void noteWhyUnknown(Explanation& explanation, const SearchResult& found, const S
         "too much lies between the dumped tensors to try every fault: dump more of them");
 }
 
+/// Whether the span has errata, and the device gives what the specification does without them.
+bool lacksErrata(const Evidence& evidence, const SpanModel& model, int64_t max_bytes) {
+  if (std::ranges::all_of(model.stages(), [](const Stage& stage) { return stage.edits.empty(); }))
+    return false;
+  const Span& span = evidence.origin().span;
+  Span::Values inputs;
+  for (const TensorId input : span.inputs()) inputs[input] = span.at(input);
+  const Span plain(span.block(), span.nodes(), span.result(), std::move(inputs), span.evaluator());
+  return evidence.against(SpanModel(plain, evidence.detail(), max_bytes).stages().back().value)
+      .wrong()
+      .empty();
+}
+
 }  // namespace
 
 Explainer::Explainer(int64_t max_memory)
@@ -166,6 +179,11 @@ Explainer::Explainer(int64_t max_memory)
 Explanation Explainer::explain(const Origin& origin) {
   const Evidence evidence(origin);
   SpanModel model(origin.span, evidence.detail(), max_bytes_);
+  if (lacksErrata(evidence, model, max_bytes_)) {
+    const CauseFinding absent{"erratum-absent",
+                              "The device follows the specification here, and not its errata"};
+    return {.cause = absent, .bug_key = absent.name, .bug_description = absent.description};
+  }
   const SearchResult found = searchCauses(evidence, model, earlier_);
   Explanation explanation{.observations = observe(evidence, model)};
   if (found.causes.empty()) {

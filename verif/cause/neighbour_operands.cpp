@@ -265,7 +265,9 @@ class OperandFaults {
       if (width_ < 32 || unit == Unit::Scale)
         signs.add("reads its signed input as unsigned", edits);
     }
-    const bool compares = hasAttribute(def_.op, "nan_mode") || operation_.type() == DType::Bool;
+    const bool compares =
+        hasAttribute(def_.op, "nan_mode") ||
+        (operation_.type() == DType::Bool && def_.variation != Variation::Equality);
     if (index_ == 0 && compares && unit != Unit::Cast && !hasAttribute(def_.op, "min_val")) {
       // With their top bits flipped, signed numbers are ordered as the unsigned ones were.
       const std::string flip = fmt::format("v ^ 1 << {}", width_ - 1);

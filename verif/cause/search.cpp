@@ -347,7 +347,8 @@ class Search {
     const double misfit = evidence_.misfitOf(predicted->value);
     if (misfit > kMaxMisfit) return;
     if (left.wrong().empty()) {
-      if ((is_exact_ && !predicted->lower) || holdsWithinBounds(predicted->value))
+      if ((is_exact_ && !predicted->lower) ||
+          (holdsWithinBounds(predicted->value) && canGiveDump(fault, predicted->value)))
         note(std::move(fault), misfit);
       return;
     }
@@ -370,7 +371,7 @@ class Search {
   /// A wide bound leaves most elements right whatever happens to them, so a fault may fit the few
   /// wrong ones by luck. The true one also accounts for the error in the others that it changes.
   bool holdsWithinBounds(const Tensor& predicted) const {
-    constexpr double kMaxErrorLeft = 0.4;
+    constexpr double kMaxErrorLeft = 1.0 / 3;
     const Envelope& expected = evidence_.expected();
     double before = 0;
     double after = 0;
@@ -388,6 +389,23 @@ class Search {
       after += std::abs(device - changed) / unit;
     }
     return after <= kMaxErrorLeft * before;
+  }
+
+  /// Intervals cannot say that a rounded result lies on a grid. But if the last edit leaves its own
+  /// results as they are, it must leave the device's so too.
+  bool canGiveDump(const Fault& fault, const Tensor& predicted) const {
+    const Edit& edit = fault.edits.back();
+    if (fault.stages.back() != model_.last() || edit.kind != Edit::Kind::Value ||
+        edit.target != target::kResult || !edit.formula || edit.where ||
+        edit.formula.uses(Symbol::Uncertainty))
+      return true;
+    const auto stays = [&](const Tensor& tensor) {
+      const Envelope given{tensor};
+      const auto is_same = [](double a, double b) { return a == b || std::isnan(a); };
+      return std::ranges::equal(
+          realsOf(tensor), realsOf(valueView(View(given), edit, 0, false).whole().value), is_same);
+    };
+    return !stays(predicted) || stays(evidence_.actual());
   }
 
   /// Confines a fault that explains all wrong elements to a region without the others that it

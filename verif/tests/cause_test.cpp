@@ -173,6 +173,33 @@ TEST_CASE("cause: one flushed element inside a fused span is enough") {
   CHECK(device.explanations().at(0).cause.description == "ABS flushes results under 2^-9 to zero");
 }
 
+TEST_CASE("cause: an overflow in fp16 is no flush") {
+  RandomGraph random(0);
+  const Value x = random.input(reals(Fp32, {6}, {3, 400, 0.5, -700, 12, 900}));
+  const Value square =
+      random.add(Op::Mul, {x, x, random.constant(filled(Int8, {1}, 0))}, Fp32, {6});
+  random.output(random.add(Op::Reciprocal, {square}, Fp32, {6}));
+  const Graph graph = random.graph();
+  const Injection overflow =
+      mappingResult([](double value) { return value > 65504 ? INFINITY : value; });
+  SimulatedDevice device(graph, random, {Op::Mul}, overflow, Dumping::Fused);
+  CHECK(device.explanations().at(0).cause.description ==
+        "MUL holds its result in fp16, where it overflows");
+}
+
+TEST_CASE("cause: a result that is off the grid of a precision was not rounded to it") {
+  // Each value is within the product's wide bound of the one that truncation to 3 bits gives.
+  LiveNetwork network(2, Fp16);
+  const Injection near_grid = [](const Strike& s) {
+    mapValues(s.out.values, [](int64_t i, double v) {
+      return shortening(3, true)(v) * (i % 2 == 0 ? 1 : 1 + 0x1p-10);
+    });
+  };
+  const auto found =
+      SimulatedDevice(network.graph, network.random, {Op::Conv2d}, near_grid).explanations();
+  CHECK(found.at(0).cause.name != "low-precision");
+}
+
 TEST_CASE("cause: origins of one bug share a key") {
   const std::vector ops{Op::Conv2d, Op::DepthwiseConv2d, Op::Matmul};
   const auto keys_of = [&](const Injection& inject) {
@@ -216,7 +243,7 @@ TEST_CASE("cause: observations") {
   std::vector<int64_t> device;
   for (int64_t i = 0; i < 200; ++i) {
     values.push_back(i);
-    device.push_back((i + 1) / 2 - (i % 14 == 3 || i % 22 == 5 ? 1 : 0));
+    device.push_back((i + 1) / 2 - (i % 2 == 1 && i * i * i % 1009 % 3 == 0 ? 1 : 0));
   }
   const Explanation ties = explainHalving(values, device);
   CHECK(ties.cause.name == "unknown");

@@ -159,7 +159,9 @@ TEST_CASE("errata: diff holds a device to them, and still finds the next bug in 
   ErrataCase test;
   const Path errata = test.write(kRoundsDown);
   CHECK(test.diff(test.dump(errata), errata).verdict == Verdict::Match);
-  CHECK(test.diff(test.dump(test.write("")), errata).verdict == Verdict::Mismatch);
+  const Findings of_sound = test.diff(test.dump(test.write("")), errata);
+  CHECK(of_sound.verdict == Verdict::Mismatch);
+  CHECK(of_sound.origins.at(0).cause.name == "erratum-absent");
   const Path worse = test.write(
       kRoundsDown +
       R"(, {"operator": "RESCALE", "tensor": "half", "edits": [{"edit": "bits", "of": "result", "to": "v | 64"}]})");
