@@ -52,18 +52,25 @@ class MemoryAtMoment : public Source {
       spot.is_unwritten = true;
       open.emplace(spot.byte_address, &spot);
     }
+    // A byte that no write stores keeps the time of one that stored the rest of its word.
+    const int64_t word = log_->word_bytes_;
+    const auto word_start = [word](int64_t address) { return address - address % word; };
     for (int64_t before = window_.end; !open.empty();) {
-      const auto run = log_->previousRun({open.begin()->first, open.rbegin()->first + 1}, before);
-      if (!run) break;
+      const ByteRange words{word_start(open.begin()->first),
+                            word_start(open.rbegin()->first) + word};
+      const auto run = log_->previousRun(words, before);
+      if (!run || run->positions.end <= window_.begin) break;
       before = run->positions.begin;
-      const auto first = open.lower_bound(run->address);
-      const auto last = open.lower_bound(run->address + run->positions.size());
-      for (auto entry = first; entry != last; ++entry) {
-        const int64_t position = run->positions.begin + entry->first - run->address;
-        *entry->second = {entry->first, log_->beatAt(position).line, log_->timeAt(position),
-                          position < window_.begin};
+      const int64_t shift = run->positions.begin - run->address;
+      const ByteRange stored{std::max(before, window_.begin) - shift, run->positions.end - shift};
+      auto entry = open.lower_bound(word_start(stored.begin));
+      while (entry != open.end() && word_start(entry->first) < stored.end) {
+        const int64_t nearest = std::clamp(entry->first, stored.begin, stored.end - 1);
+        const bool is_stored = nearest == entry->first;
+        *entry->second = {entry->first, log_->beatAt(nearest + shift).line,
+                          log_->timeAt(nearest + shift), !is_stored};
+        entry = is_stored ? open.erase(entry) : std::next(entry);
       }
-      open.erase(first, last);
     }
     return spots;
   }
@@ -110,7 +117,7 @@ void WriteLog::add(const BusWrite& write) {
   const int64_t address = firstByteOf(write);
   last_bus_address_ = *write.address;
   const Beat beat{byte_spool_.size(), write.line, time_spool_.size()};
-  const int64_t size = std::ssize(write.lanes);
+  const int64_t size = word_bytes_ = std::ssize(write.lanes);
   for (int64_t at = 0; at < size;) {
     const int64_t lane = is_high_first_ ? size - 1 - at : at;
     const LaneState state = write.lanes[lane];

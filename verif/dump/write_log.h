@@ -85,6 +85,7 @@ class WriteLog : public std::enable_shared_from_this<WriteLog> {
   bool is_unit_given_;
   bool is_high_first_;
   std::string time_unit_;
+  int64_t word_bytes_ = 1;
 
   Spool byte_spool_;
   Spool burst_spool_;

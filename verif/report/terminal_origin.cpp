@@ -68,8 +68,7 @@ std::string formatTable(const std::vector<Row>& rows) {
 
 std::string timeOf(const ElementSource& source) {
   if (!source.is_unwritten) return printable(source.time);
-  return source.time.empty() ? "never"
-                             : "never; it holds what was written at " + printable(source.time);
+  return source.time.empty() ? "never" : "never; its strobe was off at " + printable(source.time);
 }
 
 std::string elementTable(const OriginFinding& origin) {

@@ -92,13 +92,13 @@ TEST_CASE("writes: word addresses, lane order, X, and the port's own names") {
 }
 
 TEST_CASE(
-    "writes: a byte has the time of its write, and older data is told from the window's own") {
+    "writes: a byte has the time of its write, and one that a strobe left out is told apart") {
   const auto log = Log().read("time,addr,data,strb\n5ns,0,0201,3\n15ns,0,0403,1\n25ns,0,0605,3\n");
   const std::shared_ptr<Source> memory = log->memoryAt({2, 3});
   CHECK(memory->read({0, 2}, {}).data.text() == bytes({3, 2}));
   const std::vector<Spot> spots = memory->locate({0, 1, 2}, {});
   CHECK((spots[0].time == "15ns" && spots[0].line == 3 && !spots[0].is_unwritten));
-  CHECK((spots[1].time == "5ns" && spots[1].is_unwritten));
+  CHECK((spots[1].time == "15ns" && spots[1].is_unwritten));
   CHECK((spots[2].time.empty() && spots[2].is_unwritten));
 }
 

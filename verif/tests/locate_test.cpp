@@ -350,7 +350,7 @@ TEST_CASE("a wrong element has the time of its write, and one that was left out 
   CHECK(origin.first_wrong.at(0).source.is_unwritten);
   CHECK_FALSE(origin.first_wrong.at(1).source.is_unwritten);
   CHECK(origin.first_wrong.at(1).source.time == "660");
-  CHECK(contains(terminalReport(findings), "never; it holds what was written at 10"));
+  CHECK(contains(terminalReport(findings), "never; its strobe was off at 650"));
 }
 
 TEST_CASE("a saved map finds the tensors of the next run, even those that content could not") {

@@ -32,7 +32,10 @@ def graph() -> dict[str, Any]:
         operators.append({"op": op, **form, "inputs": inputs, "outputs": [name]})
         return name
 
-    zero8, zero32 = constant("zero8", "INT8", [1], bytes(1)), constant("zero32", "INT32", [1], bytes(4))
+    zero8, zero32 = (
+        constant("zero8", "INT8", [1], bytes(1)),
+        constant("zero32", "INT32", [1], bytes(4)),
+    )
     multiplier = constant("multiplier", "INT32", [1], struct.pack("<i", MULTIPLIER))
     shift = constant("shift", "INT8", [1], bytes([SHIFT]))
     last = "input"
@@ -42,7 +45,14 @@ def graph() -> dict[str, Any]:
         operands = [last, weights, zero32, zero8, zero8]
         sums = operator("CONV2D", operands, f"sums{number}", "INT32", acc_type="INT32", **window)
         operands = [sums, multiplier, shift, zero32, zero8]
-        last = operator("RESCALE", operands, f"layer{number}", "INT8", scale32=True, rounding_mode="SINGLE_ROUND")
+        last = operator(
+            "RESCALE",
+            operands,
+            f"layer{number}",
+            "INT8",
+            scale32=True,
+            rounding_mode="SINGLE_ROUND",
+        )
     block = {"name": "main", "tensors": tensors, "operators": operators}
     return {
         "version": {"_major": 1, "_minor": 0, "_patch": 0, "_draft": False},

@@ -59,7 +59,13 @@ def main() -> None:
     os.environ["SIM_CMD_SUFFIX"] = "-vcd"
     runner = get_runner("icarus")
     source = Path(__file__).resolve().with_name("engine.sv")
-    runner.build(sources=[source], hdl_toplevel="engine", build_dir=folder / "icarus", timescale=("1ns", "1ns"), always=True)
+    runner.build(
+        sources=[source],
+        hdl_toplevel="engine",
+        build_dir=folder / "icarus",
+        timescale=("1ns", "1ns"),
+        always=True,
+    )
     for name, flags in {"sound": [], "faulty": ["+bug"]}.items():
         plusargs = [f"+waveform={folder / name}.vcd", *flags]
         _, failures = get_results(runner.test("simulate", "engine", plusargs=plusargs))

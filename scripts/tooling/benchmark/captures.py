@@ -68,11 +68,15 @@ def measure(network: Network, programs: Path, rounds: int, scratch: Path) -> lis
         findings = json.loads(report.read_text())
         found = len(findings["dumps"][0]["placements"])
         if len(findings["origins"]) != origins or found != len(right):
-            raise BenchmarkError(f"{name}: diff found {found} of {len(right)} layers, and {len(findings['origins'])} of {origins} faults")
+            raise BenchmarkError(
+                f"{name}: diff found {found} of {len(right)} layers, and {len(findings['origins'])} of {origins} faults"
+            )
         plain = Command([shutil.which("wc") or "wc", "-l", capture])
         times = medians({"diff": diff.time, "plain": plain.time}, min(rounds, 3))
         size = capture.stat().st_size / 1e6
-        results.append(CaptureResult(name, size, found, times["diff"], diff.peak_memory(), times["plain"]))
+        results.append(
+            CaptureResult(name, size, found, times["diff"], diff.peak_memory(), times["plain"])
+        )
         capture.unlink()
     return results
 
@@ -85,11 +89,12 @@ def _layers(desc: Path, programs: Path, folder: Path) -> list[bytes]:
     Command([assay, "diff", desc, "--dump", folder, "--json", report]).time()
     tensors = json.loads(report.read_text())["tensors"]
     clamped = {at for t in tensors if t["operator"] in ("CLAMP", "RESHAPE") for at in t["inputs"]}
-    return [
+    stored = [
         (folder / f"{tensor['name']}.bin").read_bytes()
         for at, tensor in enumerate(tensors)
         if tensor["type"] == "INT8" and tensor["inputs"] and at not in clamped
     ]
+    return list(dict.fromkeys(stored))
 
 
 def write_image(layers: list[bytes], size: int, path: Path) -> None:
@@ -118,5 +123,7 @@ def write_vcd(layers: list[bytes], size: int, path: Path) -> None:
         for address, data in transfers():
             for start in range(0, len(data), WORD):
                 word = int.from_bytes(data[start : start + WORD], "little")
-                file.write(f"b{address + start:b} #\nb{word:b} $\n#{time + 5}\n1!\n#{time + 10}\n0!\n")
+                file.write(
+                    f"b{address + start:b} #\nb{word:b} $\n#{time + 5}\n1!\n#{time + 10}\n0!\n"
+                )
                 time += 10

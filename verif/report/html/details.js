@@ -40,7 +40,7 @@ function wrongElements(elements) {
     ["Address", (element) => element.file && element.address],
     ["Line", (element) => element.line > 0 && String(element.line)],
     ["Written at", ({ time, unwritten }) =>
-      unwritten ? ["never", time && `it holds what was written at ${time}`].filter(Boolean).join("; ") : time],
+      unwritten ? ["never", time && `its strobe was off at ${time}`].filter(Boolean).join("; ") : time],
   ].filter(([, textOf]) => elements.some(textOf));
   return html("div", {},
     table(columns.map(([heading]) => heading),
