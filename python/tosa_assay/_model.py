@@ -240,7 +240,8 @@ class Model:
         if inputs is not None:
             arrays = self._arrays({i.name: x for i, x in zip(self.inputs, inputs, strict=True)})
             witness = {i.name: arrays[i.name].reshape(i.shape or ()) for i in self.inputs}
-        return Proof(reports, witness, {name: to_array(x) for name, x in variables.items()})
+        state = {name: to_array(value) for name, value in variables.items()}
+        return Proof(reports, witness, state, [self.path] if self.path else [])
 
     def read_inputs(self, test: PathLike | None = None) -> dict[str, Array]:
         """Those that a desc.json lists: by default, the one that the model was loaded through."""

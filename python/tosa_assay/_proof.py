@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tosa_assay import _core, _html
@@ -18,7 +18,9 @@ class Proof:
         reports: Mapping[str, str],
         witness: dict[str, Array] | None,
         variables: dict[str, Array],
+        files_read: Sequence[os.PathLike[str]],
     ) -> None:
+        self._files_read = files_read
         self._reports = reports
         self.report: dict[str, Any] = json.loads(reports["json"])
         """Everything, as schema/proof.schema.json describes it."""
@@ -34,9 +36,10 @@ class Proof:
         """For `Model.reset`, if the failure takes the variables that earlier runs leave."""
 
     def save(self, *, html: str | os.PathLike[str] = "", json: str | os.PathLike[str] = "") -> None:
-        """Writes those reports: all of them, or none."""
+        """Writes those reports: all of them, or none. No file that was read is replaced."""
         paths = {"html": html, "json": json}
-        _core.write_files([(path, self._reports[kind]) for kind, path in paths.items() if path])
+        texts = [(path, self._reports[kind]) for kind, path in paths.items() if path]
+        _core.write_files(texts, self._files_read)
 
     def __bool__(self) -> bool:
         return self.verdict == "proved"
