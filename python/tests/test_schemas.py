@@ -32,18 +32,25 @@ WRITERS = {
 
 def without_other_keys(schema):
     """Later releases may add keys, but this one must describe all that it writes."""
-    if isinstance(schema, list):
-        return [without_other_keys(part) for part in schema]
-    if not isinstance(schema, dict):
-        return schema
-    closed = {key: without_other_keys(part) for key, part in schema.items()}
-    is_whole_object = schema.get("type") == "object" and "properties" in schema
-    return {"additionalProperties": False} | closed if is_whole_object else closed
+    for definition in schema.get("$defs", {}).values():
+        close_parts(definition)
+    close_parts(schema)
+    return schema | {"unevaluatedProperties": False}
+
+
+def close_parts(schema):
+    """Objects are closed where they are used, since one definition may extend another."""
+    parts = [*schema.get("properties", {}).values(), schema.get("items")]
+    for part in filter(None, parts):
+        close_parts(part)
+        if "properties" in part or "$ref" in part:
+            part["unevaluatedProperties"] = False
 
 
 def validate(name, value):
     schema = json.loads((ROOT / f"schema/{name}.schema.json").read_text())
-    jsonschema.validate(value, without_other_keys(schema))
+    # A descriptor is Arm's format, of which ours describes only the keys that the model reads.
+    jsonschema.validate(value, schema if name == "desc" else without_other_keys(schema))
 
 
 def test_no_schema_is_left_out():
