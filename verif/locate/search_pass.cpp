@@ -190,8 +190,12 @@ void Searcher::search(SearchPass& pass, TensorId id, const Tensor& value) {
       pass.partial.push_back(candidate);
     }
   }
+  // A free site comes first, then another tensor's second copy, and last that tensor's own site.
   std::ranges::stable_sort(right, {}, [&](const Candidate* candidate) {
-    return std::tuple(candidate->similarity.error, pass.holderOf(candidate->site) != kNone,
+    const TensorId holder = pass.holderOf(candidate->site);
+    const bool is_held = holder != kNone;
+    return std::tuple(candidate->similarity.error, is_held,
+                      is_held && collide(candidate->site, pass.placed.at(holder).candidate.site),
                       candidate->site.extent[0].begin);
   });
   for (const Candidate* candidate : right) {

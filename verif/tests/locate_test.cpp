@@ -211,6 +211,14 @@ TEST_CASE("a layer of which nothing is right is found by what follows from it, o
   CHECK(originsOf(last) == "y ");
 }
 
+TEST_CASE("two tensors with the same bytes each get a place if both are stored") {
+  Capture capture;
+  Layers layers = layersOf(capture.net);
+  layers.push_back(layers.back());
+  CHECK(placementsOf(capture.ofFiles(layers)) ==
+        "l1:content l2:content l3:content l4:content y:content ");
+}
+
 TEST_CASE("a dead layer that something else has overwritten in part is not blamed") {
   Capture capture;
   Layers layers = layersOf(capture.net);

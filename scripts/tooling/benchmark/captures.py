@@ -62,14 +62,15 @@ def measure(network: Network, programs: Path, rounds: int, scratch: Path) -> lis
         capture, report = scratch / file_name, scratch / "findings.json"
         write(capture)
         flags = ["--threads=1", "--no-causes", *([PORT] if capture.suffix == ".vcd" else [])]
-        words = [programs / "tosa_assay", "diff", network.desc, "--dump", capture]
+        words: list[str | Path] = [programs / "tosa_assay", "diff", network.desc, "--dump", capture]
         diff = Command(words, exit_code=1 if origins else 0).plus(*flags)
         diff.plus("--json", str(report)).time()
         findings = json.loads(report.read_text())
         found = len(findings["dumps"][0]["placements"])
         if len(findings["origins"]) != origins or found != len(right):
             raise BenchmarkError(
-                f"{name}: diff found {found} of {len(right)} layers, and {len(findings['origins'])} of {origins} faults"
+                f"{name}: diff found {found} of {len(right)} layers, "
+                f"and {len(findings['origins'])} of {origins} faults"
             )
         plain = Command([shutil.which("wc") or "wc", "-l", capture])
         times = medians({"diff": diff.time, "plain": plain.time}, min(rounds, 3))
