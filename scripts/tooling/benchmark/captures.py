@@ -49,9 +49,11 @@ def measure(network: Network, programs: Path, rounds: int, scratch: Path) -> lis
     faults = faulty.plant_faults()
     right = _layers(network.desc, programs, scratch / "right")
     wrong = _layers(faulty.save(scratch / "faulty-device"), programs, scratch / "wrong")
+    # A layer of which no run is right is looked for only at aligned addresses in so large an image.
+    aligned = partial(write_image, wrong, 64 << 20, alignment=64)
     plans: list[tuple[str, str, Callable[[Path], None], int]] = [
         ("image", "sram.bin", partial(write_image, right, 64 << 20), 0),
-        ("image, three faults", "sram.bin", partial(write_image, wrong, 64 << 20), len(faults)),
+        ("image, aligned, three faults", "sram.bin", aligned, len(faults)),
         ("image, ten times as large", "sram.bin", partial(write_image, right, 640 << 20), 0),
         ("VCD, a tenth as large", "wave.vcd", partial(write_vcd, right, 10**8), 0),
         ("VCD", "wave.vcd", partial(write_vcd, right, 10**9), 0),
@@ -98,13 +100,14 @@ def _layers(desc: Path, programs: Path, folder: Path) -> list[bytes]:
     return list(dict.fromkeys(stored))
 
 
-def write_image(layers: list[bytes], size: int, path: Path) -> None:
-    """The layers in any order and at any address, with random bytes between them."""
+def write_image(layers: list[bytes], size: int, path: Path, alignment: int = 1) -> None:
+    """The layers in any order, with random bytes between them."""
     chance = random.Random(1)
     gap = (size - sum(map(len, layers))) // (len(layers) + 1)
     with path.open("wb") as file:
         for layer in chance.sample(layers, len(layers)):
-            file.write(chance.randbytes(gap - chance.randrange(WORD)) + layer)
+            start = (file.tell() + gap - chance.randrange(WORD)) // alignment * alignment
+            file.write(chance.randbytes(start - file.tell()) + layer)
         file.write(chance.randbytes(size - file.tell()))
 
 
