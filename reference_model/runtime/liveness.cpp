@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cassert>
 
-#include "ops/op_def.h"
-
 namespace assay {
 
 std::vector<int> lastUses(const LinkedBlock& block, std::span<const int> positions) {
@@ -20,8 +18,6 @@ std::vector<int> lastUses(const LinkedBlock& block, std::span<const int> positio
   return last;
 }
 
-bool onlyDeclares(const Node& node) {
-  return node.inputs.empty() && isOf(Family::Variable, node.op);
-}
+bool onlyDeclares(const Node& node) { return node.inputs.empty() && node.op == Op::Variable; }
 
 }  // namespace assay

@@ -56,7 +56,8 @@ struct Row {
 /// Reads a line such as "[120] mem: addr=0x40 data = 1f2e strb: 3". Nothing if it is no write.
 std::optional<Row> parseLabelled(std::string_view line, const Port& port) {
   Row row;
-  std::optional<PortRole> pending;
+  // The field that the previous word was the label of.
+  std::string* labelled = nullptr;
   std::string first_number;
   constexpr std::string_view kBreaks = " \t,;=:[]()@#";
   for (size_t at = line.find_first_not_of(kBreaks); at != std::string_view::npos;) {
@@ -64,12 +65,13 @@ std::optional<Row> parseLabelled(std::string_view line, const Port& port) {
     const std::string_view word = line.substr(at, end - at);
     const std::string_view after = trimmed(line.substr(end));
     const bool is_label = after.starts_with('=') || after.starts_with(':');
-    if (pending) {
-      row.fields.of(*pending) = word;
+    if (labelled != nullptr) {
+      *labelled = word;
     } else if (first_number.empty() && word[0] >= '0' && word[0] <= '9') {
       first_number = word;
     }
-    pending = is_label && !pending ? roleOf(word, port) : std::nullopt;
+    const std::optional<PortRole> role = roleOf(word, port);
+    labelled = is_label && labelled == nullptr && role ? &row.fields.of(*role) : nullptr;
     at = line.find_first_not_of(kBreaks, end);
   }
   if (row.fields.of(Address).empty() || row.fields.of(Data).empty()) return std::nullopt;
