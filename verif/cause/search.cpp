@@ -371,7 +371,8 @@ class Search {
   /// A wide bound leaves most elements right whatever happens to them, so a fault may fit the few
   /// wrong ones by luck. The true one also accounts for the error in the others that it changes.
   bool holdsWithinBounds(const Tensor& predicted) const {
-    constexpr double kMaxErrorLeft = 1.0 / 3;
+    // Across many layers, different faults lead to much the same errors, so there it must do more.
+    const double max_error_left = evidence_.origin().tolerance ? 1.0 / 16 : 1.0 / 3;
     const Envelope& expected = evidence_.expected();
     double before = 0;
     double after = 0;
@@ -388,7 +389,7 @@ class Search {
       before += std::abs(device - right) / unit;
       after += std::abs(device - changed) / unit;
     }
-    return after <= kMaxErrorLeft * before;
+    return after <= max_error_left * before;
   }
 
   /// Intervals cannot say that a rounded result lies on a grid. But if the last edit leaves its own
@@ -506,7 +507,8 @@ bool movesResult(const Fault& fault) {
 SearchResult searchCauses(const Evidence& evidence, SpanModel& model,
                           std::span<const EarlierFault> earlier) {
   if (evidence.wrong().empty()) return {};
-  const int64_t work = workFor(model);
+  // In a span that needs trials, one element depends on most others, and few faults can be tried.
+  const int64_t work = workFor(model) / (evidence.origin().tolerance ? 2 : 1);
   SearchResult result = Search(evidence, model, earlier, work / 2).run();
   // Two shifts can add up to a mirror on a short axis, but they would not be its cause.
   if (!result.causes.empty() || !mirroredAxes(evidence).empty()) return result;
