@@ -65,7 +65,9 @@ class _CallCounter:
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         # A worker of pytest-xdist sees only its share of the calls.
-        is_whole_run = not (session.config.option.collectonly or hasattr(session.config, "workerinput"))
+        is_whole_run = not (
+            session.config.option.collectonly or hasattr(session.config, "workerinput")
+        )
         if is_whole_run and self._calls == 0 and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 

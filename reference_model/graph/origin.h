@@ -27,7 +27,7 @@ struct NodeOrigin {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   /// The rules of its own version that it fails. An operator that could not be upgraded, for these
-  /// or for a failure elsewhere, is left as one node of the unknown operator.
+  /// or for a failure elsewhere, is left as one node of Op::Unknown.
   std::vector<Diagnostic> failures;
 };
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
+from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from tooling.benchmark.graphs import EditableNetwork
@@ -19,7 +20,7 @@ _BINARY = {"ADD": "Add", "SUB": "Sub", "MUL": "Mul", "MATMUL": "MatMul", "RESHAP
 _REDUCTIONS = {"REDUCE_SUM": "ReduceSum", "REDUCE_MAX": "ReduceMax"}
 
 
-def run(desc_file: Path, scratch: Path) -> np.ndarray:
+def run(desc_file: Path, scratch: Path) -> NDArray[Any]:
     """The one output of a test that has one input."""
     network = EditableNetwork(desc_file, scratch)
     (input_name,), (input_file,) = network.desc["ifm_name"], network.desc["ifm_file"]
@@ -55,7 +56,7 @@ class _Translation:
                 self._translate(names[operator.op], inputs, operator.attribute)
                 self.nodes[-1].output[0] = operator.outputs[0].decode()
 
-    def used_constants(self) -> list[tuple[str, np.ndarray]]:
+    def used_constants(self) -> list[tuple[str, NDArray[Any]]]:
         used = {name for node in self.nodes for name in node.input}
         return [item for item in self.constants.items() if item[0] in used]
 
@@ -101,7 +102,7 @@ class _Translation:
         self.nodes.append(helper.make_node(op, inputs, [name], **attributes))
         return name
 
-    def _constant(self, value: np.ndarray) -> str:
+    def _constant(self, value: NDArray[Any]) -> str:
         name = f"onnx/constant{len(self.constants)}"
         self.constants[name] = value
         return name

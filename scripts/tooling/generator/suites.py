@@ -33,15 +33,17 @@ def operator_of(case: Case) -> str:
 
 
 def arm_integer_cases(folder: Path) -> list[Case]:
-    """The VALID tests without floats that scripts/check conformance made there. The operators take turns,
-    as they do in our suites, so that any first part of the list is a fair suite."""
+    """The VALID tests without floats that the conformance check made there. The operators take
+    turns, as they do in our suites, so that any first part of the list is a fair suite."""
     by_operator: dict[str, list[Case]] = defaultdict(list)
     for descriptor in sorted(folder.glob("*/*/*/*/desc.json")):
         case = Case(descriptor.parent)
         if _is_integer(case) and case.expected_status == "VALID":
             by_operator[operator_of(case)].append(case)
     if not by_operator:
-        raise SystemExit(f"error: {folder} has no tests; run scripts/check conformance --stage prepare")
+        raise SystemExit(
+            f"error: {folder} has no tests; run scripts/check conformance --stage prepare"
+        )
     for cases in by_operator.values():
         random.Random(1).shuffle(cases)
     return [case for turn in itertools.zip_longest(*by_operator.values()) for case in turn if case]
