@@ -59,6 +59,27 @@ TEST_CASE("prove command: a witness of several runs starts from their variables"
   CHECK(runAssay({"run", "--test_desc=" + (folder / "witness/desc.json").native()}) == 1);
 }
 
+TEST_CASE("prove command: a witness of several runs stops before a loop that never ends") {
+  QuickBlock b;
+  const std::string count = b.variable(DType::Int8, {1, 1}, filled(DType::Int8, {1, 1}, 0));
+  const std::string index = b.cast(count, DType::Int32);
+  const std::string row = b.gather(index, 2);
+  b.add({Op::Cast, {b.with(Op::Add, index, 1)}, {count}});
+  // The loop goes on for ever in the run whose GATHER fails.
+  QuickBlock condition("first");
+  const std::string tested = condition.input(DType::Int32, {1, 1});
+  condition.input(DType::Int8, {1, 1, 2});
+  QuickBlock body("second");
+  const std::vector carried{body.input(DType::Int32, {1, 1}), body.input(DType::Int8, {1, 1, 2})};
+  const ProveFolder folder(
+      b.finish(b.call(Op::WhileLoop, {index, row}, {index, row}),
+               {condition.giving({condition.with(Op::Equal, tested, 2)}), body.giving(carried)}));
+  CHECK(folder.prove({"--witness", folder / "witness"}) == 1);
+  const Path descriptor = folder / "witness/desc.json";
+  REQUIRE(readJsonFile(descriptor).contains("terminate_early"));
+  CHECK(runAssay({"run", "--test_desc=" + descriptor.native()}) == 1);
+}
+
 TEST_CASE("prove command: validation gives its own verdict") {
   QuickBlock broken;
   const std::string x = broken.input(DType::Int32, {2});
