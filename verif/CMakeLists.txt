@@ -33,6 +33,6 @@ if(ASSAY_BUILD_TESTS)
   target_link_libraries(faulty_backend PRIVATE assay_tools)
   set_target_properties(faulty_backend PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
   add_dependencies(verif_tests faulty_backend)
-  set_source_files_properties(tests/compare_test.cpp tests/draft_graphs_test.cpp tests/suite_test.cpp PROPERTIES
-    COMPILE_DEFINITIONS ASSAY_TEST_BACKEND="$<TARGET_FILE:faulty_backend>")
+  set_source_files_properties(tests/compare_test.cpp tests/draft_graphs_test.cpp tests/suite_test.cpp
+    tests/verdict_test.cpp PROPERTIES COMPILE_DEFINITIONS ASSAY_TEST_BACKEND="$<TARGET_FILE:faulty_backend>")
 endif()

@@ -179,7 +179,9 @@ TEST_SUITE("tuned kernels" * doctest::skip(!hasTunedKernels())) {
       compareRandom(op == Op::Conv2d ? 30 : 12, [&](RandomGraph& random) {
         random.useDraft();
         Types types{mixedFloat(random), mixedFloat(random), Fp32, Fp32};
-        if (types.input != Fp32 && types.weight != Fp32 && random.oneIn(3)) types.output = Fp16;
+        const auto suits_fp16 = [](DType type) { return type != Fp32 && type != Bf16; };
+        if (suits_fp16(types.input) && suits_fp16(types.weight) && random.oneIn(3))
+          types.output = Fp16;
         const Geometry geometry = geometryOf(random, op);
         return addConvolution(random, op, geometry, types, kBlockSize, random.between(1, 20));
       }).checkUseOf({op}, 0.1);

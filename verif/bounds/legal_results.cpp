@@ -52,8 +52,8 @@ IntervalHistory historyAfter(const LegalNode& node, std::span<const LegalResults
   const bool is_carried = std::ranges::any_of(operands, hasIntervals);
   const bool has_errors = rounds(original, type);
   const bool is_sum = isLongSum(original, type) || (def.sumsProducts() && is_carried);
-  const bool passes_on = isFloat(type) && !has_errors &&
-                         (def.family == Family::Elementwise || def.family == Family::DataLayout);
+  // What is computed from a free element is not free itself: its ABS is never negative.
+  const bool passes_on = isFloat(type) && def.onlyMoves();
 
   history.is_loose = history.is_loose || (is_sum && is_carried) || (has_errors && history.sums > 0);
   history.frees_by_rule = history.frees_by_rule && (!is_carried || passes_on);

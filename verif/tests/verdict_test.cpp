@@ -48,10 +48,10 @@ class DamagedRun {
     files.commit();
   }
 
-  bool passesDiff() const { return passes({"diff", test(), "--dump", dump()}); }
+  bool passesDiff() const { return passes({"diff", test(), "--dump", dump(), "--no-causes"}); }
   bool passesDiffBesideGoodDump() const {
-    return passes({"diff", test(), "--dump", folder_ / "good", "--dump", dump()}) ||
-           passes({"diff", test(), "--dump", dump(), "--dump", folder_ / "good"});
+    return passes({"diff", test(), "--dump", folder_ / "good", "--dump", dump(), "--no-causes"}) ||
+           passes({"diff", test(), "--dump", dump(), "--dump", folder_ / "good", "--no-causes"});
   }
   bool passesCompare() const {
     return passes({"compare", test(), "--backend", backend(), "--mode=graph", "--no-causes"});
@@ -82,11 +82,18 @@ class DamagedRun {
   Path dump() const { return folder_ / "dumps/t"; }
   std::string backend() const { return "sh '" + (folder_ / "backend.sh").native() + "'"; }
 
-  /// The backend hands over the dump's output, if there is one, and claims success.
+  /// The backend computes what it is given, and then does the damage to its files.
   std::string backendScript() const {
-    if (damage_ == Damage::Dead) return "exit 139";
-    const std::string name = damage_ == Damage::Misnamed ? "output_0.npy" : "output-0.npy";
-    return "cp '" + dump().native() + "'/d*.npy \"${2#*=}/" + name + "\"; exit 0";
+    const std::string run = "'" ASSAY_TEST_BACKEND "' \"$@\"";
+    const std::string for_each_file = run + "; for file in \"${2#*=}\"/*.npy; do ";
+    switch (damage_) {
+      case Damage::None: return run;
+      case Damage::Wrong: return run + " --misreport=d";
+      case Damage::Missing: return run + " --omit=d";
+      case Damage::Empty: return for_each_file + ": >\"$file\"; done";
+      case Damage::Misnamed: return for_each_file + "mv \"$file\" \"$file.0\"; done";
+      default: return "exit 139";
+    }
   }
 
   static bool passes(const Arguments& arguments) {
