@@ -169,9 +169,10 @@ void upgradeClamp(NodeUpgrade& node) {
   const double upper = node.old().max.valueFor(input.type);
   if (node.failIf(upper < lower, kBoundsOrder, lower, upper)) return;
   if (input.type != DType::Int32) {
-    return node.finish(
-        Op::Clamp, {input},
-        {.min_val = nearestOf(input.type, lower), .max_val = nearestOf(input.type, upper)});
+    return node.finish(Op::Clamp, {input},
+                       {.nan_mode = node.node().attributes.nan_mode,
+                        .min_val = nearestOf(input.type, lower),
+                        .max_val = nearestOf(input.type, upper)});
   }
   // RELUN takes Int32, which CLAMP does not.
   addWithNumber(node, "lowered", Op::Minimum,

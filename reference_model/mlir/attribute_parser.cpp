@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "core/text.h"
 #include "graph/graph.h"
@@ -261,7 +262,16 @@ void AttributeParser::dialectAttribute(Attribute& result) {
     result = useAlias(name, begin);
     return;
   }
-  if (name.starts_with("#tosa.") && take("<")) {
+  // "#tosa<name<...>>" is the long spelling of "#tosa.name<...>".
+  Scanner inner = *this;
+  const bool is_long =
+      name == "#tosa" && inner.take("<") && !inner.word().empty() && inner.peek() == '<';
+  if (is_long) {
+    expect("<");
+    word();
+    expect("<");
+  }
+  if (is_long || (name.starts_with("#tosa.") && take("<"))) {
     Scanner ahead = *this;
     if (!ahead.word().empty() && ahead.peek() == '=') {
       AttributeList parameters;
@@ -271,6 +281,7 @@ void AttributeParser::dialectAttribute(Attribute& result) {
       result = attribute();
       expect(">");
     }
+    if (is_long) expect(">");
   } else if (peek() == '<') {
     skipBracketed();
   }
@@ -288,7 +299,14 @@ void AttributeParser::entry(AttributeList& entries) {
 void AttributeParser::optionalDictionary(AttributeList& entries) {
   if (peek() != '{' || startsWith("{-#")) return;
   expect("{");
-  list("}", [&] { entry(entries); });
+  std::unordered_set<std::string> names;
+  list("}", [&] {
+    const size_t begin = offset();
+    entry(entries);
+    if (!names.insert(entries.back().name).second)
+      source().fail(begin,
+                    fmt::format("the attribute {} is given twice", quote(entries.back().name)));
+  });
 }
 
 void AttributeParser::setItems(Attribute& result, Kind kind, AttributeList items) {

@@ -47,6 +47,12 @@ bool castsUnsigned(const Operation& cast) {
   return from.is_unsigned && (isFloat(to) || bitWidth(to) > bitWidth(from.element));
 }
 
+/// Such a CAST would saturate at the ends of the unsigned range, which none of TOSA's does.
+bool castsFloatToUnsigned(const Operation& cast) {
+  return cast.operands.size() == 1 && cast.results.size() == 1 &&
+         isFloat(cast.operands.front().type.element) && cast.results.front().type.is_unsigned;
+}
+
 }  // namespace
 
 void NodeReader::refuse(std::string_view name, const Attribute* found, std::string_view expected) {
@@ -76,7 +82,8 @@ int64_t NodeReader::integer(std::string_view name) {
   if (found == nullptr && zero_points != nullptr && zero_points->items)
     found = find(*zero_points->items, name);
   if (found == nullptr) {
-    if (!name.ends_with("_zp")) refuse(name, found, "an integer");
+    // Zero points are 0 without a quantization_info, but one that is there lists them all.
+    if (!name.ends_with("_zp") || zero_points != nullptr) refuse(name, found, "an integer");
     return 0;
   }
   // An enumeration of numbers, such as BLOCK_SIZE_32.
@@ -108,6 +115,10 @@ double NodeReader::real(std::string_view name) {
   const Attribute* found = require(name, Kind::Number, "a number");
   if (found == nullptr) return 0;
   const DType written = found->type.element;
+  // Hexadecimal gives the bits of a float, but the value of an integer.
+  if (const std::optional<int64_t> value = integerOf(found->text);
+      value && !isFloat(written) && found->type.text != "f64")
+    return static_cast<double>(*value);
   const DType type = isFloat(written) ? written : DType::Fp64;
   const std::optional<uint64_t> bits = bitsOf(found->text, type);
   if (!bits) refuse(name, found, "a number");
@@ -216,6 +227,10 @@ void NodeReader::checkOperands() {
       if (!exists && !hasFailed())
         fail(kTypeRule, printable(is_tensor ? type.element_text : type.text));
     }
+  }
+  if (node_.op == Op::Cast && castsFloatToUnsigned(operation_) && !hasFailed()) {
+    fail(kTypeRule, printable(operation_.results.front().type.element_text) +
+                        " as the result of a CAST from floats");
   }
   const bool lacks_variable =
       (node_.op == Op::VariableRead && node_.inputs.size() == operation_.operands.size()) ||

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <utility>
 
 #include "core/text.h"
 #include "mlir/operation_parser.h"
@@ -194,6 +195,44 @@ struct Part {
   std::exception_ptr error;
 };
 
+Part parsePart(Source& source, Range range) {
+  Part part;
+  try {
+    ProgramParser(source, range, *part.program).parse();
+  } catch (const CannotRun&) {
+    part.error = std::current_exception();
+  }
+  return part;
+}
+
+/// Whether the part declares what only a function in another part could use.
+bool servesOthers(const Program& program) {
+  const auto has_variables = [](const Module& module) { return !module.variables.empty(); };
+  return program.functions.empty() &&
+         (!program.resources.empty() || std::ranges::any_of(program.modules, has_variables));
+}
+
+/// The parts that have a function, and the first with an error. People also draw lines of dashes
+/// within one program. So if a part makes no sense by itself and the whole file does, it is not
+/// split.
+std::vector<Part> parseParts(Source& source) {
+  std::vector<Part> parts;
+  bool has_error = false;
+  bool has_fragment = false;
+  for (const Range range : source.parts()) {
+    Part part = parsePart(source, range);
+    has_fragment = has_fragment || part.error || servesOthers(*part.program);
+    const bool is_first_error = part.error && !std::exchange(has_error, true);
+    if (is_first_error || !part.program->functions.empty()) parts.push_back(std::move(part));
+  }
+  if (!has_fragment || source.parts().size() == 1) return parts;
+  if (Part whole = parsePart(source, {0, source.text().size()}); !whole.error) {
+    parts.clear();
+    parts.push_back(std::move(whole));
+  }
+  return parts;
+}
+
 struct Candidate {
   const Function* function;
   size_t part;
@@ -243,21 +282,14 @@ std::string listFunctions(const Source& source, const std::vector<Candidate>& al
 
 EntryPoint findEntryPoint(Source& source, const std::string& choice) {
   // A file of tests may hold parts that are malformed on purpose, beside the one that is wanted.
-  std::vector<Part> parts;
+  std::vector<Part> parts = parseParts(source);
   std::vector<Candidate> all;
   std::exception_ptr first_error;
-  for (const Range range : source.parts()) {
-    Part part;
-    try {
-      ProgramParser(source, range, *part.program).parse();
-    } catch (const CannotRun&) {
-      part.error = std::current_exception();
-      if (!first_error) first_error = part.error;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (!first_error) first_error = parts[i].error;
+    for (const Function& function : parts[i].program->functions) {
+      if (function.body.size() > 0) all.push_back({&function, i});
     }
-    for (const Function& function : part.program->functions) {
-      if (function.body.size() > 0) all.push_back({&function, parts.size()});
-    }
-    if (!all.empty() && all.back().part == parts.size()) parts.push_back(std::move(part));
   }
 
   const std::vector<Candidate> chosen =

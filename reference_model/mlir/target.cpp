@@ -60,6 +60,20 @@ std::vector<std::string> featuresIn(const Attribute* list, Features among) {
   return names;
 }
 
+/// To leave out a misspelt profile could leave a target that allows everything.
+void checkProfiles(const Source& source, const Attribute* list) {
+  if (list == nullptr) return;
+  if (list->kind != Attribute::Kind::Array)
+    source.fail(list->offset, "the profiles must be a list");
+  std::vector<std::string> known = featureNames(kAnyProfile);
+  std::ranges::transform(known, known.begin(), spellingOf);
+  for (const Attribute& item : *list->items) {
+    if (item.text == "none" || std::ranges::count(known, item.text) > 0) continue;
+    source.fail(item.offset,
+                fmt::format("{} is none of the profiles {}", quote(item.text), join(known)));
+  }
+}
+
 }  // namespace
 
 /// Such as "1.0", "1.1.draft" or "1.0.2d".
@@ -79,6 +93,7 @@ std::optional<Version> statedVersion(const Source& source, const Function& funct
 }
 
 StatedTarget statedTarget(const Source& source, const Function& function) {
+  checkProfiles(source, targetParameter(function, "profiles"));
   StatedTarget target{.profiles = featuresIn(targetParameter(function, "profiles"), kAnyProfile),
                       .extensions = featuresIn(targetParameter(function, "extensions"),
                                                kAllFeatures & ~kAnyProfile)};

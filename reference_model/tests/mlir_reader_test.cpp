@@ -431,6 +431,44 @@ TEST_CASE("MLIR: one function is chosen from a split file, whatever the other pa
   CHECK(contains(refusalFor(text, {.function = "broken"}), ":7:1: expected a type"));
 }
 
+TEST_CASE("MLIR: a line of dashes within one program does not split it") {
+  const Tensor input = ints(DType::Int32, {1}, {-4});
+  CHECK(integersOf(resultOf(single("1xi32", "1xi32", "tosa.abs %x", "// ----- layer 1 -----\n"),
+                            {input})) == List{4});
+  CHECK(integersOf(
+            resultOf("tosa.variable @v = dense<7> : tensor<1xi8>\n// ----------\n" +
+                         function("1xi32", "1xi8", "%y = tosa.variable_read @v : tensor<1xi8>"),
+                     {input})) == List{7});
+}
+
+TEST_CASE("MLIR: the attributes of older forms are neither dropped nor misread") {
+  const Tensor bytes = ints(DType::Int8, {2}, {100, 1});
+  const auto negate = [](const std::string& zero_points) {
+    return single("2xi8", "2xi8", "tosa.negate %x {quantization_info = " + zero_points + "}");
+  };
+  // -(x - 5) + 1
+  CHECK(integersOf(resultOf(negate("#tosa<unary_quant<input_zp = 5, output_zp = 1>>"), {bytes})) ==
+        List{-94, 5});
+  CHECK(rulesOf(negate("#tosa.unary_quant<inputzp = 5, output_zp = 1>")) == "mlir.attribute");
+  CHECK(integersOf(resultOf(
+            single("2xi8", "2xi8", "tosa.clamp %x {min_int = 0 : i64, max_int = 0x10 : i64}"),
+            {bytes})) == List{16, 1});
+  const std::string clamp =
+      single("1xf32", "1xf32",
+             R"(tosa.clamp %x {min_fp = 2.0 : f32, max_fp = 6.0 : f32, nan_mode = "IGNORE"})");
+  CHECK(realAt(resultOf(clamp, {reals(DType::Fp32, {1}, {NAN})}), 0) == 2);
+}
+
+TEST_CASE("MLIR: a repeated attribute, an unknown profile and a CAST to unsigned do not pass") {
+  CHECK(contains(refusalFor(single("2xi8", "2xi8", "tosa.reverse %x {axis = 0, axis = 1}")),
+                 "given twice"));
+  CHECK(contains(
+      refusalFor("module attributes {tosa.target_env = #tosa.target_env<profiles = [PRO_INT]>} {" +
+                 single("2xf32", "2xf32", "tosa.abs %x") + "}"),
+      "none of the profiles"));
+  CHECK(rulesOf(single("2xf32", "2xui8", "tosa.cast %x")) == "mlir.type");
+}
+
 TEST_CASE("MLIR: the name of the file must not say that it is serialized") {
   const SharedBytes text = SharedBytes::copyOf(bytesOf(constant("dense<5>", "i8")));
   CHECK(parseGraph(text, {}, "report.txt").blocks.size() == 1);
