@@ -23,6 +23,8 @@ namespace {
 constexpr int kMaxShrinkTrials = 200;
 /// To judge floats takes many evaluations of the graph, so they get fewer trials.
 constexpr int kMaxShrinkTrialsOfFloats = 48;
+/// Variables often start at 0, which hides what a graph does with them until a later step.
+constexpr int kStepsWithVariables = 3;
 
 std::string typeOf(const TensorDecl& tensor) {
   return fmt::format("{} {}", nameOf(tensor.type), formatDeclaredShape(tensor));
@@ -79,6 +81,8 @@ struct SecondResult {
   std::optional<OriginFinding> failure;
   /// The first node that failed a check, or kNone.
   NodeId failed_node = kNone;
+  /// As the run left them.
+  VariableStore::State variables;
 };
 
 class SecondGraph {
@@ -93,10 +97,8 @@ class SecondGraph {
   }
 
   Findings compare(const Path& path) {
-    return test_.compareAll({path.native(), "second-graph"}, [&](std::span<const Tensor> inputs) {
-      compareOn(inputs);
-      return 1;
-    });
+    return test_.compareAll({path.native(), "second-graph"},
+                            [&](std::span<const Tensor> inputs) { return compareSteps(inputs); });
   }
 
  private:
@@ -148,8 +150,11 @@ class SecondGraph {
     for (size_t k = 0; k < inputs.size() && second_.status() == GraphStatus::Valid; ++k)
       own_inputs[k] = inputs[k].reshaped(second().tensor(second().inputs[k]).shape);
     RunResult result{second_.status(), second_.staticDiagnostics()};
-    if (result.status == GraphStatus::Valid)
-      result = recordTensors(second_, own_inputs, outcome.run.values);
+    if (result.status == GraphStatus::Valid) {
+      Evaluation evaluation = recordTensors(second_, own_inputs, outcome.run.values);
+      outcome.variables = std::move(evaluation.variables);
+      result = {evaluation.status, std::move(evaluation.diagnostics)};
+    }
 
     if (result.status != GraphStatus::Valid) {
       const std::string status(nameOf(result.status));
@@ -186,14 +191,57 @@ class SecondGraph {
     return diffRun(test_.model(), inputs, CutRunView(first(), whole), options);
   }
 
-  void compareOn(std::span<const Tensor> inputs) {
-    SecondResult outcome = runSecond(inputs);
+  /// Returns the number of steps. The variables get their first values back afterwards.
+  int compareSteps(std::span<const Tensor> inputs) {
+    const VariableStore::State own = test_.model().variables().state();
+    const VariableStore::State others = second_.variables().state();
+    const int last = own.empty() && others.empty() ? 1 : kStepsWithVariables;
+    int step = 1;
+    for (;; ++step) {
+      SecondResult outcome = runSecond(inputs);
+      if (!compareOn(inputs, outcome, step) || step == last || !advance(inputs, outcome)) break;
+    }
+    test_.model().variables().restore(own);
+    second_.variables().restore(others);
+    return step;
+  }
+
+  /// Moves both graphs' variables on by a step, and returns whether the first graph is VALID for
+  /// the next. It goes on from the second's values, so that legal errors do not add up.
+  bool advance(std::span<const Tensor> inputs, const SecondResult& outcome) try {
+    VariableStore::State own = test_.model().evaluate(inputs).variables;
+    for (const auto& [name, id] : finalReadsOf(first())) {
+      if (const auto pair = outputs_.find(id); pair != outputs_.end())
+        own.at(name).value = outcome.run.values[pair->second].reshaped(first().tensor(id).shape);
+    }
+    test_.model().variables().restore(own);
+    second_.variables().restore(outcome.variables);
+    return test_.model().evaluate(inputs).status == GraphStatus::Valid;
+  } catch (const CannotRun&) {
+    // A loop may run past its limit in a step that the user did not ask for.
+    return false;
+  }
+
+  /// The first graph as it was given, with the variables of the present step.
+  Graph firstGraph() {
+    const Model model = test_.original().withOptions(test_.original().options());
+    model.variables().restore(test_.model().variables().state());
+    return withVariableValues(model);
+  }
+
+  /// Returns whether no origin was found.
+  bool compareOn(std::span<const Tensor> inputs, SecondResult& outcome, int step) {
     OriginFinding* first_origin = nullptr;
     const DiffResult result = outcome.failure ? addFailure(inputs, outcome, first_origin)
                                               : addOrigins(inputs, outcome.run, first_origin);
     test_.analysis().addJudged(result);
+    if (first_origin != nullptr && step > 1) {
+      first_origin->observations.push_back(fmt::format(
+          "in step {} on the same inputs, with the variables kept from step to step", step));
+    }
     if (first_origin != nullptr && second_.status() == GraphStatus::Valid && misfit_.empty())
       addShrunkInputs(inputs, *first_origin);
+    return !hasOrigin(result);
   }
 
   /// The outputs decide, as the graphs are free to differ in all else. The other tensors are paired
@@ -252,8 +300,8 @@ class SecondGraph {
       pairs.erase(place);
     }
     DiffResult result = judge(inputs, outcome.run, pairs);
-    first_origin = test_.analysis().addFailure(result.tensors, place, *outcome.failure,
-                                               withVariableValues(test_.original()), inputs);
+    first_origin =
+        test_.analysis().addFailure(result.tensors, place, *outcome.failure, firstGraph(), inputs);
     return result;
   }
 
@@ -275,7 +323,7 @@ class SecondGraph {
     }
     if (origin.reproducer.empty()) return;
     const Path folder = Path(origin.reproducer) / "shrunk";
-    const Graph graph = withVariableValues(test_.original());
+    const Graph graph = firstGraph();
     addTestCase(test_.analysis().reproducerFiles(), folder, graph, shrunk);
     addMlirProgram(test_.analysis().reproducerFiles(), folder, graph, shrunk);
   }

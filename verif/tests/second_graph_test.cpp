@@ -140,5 +140,23 @@ TEST_CASE("second graph: a variable's last value counts, although no output show
         std::vector<std::string>{"state.final"});
 }
 
+TEST_CASE("second graph: a sum that starts at 0 is told from its last term") {
+  const auto graph_of = [](bool has_variable, bool accumulates) {
+    BlockBuilder builder;
+    builder.input(DType::Fp32, kShape, "x");
+    if (has_variable) builder.variable(DType::Fp32, kShape, filled(DType::Fp32, kShape, 0), "sum");
+    const std::string term = accumulates ? "sum" : builder.constant(filled(DType::Fp32, kShape, 0));
+    builder.output(builder.add(Op::Add, {"x", term}, DType::Fp32, kShape, {}, "y"));
+    if (has_variable) builder.add({Op::Identity, {"y"}, {"sum"}});
+    return builder.graph();
+  };
+  const Graph sum = graph_of(true, true);
+  CHECK(Pair().compare(sum, sum).verdict == Verdict::Match);
+  CHECK(Pair().compare(graph_of(false, false), sum).verdict == Verdict::Mismatch);
+  const Findings findings = Pair().compare(sum, graph_of(true, false));
+  REQUIRE(findings.verdict == Verdict::Mismatch);
+  CHECK(observes(findings.origins.at(0), "in step 2"));
+}
+
 }  // namespace
 }  // namespace assay::test
