@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "core/text.h"
@@ -44,6 +45,21 @@ std::string withoutControls(std::string_view line) {
 bool announcesChecksum(std::string_view word) {
   const std::string lower = toLower(word);
   return lower.starts_with("crc") || lower == "checksum";
+}
+
+/// Whether a word such as "golden" or "crc_ref" says that what follows is not the device's own.
+bool announcesExpected(std::string_view word) {
+  constexpr auto kWords = std::to_array<std::string_view>(
+      {"exp", "expect", "expected", "gold", "golden", "ref", "reference", "want"});
+  const std::string lower = toLower(word);
+  return std::ranges::any_of(splitAtAny(lower, "_-"), [&](std::string_view part) {
+    return std::ranges::count(kWords, part) > 0;
+  });
+}
+
+bool announcesAddress(std::string_view word) {
+  const std::string lower = toLower(word);
+  return lower == "at" || lower == "@" || lower == "addr" || lower == "address";
 }
 
 /// Without "0x" or a word that announces it, a checksum must have all its digits.
@@ -95,6 +111,12 @@ ChecksumLine parseLine(std::string_view text, const TensorNames& names) {
   ChecksumLine line;
   std::vector<NamedTensor> by_number;
   bool is_announced = false;
+  bool is_address = false;
+  // This lasts from a word such as "expected" to the first other word after its numbers.
+  bool is_expected = false;
+  bool follows_number = false;
+  // In "crc32 (512 bytes): 0x1c291ca3", the number after "crc32" is not the checksum.
+  bool may_be_count = false;
   for (std::string_view word : splitFields(text, ' ')) {
     // A tensor may be called "12", but such a word is more often a count or the checksum.
     const bool is_number = word.find_first_not_of("0123456789:[],") == std::string_view::npos;
@@ -105,9 +127,14 @@ ChecksumLine parseLine(std::string_view text, const TensorNames& names) {
       if (!is_number) word = rest;
     }
     for (const std::string_view part : splitAtAny(word, kPunctuation)) {
-      if (const auto value = parseChecksum(part, is_announced)) {
-        (is_announced ? line.announced : line.bare).push_back(*value);
+      const std::optional<uint32_t> value = parseChecksum(part, is_announced || is_expected);
+      if (value && !is_expected && !is_address) {
+        (is_announced || may_be_count ? line.announced : line.bare).push_back(*value);
+        may_be_count = part.size() < 8 && part.find_first_not_of("0123456789") == part.npos;
       }
+      is_expected = announcesExpected(part) || (is_expected && (value || !follows_number));
+      follows_number = value.has_value();
+      is_address = announcesAddress(part);
       is_announced = announcesChecksum(part);
       line.mentions_checksum = line.mentions_checksum || is_announced;
     }

@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
+#include <map>
 
 #include "core/arithmetic.h"
 #include "core/text.h"
@@ -24,9 +26,18 @@ constexpr auto kFieldNames = std::to_array<std::pair<PortRole, std::string_view>
     {Address, " addr address adr waddr awaddr wraddr haddr paddr "},
     {Data, " data dat wdata wrdata hwdata pwdata din value "},
     {Strobe, " strb strobe strobes wstrb pstrb be byteen byteenable mask wmask "},
-    {Valid, " valid wvalid we wen "},
+    {Valid, " valid wvalid we wen wren writeen writeenable wr write hwrite pwrite "},
     {Ready, " ready wready "},
 });
+/// A monitor may print reads too, and a scoreboard what it expects. Neither changes the memory.
+constexpr std::string_view kReadWords = " r rd read ";
+constexpr std::string_view kWriteWords = " w wr write ";
+constexpr std::string_view kExpectedWords = " exp expect expected gold golden ref reference want ";
+
+bool isAmong(std::string_view word, std::string_view list) {
+  return !word.empty() && word.size() < list.size() &&
+         list.find(" " + toLower(word) + " ") != std::string_view::npos;
+}
 
 std::optional<PortRole> roleOf(std::string_view name, const Port& port) {
   for (size_t role = 0; role < port.size(); ++role) {
@@ -34,10 +45,19 @@ std::optional<PortRole> roleOf(std::string_view name, const Port& port) {
   }
   // Such as "time (ns)", "time_ns", "tb.mem_addr" or "data[127:0]".
   std::string word = toLower(trimmed(name.substr(0, name.find_first_of("[("))));
-  word = word.starts_with("time_") ? "time" : word.substr(word.find_last_of("._ #") + 1);
+  word = word.starts_with("time_") ? "time" : word.substr(word.find_last_of(".#") + 1);
+  std::ranges::replace(word, '_', ' ');
+  const std::vector<std::string_view> parts = splitFields(word, ' ');
+  const auto is_of_no_write = [](std::string_view part) {
+    return isAmong(part, kExpectedWords) || (part.size() > 1 && isAmong(part, kReadWords));
+  };
+  if (parts.empty() || std::ranges::any_of(parts, is_of_no_write)) return std::nullopt;
+  // Such as "byte_en".
+  const std::string last_two =
+      parts.size() < 2 ? "" : std::string(parts[parts.size() - 2]).append(parts.back());
   for (const auto& [role, names] : kFieldNames) {
-    const bool is_open = port.of(role).name.empty() && !word.empty();
-    if (is_open && names.find(" " + word + " ") != std::string_view::npos) return role;
+    if (port.of(role).name.empty() && (isAmong(parts.back(), names) || isAmong(last_two, names)))
+      return role;
   }
   return std::nullopt;
 }
@@ -50,8 +70,20 @@ char separatorOf(std::string_view line) {
 /// The fields of one write, as text.
 struct Row {
   ByRole<std::string> fields;
+  /// The names and values of the fields that have no role.
+  std::vector<std::pair<std::string, std::string>> others;
+  /// A role, other than the time, that several fields could have.
+  std::optional<PortRole> ambiguous;
   int64_t line = 0;
 };
+
+/// Whether this text after a label is its value. In "mem_write: addr=40", it is not.
+bool givesBit(std::string_view after) {
+  const std::string_view value = trimmed(after.substr(1));
+  const std::string_view word = value.substr(0, value.find_first_of(" \t,;"));
+  return after[0] == '=' || word.size() == 1 || word.starts_with("1'") || word == "0x0" ||
+         word == "0x1";
+}
 
 /// Reads a line such as "[120] mem: addr=0x40 data = 1f2e strb: 3". Nothing if it is no write.
 std::optional<Row> parseLabelled(std::string_view line, const Port& port) {
@@ -59,32 +91,52 @@ std::optional<Row> parseLabelled(std::string_view line, const Port& port) {
   // The field that the previous word was the label of.
   std::string* labelled = nullptr;
   std::string first_number;
+  std::string_view label;
+  std::string_view before;
+  bool says_read = false;
+  bool says_write = false;
   constexpr std::string_view kBreaks = " \t,;=:[]()@#";
   for (size_t at = line.find_first_not_of(kBreaks); at != std::string_view::npos;) {
     const size_t end = std::min(line.find_first_of(kBreaks, at), line.size());
     const std::string_view word = line.substr(at, end - at);
     const std::string_view after = trimmed(line.substr(end));
+    says_read = says_read || (!after.starts_with('=') && isAmong(word, kReadWords));
+    says_write = says_write || (!after.starts_with('=') && isAmong(word, kWriteWords));
     const bool is_label = after.starts_with('=') || after.starts_with(':');
+    if (labelled == nullptr && !label.empty()) row.others.emplace_back(label, word);
     if (labelled != nullptr) {
       *labelled = word;
     } else if (first_number.empty() && word[0] >= '0' && word[0] <= '9') {
       first_number = word;
     }
-    const std::optional<PortRole> role = roleOf(word, port);
-    labelled = is_label && labelled == nullptr && role ? &row.fields.of(*role) : nullptr;
+    label = is_label && labelled == nullptr ? word : "";
+    labelled = nullptr;
+    if (const std::optional<PortRole> role = roleOf(label, port);
+        role && !isAmong(before, kExpectedWords) && (*role != Valid || givesBit(after))) {
+      labelled = &row.fields.of(*role);
+      if (*role != Time && !labelled->empty()) row.ambiguous = *role;
+    }
+    before = word;
     at = line.find_first_not_of(kBreaks, end);
   }
   if (row.fields.of(Address).empty() || row.fields.of(Data).empty()) return std::nullopt;
+  if (says_read && !says_write) return std::nullopt;
   if (row.fields.of(Time).empty()) row.fields.of(Time) = first_number;
   return row;
+}
+
+std::vector<std::string_view> namesInHeading(std::string_view line) {
+  line = line.substr(std::min(line.find_first_not_of("#/ "), line.size()));
+  return splitFields(line, separatorOf(line));
 }
 
 /// Where a heading puts each field. Nothing unless it has an address and data.
 std::optional<ByRole<size_t>> parseHeading(std::string_view line, const Port& port) {
   ByRole<size_t> columns;
   columns.fill(kNoColumn);
-  line = line.substr(std::min(line.find_first_not_of("#/ "), line.size()));
-  for (size_t column = 0; const std::string_view name : splitFields(line, separatorOf(line))) {
+  for (size_t column = 0; const std::string_view name : namesInHeading(line)) {
+    // A line such as "READ addr = 40 data = 1f" is no write, but no heading either.
+    if (name.starts_with('=')) return std::nullopt;
     const std::optional<PortRole> role = roleOf(name, port);
     if (role && columns.of(*role) == kNoColumn) columns.of(*role) = column;
     ++column;
@@ -180,6 +232,7 @@ class TableReader {
           "as addr=40 data=1f2e; --port gives them other names");
     }
     survey(first_rows);
+    requireRoles(first_rows);
     for (const Row& row : first_rows) add(row);
     while (nextRow()) add(row_);
     log_.finish("");
@@ -199,6 +252,7 @@ class TableReader {
 
   bool takeFirstOrLabelled(std::string_view line) {
     if (std::optional<Row> row = parseLabelled(line, port_)) {
+      if (row->ambiguous) refuseAmbiguous(*row->ambiguous);
       row_ = std::move(*row);
       return is_labelled_ = true;
     }
@@ -207,6 +261,12 @@ class TableReader {
     columns_ = parseHeading(line, port_);
     if (columns_) {
       heading_ = line;
+      for (size_t column = 0; const std::string_view name : namesInHeading(line)) {
+        const std::optional<PortRole> role = roleOf(name, port_);
+        if (!role) other_columns_.emplace_back(column, name);
+        if (role && *role != Time && columns_->of(*role) != column) refuseAmbiguous(*role);
+        ++column;
+      }
       return false;
     }
     const std::vector<std::string_view> fields = splitFields(line, separator_);
@@ -223,12 +283,23 @@ class TableReader {
     return takeColumns(line);
   }
 
+  [[noreturn]] void refuseAmbiguous(PortRole role) const {
+    lines_.refuse(fmt::format("several fields could be the {0}; name one with --port={0}=NAME",
+                              kPortRoles[static_cast<size_t>(role)]));
+  }
+
   bool takeColumns(std::string_view line) {
     if (line.starts_with('#') || line.starts_with("//") || line == heading_ ||
         line.find_first_not_of(",;|\t -") == std::string_view::npos) {
       return false;
     }
     const std::vector<std::string_view> fields = splitFields(line, separator_);
+    row_.others.clear();
+    for (const auto& [column, name] : other_columns_) {
+      if (column >= fields.size()) break;
+      if (isAmong(fields[column], kReadWords)) return false;
+      row_.others.emplace_back(name, fields[column]);
+    }
     for (size_t role = 0; role < kPortRoles.size(); ++role) {
       const size_t column = (*columns_)[role];
       if (column == kNoColumn) continue;
@@ -277,6 +348,43 @@ class TableReader {
     };
     if (!all_strobes_parse(16))
       radix_.of(Strobe) = all_strobes_parse(2) ? 2 : all_strobes_parse(10) ? 10 : 16;
+  }
+
+  /// A strobe or a valid that is passed over would store bytes that the device never wrote.
+  void requireRoles(const std::vector<Row>& rows) {
+    const auto has = [&](PortRole role) {
+      return std::ranges::any_of(rows,
+                                 [&](const Row& row) { return !row.fields.of(role).empty(); });
+    };
+    for (const PortRole role : {Valid, Ready, Strobe}) {
+      if (port_.of(role).name.empty() || has(role)) continue;
+      throw CannotRun(fmt::format("it has no field {}, which --port gives as the {}",
+                                  quote(port_.of(role).name),
+                                  kPortRoles[static_cast<size_t>(role)]));
+    }
+    // With fewer lanes, a size or an ID is too often all ones.
+    constexpr size_t kMinLanes = 4;
+    if (has(Strobe) || write_.lanes.size() < kMinLanes) return;
+    std::map<std::string_view, size_t> full_strobes;
+    for (const Row& row : rows) {
+      for (const auto& [name, value] : row.others) {
+        if (!turnsAllLanesOn(value) || ++full_strobes[name] * 2 <= rows.size()) continue;
+        throw CannotRun(fmt::format(
+            "the field {} looks like a strobe. Give it as --port=strobe=NAME, or leave it out of "
+            "the log",
+            quote(name)));
+      }
+    }
+  }
+
+  bool turnsAllLanesOn(std::string_view field) {
+    const Digits digits = digitsOf(field);
+    return std::ranges::any_of(std::array{16, 2}, [&](int radix) {
+      if (!parseStrobe({digits.text, digits.radix != 0 ? digits.radix : radix})) return false;
+      size_t count = 0;
+      for (const uint8_t byte : bits_.ones) count += std::popcount(byte);
+      return count == write_.lanes.size();
+    });
   }
 
   bool parseStrobe(Digits digits) {
@@ -335,6 +443,8 @@ class TableReader {
   /// Set once the log has turned out to be a table.
   std::optional<ByRole<size_t>> columns_;
   std::string heading_;
+  /// The positions and names of the columns that have no role.
+  std::vector<std::pair<size_t, std::string>> other_columns_;
   char separator_ = ',';
   bool is_labelled_ = false;
   /// That of each field's numbers where they have no prefix.

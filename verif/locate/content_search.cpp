@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/text.h"
 #include "dump/transfer.h"
@@ -22,6 +23,17 @@ constexpr size_t kMaxWeakSitesOfTensor = 4;
 /// A far weaker likeness than would place a tensor is enough to cast doubt on an output.
 constexpr double kBitsOfRival = 10;
 constexpr double kShareOfRival = 0.25;
+
+/// Whether the name of the site's file is such as "expected.bin" or "ofm_ref3.hex".
+bool isInFileOfExpectedData(const CaptureSite& site) {
+  constexpr auto kWords = std::to_array<std::string_view>(
+      {" exp ", " expect ", " expected ", " gold ", " golden ", " ref ", " reference "});
+  std::string words = " " + toLower(site.region->describe(site).file) + " ";
+  std::ranges::replace_if(
+      words, [](char c) { return c < 'a' || c > 'z'; }, ' ');
+  return std::ranges::any_of(
+      kWords, [&](std::string_view word) { return words.find(word) != std::string::npos; });
+}
 
 class ContentSearch {
  public:
@@ -364,6 +376,8 @@ class ContentSearch {
                           describePlace(placementOf(*wrong, Ambiguous, "")), wrongCountOf(*wrong));
     } else if (liesInTestData(pass_.missing.at(output), *block_.block, replay_.inputs)) {
       doubt = "an input or a constant has the same bytes";
+    } else if (liesOnlyInExpectedData(output)) {
+      doubt = "the file's name says that it is expected data";
     } else if (!trail().reaches(output) && !holdsOnlyOutputs()) {
       doubt = "the tensors that it is made from were not found";
     }
@@ -373,6 +387,16 @@ class ContentSearch {
               fmt::format(
                   "this {}, but {}. If it is the device's output, name it so or give it in a --map",
                   own.similarity.agrees() ? "holds its right values" : "has its size", doubt));
+  }
+
+  /// If all files are named so, the name tells nothing about one of them.
+  bool liesOnlyInExpectedData(TensorId output) const {
+    const auto is_expected = [](const auto& entry) {
+      return isInFileOfExpectedData(entry.second.candidate.site) &&
+             std::ranges::all_of(entry.second.copies, isInFileOfExpectedData);
+    };
+    return is_expected(*pass_.placed.find(output)) &&
+           !std::ranges::all_of(pass_.placed, is_expected);
   }
 
   OutputTrail trail() const {

@@ -75,6 +75,15 @@ TEST_CASE("writes: the ways in which testbenches print them") {
            "VCD info: hello\n[5] tb.mem: addr=8'h10 data = 32'h0403_0201\n[15] addr: 14, data: "
            "8070605, be: 4'b11\n$finish\n",
            "addr,data,strb,valid\n10,04030201,f,1\n10,ffffffff,f,0\n14,08070605,3,1\n",
+           "addr,data,byte_en,wr_en\n10,04030201,f,1\n10,ffffffff,f,0\n14,08070605,3,1\n",
+           // Neither reads nor expected data are stored.
+           "paddr,pwdata,pstrb,pwrite\n10,04030201,f,1\n14,08070605,3,1\n10,ffffffff,f,0\n",
+           "op,addr,data,strb\nW,10,04030201,f\nW,14,08070605,3\nR,10,ffffffff,f\n",
+           "rd_addr,exp_data,wr_addr,act_data,be\n0,ff,10,04030201,f\n0,ff,14,08070605,3\n",
+           "tb.mem_write: addr=10 data=04030201 exp_data=ff\nWR addr=14 data=0605 be=3 (expected "
+           "data=ff)\nREAD: addr=10 data=ffffffff\n",
+           "RD addr = 10 data = ff\nWR addr = 10 data = 04030201\nWR addr = 14 data = 0605 be = "
+           "3\n",
            // On AXI, an address may point at the first lane that is on.
            "addr,data,strb\n10,ffff0201,3\n12,0403ffff,c\n14,00000605,3\n",
        }) {
@@ -112,6 +121,17 @@ TEST_CASE("writes: a broken log is refused with its line") {
   CHECK_SAYS(log.refusal("hello\n"), "no line holds a write");
   CHECK_SAYS(log.refusal(bytes({0, 0, 0, 1})), "fst2vcd");
   CHECK_SAYS(refusalOf([] { checkDumpOptions({.port = "clk=a"}); }), "ROLE=SIGNAL");
+}
+
+TEST_CASE("writes: a field whose role is in doubt is not passed over") {
+  const Log log;
+  CHECK_SAYS(log.refusal("addr,old_data,new_data\n0,01,02\n"), "--port=data=NAME");
+  CHECK_SAYS(log.refusal("addr=0 new_data=01 old_data=02\n"), "--port=data=NAME");
+  constexpr std::string_view kWishbone = "adr,dat,sel\n0,04030201,f\n4,08070605,f\n8,0a09,1\n";
+  CHECK_SAYS(log.refusal(kWishbone), "\"sel\" looks like a strobe");
+  const Log named{.options = {.port = "strobe=sel"}};
+  CHECK(named.memory(kWishbone, {7, 10}) == "0809xx");
+  CHECK_SAYS(named.refusal("addr,data,strb\n0,0201,1\n"), "no field \"sel\"");
 }
 
 TEST_CASE("writes: a long log comes through a pipe") {

@@ -256,6 +256,9 @@ TEST_CASE("a copy of the expected output hides neither a wrong output nor a devi
     return capture.ofWrites(Writes().layers(right).word(Writes::addressOf(3), noise(16, 1)));
   }));
   CHECK(matches([&] { return capture.ofFiles({golden}); }));
+  CHECK_FALSE(matches([&] {
+    return capture.ofFiles({right[0], right[1], right[2]}, {{"expected_ofm.bin", golden}});
+  }));
 }
 
 TEST_CASE("a copy of the expected output does not hide a hang among elementwise operators") {
@@ -438,9 +441,15 @@ TEST_CASE("a checksum is zlib's CRC-32, and export writes those that diff reads"
     CHECK(capture.ofFile("uart.log", fmt::format("boot\n{}\ndone", line)).verdict ==
           Verdict::Match);
   }
-  CHECK(contains(
-      refusalOf([&] { capture.ofFile("uart.log", "a/y:0 got 0x12345678, expected 0xcbf43926"); }),
-      "several checksums"));
+  for (const char* line : {"a/y:0 0x12345678 0xcbf43926", "a/y:0 crc32 (9 bytes): 0xcbf43926"})
+    CHECK(contains(refusalOf([&] { capture.ofFile("uart.log", line); }), "several checksums"));
+  for (const char* line :
+       {"a/y:0 got 0x12345678, expected crc 0xcbf43926", "a/y:0 crc_ref=cbf43926 dut=12345678",
+        "a/y:0 expected crc=cbf43926\na/y:0 got 0x12345678"}) {
+    CAPTURE(line);
+    CHECK(capture.ofFile("uart.log", line).verdict == Verdict::Mismatch);
+  }
+  CHECK_FALSE(matches([&] { return capture.ofFile("uart.log", "a/y:0 golden crc=cbf43926"); }));
   CHECK(exportCommand({capture.request.test, "--checksum=crc32", "--outputs", "--out",
                        capture.folder / "golden.txt"}) == 0);
   CHECK(readFile(capture.folder / "golden.txt").text() == "a_y_0 crc32=cbf43926\n");
