@@ -8,6 +8,7 @@
 #include "bounds/node_intervals.h"
 #include "bounds/operand_readings.h"
 #include "core/elements.h"
+#include "core/shape.h"
 
 namespace assay {
 namespace {
@@ -36,6 +37,27 @@ void fillWithFourierSquares(std::span<const Tensor> inputs, Tensor& squares) {
         sum += x * x;
     }
     std::ranges::fill(mutableReals(squares).subspan(batch * length, length), sum / 2);
+  }
+}
+
+/// The errors of a sum are sized as if its terms came in random order. Where those of one sign come
+/// together, as in a wave, the partial sums stray further, and the squares are raised to match.
+void allowForRuns(const Tensor& terms, int axis, Tensor& squares) {
+  const AxisSplit split = splitAt(terms.shape(), axis);
+  const auto values = viewReals(terms);
+  const auto length = static_cast<double>(split.length);
+  for (int64_t i = 0; i < squares.size(); ++i) {
+    const int64_t first = i / split.inner * split.length * split.inner + i % split.inner;
+    double sum = 0;
+    for (int64_t k = 0; k < split.length; ++k) sum += values[first + k * split.inner];
+    // The mean distance of the partial sums from the line between the start and the end.
+    double stray = 0;
+    double distance = 0;
+    for (int64_t k = 0; k < split.length; ++k) {
+      stray += values[first + k * split.inner] - sum / length;
+      distance += std::abs(stray) / length;
+    }
+    mutableReals(squares)[i] = std::max(viewReals(squares)[i], 4 * distance * distance);
   }
 }
 
@@ -173,6 +195,7 @@ std::vector<Tensor> Sampler::squaredTerms(const SampledNode& node, std::vector<T
     fillWithFourierSquares(inputs, squares);
     return {squares, squares};
   }
+  const Tensor terms = inputs[0];
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Role role = def.input(i).role;
     if (!isData(role) && role != Role::BlockScale) continue;
@@ -184,6 +207,9 @@ std::vector<Tensor> Sampler::squaredTerms(const SampledNode& node, std::vector<T
     // Each term is an input over their number, and the operator has divided only once.
     own(squares[0], declared[0].name);
     for (double& value : mutableReals(squares[0])) value /= static_cast<double>(accuracy.terms);
+  } else if (def.family == Family::Reduction) {
+    own(squares[0], declared[0].name);
+    allowForRuns(terms, static_cast<int>(original.attributes.axis), squares[0]);
   }
   return squares;
 }

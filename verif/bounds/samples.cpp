@@ -49,6 +49,21 @@ Deviation deviationOf(const Tensor& device, const Tensor& precise, std::span<con
   return deviation;
 }
 
+/// How far one float may be off, going by its own trials. They say little about it, so this is
+/// generous, and matters only for elements that are far smaller than the largest.
+double ownRadius(const Samples& samples, const Tensor& model, int64_t index) {
+  constexpr double kLeastShare = 1.0 / 16;
+  const double spreads = 64 / static_cast<double>(samples.trials.size());
+  const double precise = viewReals(samples.precise)[index];
+  double furthest = std::abs(realAt(model, index) - precise);
+  for (const Tensor& trial : samples.trials) {
+    furthest = std::max(furthest, std::abs(viewReals(trial)[index] - precise));
+  }
+  // Every trial may be clamped, or sum only zeros, where a legal device is not or does not.
+  if (precise == 0 || !(furthest > 0)) return HUGE_VAL;
+  return std::max(spreads * furthest, kLeastShare * std::abs(precise));
+}
+
 }  // namespace
 
 bool isSameClass(double a, double b) {
@@ -94,10 +109,11 @@ Envelope pooledMargin(const Samples& samples, const Tensor& model, const Spread&
   const auto lower = mutableReals(margin.lower);
   const auto upper = mutableReals(margin.upper);
   const bool is_float = isFloat(model.type());
-  const double radius = kCleanSpreads * spread.largest;
+  const double pooled = kCleanSpreads * spread.largest;
   // An integer that left its type's range would wrap.
   const double limit = is_float ? HUGE_VAL : std::ldexp(1.0, bitWidth(model.type()) - 1);
   for (int64_t i = 0; i < model.size(); ++i) {
+    const double radius = is_float ? std::min(pooled, ownRadius(samples, model, i)) : pooled;
     lower[i] = is_float ? lower[i] - radius : std::max(std::ceil(lower[i] - radius), -limit);
     upper[i] = is_float ? upper[i] + radius : std::min(std::floor(upper[i] + radius), limit - 1);
     if (spread.has_overflows && mayOverflow(samples, model, i)) margin.setUnconstrained(i);

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <optional>
 
 #include "bounds/chunks.h"
 #include "bounds/judgement.h"
@@ -76,35 +77,52 @@ DeviceDeviation deviationOf(const Samples& samples, const Tensor& model, const T
   return deviation;
 }
 
-/// The elements to skip so that only those remain that are far smaller than the rest, as attention
-/// scores are beside their mask. Empty if the magnitudes have no such gap.
-std::vector<uint8_t> allButTheSmall(const Tensor& precise, std::span<const uint8_t> skipped) {
-  constexpr int kMinGap = 6;
-  constexpr int64_t kMinCount = 16;
-  constexpr int kExponents = 2048;
-  if (!isFloat(precise.type())) return {};
-  const auto values = viewReals(precise);
-  // Zeros count as large: a legal device may have what the large ones err by in place of one.
-  const auto exponent_of = [&](size_t i) {
-    const bool counts = std::isnormal(values[i]) && (skipped.empty() || !skipped[i]);
-    return counts ? static_cast<int>(std::bit_cast<uint64_t>(std::abs(values[i])) >> 52) : 0;
-  };
-  std::array<int64_t, kExponents> counts{};
-  for (size_t i = 0; i < values.size(); ++i) ++counts[exponent_of(i)];
+/// The binary exponent of an element. It is 0 for those that are skipped, and for zeros: a legal
+/// device may have what the large ones err by in place of one.
+int exponentAt(std::span<const double> values, std::span<const uint8_t> skipped, size_t index) {
+  const bool counts = std::isnormal(values[index]) && (skipped.empty() || !skipped[index]);
+  return counts ? static_cast<int>(std::bit_cast<uint64_t>(std::abs(values[index])) >> 52) : 0;
+}
 
-  int64_t below = 0;
-  int last = 0;
-  int split = 0;
-  for (int exponent = 1; exponent < kExponents; ++exponent) {
-    if (counts[exponent] == 0) continue;
-    if (exponent - last > kMinGap && below >= kMinCount) split = exponent;
-    below += counts[exponent];
-    last = exponent;
+/// The exponents below which elements are far smaller than the rest, as attention scores are beside
+/// their mask. Each costs a pass over the trials, so only the highest few are given.
+std::vector<int> gapsOf(std::span<const double> values, std::span<const uint8_t> skipped) {
+  constexpr int kMinGap = 6;
+  constexpr int kMaxGaps = 4;
+  constexpr int kExponents = 2048;
+  std::array<bool, kExponents> occurs{};
+  for (size_t i = 0; i < values.size(); ++i) occurs[exponentAt(values, skipped, i)] = true;
+
+  std::vector<int> gaps;
+  int above = 0;
+  for (int exponent = kExponents - 1; exponent > 0 && std::ssize(gaps) < kMaxGaps; --exponent) {
+    if (!occurs[exponent]) continue;
+    if (above - exponent > kMinGap) gaps.push_back(above);
+    above = exponent;
   }
-  std::vector<uint8_t> others(split > 0 ? values.size() : 0);
-  for (size_t i = 0; i < others.size(); ++i)
-    others[i] = exponent_of(i) == 0 || exponent_of(i) >= split;
-  return others;
+  return gaps;
+}
+
+/// Whether elements on which all trials agree well are off by half of their value or more. Where
+/// rows or channels differ in scale, the pooled spread would hide that.
+bool losesSmallElements(const Samples& samples, const Tensor& device,
+                        std::span<const uint8_t> skipped) {
+  constexpr double kMaxOwnNoise = 1.0 / 16;
+  // A few trials say little about one element, so some may be off by chance.
+  const int64_t by_chance = 1 + device.size() / 4096;
+  int64_t lost = 0;
+  forEachChunk<double>(device, samples.precise, [&](int64_t first, auto actuals, auto references) {
+    for (int64_t i = 0; i < std::ssize(actuals); ++i) {
+      const double size = std::abs(references[i]);
+      if (!(std::abs(actuals[i] - references[i]) > size / 2)) continue;
+      if (!skipped.empty() && skipped[first + i]) continue;
+      lost += std::ranges::all_of(samples.trials, [&](const Tensor& trial) {
+        return std::abs(realAt(trial, first + i) - references[i]) < kMaxOwnNoise * size;
+      });
+    }
+    return lost <= by_chance;
+  });
+  return lost > by_chance;
 }
 
 Decision compareWithSpread(const Samples& samples, const Tensor& model, const DeviceTensor& device,
@@ -151,6 +169,29 @@ Decision compareWithSpread(const Samples& samples, const Tensor& model, const De
   return decision;
 }
 
+/// Holds the elements below a gap to a spread of their own. They may be mere noise, so only a blame
+/// is returned.
+std::optional<Decision> blameBelow(int gap, const Samples& samples, const Tensor& model,
+                                   const DeviceTensor& device, std::span<const uint8_t> skipped,
+                                   const Tensor& reference) {
+  constexpr int64_t kMany = 16;
+  const auto values = viewReals(samples.precise);
+  std::vector<uint8_t> large(values.size());
+  for (size_t i = 0; i < large.size(); ++i) {
+    const int exponent = exponentAt(values, skipped, i);
+    large[i] = exponent == 0 || exponent >= gap;
+  }
+  Decision small = compareWithSpread(samples, model, device, large, reference);
+  if (small.legality != Legality::Illegal) return std::nullopt;
+  // A few may be small by chance, and clamped to zero in every trial but not in a legal device.
+  const Spread spread = measureSpread(samples, model, large);
+  if (spread.count < kMany && spread.rms > kMaxNoise * spread.signal) return std::nullopt;
+  small.expected.unconstrained = Tensor::zeros(DType::Bool, model.shape());
+  std::ranges::copy(large, small.expected.unconstrained.mutableData<uint8_t>());
+  if (wrongElements(small.expected, device, 1).empty()) return std::nullopt;
+  return small;
+}
+
 }  // namespace
 
 Decision compareWithTrials(const Samples& samples, const Tensor& model, const DeviceTensor& device,
@@ -159,16 +200,18 @@ Decision compareWithTrials(const Samples& samples, const Tensor& model, const De
     return compareWithMargin(samples, model, device, skipped, reference);
   }
   Decision whole = compareWithSpread(samples, model, device, skipped, reference);
-  if (whole.legality == Legality::Illegal) return whole;
-  // The rounding of the large elements would hide any fault in the small ones. Those may also be
-  // mere noise, so only a blame counts.
-  const std::vector<uint8_t> large = allButTheSmall(samples.precise, skipped);
-  if (large.empty()) return whole;
-  Decision small = compareWithSpread(samples, model, device, large, reference);
-  if (small.legality != Legality::Illegal) return whole;
-  small.expected.unconstrained = Tensor::zeros(DType::Bool, model.shape());
-  std::ranges::copy(large, small.expected.unconstrained.mutableData<uint8_t>());
-  return wrongElements(small.expected, device, 1).empty() ? whole : small;
+  if (whole.legality == Legality::Illegal || !isFloat(model.type())) return whole;
+  // The rounding of the large elements would hide any fault in the small ones.
+  for (const int gap : gapsOf(viewReals(samples.precise), skipped)) {
+    std::optional<Decision> blame = blameBelow(gap, samples, model, device, skipped, reference);
+    if (blame) return std::move(*blame);
+  }
+  if (whole.legality == Legality::Legal && losesSmallElements(samples, device.values, skipped)) {
+    return undecidable(whole,
+                       "some small elements are far from every trial, though by no more than "
+                       "legal rounding moves the large ones");
+  }
+  return whole;
 }
 
 void blameWhole(const Tensor& model, const DeviceTensor& device, double tolerance,

@@ -17,6 +17,19 @@ LayerNames layerNamesOf(const AnalysisRequest& request, const TestDescriptor& de
   }
 }
 
+/// A later flag replaces an earlier one for the same target, but only in the kinds of limit that it
+/// states: those on elements, on the SQNR and on the cosine.
+void addLimit(const Tolerance& later, std::vector<Tolerance>& limits) {
+  Tolerance merged = later;
+  for (const Tolerance& earlier : limits) {
+    if (earlier.target != later.target) continue;
+    merged = later.limits_elements ? later : earlier;
+    merged.sqnr = later.sqnr ? later.sqnr : earlier.sqnr;
+    merged.cosine = later.cosine ? later.cosine : earlier.cosine;
+  }
+  limits.push_back(merged);
+}
+
 }  // namespace
 
 TestDescriptor bareDescriptor(const Path& graph) {
@@ -48,7 +61,7 @@ AnalysisOptions optionsFor(const AnalysisRequest& request, const TestDescriptor&
                           .only_dumped = request.only_dumped,
                           .reproducers = request.reproducers};
   for (const std::string& limit : request.limits) {
-    options.diff.tolerances.push_back(parseTolerance(limit));
+    addLimit(parseTolerance(limit), options.diff.tolerances);
   }
   if (!request.waivers.empty()) options.waivers = readWaivers(request.waivers);
   if (!request.errata.empty()) options.errata = readErrata(request.errata);

@@ -1,6 +1,7 @@
 // Floats that the specification's bound cannot decide, and the integers and booleans after them.
 #include <numeric>
 
+#include "findings/request.h"
 #include "float_graphs.h"
 #include "report/json_report.h"
 #include "report/terminal.h"
@@ -151,6 +152,72 @@ TEST_CASE("the rounding of a large mask hides no fault in the values beside it")
   });
   CHECK(stateOfOutput(net, {{"layer3", times(1 + 1e-6)}}) == "clean");
   CHECK(stateOfOutput(net, {{"layer3", times(1.01)}}) == "origin");
+}
+
+TEST_CASE("nor does it hide one in a few values, or beside a second mask") {
+  const Shape row{1, 1, 4};
+  for (const double second : {0.0, -1e30}) {
+    const Network net = layersThen(Fp32, [&](BlockBuilder& main, const std::string& last) {
+      main.add(Op::Slice, {last, main.shape({0, 0, 0}), main.shape(row)}, Fp32, row, {}, "few");
+      main.add(Op::Add, {"few", main.constant(reals(Fp32, row, {0, 0, -1e9, second}))}, Fp32, row,
+               {}, "y");
+    });
+    CHECK(stateOfOutput(net, {{"layer3", times(1 + 1e-6)}}) == "clean");
+    CHECK(stateOfOutput(net, {{"few", times(1.01)}}) == "origin");
+  }
+}
+
+/// Adds "scaled": the layers' result as rows of very different scales, through one more MATMUL.
+void addScaledRows(BlockBuilder& main, const std::string& last) {
+  const Shape shape{1, kRows, kWidth};
+  const std::string scales = main.constant(reals(Fp32, {1, kRows, 1}, {1, 1e2, 1e4, 1e6}));
+  const std::string rows =
+      main.add(Op::Mul, {last, scales, main.constant(filled(Int8, {1}, 0))}, Fp32, shape);
+  const std::string zero = main.constant(filled(Fp32, {1}, 0));
+  main.add(Op::Matmul, {rows, main.constant(randomReals(Fp32, {1, kWidth, kWidth}, 7)), zero, zero},
+           Fp32, shape, {}, "scaled");
+}
+
+TEST_CASE("a large row's rounding does not excuse a wrong small row, or its class") {
+  const Fault negated_row = [](Tensor& rows) {
+    for (int64_t i = 0; i < kWidth; ++i) setReal(rows, i, -realAt(rows, i));
+  };
+  const Network floats = layersThen(Fp32, [](BlockBuilder& main, const std::string& last) {
+    addScaledRows(main, last);
+    main.add(Op::Identity, {"scaled"}, Fp32, {1, kRows, kWidth}, {}, "y");
+  });
+  CHECK(stateOfOutput(floats, {{"layer3", times(1 + 1e-6)}}) == "clean");
+  CHECK(stateOfOutput(floats, {{"scaled", negated_row}}) != "clean");
+
+  const Network classes = layersThen(Fp32, [](BlockBuilder& main, const std::string& last) {
+    addScaledRows(main, last);
+    main.add(Op::Argmax, {"scaled"}, Int32, {1, kRows}, {.axis = 2}, "y");
+  });
+  CHECK(stateOfOutput(classes, {{"scaled", negated_row}}) == "origin");
+}
+
+TEST_CASE("a truncating accumulator may sum a wave, whose partial sums are far above the result") {
+  constexpr int64_t kTerms = 1024;
+  std::vector<double> wave(kTerms);
+  for (int64_t i = 0; i < kTerms; ++i) wave[i] = std::sin(6.283 * static_cast<double>(i) / kTerms);
+  const Tensor terms = tensorOfReals(Fp32, {kTerms}, wave);
+  double sum = 0;
+  for (const double term : realsOf(terms)) sum = truncatedTo(Fp32, sum + term);
+  CHECK(stateOfOutput(oneOperator(Op::ReduceSum, {terms}, Fp32, {1}), filled(Fp32, {1}, sum)) !=
+        "origin");
+}
+
+TEST_CASE("limits on the SQNR and the cosine all hold when they are given apart") {
+  const Network net = perceptron(Fp32);
+  const auto state = [&](const std::vector<std::string>& limits) {
+    AnalysisRequest request;
+    request.limits = limits;
+    return stateOfOutput(net, {{"y", times(1.1)}}, optionsFor(request, {}).diff.tolerances);
+  };
+  CHECK(state({"sqnr=40", "cosine=0.999"}) == "origin");
+  CHECK(state({"rel=0.01", "cosine=0.999"}) == "origin");
+  CHECK(state({"sqnr=40", "rel=0.5"}) == "origin");
+  CHECK(state({"sqnr=40", "sqnr=10"}) == "clean");
 }
 
 Network longSum(int64_t terms) {
