@@ -87,6 +87,19 @@ void measureWidth(const LegalNode& node, bool follows_rounding, LegalResults& re
   }
 }
 
+/// Whether a known fault leaves elements of a result open that the specification does not.
+bool leavesOpen(const LegalNode& node, std::span<const Envelope> operands, size_t slot,
+                EnvelopeEvaluator& intervals) {
+  std::vector<Envelope> exact;
+  for (const Envelope& operand : operands) exact.push_back({operand.value});
+  const Envelope altered = node.altered(exact)[slot];
+  const Envelope specified = intervals.bound(node.declared, exact, node.results)[slot];
+  for (int64_t i = 0; i < altered.value.size(); ++i) {
+    if (altered.isUnconstrained(i) && !specified.isUnconstrained(i)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void Demand::include(const Demand& other) {
@@ -134,6 +147,10 @@ std::vector<LegalResults> LegalEvaluator::evaluate(const LegalNode& node,
   std::vector<Envelope> legal;
   if (node.altered) {
     legal = node.altered(envelopes);
+    for (size_t k = 0; k < legal.size() && reason.empty(); ++k) {
+      if (legal[k].unconstrained && leavesOpen(node, envelopes, k, intervals_))
+        reason = "the errata do not say what the device gives there";
+    }
   } else if (!history.is_dropped || !reason.empty() || node.chosen_scales) {
     legal = intervals_.bound(node.declared, envelopes, node.results, node.chosen_scales);
   }

@@ -27,6 +27,12 @@ std::string whyNoStep(const Edit& edit, const OpDef& def) {
     has_step = unit == Unit::Products || unit == Unit::Average || unit == Unit::Sum;
   if (!has_step) return fmt::format("{} has no step {}", nameOf(def.op), quote(edit.target));
   if (isGroup(edit.target) && edit.terms < 1) return "\"terms\" must be 1 or more";
+  const bool has_scale = edit.target == target::kScaled || edit.target == target::kUnclipped;
+  std::string_view stray;
+  if (!has_scale) stray = edit.formula.variableBeyond({Value, Uncertainty, Area});
+  if (stray.empty() && unit != Unit::Average)
+    stray = edit.formula.variableBeyond({Value, Uncertainty, Unscaled, Multiplier, Shift});
+  if (!stray.empty()) return fmt::format("{} has no value in this formula", quote(stray));
   return {};
 }
 
@@ -66,6 +72,8 @@ std::string whyNoTarget(const Edit& edit, const OpDef& def) {
       return R"(only "sum" and "result" carry over)";
     default: break;
   }
+  if (edit.terms != 0 && !isGroup(edit.target))
+    return fmt::format("{} has no \"terms\"", quote(edit.target));
   if (edit.changesStep()) return whyNoStep(edit, def);
   if (!edit.from_operand.empty() && !operandNamed(def, edit.from_operand))
     return whyNoOperand(edit.from_operand, def);

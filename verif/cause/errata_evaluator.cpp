@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cause/edited_operation.h"
+#include "core/arithmetic.h"
 #include "core/elements.h"
 #include "core/text.h"
 
@@ -24,6 +25,39 @@ void checkSize(const Edits& edits) {
   if (edits.size() > kMaxEdits) throw BadEdit{fmt::format("it has more than {} edits", kMaxEdits)};
   if (regions.size() > kMaxRegions)
     throw BadEdit{fmt::format("the edits of its operands have more than {} regions", kMaxRegions)};
+}
+
+/// An integer whose range is its whole type is not predicted, so it must not pass as legal.
+void freeUnbounded(Envelope& result) {
+  const DType type = result.value.type();
+  if (!result.lower || isFloat(type) || type == DType::Bool) return;
+  const IntegerRange range = signedRange(bitWidth(type));
+  result = copyWithIntervals(result);
+  for (int64_t i = 0; i < result.value.size(); ++i) {
+    if (result.isUnconstrained(i)) continue;
+    const auto [lower, upper] = result.intervalAt(i);
+    if (lower <= static_cast<double>(range.lowest) && upper >= static_cast<double>(range.highest))
+      result.setUnconstrained(i);
+  }
+}
+
+/// Throws if the erratum's node has a first operand of another type than the erratum states.
+void checkType(const Erratum& erratum, size_t number, const std::vector<const Block*>& blocks) {
+  DType other = DType::Unknown;
+  for (const Block* block : blocks) {
+    for (const Node& node : block->nodes) {
+      if (node.op != erratum.op || node.inputs.empty() ||
+          std::ranges::count(node.outputs, erratum.tensor) == 0)
+        continue;
+      const auto operand = std::ranges::find(block->tensors, node.inputs[0], &TensorDecl::name);
+      if (operand == block->tensors.end() || operand->type == erratum.type) return;
+      other = operand->type;
+    }
+  }
+  if (other == DType::Unknown) return;
+  throw CannotRun(
+      fmt::format("erratum {}: the first operand of the {} that makes {} is {}, and not {}", number,
+                  nameOf(erratum.op), quote(erratum.tensor), nameOf(other), nameOf(erratum.type)));
 }
 
 }  // namespace
@@ -97,6 +131,8 @@ std::vector<Envelope> ErrataEvaluator::evaluate(const LinkedBlock& block, NodeId
   std::vector<Envelope> results;
   for (size_t slot = 0; slot < block.node(id).outputs.size(); ++slot)
     results.push_back(resultOf(block, id, slot, operands, evaluator, Detail::Intervals));
+  if (std::ranges::all_of(operands, &Envelope::isExact))
+    std::ranges::for_each(results, freeUnbounded);
   return results;
 }
 
@@ -119,6 +155,8 @@ void checkErrataFit(const Errata& errata, const std::vector<const Block*>& block
     if (!erratum.tensor.empty() && !results.contains({erratum.tensor, erratum.op}))
       throw CannotRun(fmt::format("erratum {}: the graph has no {} that makes {}", k + 1,
                                   nameOf(erratum.op), quote(erratum.tensor)));
+    if (!erratum.tensor.empty() && erratum.type != DType::Unknown)
+      checkType(erratum, k + 1, blocks);
     for (const Edit& edit : erratum.edits) {
       if (!edit.from_tensor.empty() && !tensors.contains(edit.from_tensor))
         throw CannotRun(

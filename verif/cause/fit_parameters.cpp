@@ -39,6 +39,26 @@ Interval rangeOf(DType type) {
   return {static_cast<double>(range.lowest), static_cast<double>(range.highest)};
 }
 
+/// A channel that the dump shows no error in may fit any number, as when all of it is clipped. Its
+/// range would then accept any later fault there, so it is held near the errors of the others.
+void narrowRightChannels(Estimates& found, const std::vector<bool>& is_wrong, double right,
+                         bool is_whole) {
+  constexpr double kMargin = 1.5;
+  double reach = 0;
+  for (size_t c = 0; c < found.size(); ++c) {
+    if (is_wrong[c]) reach = std::max(reach, std::abs(found[c].value - right) - found[c].radius);
+  }
+  reach = is_whole ? std::ceil(kMargin * (reach + 1)) : kMargin * reach;
+  for (size_t c = 0; c < found.size(); ++c) {
+    if (is_wrong[c] || found[c].radius <= reach) continue;
+    const double lower = std::max(found[c].value - found[c].radius, right - reach);
+    const double upper = std::min(found[c].value + found[c].radius, right + reach);
+    if (lower > upper) continue;
+    const double middle = is_whole ? std::floor((lower + upper) / 2) : (lower + upper) / 2;
+    found[c] = {middle, upper - middle};
+  }
+}
+
 /// A kind of number that can be wrong.
 struct Parameter {
   std::string_view name;
@@ -197,6 +217,7 @@ class ParameterSolver {
     for (const int64_t index : site_.evidence.wrong()) is_wrong[unknowns.owners[index]] = true;
     // If most channels are off, the others may be too, by less than the dump shows.
     const bool are_all_off = 2 * std::ranges::count(is_wrong, true) > channels;
+    if (are_all_off) narrowRightChannels(*found, is_wrong, parameter.right, parameter.is_whole);
     std::vector<int64_t> struck;
     double bits = 2;
     for (int64_t c = 0; c < channels; ++c) {

@@ -84,6 +84,17 @@ struct ErrataCase {
     files.commit();
   }
 
+  /// A BITWISE_NOT with that input, in place of the usual graph.
+  explicit ErrataCase(const Tensor& input) {
+    BlockBuilder block;
+    const std::string x = block.input(Int8, input.shape(), "x");
+    block.add({Op::BitwiseNot, {x}, {block.declare(Int8, input.shape(), "out")}, {}});
+    block.output("out");
+    OutputFiles files;
+    addTestCase(files, folder.path(), block.graph(), std::vector{input});
+    files.commit();
+  }
+
   Path write(const std::string& errata) {
     const Path path = folder / ("errata-" + std::to_string(++files_written) + ".json");
     writeFile(path, "{\"errata\": [" + errata + "]}");
@@ -183,6 +194,34 @@ TEST_CASE("errata: a number that is only bounded allows its whole range, and no 
   CHECK(test.diff(test.dump(adding("13")), bounded).verdict == Verdict::Mismatch);
 }
 
+TEST_CASE("errata: a channel that was saturated throughout does not accept any later error") {
+  std::vector<int64_t> input;
+  for (int64_t i = 0; i < 256; ++i) input.push_back(i * 37 % 101 - 80);
+  ErrataCase second(ints(Int8, {64, 4}, input));
+  for (size_t i = 3; i < input.size(); i += 4) input[i] = -128;
+  ErrataCase first(ints(Int8, {64, 4}, input));
+  const auto adding = [](ErrataCase& test, const std::string& last) {
+    return test.dump(test.write(
+        R"({"operator": "BITWISE_NOT", "edits": [{"edit": "value", "of": "result", "to": "saturate(v + [5, -9, 7, )" +
+        last + "][c], 8)\"}]}"));
+  };
+  const Path saved = first.folder / "saved.json";
+  CHECK(first.diff(adding(first, "4"), {}, saved).origins.at(0).cause.name == "offset-error");
+  CHECK(second.diff(adding(second, "4"), saved).verdict == Verdict::Match);
+  CHECK(second.diff(adding(second, "40"), saved).verdict == Verdict::Mismatch);
+}
+
+TEST_CASE("errata: an element that they leave open cannot pass") {
+  ErrataCase test;
+  const Path sound = test.dump(test.write(""));
+  for (const std::string value : {"X", "u * 127.5 - 0.5"}) {
+    const Path errata = test.write(
+        R"({"operator": "MAX_POOL2D", "edits": [{"edit": "value", "of": "result", "where": "i == 2", "to": ")" +
+        value + "\"}]}");
+    CHECK(test.diff(sound, errata).verdict == Verdict::Inconclusive);
+  }
+}
+
 TEST_CASE("errata: a fault in every node of a kind is saved for the whole kind") {
   std::vector<int64_t> input;
   for (int64_t i = 0; i < 100; ++i) input.push_back(i * 37 % 201 - 100);
@@ -223,6 +262,18 @@ TEST_CASE("errata: a mistake in the file is refused, with its place") {
   CHECK(contains(of_edit(R"({"edit": "value", "of": "bias", "to": 0})"),
                  "edit 1: MAX_POOL2D has no operand \"bias\""));
   CHECK(contains(of_edit(R"({"edit": "value", "of": "sum", "to": 0})"), "has no step \"sum\""));
+  CHECK(contains(
+      refusal(
+          R"({"operator": "RESCALE", "tensor": "half", "type": "INT32", "edits": [{"edit": "value", "of": "result", "to": 0}]})"),
+      "is INT8, and not INT32"));
+  CHECK(contains(
+      refusal(
+          R"({"operator": "RESCALE", "edits": [{"edit": "value", "of": "scaled", "to": "x / count"}]})"),
+      "\"count\" has no value"));
+  CHECK(
+      contains(of_edit(R"({"edit": "value", "of": "result", "to": 0, "to": 1})"), "\"to\" twice"));
+  CHECK(contains(of_edit(R"({"edit": "value", "of": "result", "to": 0, "terms": 2})"),
+                 "has no \"terms\""));
   CHECK(contains(of_edit(R"({"edit": "value", "of": "input"})"), "it needs \"to\""));
   CHECK(
       contains(of_edit(R"({"edit": "read", "of": "input", "index": "v"})"), "\"v\" has no value"));
