@@ -6,6 +6,7 @@
 #include <atomic>
 #include <future>
 
+#include "core/elements.h"
 #include "core/text.h"
 #include "tosa_assay/cannot_run.h"
 
@@ -61,6 +62,14 @@ CutRun BackendRunner::runCut(const Cut& cut,
                              const std::shared_ptr<const TensorValues>& feed) const {
   BackendResult result = runOn(backend_, cut, *feed);
   CutRun cut_run{cut, feed, paired(cut.outputs, result.outputs), std::move(result.failure)};
+  // A graph may list one tensor as several outputs, of which only the first is judged.
+  for (size_t k = 0; k < result.outputs.size() && !cut_run.failure; ++k) {
+    if (identical(cut_run.results.at(cut.outputs[k]), result.outputs[k])) continue;
+    cut_run.failure = {BackendFailure::Kind::BadOutput,
+                       "the backend gives two values for the output " +
+                           quote(extractor_.block().tensor(cut.outputs[k]).name)};
+    cut_run.results.clear();
+  }
   // Most results are right, and then need no memory of their own.
   for (auto& [id, value] : cut_run.results) {
     if (agreesWith({{id, value}}, *reference_)) value = reference_->at(id);

@@ -57,6 +57,8 @@ bool hasOnlyFiniteErrors(const OriginFinding& origin) {
 /// Whether no fault can lie in any other kind of operator. Only a cause narrows that down to some
 /// nodes of the span, and one that strikes the stored tensor is the fault of its producer.
 bool liesIn(const std::string& op, const OriginFinding& origin, const TensorFinding& tensor) {
+  // A failure that takes several operators is laid at the last, but may be the fault of any.
+  if (origin.backend_stderr && origin.subgraph.size() > 1) return false;
   const bool is_explained = origin.cause.name != CauseFinding().name;
   if (origin.suspects.empty() || (is_explained && origin.cause.node < 0)) return tensor.op == op;
   return std::ranges::all_of(origin.suspects, [&](const Suspect& suspect) {

@@ -116,6 +116,41 @@ TEST_CASE("compare: a fault of fusion is cut down to its operators") {
   }
 }
 
+TEST_CASE("compare: a waived fault hides no other that needs its operator in the graph") {
+  Fixture fixture(chain(DType::Int32, 5), {smallValues(DType::Int32)});
+  fixture.request.find_causes = false;
+  fixture.request.waivers = fixture.folder / "waivers.json";
+  const auto verdict = [&](const std::string& waiver, const std::string& faults) {
+    writeFile(fixture.request.waivers, R"({"waivers": [)" + waiver + "]}");
+    return fixture.compare(faults).verdict;
+  };
+  const std::string off_by_one = R"({"tensor": "t2", "max_error": 1})";
+  CHECK(verdict(off_by_one, "--bump=t2:1") == Verdict::Match);
+  CHECK(verdict(off_by_one, "--misreport=t2") == Verdict::Match);
+  CHECK(verdict(off_by_one, "--fuse=t1:t2") == Verdict::Match);
+  CHECK(verdict(off_by_one, "--bump=t2:1 --fuse=t2:t3") == Verdict::Mismatch);
+  CHECK(verdict(off_by_one, "--bump=t2:1 --crash-fused=t1:t2") == Verdict::Mismatch);
+  CHECK(verdict(off_by_one, "--bump=t2:1 --whole=t5") == Verdict::Mismatch);
+
+  CHECK(verdict(R"({"operator": "ADD"})", "--crash=t2") == Verdict::Match);
+  CHECK(verdict(R"({"operator": "ADD"})", "--crash-fused=t2:t3") == Verdict::Mismatch);
+}
+
+TEST_CASE("compare: each copy of an output that is listed twice must be right") {
+  struct WrongSecondCopy : ModelBackend {
+    BackendResult run(const Graph& graph, std::span<const Tensor> inputs) const override {
+      BackendResult result = ModelBackend::run(graph, inputs);
+      if (result.outputs.size() == 2) result.outputs[1] = Tensor::zeros(DType::Int32, {2, 3});
+      return result;
+    }
+  };
+  Graph graph = chain(DType::Int32, 1);
+  graph.blocks.front().outputs.emplace_back("t1");
+  const Fixture fixture(graph, {smallValues(DType::Int32)});
+  CHECK(analyseBackend(fixture.request, ModelBackend()).verdict == Verdict::Match);
+  CHECK(analyseBackend(fixture.request, WrongSecondCopy()).verdict == Verdict::Mismatch);
+}
+
 /// Sums that cancel, so that the specification's bound for the output is soon wider than its
 /// values.
 Graph cancellingChain() {
