@@ -190,10 +190,16 @@ void tosa_assay_only_dumped(void* handle) {
 }
 
 int tosa_assay_finish(void* handle, const char* json_file) {
-  return guarded(handle, [&](Handle& h) {
-    CommandFiles command;
-    const CommandFiles::Scope scope(&command);
+  CommandFiles command;
+  const CommandFiles::Scope scope(&command);
+  // An earlier report must go even if the handle has an error, and so takes no more calls.
+  Handle removal;
+  guarded(&removal, [&](Handle&) {
     command.expectReport(textOf(json_file));
+    return 0;
+  });
+  return guarded(handle, [&](Handle& h) {
+    if (!removal.error.empty()) throw CannotRun(removal.error);
     const Findings findings = h.simulation->finish(h.only_dumped);
     OutputFiles files;
     addReports(files, {.json = textOf(json_file)}, findings);

@@ -68,6 +68,18 @@ TEST_CASE("cosim: an X is a fault") {
   CHECK(tosa_assay_submit(bench.handle(), "sum") == TOSA_ASSAY_ORIGIN);
 }
 
+TEST_CASE("cosim: no earlier report outlasts a simulation with a mistake") {
+  const Bench sound;
+  const Path report = sound.folder / "report.json";
+  sound.submit("out/0", {13, 12, 11});
+  REQUIRE(tosa_assay_finish(sound.handle(), report.c_str()) == 0);
+  const Bench misspelt;
+  misspelt.submit("out_0", {13, 12, 11});
+  CHECK(tosa_assay_finish(misspelt.handle(), report.c_str()) == -1);
+  CHECK(contains(tosa_assay_error(misspelt.handle()), "out_0"));
+  CHECK_FALSE(std::filesystem::exists(report));
+}
+
 TEST_CASE("cosim: after a mistake nothing passes") {
   const Bench bench;
   tosa_assay_put(bench.handle(), "sum", 3, 0, 1);
