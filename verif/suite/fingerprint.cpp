@@ -9,6 +9,7 @@
 #include <fstream>
 
 #include "core/text.h"
+#include "io/command_files.h"
 #include "io/npy.h"
 #include "suite/case_run.h"
 #include "system/child_process.h"
@@ -65,6 +66,16 @@ void addNamedFiles(const std::string& word, std::vector<Path>& files) {
   }
 }
 
+std::vector<Path> withFilesRead(std::vector<Path> files, const CommandFiles& command) {
+  std::vector<Path> read = command.pathsRead();
+  std::ranges::sort(read);
+  for (const Path& path : read) {
+    noteRead(path);
+    files.push_back(path);
+  }
+  return files;
+}
+
 }  // namespace
 
 std::string hashOfText(std::string_view text) {
@@ -94,7 +105,10 @@ std::vector<Path> filesOfCase(const SuiteRequest& request, const std::string& na
   std::vector<Path> files{folder / "desc.json", folder / "flags"};
   addTree(folder / "expected", files);
   if (!request.dumps.empty()) addTree(dumpOf(request.dumps, name), files);
+  // The flags may read further files of settings.
+  CommandFiles parsed;
   try {
+    const CommandFiles::Scope scope(&parsed);
     const TestSettings settings =
         request.parse_flags(folder / "desc.json", readFlagsFile(folder), {});
     const TestDescriptor& descriptor = settings.descriptor;
@@ -107,9 +121,9 @@ std::vector<Path> filesOfCase(const SuiteRequest& request, const std::string& na
     }
   } catch (const CannotRun&) {
     // Nothing but the descriptor and the flags is read of such a case.
-    return files;
+    return withFilesRead(std::move(files), parsed);
   }
-  return files;
+  return withFilesRead(std::move(files), parsed);
 }
 
 }  // namespace assay

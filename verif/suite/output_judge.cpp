@@ -69,15 +69,36 @@ const CaseResult& worseOf(const CaseResult& a, const CaseResult& b) {
   return a.outcome == CaseOutcome::Failed || b.outcome == CaseOutcome::Passed ? a : b;
 }
 
+bool hasWords(std::string_view text) {
+  // The letters that are left out occur in hexadecimal numbers, X and Z, "inf" and "nan".
+  return toLower(text).find_first_of("ghjklmopqrstuvwy") != std::string::npos;
+}
+
+/// A tensor's text may have headings and comments, but its last other line holds only numbers.
+bool endsInNumbers(std::string_view text) {
+  while (!text.empty()) {
+    const size_t newline = text.rfind('\n');
+    const size_t start = newline == std::string_view::npos ? 0 : newline + 1;
+    std::string_view line = text.substr(start);
+    text = text.substr(0, start == 0 ? 0 : newline);
+    for (const char* comment : {"#", "//", "/*"}) line = line.substr(0, line.find(comment));
+    if (line.find_first_not_of(" \t\r[]") == std::string_view::npos) continue;
+    const bool is_hexadecimal =
+        line.find_first_not_of("abcdefxzABCDEFXZ_ \t\r") == std::string_view::npos;
+    return is_hexadecimal ||
+           (!hasWords(line) && line.find_first_of("0123456789") != std::string_view::npos);
+  }
+  return false;
+}
+
 /// Whether a file whose extension leaves that open holds words, and so no tensor.
 bool isLog(const Path& path) {
   const std::optional<FileFormat> format = formatByExtension(path);
   if (format && format != FileFormat::Decimal) return false;
   const SharedBytes file = mapFile(path);
-  const std::string start = toLower(file.text().substr(0, 4096));
-  // The letters that are left out occur in hexadecimal numbers, X and Z, "inf" and "nan".
-  return start.empty() || (start.find('\0') == std::string::npos &&
-                           start.find_first_of("ghjklmopqrstuvwy") != std::string::npos);
+  const std::string_view start = file.text().substr(0, 4096);
+  return start.empty() || (start.find('\0') == std::string_view::npos && hasWords(start) &&
+                           !endsInNumbers(file.text()));
 }
 
 class OutputJudge {

@@ -403,6 +403,11 @@ TEST_CASE("suite: dumps, by the descriptor's files or by the tensors' names") {
   writeFile(dumps / "error/misnamed.txt", "0 0 0");
   CHECK(suite.run()["error"] == "bad-case");
   fs::remove(dumps / "error/misnamed.txt");
+  for (const char* text : {"# tensor y\n2 4 0\n", "values\n2\n4\n0 // last\n// the end\n"}) {
+    writeFile(dumps / "error/y.txt", text);
+    CHECK(suite.run()["error"] == "not-rejected");
+  }
+  fs::remove(dumps / "error/y.txt");
   writeFile(dumps / "error/y.hex", "0 0 0");
   writeFile(dumps / "valid/dump/y.hex", "00000006 fffffff2");
   CHECK(suite.run() == ofEachStatus("not-rejected", "passed", "passed"));
@@ -466,6 +471,17 @@ TEST_CASE("suite: a JSON file is not taken for a journal") {
   writeFile(suite.request.journal, json);
   CHECK(contains(refusalOf([&] { suite.run(); }), "no journal"));
   CHECK(mapFile(suite.request.journal).text() == json);
+}
+
+TEST_CASE("suite: a result is not taken over once a file of the case's settings has changed") {
+  Suite suite;
+  suite.request.restart = false;
+  const Path settings = suite.folder / "settings";
+  writeFile(suite.add("case", int32s({1, 2}), "VALID") / "flags", "-F '" + settings.native() + "'");
+  writeFile(settings, "profile=PRO-INT");
+  CHECK(suite.run()["case"] == "passed");
+  writeFile(settings, "max_memory=1");
+  CHECK(suite.run()["case"] == "bad-case");
 }
 
 TEST_CASE("suite: cases outside the target are skipped") {
