@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "findings/verdict.h"
 #include "runtime/graph_loader.h"
 #include "testcase/saved_test.h"
@@ -34,6 +36,24 @@ TestCase testWithoutInputs(const CompareRequest& request) {
                           request.random);
 }
 
+/// Removes the sets of inputs that an earlier comparison saved there, and this one has not.
+void removeStaleSets(const Path& folder, const std::set<Path>& saved) {
+  std::vector<Path> stale{folder};
+  std::error_code error;
+  for (const Path& entry : std::filesystem::directory_iterator(folder, error)) {
+    if (entry.filename().native().starts_with("run-") && std::filesystem::is_directory(entry, error))
+      stale.push_back(entry);
+  }
+  for (const Path& place : stale) {
+    if (saved.contains(place)) continue;
+    OutputFiles nothing("saved test");
+    nothing.replaceFolder(place);
+    nothing.commit();
+    if (place != folder && !std::filesystem::is_symlink(place, error))
+      std::filesystem::remove(place, error);
+  }
+}
+
 }  // namespace
 
 ComparedTest::ComparedTest(const CompareRequest& request)
@@ -53,12 +73,14 @@ Findings ComparedTest::compareAll(
     if (!has_own_inputs_ || request_.runs > 1) random.emplace(model_, request_.random);
   }
   int sets = 0;
+  std::set<Path> saved;
   for (; sets < request_.runs; ++sets) {
     const bool is_random = random && (sets > 0 || !has_own_inputs_);
     const std::vector<Tensor> inputs = is_random ? random->draw() : test_.inputs();
     if (const Path& folder = request_.random.saved_test; is_random && !folder.empty()) {
-      saveTest(request_.runs == 1 ? folder : folder / fmt::format("run-{}", sets + 1), original(),
-               inputs);
+      const Path place = request_.runs == 1 ? folder : folder / fmt::format("run-{}", sets + 1);
+      saveTest(place, original(), inputs);
+      saved.insert(place);
     }
     const Evaluation evaluation = model_.evaluate(inputs);
     if (evaluation.status != GraphStatus::Valid) {
@@ -67,6 +89,7 @@ Findings ComparedTest::compareAll(
     }
     summary.runs += compare_on(inputs);
   }
+  if (!saved.empty()) removeStaleSets(request_.random.saved_test, saved);
 
   Findings findings = analysis_.finish();
   findings.test = request_.test.native();

@@ -1,3 +1,5 @@
+#include <sys/xattr.h>
+
 #include <csignal>
 #include <fstream>
 
@@ -149,6 +151,24 @@ TEST_CASE("compare: each copy of an output that is listed twice must be right") 
   const Fixture fixture(graph, {smallValues(DType::Int32)});
   CHECK(analyseBackend(fixture.request, ModelBackend()).verdict == Verdict::Match);
   CHECK(analyseBackend(fixture.request, WrongSecondCopy()).verdict == Verdict::Mismatch);
+}
+
+TEST_CASE("compare: no set of inputs from an earlier comparison stays among the saved ones") {
+  Fixture fixture(chain(DType::Fp32, 1), {smallValues(DType::Fp32)});
+  if (setxattr(fixture.folder.path().c_str(), "user.probe", "", 0, 0) != 0) {
+    MESSAGE("skipped, as this file system has no extended attributes");
+    return;
+  }
+  const Path saved = fixture.request.random.saved_test = fixture.folder / "saved";
+  fixture.request.runs = 4;
+  analyseBackend(fixture.request, ModelBackend());
+  writeFile(saved / "run-4/notes.txt", "mine");
+  fixture.request.runs = 2;
+  analyseBackend(fixture.request, ModelBackend());
+  CHECK(std::filesystem::exists(saved / "run-2/desc.json"));
+  CHECK_FALSE(std::filesystem::exists(saved / "run-3"));
+  CHECK_FALSE(std::filesystem::exists(saved / "run-4/desc.json"));
+  CHECK(std::filesystem::exists(saved / "run-4/notes.txt"));
 }
 
 /// Sums that cancel, so that the specification's bound for the output is soon wider than its
