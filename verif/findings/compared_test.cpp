@@ -41,7 +41,8 @@ void removeStaleSets(const Path& folder, const std::set<Path>& saved) {
   std::vector<Path> stale{folder};
   std::error_code error;
   for (const Path& entry : std::filesystem::directory_iterator(folder, error)) {
-    if (entry.filename().native().starts_with("run-") && std::filesystem::is_directory(entry, error))
+    if (entry.filename().native().starts_with("run-") &&
+        std::filesystem::is_directory(entry, error))
       stale.push_back(entry);
   }
   for (const Path& place : stale) {
