@@ -157,7 +157,10 @@ Decision compareWithSpread(const Samples& samples, const Tensor& model, const De
       (spread.has_overflows && exceeds(kCleanSpreads))) {
     return undecidable(decision, "an overflow or a NaN before it lifts the accuracy rules");
   }
-  if (spread.greatest_rms > spread.signal || rms > kMaxNoise * spread.signal) {
+  // Trials that would not even blame zeros vouch for nothing, so the device must be near by itself.
+  constexpr double kNear = 1.0 / 32;
+  const double max_error = spread.rms > kMaxNoise * spread.signal ? kNear : kMaxNoise;
+  if (spread.greatest_rms > spread.signal || rms > max_error * spread.signal) {
     return undecidable(decision, "legal rounding errors are about as large as its values");
   }
   if (exceeds(kCleanSpreads)) {

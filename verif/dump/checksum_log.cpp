@@ -8,6 +8,7 @@
 #include <charconv>
 
 #include "core/text.h"
+#include "dump/expected_data.h"
 #include "dump/dump_map.h"
 #include "dump/line_reader.h"
 #include "dump/transfer.h"
@@ -45,16 +46,6 @@ std::string withoutControls(std::string_view line) {
 bool announcesChecksum(std::string_view word) {
   const std::string lower = toLower(word);
   return lower.starts_with("crc") || lower == "checksum";
-}
-
-/// Whether a word such as "golden" or "crc_ref" says that what follows is not the device's own.
-bool announcesExpected(std::string_view word) {
-  constexpr auto kWords = std::to_array<std::string_view>(
-      {"exp", "expect", "expected", "gold", "golden", "ref", "reference", "want"});
-  const std::string lower = toLower(word);
-  return std::ranges::any_of(splitAtAny(lower, "_-"), [&](std::string_view part) {
-    return std::ranges::count(kWords, part) > 0;
-  });
 }
 
 bool announcesAddress(std::string_view word) {
@@ -132,7 +123,7 @@ ChecksumLine parseLine(std::string_view text, const TensorNames& names) {
         (is_announced || may_be_count ? line.announced : line.bare).push_back(*value);
         may_be_count = part.size() < 8 && part.find_first_not_of("0123456789") == part.npos;
       }
-      is_expected = announcesExpected(part) || (is_expected && (value || !follows_number));
+      is_expected = namesExpectedData(part) || (is_expected && (value || !follows_number));
       follows_number = value.has_value();
       is_address = announcesAddress(part);
       is_announced = announcesChecksum(part);

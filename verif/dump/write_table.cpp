@@ -8,6 +8,7 @@
 #include "core/arithmetic.h"
 #include "core/text.h"
 #include "dump/bus_reader.h"
+#include "dump/expected_data.h"
 #include "dump/port.h"
 #include "dump/word_scanner.h"
 
@@ -29,10 +30,9 @@ constexpr auto kFieldNames = std::to_array<std::pair<PortRole, std::string_view>
     {Valid, " valid wvalid we wen wren writeen writeenable wr write hwrite pwrite "},
     {Ready, " ready wready "},
 });
-/// A monitor may print reads too, and a scoreboard what it expects. Neither changes the memory.
+/// A monitor may print reads too, which do not change the memory.
 constexpr std::string_view kReadWords = " r rd read ";
 constexpr std::string_view kWriteWords = " w wr write ";
-constexpr std::string_view kExpectedWords = " exp expect expected gold golden ref reference want ";
 
 bool isAmong(std::string_view word, std::string_view list) {
   return !word.empty() && word.size() < list.size() &&
@@ -49,7 +49,7 @@ std::optional<PortRole> roleOf(std::string_view name, const Port& port) {
   std::ranges::replace(word, '_', ' ');
   const std::vector<std::string_view> parts = splitFields(word, ' ');
   const auto is_of_no_write = [](std::string_view part) {
-    return isAmong(part, kExpectedWords) || (part.size() > 1 && isAmong(part, kReadWords));
+    return namesExpectedData(part) || (part.size() > 1 && isAmong(part, kReadWords));
   };
   if (parts.empty() || std::ranges::any_of(parts, is_of_no_write)) return std::nullopt;
   // Such as "byte_en".
@@ -112,7 +112,7 @@ std::optional<Row> parseLabelled(std::string_view line, const Port& port) {
     label = is_label && labelled == nullptr ? word : "";
     labelled = nullptr;
     if (const std::optional<PortRole> role = roleOf(label, port);
-        role && !isAmong(before, kExpectedWords) && (*role != Valid || givesBit(after))) {
+        role && !namesExpectedData(before) && (*role != Valid || givesBit(after))) {
       labelled = &row.fields.of(*role);
       if (*role != Time && !labelled->empty()) row.ambiguous = *role;
     }

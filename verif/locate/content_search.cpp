@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/text.h"
+#include "dump/expected_data.h"
 #include "dump/transfer.h"
 #include "locate/byte_search.h"
 #include "locate/output_trail.h"
@@ -26,13 +27,7 @@ constexpr double kShareOfRival = 0.25;
 
 /// Whether the name of the site's file is such as "expected.bin" or "ofm_ref3.hex".
 bool isInFileOfExpectedData(const CaptureSite& site) {
-  constexpr auto kWords = std::to_array<std::string_view>(
-      {" exp ", " expect ", " expected ", " gold ", " golden ", " ref ", " reference "});
-  std::string words = " " + toLower(site.region->describe(site).file) + " ";
-  std::ranges::replace_if(
-      words, [](char c) { return c < 'a' || c > 'z'; }, ' ');
-  return std::ranges::any_of(
-      kWords, [&](std::string_view word) { return words.find(word) != std::string::npos; });
+  return namesExpectedData(site.region->describe(site).file);
 }
 
 class ContentSearch {
