@@ -5,10 +5,10 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
-#include <ranges>
 
 namespace assay {
 namespace {
@@ -64,9 +64,7 @@ void carryOut(const OnInterrupt::Entry& entry) {
 }
 
 /// The newest entry comes first, so that files go before their folders.
-void carryOutAll() {
-  for (const OnInterrupt::Entry& entry : std::views::reverse(state().entries)) carryOut(entry);
-}
+void carryOutAll() { std::for_each(state().entries.rbegin(), state().entries.rend(), carryOut); }
 
 /// If the lock is taken, its holder calls this again.
 void endIfInterrupted() {

@@ -26,7 +26,7 @@ bool isOptional(std::string_view name) {
 
 std::string describe(const Attribute* attribute) {
   if (attribute == nullptr) return "missing";
-  const std::string type = printable(attribute->type.text);
+  std::string type = printable(attribute->type.text);
   switch (attribute->kind) {
     case Kind::Number: return printable(attribute->text) + (type.empty() ? "" : " : " + type);
     case Kind::Word: return printable(attribute->text);

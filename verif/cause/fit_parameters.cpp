@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <ranges>
 
 #include "cause/datapath.h"
 #include "cause/neighbours.h"
@@ -275,9 +274,9 @@ std::optional<Function> functionOf(const Evidence& evidence, const Tensor& keys,
 /// A value that the dump never had lies between its neighbours, if the function is monotone.
 Estimates tableOf(const Function& function, bool is_monotone, bool rises, DType type) {
   Interval range = rangeOf(type);
-  const auto [lowest, highest] =
-      std::ranges::minmax(function | std::views::values, {}, &Entry::given);
-  if (isFloat(type)) range = {lowest.given, highest.given};
+  const auto [lowest, highest] = std::ranges::minmax_element(
+      function, {}, [](const auto& point) { return point.second.given; });
+  if (isFloat(type)) range = {lowest->second.given, highest->second.given};
   Estimates table;
   for (int64_t key = -128; key < 128; ++key) {
     const auto above = function.lower_bound(key);

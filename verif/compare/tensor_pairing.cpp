@@ -1,7 +1,6 @@
 #include "compare/tensor_pairing.h"
 
 #include <algorithm>
-#include <ranges>
 #include <set>
 #include <unordered_map>
 
@@ -38,7 +37,8 @@ bool isUniform(const Tensor& tensor) {
 std::vector<TensorId> unpairedBefore(const LinkedBlock& block, std::set<TensorId> ends,
                                      const std::set<TensorId>& paired) {
   std::vector<TensorId> found;
-  for (const NodeId id : block.order | std::views::reverse) {
+  for (auto at = block.order.rbegin(); at != block.order.rend(); ++at) {
+    const NodeId id = *at;
     const LinkedNode& node = block.nodes[id];
     if (std::ranges::none_of(node.outputs, [&](TensorId result) { return ends.contains(result); }))
       continue;
@@ -64,9 +64,9 @@ struct Agreement {
 
   /// Several results of the first graph may be copies of one in the second, and count as one.
   int64_t extent() const {
-    const auto counterparts = pairs | std::views::values;
-    return std::ssize(std::set(counterparts.begin(), counterparts.end())) -
-           std::ssize(differing_outputs);
+    std::set<TensorId> counterparts;
+    for (const auto& [own, other] : pairs) counterparts.insert(other);
+    return std::ssize(counterparts) - std::ssize(differing_outputs);
   }
 };
 

@@ -1,7 +1,6 @@
 #include "diff/block_run.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "ops/op_def.h"
 
@@ -22,7 +21,8 @@ std::vector<Demand> demandsOf(const BlockRun& run) {
   const Demand of_other_block{.sums_ahead = 0, .samples = true};
   std::vector<Demand> by_tensor(block.tensors.size());
   std::vector<Demand> by_node(block.nodes.size());
-  for (const NodeId id : block.order | std::views::reverse) {
+  for (auto at = block.order.rbegin(); at != block.order.rend(); ++at) {
+    const NodeId id = *at;
     const LinkedNode& node = block.nodes[id];
     for (const TensorId output : node.outputs) {
       const bool leaves = block.tensor(output).is_variable ||

@@ -8,8 +8,8 @@
 #include <charconv>
 
 #include "core/text.h"
-#include "dump/expected_data.h"
 #include "dump/dump_map.h"
+#include "dump/expected_data.h"
 #include "dump/line_reader.h"
 #include "dump/transfer.h"
 

@@ -54,18 +54,27 @@ bool hasOnlyFiniteErrors(const OriginFinding& origin) {
   return finite > 0 && finite == origin.wrong_elements;
 }
 
-/// Whether no fault can lie in any other kind of operator. Only a cause narrows that down to some
-/// nodes of the span, and one that strikes the stored tensor is the fault of its producer.
+/// Whether the cause strikes no other kind of operator. An unknown one may lie anywhere in the
+/// span, and one that strikes the stored tensor is the fault of its producer.
+bool strikesOnly(const std::string& op, const CauseFinding& cause, const OriginFinding& origin,
+                 const TensorFinding& tensor) {
+  const bool is_explained = cause.name != CauseFinding().name;
+  if (origin.suspects.empty() || (is_explained && cause.node < 0)) return tensor.op == op;
+  return std::ranges::all_of(origin.suspects, [&](const Suspect& suspect) {
+    const bool is_struck =
+        suspect.node == cause.node || std::ranges::count(cause.nodes, suspect.node) > 0;
+    return (is_explained && (!is_struck || suspect.block != tensor.block)) || suspect.op == op;
+  });
+}
+
+/// Whether no fault that fits the device's tensor lies in another kind of operator.
 bool liesIn(const std::string& op, const OriginFinding& origin, const TensorFinding& tensor) {
   // A failure that takes several operators is laid at the last, but may be the fault of any.
   if (origin.backend_stderr && origin.subgraph.size() > 1) return false;
-  const bool is_explained = origin.cause.name != CauseFinding().name;
-  if (origin.suspects.empty() || (is_explained && origin.cause.node < 0)) return tensor.op == op;
-  return std::ranges::all_of(origin.suspects, [&](const Suspect& suspect) {
-    const bool is_struck = suspect.node == origin.cause.node ||
-                           std::ranges::count(origin.cause.nodes, suspect.node) > 0;
-    return (is_explained && (!is_struck || suspect.block != tensor.block)) || suspect.op == op;
-  });
+  const auto fits = [&](const CauseFinding& cause) {
+    return strikesOnly(op, cause, origin, tensor);
+  };
+  return fits(origin.cause) && std::ranges::all_of(origin.alternatives, fits);
 }
 
 bool accepts(const Waiver& waiver, const OriginFinding& origin, const TensorFinding& tensor) {

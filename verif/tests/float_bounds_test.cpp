@@ -137,7 +137,8 @@ TEST_CASE("an element's state does not depend on whether the others equal the mo
 TEST_CASE("a long sum whose legal noise hides any error is clean only near its exact value") {
   std::vector<double> terms(4 * 1000);
   for (size_t i = 0; i < terms.size(); ++i) terms[i] = static_cast<double>(i * 37 % 101) / 101;
-  const Network net = oneOperator(Op::ReduceSum, {reals(Fp16, {4, 1000}, terms)}, Fp16, {4, 1}, {.axis = 1});
+  const Network net =
+      oneOperator(Op::ReduceSum, {reals(Fp16, {4, 1000}, terms)}, Fp16, {4, 1}, {.axis = 1});
   CHECK(stateOfOutput(net, {{"y", times(1.3)}}) == "undecidable");
 }
 

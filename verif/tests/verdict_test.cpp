@@ -173,6 +173,8 @@ TEST_CASE("an operator's waiver accepts a fault only if it is known to lie in th
   origin.cause = {.name = "bias-dropped", .node = 3};
   CHECK_FALSE(accepts("RESCALE"));
   CHECK(accepts("CONV2D"));
+  origin.alternatives = {{.name = "zero-point-sign", .node = 4}};
+  CHECK_FALSE(accepts("CONV2D"));
   origin = {.suspects = {origin.suspects.back()}};
   CHECK(accepts("RESCALE"));
 }
