@@ -2,6 +2,7 @@
 // reference.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/elements.h"
@@ -243,7 +244,7 @@ TEST_CASE("MLIR: each of its own rules has a program that fails it") {
       {"mlir.undeclared-variable",
        function("2xi8", "2xi8", "%y = tosa.variable_read @v : tensor<2xi8>")},
   };
-  for (const auto& [rule, text] : cases) CHECK_MESSAGE(rulesOf(text) == rule, text);
+  for (const auto& c : cases) CHECK_MESSAGE(rulesOf(c.second) == c.first, c.second);
   for (const Rule* rule : mlirRules()) {
     CHECK(std::ranges::any_of(cases,
                               [&](const auto& c) { return c.first == ruleId("mlir", *rule); }));

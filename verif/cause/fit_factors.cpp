@@ -90,6 +90,7 @@ class FactorFitter {
     if (length == 1 || length > kMaxLength || site_.model.work > site_.max_work) return;
     const std::vector<int64_t> elements = informativeSample(length);
     std::vector<double> residual;
+    residual.reserve(elements.size());
     for (const int64_t index : elements) residual.push_back(errorAt(index));
     const std::vector<double> changes = changesAlong(factor, axis, elements);
     const std::vector<int64_t> sources = pursue(changes, length, residual);

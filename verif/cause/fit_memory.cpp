@@ -115,8 +115,8 @@ void fitLimits(const Site& site, Faults& faults) {
   const DType type = evidence.actual().type();
   const double bits = std::min(bitWidth(type), 10);
   const auto add = [&](const std::string& effect, Edits edits) {
-    Variants(faults, "wrong-limits", 4 + bits * static_cast<double>(edits.size()))
-        .add(effect, std::move(edits));
+    const double length = 4 + bits * static_cast<double>(edits.size());
+    Variants(faults, "wrong-limits", length).add(effect, std::move(edits));
   };
   const bool clamps = hasAttribute(site.operation().op(), "min_val");
   const Edit lower = clamps ? attributeEdit("min_val", formatAttribute(lowest))
