@@ -211,6 +211,11 @@ TEST_CASE("command: a variable's file gets its final value, however often the ru
   CHECK(c.runWith(precise) == 0);
   CHECK(value() == 12);
   CHECK(realAt(readNpy(c.at("precise_state.npy"), DType::Fp64, {1}), 0) == 13);
+  Arguments elsewhere = precise;
+  elsewhere.push_back("--output_dir=" + c.at("ref"));
+  CHECK(c.runWith(elsewhere) == 0);
+  CHECK(value() == 12);
+  CHECK(realAt(readNpy(c.at("ref/state.npy"), DType::Fp64, {1}), 0) == 13);
 
   CHECK(c.runWith({"--initialize_variable_tensor_from_numpy=1"}) == 0);
   CHECK(contains(c.text("log"), "variable_name lacks \"state\""));

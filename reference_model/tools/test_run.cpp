@@ -60,9 +60,11 @@ struct OutputPlaces {
   }
   /// No normal run could start from the fp64 values of a precise one, so those go elsewhere.
   Path ofVariable(const std::string& file) const {
-    if (settings.options.mode == Mode::Precise)
-      return withPrefix(ofOutput(Path(file).filename()), "precise_");
-    return set.empty() ? settings.descriptor.folder / file : ofOutput(file);
+    const Path own = settings.descriptor.folder / file;
+    if (settings.options.mode != Mode::Precise) return set.empty() ? own : ofOutput(file);
+    const Path beside_outputs = ofOutput(Path(file).filename());
+    const bool is_own = resolvePath(beside_outputs) == resolvePath(own);
+    return withPrefix(beside_outputs, is_own ? "precise_" : "");
   }
 
   /// All that a VALID run may write, but for the test's own variable files.

@@ -58,6 +58,7 @@ std::string describeShrunk(const Tensor& input) {
   if (left.size() > kShownElements)
     return fmt::format("0 but for {} of its {} elements", left.size(), input.size());
   std::vector<std::string> elements;
+  elements.reserve(left.size());
   for (const int64_t i : left) {
     elements.push_back(fmt::format("{} = {}", formatShape(coordinatesOf(i, input.shape())),
                                    formatElement(input, i)));

@@ -37,8 +37,8 @@ bool isUniform(const Tensor& tensor) {
 std::vector<TensorId> unpairedBefore(const LinkedBlock& block, std::set<TensorId> ends,
                                      const std::set<TensorId>& paired) {
   std::vector<TensorId> found;
-  for (auto at = block.order.rbegin(); at != block.order.rend(); ++at) {
-    const NodeId id = *at;
+  for (size_t position = block.order.size(); position-- > 0;) {
+    const NodeId id = block.order[position];
     const LinkedNode& node = block.nodes[id];
     if (std::ranges::none_of(node.outputs, [&](TensorId result) { return ends.contains(result); }))
       continue;

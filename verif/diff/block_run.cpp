@@ -21,8 +21,8 @@ std::vector<Demand> demandsOf(const BlockRun& run) {
   const Demand of_other_block{.sums_ahead = 0, .samples = true};
   std::vector<Demand> by_tensor(block.tensors.size());
   std::vector<Demand> by_node(block.nodes.size());
-  for (auto at = block.order.rbegin(); at != block.order.rend(); ++at) {
-    const NodeId id = *at;
+  for (size_t position = block.order.size(); position-- > 0;) {
+    const NodeId id = block.order[position];
     const LinkedNode& node = block.nodes[id];
     for (const TensorId output : node.outputs) {
       const bool leaves = block.tensor(output).is_variable ||

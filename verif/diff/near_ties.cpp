@@ -14,7 +14,7 @@ TieChoices chooseAtTies(const std::function<DryRun(const TieChoices&)>& walk) {
   TieChoices best;
   std::deque<std::vector<bool>> pending(1);
   for (int walks = 0; walks < kMaxWalks && !pending.empty(); ++walks) {
-    const TieChoices choices{std::move(pending.front())};
+    TieChoices choices{std::move(pending.front())};
     pending.pop_front();
     const DryRun result = walk(choices);
     const Faults faults{

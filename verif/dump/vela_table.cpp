@@ -199,6 +199,7 @@ Json mapOf(std::string_view text, const TensorNames& names, std::span<const Path
   // Backwards, since of several allocations with one name the last is the likeliest to survive.
   std::vector<Json> entries;
   std::set<std::string> listed;
+  // NOLINTNEXTLINE(modernize-loop-convert): Clang 14 cannot compile the reverse view.
   for (auto allocation = allocations.rbegin(); allocation != allocations.rend(); ++allocation) {
     const auto image = images.find(allocation->memory);
     if (image == images.end() || allocation->range.size() <= 0) continue;

@@ -110,7 +110,7 @@ class ReadingCheck {
 
  private:
   static std::string adviceOn(const std::vector<std::string>& readings) {
-    const std::string advice = "the values fit " + describeReading(readings[0]);
+    std::string advice = "the values fit " + describeReading(readings[0]);
     if (readings.size() == 1) return advice;
     return fmt::format("{}, and just as well {}", advice, describeReading(readings[1]));
   }
