@@ -282,10 +282,11 @@ std::vector<Slopes> Gradient::of(TensorId tensor, int64_t element,
     slopes[tensor].resize(values[tensor].size());
     slopes[tensor][element] = 1;
   }
-  for (auto id = block_.order.rbegin(); id != block_.order.rend(); ++id) {
-    const std::vector<TensorId>& outputs = block_.nodes[*id].outputs;
+  for (size_t position = block_.order.size(); position-- > 0;) {
+    const NodeId id = block_.order[position];
+    const std::vector<TensorId>& outputs = block_.nodes[id].outputs;
     if (outputs.size() == 1 && !slopes[outputs[0]].empty())
-      Step(*this, *id, values, slopes).run(share);
+      Step(*this, id, values, slopes).run(share);
   }
   std::vector<Slopes> by_input;
   by_input.reserve(block_.inputs.size());

@@ -317,7 +317,7 @@ class Analyser {
     const VariableRanges& variable = variables_.at(variableNameOf(declared));
     record({frame.index, reader},
            {.rule = &kUnwrittenVariableRule, .holds = !variable.may_be_unwritten});
-    const SharedRanges value = variable.may_be_unwritten ? anything(declared) : variable.value;
+    SharedRanges value = variable.may_be_unwritten ? anything(declared) : variable.value;
     recordRange(frame, id, *value);
     return value;
   }

@@ -166,9 +166,8 @@ class SimulatedDevice : public DeviceRun {
   /// The fault strikes the first node of each operator in `ops`.
   SimulatedDevice(const Graph& graph, RandomGraph& random, std::vector<Op> ops,
                   const Injection& inject, Dumping dumping = Dumping::Everything,
-                  std::vector<Tensor> inputs = {})
-      : model_(graph, {.threads = 1}),
-        inputs_(inputs.empty() ? random.inputs() : std::move(inputs)) {
+                  const std::vector<Tensor>& inputs = {})
+      : model_(graph, {.threads = 1}), inputs_(inputs.empty() ? random.inputs() : inputs) {
     REQUIRE(model_.status() == GraphStatus::Valid);
     const LinkedBlock& block = model_.traverser().linked();
     std::vector<Tensor> values(block.tensors.size());

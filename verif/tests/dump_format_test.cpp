@@ -139,9 +139,9 @@ TEST_CASE("binary words, and a radix that the header states") {
                                      {"unsigned", "65534 3"},
                                      {"o", "177776 3"},
                                      {"h", "fffe 3"}}) {
-    CAPTURE(radix);
     const std::string text = fmt::format(
         "// format=mti addressradix=d dataradix={} version=1.0\n 10: {}\n 12: 1\n", radix, words);
+    CAPTURE(text);
     CHECK(DumpFixture(Int16, {3}).file("t.mem", text).integers() == Integers{-2, 3, 1});
   }
 }

@@ -96,7 +96,7 @@ struct ErrataCase {
   }
 
   Path write(const std::string& errata) {
-    const Path path = folder / ("errata-" + std::to_string(++files_written) + ".json");
+    Path path = folder / ("errata-" + std::to_string(++files_written) + ".json");
     writeFile(path, "{\"errata\": [" + errata + "]}");
     return path;
   }
@@ -245,7 +245,7 @@ TEST_CASE("errata: a mistake in the file is refused, with its place") {
   const Path sound = test.dump(test.write(""));
   const auto refusal = [&](const std::string& erratum) {
     const Path errata = test.write(erratum);
-    const std::string message = refusalOf([&] { test.diff(sound, errata); });
+    std::string message = refusalOf([&] { test.diff(sound, errata); });
     CHECK(refusalOf([&] { test.dump(errata); }) == message);
     return message;
   };

@@ -60,7 +60,8 @@ TEST_CASE("the tables of special values hold") {
         Row{Op::Sigmoid, HUGE_VAL, 1}, Row{Op::Sigmoid, -HUGE_VAL, 0}, Row{Op::Sigmoid, 0, 0.5},
         Row{Op::Exp, HUGE_VAL, HUGE_VAL}, Row{Op::Exp, 0, 1}, Row{Op::Log, 0, -HUGE_VAL},
         Row{Op::Log, HUGE_VAL, HUGE_VAL}, Row{Op::Cos, 0, 1}}) {
-    INFO(nameOf(op), " of ", input);
+    const std::string call = std::string(nameOf(op)) + " of " + std::to_string(input);
+    INFO(call);
     const Network net = oneOperator(op, {filled(Fp16, {1}, input)}, Fp16, {1});
     const double next = std::isinf(output) ? 1 : output + std::max(std::abs(output), 0.25) / 1024;
     CHECK(stateOfOutput(net, filled(Fp16, {1}, output)) == "clean");

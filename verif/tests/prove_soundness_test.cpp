@@ -298,7 +298,7 @@ class RandomProgram {
   std::string condition(BlockBuilder& block, const std::vector<std::string>& values) {
     const std::string a = operand(block, values);
     const std::string b = operand(block, values);
-    const std::string test =
+    std::string test =
         block.add(random_.pick({Op::Equal, Op::Greater, Op::GreaterEqual}), {a, b}, Bool, {1});
     if (random_.oneIn(2)) return test;
     if (random_.oneIn(2)) return block.add(Op::LogicalNot, {test}, Bool, {1});
