@@ -167,7 +167,8 @@ TEST_CASE("a float far from the reference does not pass for want of a bound") {
   main.output(main.add(Op::Abs, {"a"}, DType::Fp16, shape, {}, "b"));
   const Network net{main.graph(), {reals(DType::Fp16, shape, {60000, 30000})}};
   const Bench wrong(net, {{"b", offBy(-90000)}}, {}, {"b"});
-  CHECK(wrong.diff().verdict == Verdict::Inconclusive);
+  // Whatever the sum was, its ABS cannot be negative.
+  CHECK(wrong.diff().verdict == Verdict::Mismatch);
   CHECK(wrong.diff({{.limits = {"rel=0.01"}}}).verdict == Verdict::Mismatch);
 }
 

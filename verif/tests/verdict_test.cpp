@@ -84,7 +84,7 @@ class DamagedRun {
 
   /// The backend computes what it is given, and then does the damage to its files.
   std::string backendScript() const {
-    const std::string run = "'" ASSAY_TEST_BACKEND "' \"$@\"";
+    std::string run = "'" ASSAY_TEST_BACKEND "' \"$@\"";
     const std::string for_each_file = run + "; for file in \"${2#*=}\"/*.npy; do ";
     switch (damage_) {
       case Damage::None: return run;
