@@ -65,7 +65,7 @@ class FileRegion : public CaptureRegion {
         files.push_back(file);
     }
     const int64_t after = operand != nullptr ? operand->extent[0].end : 0;
-    std::ranges::rotate(files, std::ranges::lower_bound(files, after));
+    std::rotate(files.begin(), std::ranges::lower_bound(files, after), files.end());
     files.resize(std::min(files.size(), kMaxGuesses));
     std::vector<CaptureSite> sites;
     sites.reserve(files.size());
