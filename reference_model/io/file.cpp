@@ -27,6 +27,7 @@ constexpr int64_t kMaxCopiedFile = int64_t{64} << 20;
 /// Touching fresh memory costs more than copying to it, and huge pages halve that.
 std::shared_ptr<void> allocateBytes(size_t size) {
   constexpr size_t kHugePage = size_t{2} << 20;
+  if (size >= kHugePage) size = (size + kHugePage - 1) / kHugePage * kHugePage;
   const auto alignment = static_cast<std::align_val_t>(size >= kHugePage ? kHugePage : 16);
   std::shared_ptr<void> buffer(operator new(size, alignment),
                                [alignment](void* data) { operator delete(data, alignment); });
