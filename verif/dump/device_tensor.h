@@ -41,7 +41,7 @@ struct ElementSource {
   /// In a log of bus writes, the time of the write that stored the element, such as "35 ns".
   std::string time;
   /// In such a log, whether the tensor's own writes left out a byte of the element. It then holds
-  /// what was there before, and `time` is that of the earlier write, if there was one.
+  /// what was there before, and `time` is that of a write to the rest of its word, if any.
   bool is_unwritten = false;
 };
 

@@ -47,7 +47,7 @@ struct RunResult {
 /// keep their values from run to run. An error that is no verdict is thrown as a CannotRun.
 class Model {
  public:
-  /// From a .tosa file or its JSON form.
+  /// From a .tosa file, its JSON form, MLIR text or a .pte file.
   explicit Model(const std::filesystem::path& file, const Options& options = {});
   /// From the content of such a file, which is copied.
   explicit Model(std::span<const std::byte> content, const Options& options = {});
