@@ -16,8 +16,6 @@ namespace {
 
 constexpr size_t kBufferBytes = size_t{1} << 18;
 
-bool isBlank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
-
 gzFile openStream(const Path& path) {
   if (path == "-") return gzdopen(dup(STDIN_FILENO), "rb");
   noteRead(path);

@@ -13,6 +13,8 @@ struct gzFile_s;
 
 namespace assay {
 
+inline bool isBlank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
 /// Reads a file or a pipe, which may be compressed with gzip, and holds only a few lines at a time.
 /// Its CannotRuns give the cause, but not the file.
 class LineReader {

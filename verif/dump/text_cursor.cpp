@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "dump/line_reader.h"
+
 namespace assay {
 namespace {
 
 /// Pages that were read stay in memory while their mapping lives, so a long walk maps anew.
 constexpr size_t kBytesPerMapping = size_t{1} << 20;
-
-bool isBlank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
 }  // namespace
 
