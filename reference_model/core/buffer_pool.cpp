@@ -7,8 +7,9 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
-
+#include <map>
 #include <mutex>
+#include <utility>
 
 #include "core/arena.h"
 #include "core/arithmetic.h"
@@ -57,9 +58,13 @@ class BufferPool::Store {
 
   Block take(int64_t bytes, std::string_view tensor_name) {
     const std::lock_guard lock(mutex_);
-    requireRoom(bytes, used_, tensor_name);
+    makeRoom(bytes, tensor_name);
     const int64_t size = (bytes / kAlignment + 1) * kAlignment;
-    void* data = suitsArena(size) ? arena_.take(size) : std::aligned_alloc(kAlignment, size);
+    const auto allocate = [&] {
+      return suitsArena(size) ? arena_.take(size) : std::aligned_alloc(kAlignment, size);
+    };
+    void* data = allocate();
+    if (data == nullptr && dropCache()) data = allocate();
     if (data == nullptr) refuse(bytes, tensor_name, "which the system refused");
     used_ += size;
     return {data, size};
@@ -73,17 +78,18 @@ class BufferPool::Store {
     std::free(block.data);
   }
 
-  void requireRoom(int64_t bytes, int64_t beside, std::string_view tensor_name) const {
-    if (bytes <= limit_ - beside) return;
+  void requireRoom(int64_t bytes, int64_t beside, std::string_view tensor_name) {
+    const std::lock_guard lock(mutex_);
+    if (fits(bytes, beside)) return;
     refuse(bytes, tensor_name,
            fmt::format("{}and the limit is {} (--max_memory)",
                        beside > 0 ? "other tensors hold " + formatBytes(beside) + ", " : "",
-                       formatBytes(limit_)));
+                       formatBytes(limit())));
   }
 
   void reserve(int64_t bytes, std::string_view tensor_name) {
     const std::lock_guard lock(mutex_);
-    requireRoom(bytes, used_, tensor_name);
+    makeRoom(bytes, tensor_name);
     used_ += bytes;
   }
 
@@ -94,18 +100,63 @@ class BufferPool::Store {
 
   int64_t room() {
     const std::lock_guard lock(mutex_);
-    return limit_ - used_;
+    return limit() - used_ + cached_bytes_;
+  }
+
+  void cache(const void* key, std::shared_ptr<void> value, int64_t bytes) {
+    const std::lock_guard lock(mutex_);
+    cache_[key] = {std::move(value), bytes};
+    cached_bytes_ += bytes;
+  }
+
+  void forget(const void* key) {
+    const std::lock_guard lock(mutex_);
+    if (const auto entry = cache_.extract(key)) cached_bytes_ -= entry.mapped().second;
+  }
+
+  bool isWorthCaching(int64_t bytes) {
+    const std::lock_guard lock(mutex_);
+    return !has_dropped_cache_ && fits(saturatingMultiply(2, saturatingAdd(used_, bytes)), 0);
   }
 
  private:
-  std::mutex mutex_;
+  int64_t limit() {
+    if (limit_ <= 0) limit_ = usableMemory();
+    return limit_;
+  }
+
+  bool fits(int64_t bytes, int64_t beside) {
+    // Asking the system for its limit takes longer than running a small graph.
+    constexpr int64_t kAlwaysUsable = 1 << 20;
+    return (limit_ <= 0 && bytes <= kAlwaysUsable - beside) || bytes <= limit() - beside;
+  }
+
+  void makeRoom(int64_t bytes, std::string_view tensor_name) {
+    if (!fits(bytes, used_)) dropCache();
+    requireRoom(bytes, used_, tensor_name);
+  }
+
+  /// Returns false if it was empty.
+  bool dropCache() {
+    if (cache_.empty()) return false;
+    has_dropped_cache_ = true;
+    cached_bytes_ = 0;
+    std::exchange(cache_, {});
+    return true;
+  }
+
+  /// Recursive, since a value that is dropped gives its blocks back.
+  std::recursive_mutex mutex_;
   Arena arena_;
   int64_t limit_;
   int64_t used_ = 0;
+  /// Each value and its bytes, by its handle.
+  std::map<const void*, std::pair<std::shared_ptr<void>, int64_t>> cache_;
+  int64_t cached_bytes_ = 0;
+  bool has_dropped_cache_ = false;
 };
 
-BufferPool::BufferPool(int64_t limit)
-    : store_(std::make_shared<Store>(limit > 0 ? limit : usableMemory())) {}
+BufferPool::BufferPool(int64_t limit) : store_(std::make_shared<Store>(limit)) {}
 
 std::shared_ptr<void> BufferPool::allocate(int64_t bytes, std::string_view tensor_name) {
   const Store::Block block = store_->take(bytes, tensor_name);
@@ -127,5 +178,16 @@ std::shared_ptr<void> BufferPool::reserve(int64_t bytes, std::string_view tensor
 }
 
 int64_t BufferPool::room() const { return store_->room(); }
+
+BufferPool::CacheHandle BufferPool::cache(std::shared_ptr<void> value, int64_t bytes) {
+  CacheHandle handle(new std::weak_ptr<void>(value), [store = store_](auto* key) {
+    store->forget(key);
+    delete key;
+  });
+  store_->cache(handle.get(), std::move(value), bytes);
+  return handle;
+}
+
+bool BufferPool::isWorthCaching(int64_t bytes) const { return store_->isWorthCaching(bytes); }
 
 }  // namespace assay

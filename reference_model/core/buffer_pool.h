@@ -28,8 +28,15 @@ class BufferPool {
   /// Counts memory that is held elsewhere against the limit, until the last copy of the result
   /// dies.
   std::shared_ptr<void> reserve(int64_t bytes, std::string_view tensor_name);
-  /// The bytes that are left under the limit.
+  /// The bytes that are left under the limit, with those that are only cached.
   int64_t room() const;
+
+  /// Holds a value that can be made again, and that takes `bytes` of this pool. It is dropped when
+  /// the handle dies, or when an allocation would otherwise be refused.
+  using CacheHandle = std::shared_ptr<const std::weak_ptr<void>>;
+  CacheHandle cache(std::shared_ptr<void> value, int64_t bytes);
+  /// Whether so many more bytes leave ample room, and nothing has had to be dropped.
+  bool isWorthCaching(int64_t bytes) const;
 
  private:
   class Store;
