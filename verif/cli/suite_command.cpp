@@ -41,15 +41,17 @@ void setShard(SuiteRequest& request, const std::string& text) {
   request.shard = (index == 0 ? request.shards : index) - 1;
 }
 
+CLI::Validator notEmpty() {
+  return {[](const std::string& text) { return text.empty() ? "it is empty" : ""; }, ""};
+}
+
 void addDeviceFlags(CLI::App& app, SuiteRequest& request) {
-  const CLI::Validator not_empty(
-      [](const std::string& text) { return text.empty() ? "it is empty" : ""; }, "");
   CLI::Option* backend =
       app.add_option("--backend", request.backend,
                      "A program with the reference model's command line, in place of our model")
-          ->check(not_empty);
+          ->check(notEmpty());
   app.add_option("--dumps", request.dumps, "A folder with a dump for each case, in its place")
-      ->check(not_empty)
+      ->check(notEmpty())
       ->each(noteRead)
       ->excludes(backend);
   app.add_flag("--strict", request.is_strict,
@@ -67,6 +69,20 @@ void addDeviceFlags(CLI::App& app, SuiteRequest& request) {
   app.add_option("--generator-library", request.generator_library,
                  "Arm's library for meta.data_gen (default: that of an installed tosa-tools)")
       ->check(CLI::ExistingFile.description(""));
+}
+
+void addTriageFlags(CLI::App& app, SuiteRequest& request) {
+  app.add_option("--baseline", request.baselines,
+                 "An earlier run's JSON, to tell new failures from known and fixed ones; repeat it "
+                 "for shards")
+      ->each(noteRead)
+      ->check(notEmpty())
+      ->allow_extra_args(false);
+  app.add_option("--waivers", request.waivers,
+                 "A JSON file of failures that do not fail the run, as for diff")
+      ->each(noteRead);
+  app.add_option("--reproducer", request.reproducers, "Write each failure as a test in this folder")
+      ->type_name(kOutput);
 }
 
 void addRunFlags(CLI::App& app, SuiteFlags& flags) {
@@ -102,7 +118,7 @@ void addRunFlags(CLI::App& app, SuiteFlags& flags) {
 /// needs are left out, and so are `others`.
 Arguments givenOptions(const CLI::App& app, std::set<std::string> others = {}) {
   others.insert({"folder", "--jobs", "--filter", "--shard", "--journal", "--restart", "--resume",
-                 "--scheduler", "--html", "--json", "--junit"});
+                 "--scheduler", "--waivers", "--baseline", "--html", "--json", "--junit"});
   Arguments arguments;
   for (const CLI::Option* option : app.get_options()) {
     if (others.contains(option->get_name())) continue;
@@ -124,7 +140,8 @@ void completeRequest(SuiteFlags& flags, const CLI::App& app) {
     readErrata(request.errata);
   }
   // An option that is added later keeps a journal's results from being taken over, as is safe.
-  request.judging_arguments = givenOptions(app, {"--backend", "--dumps", "--timeout", "--threads"});
+  request.judging_arguments =
+      givenOptions(app, {"--backend", "--dumps", "--timeout", "--threads", "--reproducer"});
   const int cores = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
   request.jobs = flags.jobs.value_or(request.backend.empty() ? cores : 1);
   if (request.generator_library.empty()) request.generator_library = findGeneratorLibrary();
@@ -183,6 +200,9 @@ int suiteCommand(const Arguments& arguments) {
   SuiteFlags flags;
   app.add_option("folder", flags.request.root, "Each desc.json in or under it is a case")
       ->required();
+  // The baseline is known to be read before any other flag can be refused, so no report replaces
+  // it.
+  addTriageFlags(app, flags.request);
   addDeviceFlags(app, flags.request);
   addRunFlags(app, flags);
   addModelFlags(app, flags.request.model);

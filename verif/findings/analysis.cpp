@@ -251,7 +251,9 @@ void Analysis::listOrigins() {
 
     const size_t next = findings_.bugs.size();
     const size_t bug = seen.bug.empty() ? next : bugs.try_emplace(seen.bug, next).first->second;
-    if (bug == next) findings_.bugs.push_back({origin.cause.name, origin.cause.description});
+    if (bug == next)
+      findings_.bugs.push_back(
+          {origin.cause.name, origin.cause.description, {}, seen.bug_description});
     if (bug != next) findings_.bugs[bug].description = seen.bug_description;
     findings_.bugs[bug].origins.push_back(tensor.origin);
   }

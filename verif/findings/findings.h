@@ -160,6 +160,8 @@ struct Bug {
   std::string description;
   /// Positions in Findings::origins.
   std::vector<int> origins;
+  /// The description in words that hold wherever the bug strikes. Empty if the cause is unknown.
+  std::string shared_description;
 };
 
 struct DumpFinding {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "bounds/tolerance.h"
 #include "core/text.h"
@@ -21,15 +22,16 @@ void setField(Waiver& waiver, const std::string& key, const Json& value) {
     waiver.max_error = value.get<double>();
     return;
   }
-  if (key != "tensor" && key != "operator" && key != "cause" && key != "reason") {
-    throw CannotRun(
-        fmt::format("{} is none of tensor, operator, cause, max_error and reason", quote(key)));
+  if (key != "tensor" && key != "operator" && key != "cause" && key != "case" && key != "reason") {
+    throw CannotRun(fmt::format("{} is none of tensor, operator, cause, case, max_error and reason",
+                                quote(key)));
   }
   if (!value.is_string()) throw CannotRun(fmt::format("{} must be a string", key));
   const auto text = value.get<std::string>();
   if (key == "tensor") waiver.tensor = text;
   if (key == "operator") waiver.op = toUpper(text);
   if (key == "cause") waiver.cause = toLower(text);
+  if (key == "case") waiver.test_case = text;
   if (key == "reason") waiver.reason = text;
 }
 
@@ -38,8 +40,8 @@ Waiver parseWaiver(const Json& entry) {
   if (!entry.is_object()) throw CannotRun("it must be an object or a tensor's name");
   Waiver waiver;
   for (const auto& [key, value] : entry.items()) setField(waiver, key, value);
-  if (!waiver.tensor && !waiver.op && !waiver.cause) {
-    throw CannotRun("it must name a tensor, an operator or a cause");
+  if (!waiver.tensor && !waiver.op && !waiver.cause && !waiver.test_case) {
+    throw CannotRun("it must name a tensor, an operator, a cause or a case");
   }
   if (waiver.op && !waiver.op->empty() && !opNamed(*waiver.op)) {
     throw CannotRun(fmt::format("{} is no operator", quote(*waiver.op)));
@@ -77,15 +79,34 @@ bool liesIn(const std::string& op, const OriginFinding& origin, const TensorFind
   return fits(origin.cause) && std::ranges::all_of(origin.alternatives, fits);
 }
 
-bool accepts(const Waiver& waiver, const OriginFinding& origin, const TensorFinding& tensor) {
-  if (waiver.tensor && !matchesPattern(*waiver.tensor, tensor.name)) return false;
-  if (waiver.op && !liesIn(*waiver.op, origin, tensor)) return false;
-  if (waiver.cause && *waiver.cause != origin.cause.name) return false;
-  return !waiver.max_error ||
-         (origin.max_error <= *waiver.max_error && hasOnlyFiniteErrors(origin));
+std::string faultyOperatorOf(const OriginFinding& origin, const TensorFinding& tensor) {
+  if (liesIn(tensor.op, origin, tensor)) return tensor.op;
+  std::set<std::string> kinds;
+  for (const Suspect& suspect : origin.suspects) kinds.insert(suspect.op);
+  const auto found = std::ranges::find_if(
+      kinds, [&](const std::string& op) { return liesIn(op, origin, tensor); });
+  return found == kinds.end() ? "" : *found;
 }
 
 }  // namespace
+
+WaiverSubject waiverSubjectOf(const OriginFinding& origin, const TensorFinding& tensor) {
+  WaiverSubject subject{tensor.name, faultyOperatorOf(origin, tensor), origin.cause.name};
+  if (hasOnlyFiniteErrors(origin)) subject.max_error = origin.max_error;
+  return subject;
+}
+
+bool accepts(const Waiver& waiver, const WaiverSubject& subject) {
+  if (subject.tensor.empty() && (waiver.tensor || (!waiver.cause && !waiver.test_case)))
+    return false;
+  if (waiver.test_case &&
+      (!subject.test_case || !matchesPattern(*waiver.test_case, *subject.test_case)))
+    return false;
+  if (waiver.tensor && !matchesPattern(*waiver.tensor, subject.tensor)) return false;
+  if (waiver.op && (subject.op.empty() || *waiver.op != subject.op)) return false;
+  if (waiver.cause && *waiver.cause != subject.cause) return false;
+  return !waiver.max_error || (subject.max_error && *subject.max_error <= *waiver.max_error);
+}
 
 std::vector<Waiver> readWaivers(const Path& path) {
   const Json file = readJsonFile(path);
@@ -105,16 +126,19 @@ std::vector<Waiver> readWaivers(const Path& path) {
 
 bool isWaived(const std::vector<Waiver>& waivers, const OriginFinding& origin,
               const TensorFinding& tensor) {
+  const WaiverSubject subject = waiverSubjectOf(origin, tensor);
   return std::ranges::any_of(waivers,
-                             [&](const Waiver& waiver) { return accepts(waiver, origin, tensor); });
+                             [&](const Waiver& waiver) { return accepts(waiver, subject); });
 }
 
 void applyWaivers(const std::vector<Waiver>& waivers, Findings& findings) {
   for (size_t number = 1; number <= waivers.size(); ++number) {
     const Waiver& waiver = waivers[number - 1];
+    // The file may serve a suite as well, and only that can tell whether such a waiver is stale.
+    if (waiver.test_case) continue;
     bool is_used = false;
     for (OriginFinding& origin : findings.origins) {
-      if (!accepts(waiver, origin, findings.tensors[origin.tensor])) continue;
+      if (!accepts(waiver, waiverSubjectOf(origin, findings.tensors[origin.tensor]))) continue;
       is_used = true;
       if (!origin.waiver) origin.waiver = waiver.reason;
     }

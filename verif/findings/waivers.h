@@ -21,10 +21,30 @@ struct Waiver {
   /// accepted.
   std::optional<double> max_error;
   std::string reason;
+  /// A pattern for the path of a case in a suite. Such a waiver accepts nothing elsewhere.
+  std::optional<std::string> test_case;
 };
 
-/// Reads {"waivers": [{"tensor", "operator", "cause", "max_error", "reason"}]}. A key that means
-/// nothing is refused: left out silently, it would make the waiver accept more than was meant.
+/// All that a waiver can ask about a failure.
+struct WaiverSubject {
+  /// Empty for a failure of a whole case, such as a graph that is not rejected.
+  std::string tensor;
+  /// Empty unless the fault is known to lie in this kind of operator.
+  std::string op;
+  std::string cause;
+  /// Nothing if an error is not finite, or if there are no values.
+  std::optional<double> max_error;
+  /// Nothing outside a suite.
+  std::optional<std::string> test_case;
+};
+
+WaiverSubject waiverSubjectOf(const OriginFinding& origin, const TensorFinding& tensor);
+
+/// A failure of a whole case is accepted only by a waiver that names its cause or its case.
+bool accepts(const Waiver& waiver, const WaiverSubject& subject);
+
+/// Reads a file of schema/waivers.schema.json. A key that means nothing is refused: left out
+/// silently, it would make the waiver accept more than was meant.
 std::vector<Waiver> readWaivers(const Path& path);
 
 /// Whether any waiver accepts an origin.

@@ -22,9 +22,11 @@ std::string caseXml(const JunitCase& test) {
                   escapedMarkup(test.name), escapedMarkup(test.class_name), test.seconds);
   if (test.outcome == Outcome::Passed) return start + "/>\n";
   constexpr std::array kElements{"", "failure", "error", "skipped"};
-  return fmt::format("{0}>\n      <{1} message=\"{2}\">{3}</{1}>\n    </testcase>\n", start,
+  const bool has_type = !test.type.empty() && test.outcome != Outcome::Skipped;
+  const std::string type = has_type ? fmt::format(R"( type="{}")", escapedMarkup(test.type)) : "";
+  return fmt::format("{0}>\n      <{1} message=\"{2}\"{4}>{3}</{1}>\n    </testcase>\n", start,
                      kElements[static_cast<size_t>(test.outcome)], escapedMarkup(test.message),
-                     escapedMarkup(test.details));
+                     escapedMarkup(test.details), type);
 }
 
 JunitCase caseOf(const Findings& findings, const TensorFinding& tensor) {
@@ -61,7 +63,8 @@ std::string escapedMarkup(std::string_view raw) {
   return result;
 }
 
-std::string junitXml(const std::string& suite, const std::vector<JunitCase>& cases) {
+std::string junitXml(const std::string& suite, const std::vector<JunitCase>& cases,
+                     std::string_view output) {
   const auto count = [&](Outcome outcome) {
     return std::ranges::count(cases, outcome, &JunitCase::outcome);
   };
@@ -71,6 +74,7 @@ std::string junitXml(const std::string& suite, const std::vector<JunitCase>& cas
       escapedMarkup(suite), cases.size(), count(Outcome::Failed), count(Outcome::Errored),
       count(Outcome::Skipped));
   for (const JunitCase& test : cases) xml += caseXml(test);
+  if (!output.empty()) xml += "    <system-out>" + escapedMarkup(output) + "</system-out>\n";
   return xml + "  </testsuite>\n</testsuites>\n";
 }
 

@@ -19,12 +19,16 @@ struct JunitCase {
   std::string message;
   std::string details;
   double seconds = 0;
+  /// What dashboards sort failures by. It may be empty.
+  std::string type;
 };
 
 /// Any bytes as text for XML or HTML, between elements or in double quotes.
 std::string escapedMarkup(std::string_view raw);
 
-std::string junitXml(const std::string& suite, const std::vector<JunitCase>& cases);
+/// `output` is text about all the cases together.
+std::string junitXml(const std::string& suite, const std::vector<JunitCase>& cases,
+                     std::string_view output = {});
 
 /// A case for each dumped tensor and each output. An origin fails, or is skipped if it is waived.
 /// What makes the verdict inconclusive is an error.

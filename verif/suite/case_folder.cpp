@@ -84,6 +84,8 @@ CaseFolder readCase(const Path& folder, const FlagParser& parse_flags, const Opt
       if (tag.is_string()) test.tags.push_back(tag.get<std::string>());
     }
   }
+  const Json* tested = at(descriptor, "/test_details/operator");
+  test.is_generated_graph = tested != nullptr && *tested == "GRAPH";
 
   const auto has_file = [&](const std::string& file) { return isFile(folder / file); };
   const Json* data_gen = at(descriptor, "/meta/data_gen");

@@ -34,6 +34,9 @@ struct CaseFolder {
   std::string data_gen;
   /// The descriptor's `tag`.
   std::vector<std::string> tags;
+  /// It is one of the graphs of `generate`. Their float outputs have one absolute limit, for
+  /// runners that can do no better, and that limit hardly checks a small element beside large ones.
+  bool is_generated_graph = false;
 
   const TestDescriptor& descriptor() const { return settings.descriptor; }
 };

@@ -12,6 +12,7 @@
 #include "runtime/graph_loader.h"
 #include "suite/fingerprint.h"
 #include "suite/output_judge.h"
+#include "suite/reproducers.h"
 #include "suite/staging.h"
 #include "testcase/test_case.h"
 
@@ -72,13 +73,17 @@ ProcessEnd runModel(const TestSettings& settings) {
 
 class CaseRun {
  public:
-  CaseRun(const SuiteRequest& request, Path folder, Path dump)
-      : request_(request), folder_(std::move(folder)), dump_(std::move(dump)) {}
+  CaseRun(const SuiteRequest& request, Path folder, Path dump = {}, Path reproducers = {})
+      : request_(request),
+        folder_(std::move(folder)),
+        dump_(std::move(dump)),
+        reproducers_(std::move(reproducers)) {}
 
   CaseResult run() {
     CaseResult result;
     try {
       result = judge();
+      if (result.outcome == CaseOutcome::Failed) completeFailures(result);
     } catch (const NotRun& error) {
       result = {CaseOutcome::Errored, kNotRun, error.what()};
     } catch (const std::bad_alloc&) {
@@ -94,6 +99,29 @@ class CaseRun {
  private:
   bool isOnModel() const { return request_.backend.empty() && request_.dumps.empty(); }
   CaseStatus dueStatus() const { return expected_.status.value_or(CaseStatus::Valid); }
+
+  JudgedCase judged() const { return {request_, test_, expected_, reproducers_}; }
+
+  void completeFailures(CaseResult& result) const {
+    if (result.failures.empty()) {
+      result.failures.push_back({result.cause, result.message});
+      if (result.cause == kDisputedCase || dueStatus() == CaseStatus::Valid)
+        result.unjudged = "the device's outputs were not judged";
+    }
+    for (CaseFailure& failure : result.failures) {
+      if (!failure.op.empty()) continue;
+      failure.op = op_;
+      failure.is_op_certain = failure.tensor.empty();
+    }
+    const auto lacks_one = [](const CaseFailure& failure) { return failure.reproducer.empty(); };
+    if (reproducers_.empty() || !std::ranges::all_of(result.failures, lacks_one)) return;
+    const ScratchFolder scratch;
+    const Path staged = dueStatus() == CaseStatus::Refused
+                            ? stageBrokenCase(folder_, scratch.path())
+                            : stageCase(test_, scratch.path(), {}).descriptor().folder;
+    const Path copy = writeCaseCopy(reproducers_, folder_, staged, dueStatus(), result);
+    for (CaseFailure& failure : result.failures) failure.reproducer = copy;
+  }
 
   CaseResult judge() {
     expected_ = readExpectations(folder_);
@@ -184,7 +212,7 @@ class CaseRun {
                                        : runBackend(settings.descriptor.source, scratch, outputs);
     if (std::optional<CaseResult> failure = findWrongEnd(end)) return *failure;
     if (!hasOutputs()) return passWithoutOutputs();
-    CaseResult result = judgeWrittenFiles({request_, test_, expected_}, settings, isOnModel());
+    CaseResult result = judgeWrittenFiles(judged(), settings, isOnModel());
     if (result.outcome != CaseOutcome::Passed && !end.log.empty()) result.details += "\n" + end.log;
     return result;
   }
@@ -257,8 +285,8 @@ class CaseRun {
       return {kOutcomes.at(static_cast<size_t>(due)), hasOutputs() ? kNoOutput : "no-dump",
               "there is no dump, so nothing shows that the device was given the case"};
     }
-    if (hasOutputs()) return assay::judgeDump({request_, test_, expected_}, dump_);
-    if (due == CaseStatus::Error && holdsAnOutput({request_, test_, expected_}, dump_))
+    if (hasOutputs()) return assay::judgeDump(judged(), dump_);
+    if (due == CaseStatus::Error && holdsAnOutput(judged(), dump_))
       return {CaseOutcome::Failed, "not-rejected",
               "the case is ERROR, but the dump holds an output"};
     return passWithoutOutputs();
@@ -267,6 +295,7 @@ class CaseRun {
   const SuiteRequest& request_;
   Path folder_;
   Path dump_;
+  Path reproducers_;
   Expectations expected_;
   /// It holds the case if its inputs had to be generated.
   std::optional<ScratchFolder> generated_;
@@ -293,12 +322,13 @@ CaseResult runCase(const SuiteRequest& request, const std::string& name) {
     // The limits and the target of the request are meant for the suite's own cases.
     const SuiteRequest plain{
         .backend = request.backend, .timeout = request.timeout, .parse_flags = request.parse_flags};
-    return CaseRun(plain, scratch.path() / "probe", {}).run();
+    return CaseRun(plain, scratch.path() / "probe").run();
   }
   const std::vector<Path> files = filesOfCase(request, name);
   const std::string fingerprint = hashOfFiles(files);
   const Path dump = request.dumps.empty() ? "" : dumpOf(request.dumps, name);
-  CaseResult result = CaseRun(request, request.root / name, dump).run();
+  CaseResult result =
+      CaseRun(request, request.root / name, dump, reproducersOf(request, name)).run();
   if (hashOfFiles(files) == fingerprint) result.fingerprint = fingerprint;
   return result;
 }

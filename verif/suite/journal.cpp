@@ -38,6 +38,16 @@ Path defaultJournalOf(const SuiteRequest& request) {
          fmt::format("tosa-assay/suite-{:.16}.jsonl", hashOfText(run));
 }
 
+std::vector<CaseResult> parseJournal(std::string_view text) {
+  std::vector<CaseResult> results;
+  std::istringstream lines{std::string(text)};
+  for (std::string line; std::getline(lines, line);) {
+    if (std::optional<CaseResult> result = parseResultLine(line))
+      results.push_back(std::move(*result));
+  }
+  return results;
+}
+
 Journal::Journal(const Path& path, bool restart) : path_(path), file_(nullptr, std::fclose) {
   claimGrowingFile(path);
   std::error_code error;
@@ -61,11 +71,7 @@ Journal::Journal(const Path& path, bool restart) : path_(path), file_(nullptr, s
     return;
   }
 
-  std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line);) {
-    if (const std::optional<CaseResult> result = parseResultLine(line))
-      earlier_[result->id] = *result;
-  }
+  for (const CaseResult& result : parseJournal(text)) earlier_[result.id] = result;
   if (text.back() != '\n') append("\n");
 }
 

@@ -3,7 +3,9 @@
 
 #include <cstdio>
 #include <memory>
+#include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "suite/case_result.h"
 #include "suite/request.h"
@@ -12,6 +14,9 @@ namespace assay {
 
 /// A file in the user's cache, named after the suite, the device and the choice of cases.
 Path defaultJournalOf(const SuiteRequest& request);
+
+/// The results in a journal's text, the oldest first. A line that was cut short is left out.
+std::vector<CaseResult> parseJournal(std::string_view text);
 
 /// A file with a line for each result. Lines are only ever added, so a kill costs at most the one
 /// being written, and journals can be joined end to end.

@@ -11,6 +11,7 @@
 #include "findings/analysis.h"
 #include "findings/dump_analysis.h"
 #include "findings/verdict.h"
+#include "findings/waivers.h"
 #include "report/terminal.h"
 #include "report/wording.h"
 #include "suite/case_rules.h"
@@ -27,16 +28,36 @@ struct GivenTensors : DeviceRun {
   std::map<TensorKey, Tensor> values;
 };
 
-CaseResult blame(const Findings& findings, const OriginFinding& origin) {
+CaseFailure failureOf(const Findings& findings, const Bug& bug, const OriginFinding& origin) {
   const TensorFinding& tensor = findings.tensors[origin.tensor];
-  CaseResult result{CaseOutcome::Failed, origin.cause.name,
-                    fmt::format("{} is wrong in {}", quote(tensor.name), errorLine(origin)),
-                    terminalReport(findings)};
-  if (!origin.cause.description.empty()) result.message += "; " + origin.cause.description;
+  const WaiverSubject subject = waiverSubjectOf(origin, tensor);
+  CaseFailure failure{
+      .cause = subject.cause,
+      .message = fmt::format("{} is wrong in {}", quote(tensor.name), errorLine(origin)),
+      .tensor = subject.tensor,
+      .op = subject.op,
+      .is_op_certain = !subject.op.empty(),
+      .max_error = subject.max_error,
+      .description = bug.shared_description,
+      .reproducer = origin.reproducer};
+  if (!origin.cause.description.empty()) failure.message += "; " + origin.cause.description;
   for (const Suspect& suspect : origin.suspects) {
-    if (origin.suspects.size() == 1 || suspect.node == origin.cause.node) result.op = suspect.op;
+    if (failure.op.empty() && suspect.node == origin.cause.node) failure.op = suspect.op;
   }
-  return result;
+  for (const CauseFinding& other : origin.alternatives) {
+    if (other.name != failure.cause && std::ranges::count(failure.alternatives, other.name) == 0)
+      failure.alternatives.push_back(other.name);
+  }
+  return failure;
+}
+
+/// Makes the result a failed one, if it is not yet.
+void addFailure(CaseResult& result, const CaseFailure& failure) {
+  if (result.outcome != CaseOutcome::Failed) {
+    result = {.outcome = CaseOutcome::Failed, .unjudged = result.unjudged};
+    result.describeBy(failure);
+  }
+  result.failures.push_back(failure);
 }
 
 CaseResult resultOf(Findings& findings) {
@@ -44,16 +65,33 @@ CaseResult resultOf(Findings& findings) {
   if (findings.verdict == Verdict::Match) return {};
   // The caller finds out how the case and the model differ.
   if (findings.verdict == Verdict::InvalidTest) return {CaseOutcome::Failed, kDisputedCase};
-  if (findings.verdict == Verdict::Mismatch) {
-    const auto counts = [](const OriginFinding& origin) { return !origin.waiver; };
-    return blame(findings, *std::ranges::find_if(findings.origins, counts));
-  }
+
+  CaseResult result{CaseOutcome::Inconclusive, "undecidable", "the graph has no result",
+                    terminalReport(findings)};
   const auto open = std::ranges::find_if(
       findings.unjudged, [&](const Unjudged& each) { return preventsMatch(each, findings); });
-  return {
-      CaseOutcome::Inconclusive, "undecidable",
-      open == findings.unjudged.end() ? "the graph has no result" : problemLine(*open, findings),
-      terminalReport(findings)};
+  if (open != findings.unjudged.end())
+    result.message = result.unjudged = problemLine(*open, findings);
+  if (findings.verdict == Verdict::Inconclusive) return result;
+
+  // The bugs are in the order of their first origins.
+  for (const Bug& bug : findings.bugs) {
+    for (const int position : bug.origins) {
+      const OriginFinding& origin = findings.origins[position];
+      if (!origin.waiver) result.failures.push_back(failureOf(findings, bug, origin));
+    }
+  }
+  result.outcome = CaseOutcome::Failed;
+  result.describeBy(result.failures.front());
+  return result;
+}
+
+/// Whether `diff` has found the tensor wrong, or has found a fault before it that makes it differ.
+bool isAccountedFor(const std::string& name, const Findings& findings) {
+  return std::ranges::any_of(findings.tensors, [&](const TensorFinding& tensor) {
+    return tensor.name == name &&
+           (tensor.state == TensorState::Origin || tensor.state == TensorState::Inherited);
+  });
 }
 
 /// Settles a tensor that has passed a conclusive rule of the case's.
@@ -65,8 +103,17 @@ void accept(const std::string& name, const RuleResult& rule, Findings& findings)
   std::erase_if(findings.unjudged, [&](const Unjudged& each) { return each.tensor == name; });
 }
 
-const CaseResult& worseOf(const CaseResult& a, const CaseResult& b) {
-  return a.outcome == CaseOutcome::Failed || b.outcome == CaseOutcome::Passed ? a : b;
+/// Joins two judgements of one case. Where both find a tensor wrong, the first stands.
+CaseResult combine(CaseResult first, const CaseResult& second) {
+  if (first.outcome == CaseOutcome::Passed) return second;
+  const std::string unjudged = first.unjudged.empty() ? second.unjudged : first.unjudged;
+  if (first.outcome != CaseOutcome::Failed && second.outcome == CaseOutcome::Failed) first = second;
+  for (const CaseFailure& failure : second.failures) {
+    if (std::ranges::count(first.failures, failure.tensor, &CaseFailure::tensor) == 0)
+      addFailure(first, failure);
+  }
+  first.unjudged = unjudged;
+  return first;
 }
 
 bool hasWords(std::string_view text) {
@@ -121,7 +168,7 @@ class OutputJudge {
                 fmt::format("{}: {}", quote(output.declared.name), error.what())};
       }
     }
-    const CaseResult result = judge(analyse(values, judged_.request.find_causes), values);
+    const CaseResult result = judge(analyse(values, deviceRequest()), values);
     return checkAgainstExpected(result, values, is_our_model);
   }
 
@@ -129,7 +176,7 @@ class OutputJudge {
     if (outputs_.model().status() != GraphStatus::Valid)
       return {CaseOutcome::Failed, kDisputedCase};
     OutputValues values(outputs_.list().size());
-    DiffRequest request{requestFor(judged_.request.find_causes)};
+    DiffRequest request{deviceRequest()};
     request.dumps = {dump};
     request.dump_options = judged_.request.dump_options;
     request.trust_flags = judged_.request.trust_flags;
@@ -149,10 +196,10 @@ class OutputJudge {
       const CaseOutput& output = outputs_.list()[k];
       has_variables = has_variables || (output.is_variable && values[k]);
       if (!output.is_variable || values[k] || request.only_dumped) continue;
-      result = worseOf(result, {CaseOutcome::Failed, kNoOutput,
-                                "the dump lacks the variable " + quote(output.declared.name)});
+      result.unjudged = "the dump lacks the variable " + quote(output.declared.name);
+      addFailure(result, {kNoOutput, result.unjudged});
     }
-    if (has_variables) result = worseOf(result, judge(analyse(values, false), values));
+    if (has_variables) result = combine(result, judge(analyse(values, plainRequest()), values));
     return checkAgainstExpected(result, values, false);
   }
 
@@ -171,7 +218,8 @@ class OutputJudge {
         });
   }
 
-  AnalysisRequest requestFor(bool find_causes) const {
+  /// For a judgement that needs neither causes nor reproducers.
+  AnalysisRequest plainRequest() const {
     const TestSettings& settings = judged_.test.settings;
     return {.test = judged_.test.folder,
             .descriptor = settings.descriptor,
@@ -180,8 +228,15 @@ class OutputJudge {
             .limits = judged_.request.limits,
             .errata = judged_.request.errata,
             .shares_errata = true,
-            .find_causes = find_causes,
+            .find_causes = false,
             .only_dumped = judged_.request.only_dumped};
+  }
+
+  AnalysisRequest deviceRequest() const {
+    AnalysisRequest request = plainRequest();
+    request.find_causes = judged_.request.find_causes;
+    request.reproducers = judged_.reproducers;
+    return request;
   }
 
   /// Those that the dump holds whole.
@@ -203,13 +258,13 @@ class OutputJudge {
   TensorKey keyOf(TensorId id) { return keys_.of({&block(), {}}, id); }
 
   /// Gives `diff` these values as all that a device showed. Some may be missing.
-  Findings analyse(const OutputValues& values, bool find_causes) {
+  Findings analyse(const OutputValues& values, const AnalysisRequest& request) {
     GivenTensors run;
     for (size_t k = 0; k < values.size(); ++k) {
       const TensorId id = outputs_.list()[k].tensor;
       if (values[k] && id != kNone) run.values.emplace(keyOf(id), values[k]);
     }
-    AnalysisOptions options = optionsFor(requestFor(find_causes), judged_.test.descriptor());
+    AnalysisOptions options = optionsFor(request, judged_.test.descriptor());
     options.only_dumped = true;
     Analysis analysis(outputs_.model(), options);
     analysis.add(outputs_.inputs(), run, {});
@@ -221,33 +276,48 @@ class OutputJudge {
   /// Applies the case's own rules on top of what `diff` found for these values.
   CaseResult judge(Findings findings, const OutputValues& values) {
     if (findings.status != GraphStatus::Valid) return resultOf(findings);
-    CaseResult broken_rule;
+    std::vector<CaseFailure> broken_rules;
+    std::vector<CaseFailure> unseen;
     for (size_t k = 0; k < values.size(); ++k) {
-      const std::optional<RuleResult> rule = values[k] ? ruleOn(values, k) : std::nullopt;
-      if (!rule) continue;
+      if (!values[k]) continue;
       const CaseOutput& output = outputs_.list()[k];
-      if (rule->compliance.compliant && rule->is_conclusive) {
-        accept(output.declared.name, *rule, findings);
+      const std::string& name = output.declared.name;
+      const auto failure = [&](const Compliance& found) {
+        return CaseFailure{CauseFinding().name, quote(name) + ": " + found.reason, name};
+      };
+      if (const Compliance same = checkUnseenFile(values, k); !same.compliant) {
+        unseen.push_back(failure(same));
+        continue;
+      }
+      if (!judged_.request.limits.empty() || has_errata_) continue;
+      const std::optional<RuleResult> rule =
+          applyCaseRule(judged_.test, judged_.expected, outputs_, values, k);
+      if (!rule) continue;
+      if (!rule->compliance.compliant) {
+        if (!rule->may_fail_by_flushing) broken_rules.push_back(failure(rule->compliance));
+      } else if (rule->is_conclusive && !judged_.test.is_generated_graph) {
+        accept(name, *rule, findings);
         if (output.tensor != kNone) accept(block().tensor(output.tensor).name, *rule, findings);
-      } else if (!rule->compliance.compliant && !rule->may_fail_by_flushing) {
-        broken_rule =
-            worseOf(broken_rule, {CaseOutcome::Failed, CauseFinding().name,
-                                  quote(output.declared.name) + ": " + rule->compliance.reason});
       }
     }
-    return worseOf(resultOf(findings), broken_rule);
+
+    CaseResult result = resultOf(findings);
+    // One fault is one failure, so that a waiver of its origin covers the rules that it breaks.
+    const bool has_origin = findings.verdict == Verdict::Mismatch;
+    for (const CaseFailure& failure : broken_rules) {
+      if (!has_origin || !isAccountedFor(failure.tensor, findings)) addFailure(result, failure);
+    }
+    for (const CaseFailure& failure : unseen) addFailure(result, failure);
+    return result;
   }
 
-  std::optional<RuleResult> ruleOn(const OutputValues& values, size_t k) {
+  /// `diff` sees only one of the files of a tensor that is listed twice, and no nested variable.
+  Compliance checkUnseenFile(const OutputValues& values, size_t k) {
     const CaseOutput& output = outputs_.list()[k];
-    // `diff` sees only one of the files of a tensor that is listed twice, and no nested variable.
     const auto first = std::ranges::find(outputs_.list(), output.tensor, &CaseOutput::tensor);
     const Tensor& due = output.tensor == kNone ? outputs_.evaluated(Mode::Normal)[k]
                                                : values[first - outputs_.list().begin()];
-    if (const Compliance same = due ? compareValues(values[k], due) : Compliance(); !same.compliant)
-      return RuleResult{same};
-    if (!judged_.request.limits.empty() || has_errata_) return std::nullopt;
-    return applyCaseRule(judged_.test, judged_.expected, outputs_, values, k);
+    return due ? compareValues(values[k], due) : Compliance();
   }
 
   /// A device is not blamed for a wrong case, and does not pass one.
@@ -272,18 +342,19 @@ class OutputJudge {
       const bool is_expected = is_all_expected && difference.empty();
       if (result.details.empty() ? !equals_model : equals_model || !is_expected) return result;
       result.cause = kDisputedCase;
+      result.failures.clear();
       result.message +=
           equals_model ? "; the model gives the same" : "; the case expects just that";
       return result;
     }
     if (difference.empty()) return result;
-    const CaseResult of_case = judge(analyse(expected, false), expected);
+    const CaseResult of_case = judge(analyse(expected, plainRequest()), expected);
     if (of_case.outcome == CaseOutcome::Failed) {
       return {CaseOutcome::Failed, kDisputedCase,
               difference + "; the model does not accept the expected value", of_case.details};
     }
     // Our model always agrees with itself, so only the expected files put it to a test.
-    return is_our_model ? worseOf(result, of_case) : result;
+    return is_our_model ? combine(result, of_case) : result;
   }
 
   const JudgedCase& judged_;

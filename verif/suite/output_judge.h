@@ -11,6 +11,8 @@ struct JudgedCase {
   const SuiteRequest& request;
   const CaseFolder& test;
   const Expectations& expected;
+  /// Where the origins are written as tests; empty for nowhere.
+  Path reproducers;
 };
 
 /// Judges the files that a backend, or our own model, wrote in a run with these settings.

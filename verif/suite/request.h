@@ -1,6 +1,7 @@
 // What `tosa_assay suite` is asked.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,12 @@ struct SuiteRequest {
   std::vector<std::string> limits;
   /// What the device is known to compute in place of the specification.
   Path errata;
+  /// The failures that are accepted. They bear on no result in the journal.
+  Path waivers;
+  /// Reports or journals of an earlier run, with which this one is compared.
+  std::vector<Path> baselines;
+  /// Gets a folder for each case that fails, under the case's name.
+  Path reproducers;
   bool find_causes = true;
   bool only_dumped = false;
   bool trust_flags = false;
@@ -54,6 +61,11 @@ struct SuiteRequest {
   FlagParser parse_flags;
   /// A program that runs the cases elsewhere, with its arguments. It does what serveCases does.
   std::vector<std::string> delegate;
+
+  bool passesFilters(const std::string& name) const {
+    const auto fits = [&](const std::string& pattern) { return matchesPattern(pattern, name); };
+    return filters.empty() || std::ranges::any_of(filters, fits);
+  }
 };
 
 /// A case that is to be run.

@@ -12,18 +12,15 @@
 #include "suite/case_run.h"
 #include "suite/fingerprint.h"
 #include "suite/journal.h"
+#include "suite/reproducers.h"
 #include "system/shell_words.h"
 
 namespace assay {
 namespace {
 
-std::vector<PendingCase> chooseCases(const SuiteRequest& request) {
-  std::vector<std::string> names = findCases(request.root);
+std::vector<PendingCase> chooseCases(const SuiteRequest& request, std::vector<std::string> names) {
   if (names.empty()) refuseFile(request.root, "there is no desc.json in or under this folder");
-  std::erase_if(names, [&](const std::string& name) {
-    const auto fits = [&](const std::string& pattern) { return matchesPattern(pattern, name); };
-    return !request.filters.empty() && std::ranges::none_of(request.filters, fits);
-  });
+  std::erase_if(names, [&](const std::string& name) { return !request.passesFilters(name); });
   if (names.empty())
     refuseFile(request.root, "no case's name matches " + quoteList(request.filters));
   if (request.shard >= std::ssize(names)) {
@@ -66,7 +63,12 @@ std::string deviceOf(const SuiteRequest& request) {
 class SuiteRun {
  public:
   SuiteRun(const SuiteRequest& request, const SuiteListener& listener)
-      : request_(request), listener_(listener), chosen_(chooseCases(request)) {
+      : request_(request),
+        listener_(listener),
+        triage_(request),
+        names_(findCases(request.root)),
+        chosen_(chooseCases(request, names_)) {
+    prepareReproducers(request, names_);
     for (size_t k = 0; k < chosen_.size(); ++k) {
       open_.emplace(chosen_[k].id, k);
       results_.push_back({.outcome = CaseOutcome::Errored,
@@ -84,7 +86,16 @@ class SuiteRun {
       discardOwnJournal();
       throw CannotRun("no case could be run: " + results_.front().message);
     }
-    return {request_.root, deviceOf(request_), results_, request_.is_strict};
+    removeStaleReproducers(request_, names_, results_);
+    SuiteResults results{.root = request_.root,
+                         .device = deviceOf(request_),
+                         .is_strict = request_.is_strict,
+                         .is_partial = chosen_.size() < names_.size(),
+                         .waivers = triage_.useOfWaivers(results_),
+                         .has_baseline = !request_.baselines.empty(),
+                         .missing = triage_.missingFrom(names_)};
+    for (const CaseResult& result : results_) results.cases.push_back(triage_.apply(result));
+    return results;
   }
 
   /// It is kept while the machine, and not the device, has left a case without a result.
@@ -151,10 +162,12 @@ class SuiteRun {
     if (journal_ && request_.journal.empty()) std::filesystem::remove(journal_->path(), ignored);
   }
 
-  /// A case that ran out of time is tried again if it now has more.
+  /// A case that ran out of time is tried again if it now has more. So is a failed one whose
+  /// reproducer is wanted and is not there.
   bool stillHolds(const CaseResult& result, const std::string& name) const {
     const bool has_more_time = request_.timeout == 0 || request_.timeout > result.seconds;
     if (result.cause == nameOf(BackendFailure::Kind::Timeout) && has_more_time) return false;
+    if (lacksReproducers(request_, name, result)) return false;
     return !wasNotTried(result) && result.fingerprint == hashOfFiles(filesOfCase(request_, name));
   }
 
@@ -192,8 +205,7 @@ class SuiteRun {
     if (waiting.empty()) return nullptr;
     result.name = chosen_[waiting.mapped()].name;
     if (result.cause == kUnprovenDevice && is_device_proven_) turnIntoPass(result);
-    is_device_proven_ |=
-        result.outcome == CaseOutcome::Passed && result.expected == nameOf(CaseStatus::Valid);
+    is_device_proven_ = is_device_proven_ || triage_.apply(result).provesDevice();
     return &(results_[waiting.mapped()] = std::move(result));
   }
 
@@ -209,12 +221,17 @@ class SuiteRun {
       journal_->add(*placed);
     }
     const int64_t total = std::ssize(chosen_);
-    if (listener_.on_result) listener_.on_result(*placed, total - std::ssize(open_), total);
+    if (listener_.on_result)
+      listener_.on_result(triage_.apply(*placed), total - std::ssize(open_), total);
   }
 
   const SuiteRequest& request_;
   const SuiteListener& listener_;
+  Triage triage_;
+  /// Of all cases in the folder.
+  std::vector<std::string> names_;
   std::vector<PendingCase> chosen_;
+  /// As the journal has them: without waivers, which may differ when the run is resumed.
   std::vector<CaseResult> results_;
   /// By their ids, the positions of the cases that have no result yet.
   std::unordered_map<std::string, size_t> open_;
@@ -231,10 +248,21 @@ int64_t SuiteResults::count(CaseOutcome outcome) const {
   return std::ranges::count(cases, outcome, &CaseResult::outcome);
 }
 
-Verdict SuiteResults::verdict() const {
-  Verdict worst = count(CaseOutcome::Passed) > 0 ? Verdict::Match : Verdict::Inconclusive;
+std::vector<std::string> SuiteResults::namesWith(Change change) const {
+  if (change == Change::Missing) return missing;
+  std::vector<std::string> names;
   for (const CaseResult& result : cases) {
-    if (result.outcome == CaseOutcome::Passed) continue;
+    if (result.change == change) names.push_back(result.name);
+  }
+  return names;
+}
+
+Verdict SuiteResults::verdict() const {
+  const bool has_pass =
+      count(CaseOutcome::Passed) > 0 || std::ranges::any_of(cases, &CaseResult::provesDevice);
+  Verdict worst = has_pass ? Verdict::Match : Verdict::Inconclusive;
+  for (const CaseResult& result : cases) {
+    if (result.outcome == CaseOutcome::Passed || result.outcome == CaseOutcome::Waived) continue;
     if (result.outcome == CaseOutcome::Skipped && !is_strict) continue;
     const bool is_open = result.outcome == CaseOutcome::Inconclusive;
     worst = worseOf(worst, is_open ? Verdict::Inconclusive : Verdict::Mismatch);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "findings/verdict.h"
+#include "suite/triage.h"
 #include "suite/workers.h"
 
 namespace assay {
@@ -17,10 +18,19 @@ struct SuiteResults {
   /// One for each case that was chosen, in the order of their names.
   std::vector<CaseResult> cases;
   bool is_strict = false;
+  /// A filter or a shard has left some cases out.
+  bool is_partial = false;
+  /// One for each waiver.
+  std::vector<WaiverUse> waivers;
+  bool has_baseline = false;
+  /// The cases of the baseline that the folder no longer has.
+  std::vector<std::string> missing;
 
   int64_t count(CaseOutcome outcome) const;
+  std::vector<std::string> namesWith(Change change) const;
   /// The worst of the cases' verdicts, and inconclusive if none passed. A skipped case counts only
-  /// in a strict run, as a mismatch.
+  /// in a strict run, as a mismatch. A VALID case that is waived counts as a pass, as for `diff`.
+  /// The baseline has no bearing on it.
   Verdict verdict() const;
 };
 

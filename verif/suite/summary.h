@@ -12,7 +12,7 @@ namespace assay {
 bool isPrintedAtOnce(const CaseResult& result);
 /// One line about a case that did not pass.
 std::string caseLine(const CaseResult& result);
-/// The groups of cases that did not pass, and then the counts.
+/// The groups of cases that did not pass, what has changed, stale waivers, and then the counts.
 std::string terminalSummary(const SuiteResults& results);
 
 /// The JSON is as schema/suite.schema.json describes it. There is no overlay.
