@@ -66,12 +66,13 @@ std::optional<CannotRun> expectResults(const CLI::App& app, const Arguments& arg
 
 }  // namespace
 
-bool parseArguments(CLI::App& app, const Arguments& arguments) {
+bool parseArguments(CLI::App& app, const Arguments& arguments, std::string_view example) {
   std::optional<CannotRun> mistake;
   try {
     app.parse(Arguments(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::CallForHelp&) {
-    fmt::print("{}", app.help());
+    // Newer releases of CLI11 wrap a footer, and a wrapped example could not be pasted.
+    fmt::print("{}Example:\n  {} {}\n", app.help(), app.get_name(), example);
     return false;
   } catch (const CLI::ParseError& error) {
     mistake.emplace(printable(error.what()) + " (--help lists the flags)");

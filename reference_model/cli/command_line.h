@@ -22,9 +22,10 @@ using Arguments = std::vector<std::string>;
 inline constexpr const char* kReport = "REPORT";
 inline constexpr const char* kOutput = "OUTPUT";
 
-/// Returns false if the help was asked for and has been printed. A mistake is a CannotRun. Earlier
-/// reports and outputs are dealt with even then.
-bool parseArguments(CLI::App& app, const Arguments& arguments);
+/// Returns false if the help was asked for and has been printed. The help ends with `example`, the
+/// arguments of a typical call. A mistake is a CannotRun. Earlier reports and outputs are dealt
+/// with even then.
+bool parseArguments(CLI::App& app, const Arguments& arguments, std::string_view example);
 
 /// The flags for the level, the target, the kernels, the threads and the limits.
 void addModelFlags(CLI::App& app, Options& options);

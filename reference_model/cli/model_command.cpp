@@ -287,7 +287,8 @@ bool parseFlags(CLI::App& app, const Arguments& arguments, Flags& flags) {
   addLogFlags(app, flags);
   std::optional<CannotRun> mistake;
   try {
-    if (!parseArguments(app, modernizeFlags(arguments, mistake))) return false;
+    const char* example = "--test_desc=desc.json --output_dir=out";
+    if (!parseArguments(app, modernizeFlags(arguments, mistake), example)) return false;
   } catch (const CannotRun& error) {
     if (!mistake) mistake = error;
   }

@@ -38,8 +38,9 @@ std::string usage() {
   for (const Command& command : kCommands)
     text += fmt::format("  {:<14}{}\n", command.name, command.summary);
   return text +
-         "\ntosa_assay COMMAND --help lists a command's flags.\n"
-         "tosa_assay --model-path prints where tosa_reference_model is.";
+         "\ntosa_assay COMMAND --help lists a command's flags, with an example.\n"
+         "tosa_assay --model-path prints where tosa_reference_model is.\n"
+         "\nExample:\n  tosa_assay diff desc.json --dump dump";
 }
 
 /// pip keeps it off the PATH, where Arm's program has that name.

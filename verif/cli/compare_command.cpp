@@ -127,7 +127,8 @@ int compareCommand(const Arguments& arguments) {
   addComparisonFlags(app, request);
   addJudgingFlags(app, request);
   addReportFlags(app, reports, style);
-  if (!parseArguments(app, arguments)) return 0;
+  const char* example = "desc.json --backend 'simulator --quiet' --html report.html";
+  if (!parseArguments(app, arguments, example)) return 0;
   return report(analyse(std::move(request), flags), reports, style);
 }
 

@@ -25,7 +25,8 @@ int convertCommand(const Arguments& arguments) {
                  "Read the graph as 0.22, 0.23, 0.80, 1.0 or 1.1, whatever the file says");
   app.add_option("--function", function,
                  "Which function of an MLIR file, or delegate of a .pte file: its name or number");
-  if (!parseArguments(app, arguments)) return 0;
+  const char* example = "model.tosa model.mlir";
+  if (!parseArguments(app, arguments, example)) return 0;
 
   for (const std::string& note : convertFiles({source, output, version, function}))
     fmt::print(stderr, "note: {}\n", note);

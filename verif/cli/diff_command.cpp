@@ -96,7 +96,8 @@ int diffCommand(const Arguments& arguments) {
                "The run was cut short on purpose, so the graph's outputs need not be in the dump");
   addJudgingFlags(app, request);
   addReportFlags(app, reports, style);
-  if (!parseArguments(app, arguments)) return 0;
+  const char* example = "desc.json --dump dump --html report.html";
+  if (!parseArguments(app, arguments, example)) return 0;
 
   return report(analyseWithProgress(std::move(request)), reports, style);
 }

@@ -75,7 +75,8 @@ int exportCommand(const Arguments& arguments) {
   addDumpFlags(app, options.storage);
   addRandomFlags(app, options.random);
   addModelFlags(app, options.model);
-  if (!parseArguments(app, arguments)) return 0;
+  const char* example = "desc.json --out golden --format=hex --word-bits=128";
+  if (!parseArguments(app, arguments, example)) return 0;
   options.test = test;
   options.output = output;
   if (!errata.empty()) {

@@ -118,7 +118,8 @@ int generateCommand(const Arguments& arguments) {
       "tosa_assay generate");
   Flags flags;
   addFlags(app, flags);
-  if (!parseArguments(app, arguments)) return 0;
+  const char* example = "--out tests --operator RESCALE --seed 1";
+  if (!parseArguments(app, arguments, example)) return 0;
   generate::Request& request = flags.request;
   generate::Selection& selection = select(flags);
   if (app.count("--tosa_level") > 0) selection.level = selection.model.level;

@@ -23,7 +23,8 @@ int inferShapesCommand(const Arguments& arguments) {
   app.add_option("-o,--output", output, "By default resolved_NAME.tosa, beside the graph")
       ->type_name(kOutput);
   app.add_option("--tosa_version", options.tosa_version, "In place of the file's own mark");
-  if (!parseArguments(app, arguments)) return 0;
+  const char* example = "request.json --output resolved.tosa";
+  if (!parseArguments(app, arguments, example)) return 0;
 
   const ShapeRequest request = readShapeRequest(request_file);
   if (output.empty()) output = request.defaultOutput();

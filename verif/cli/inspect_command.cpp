@@ -24,7 +24,8 @@ int inspectCommand(const Arguments& arguments) {
       ->type_name(kReport);
   app.add_flag("--list", lists, "Also list the operators, without their weights");
   addModelFlags(app, options);
-  if (!parseArguments(app, arguments)) return 0;
+  const char* example = "model.tosa --list";
+  if (!parseArguments(app, arguments, example)) return 0;
 
   const Path path = locateGraph(test);
   const Graph graph = readGraph(path, options);

@@ -51,7 +51,8 @@ int proveCommand(const Arguments& arguments) {
   app.add_option("--html", html, "Write one self-contained HTML page")->type_name(kReport);
   app.add_flag("--all", everything, "Print every check and every layer");
   addModelFlags(app, request.model);
-  if (!parseArguments(app, arguments)) return 0;
+  const char* example = "model.tosa --range tokens=0:999 --witness failing";
+  if (!parseArguments(app, arguments, example)) return 0;
   for (const std::string& range : ranges) request.ranges.push_back(parseInputRange(range));
 
   paths.graph = locateGraph(test);

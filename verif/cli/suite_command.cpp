@@ -207,7 +207,8 @@ int suiteCommand(const Arguments& arguments) {
   addRunFlags(app, flags);
   addModelFlags(app, flags.request.model);
   addDumpFlags(app, flags.request.dump_options);
-  if (!parseArguments(app, arguments)) return 0;
+  const char* example = "tests --backend 'simulator --quiet' --junit results.xml";
+  if (!parseArguments(app, arguments, example)) return 0;
   completeRequest(flags, app);
   if (!flags.serves) return runAndReport(flags.request, flags.reports);
   serve(flags.request);
