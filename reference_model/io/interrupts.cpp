@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -40,7 +41,9 @@ void removeTree(int parent, const char* name) {
   const int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
   if (folder < 0) return;
   alignas(dirent64) std::array<char, 1024> buffer;
-  for (ssize_t size = 0; (size = getdents64(folder, buffer.data(), buffer.size())) > 0;) {
+  // The wheels are built with glibc 2.28, which has no function for this call.
+  for (ssize_t size = 0;
+       (size = syscall(SYS_getdents64, folder, buffer.data(), buffer.size())) > 0;) {
     for (ssize_t offset = 0; offset < size;) {
       const char* entry = buffer.data() + offset;
       const std::string_view child = entry + offsetof(dirent64, d_name);

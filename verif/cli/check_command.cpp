@@ -25,7 +25,8 @@ int check(const Arguments& arguments) {
   app.add_option("--ref_result_file", files.reference, "The model's result in precise mode")
       ->required();
   app.add_option("--bnd_result_file", files.bounds, "The bounds, for the modes that have them");
-  const char* example = "--test_desc=desc.json --imp_result_file=device.npy --ref_result_file=precise.npy";
+  const char* example =
+      "--test_desc=desc.json --imp_result_file=device.npy --ref_result_file=precise.npy";
   if (!parseArguments(app, arguments, example)) return kNotChecked;
 
   const Compliance verdict = checkResultFiles(files);
