@@ -3,7 +3,7 @@
 namespace assay::test {
 namespace {
 
-/// The FFTs' sums are rounded to FP32 term by term.
+/// The expected sums of the FFTs are written with eight digits.
 constexpr double kClose = 4e-6;
 
 // clang-format off
