@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "core/fp32_functions.h"
+
 namespace assay {
 namespace {
 
@@ -12,15 +14,20 @@ template <auto kSingle, auto kPrecise>
 constexpr RealFunction kFunction{[](float x) -> float { return kSingle(x); },
                                  [](double x) -> double { return kPrecise(x); }};
 
+using Single = Fp32Functions<float, int32_t>;
+
+double preciseSigmoid(double x) { return 1 / (1 + Sleef_cinz_expd1_u10purec(-x)); }
+
 }  // namespace
 
 const RealFunction kCos = kFunction<Sleef_cinz_cosf1_u10purec, Sleef_cinz_cosd1_u10purec>;
-const RealFunction kErf = kFunction<Sleef_cinz_erff1_u10purec, Sleef_cinz_erfd1_u10purec>;
-const RealFunction kExp = kFunction<Sleef_cinz_expf1_u10purec, Sleef_cinz_expd1_u10purec>;
+const RealFunction kErf = kFunction<Single::erf, Sleef_cinz_erfd1_u10purec>;
+const RealFunction kExp = kFunction<Single::exp, Sleef_cinz_expd1_u10purec>;
 const RealFunction kExpm1 = kFunction<Sleef_cinz_expm1f1_u10purec, Sleef_cinz_expm1d1_u10purec>;
-const RealFunction kLog = kFunction<Sleef_cinz_logf1_u10purec, Sleef_cinz_logd1_u10purec>;
+const RealFunction kLog = kFunction<Single::log, Sleef_cinz_logd1_u10purec>;
+const RealFunction kSigmoid = kFunction<Single::sigmoid, preciseSigmoid>;
 const RealFunction kSin = kFunction<Sleef_cinz_sinf1_u10purec, Sleef_cinz_sind1_u10purec>;
-const RealFunction kTanh = kFunction<Sleef_cinz_tanhf1_u10purec, Sleef_cinz_tanhd1_u10purec>;
+const RealFunction kTanh = kFunction<Single::tanh, Sleef_cinz_tanhd1_u10purec>;
 
 double power(double base, double exponent) {
   const double result = Sleef_cinz_powd1_u10purec(base, exponent);

@@ -1,5 +1,5 @@
 // Transcendental functions that give the same bits on every host, which those of libm do not.
-// They are SLEEF's reproducible ones, with an error below 1 ulp.
+// They are those of fp32_functions.h, or else SLEEF's reproducible ones, which err by under 1 ulp.
 #pragma once
 
 namespace assay {
@@ -10,7 +10,7 @@ struct RealFunction {
   double (*precise)(double);
 };
 
-extern const RealFunction kCos, kErf, kExp, kExpm1, kLog, kSin, kTanh;
+extern const RealFunction kCos, kErf, kExp, kExpm1, kLog, kSigmoid, kSin, kTanh;
 
 double power(double base, double exponent);
 

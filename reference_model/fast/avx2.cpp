@@ -42,6 +42,7 @@ ASSAY_INLINE __m128i packed(I32 value) {
 ASSAY_INLINE void narrowToInt8(void* to, I32 value) {
   _mm_storel_epi64(static_cast<__m128i*>(to), _mm_packs_epi16(packed(value), packed(value)));
 }
+/// Unlike the others, this one saturates.
 ASSAY_INLINE I8 narrowFour(I32 a, I32 b, I32 c, I32 d) {
   const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(__m256i(a), __m256i(b)),
                                            _mm256_packs_epi32(__m256i(c), __m256i(d)));
@@ -51,6 +52,16 @@ ASSAY_INLINE void narrowToInt16(void* to, I32 value) { store(to, packed(value));
 ASSAY_INLINE void narrowToFp16(void* to, F32 value) {
   store(to, _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
 }
+
+/// Stores the first `size` bytes, which are mostly kUsual.
+template <int kUsual, class V>
+ASSAY_INLINE void storeFirst(void* to, V value, int64_t size) {
+  storeThroughMemory<kUsual>(to, value, size);
+}
+
+/// For each lane, the byte of a table of 256 that its low byte selects.
+template <class V>
+V lookUpInt8(const int32_t* table, V indices) = delete;
 
 /// A vector of pieces of 16 bytes that lie `stride` bytes apart.
 ASSAY_INLINE I8 loadPieces(const std::byte* from, int64_t stride) {
@@ -79,6 +90,9 @@ ASSAY_INLINE I32 addPairProducts(I32 sum, I32 a, I32 b) {
 /// Likewise for four bytes.
 template <class V>
 V addQuadProducts(V sum, V a, V b) = delete;
+/// Lanes that take their four bytes from four places. Those past kCount are any value.
+template <int kCount>
+I32 loadQuads(const std::byte* const (&sources)[4], int64_t at) = delete;
 
 /// The high half of each signed 64-bit product. `b` is never negative.
 ASSAY_INLINE I32 multiplyHigh(I32 a, I32 b) {

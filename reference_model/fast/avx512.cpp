@@ -56,6 +56,20 @@ ASSAY_INLINE void narrowToFp16(void* to, F32 value) {
   store(to, _mm512_maskz_cvtps_ph(0xffff, value, _MM_FROUND_TO_NEAREST_INT));
 }
 
+template <int kUsual, class V>
+ASSAY_INLINE void storeFirst(void* to, V value, int64_t size) {
+  _mm512_mask_storeu_epi8(to, ~uint64_t{0} >> (kBytes - size), __m512i(value));
+}
+
+ASSAY_INLINE I32 lookUpInt8(const int32_t* table, I32 indices) {
+  const auto among = [&](const int32_t* half) {
+    return I32(_mm512_permutex2var_epi32(load<__m512i>(half), __m512i(indices >> 2),
+                                         load<__m512i>(half + 16)));
+  };
+  const I32 words = (indices & 128) != 0 ? among(table + 32) : among(table);
+  return shiftLeft(words, (~indices & 3) << 3) >> 24;
+}
+
 ASSAY_INLINE I8 loadPieces(const std::byte* from, int64_t stride) {
   __m512i pieces = _mm512_broadcast_i32x4(load<__m128i>(from));
   pieces = _mm512_mask_broadcast_i32x4(pieces, 0x00f0, load<__m128i>(from + stride));
@@ -83,6 +97,17 @@ ASSAY_INLINE I32 addPairProducts(I32 sum, I32 a, I32 b) {
 ASSAY_INLINE I32 addQuadProducts(I32 sum, I32 a, I32 b) {
   return I32(_mm512_dpbusd_epi32(__m512i(sum), __m512i(a), __m512i(b)));
 }
+template <int kCount>
+ASSAY_INLINE I32 loadQuads(const std::byte* const (&sources)[4], int64_t at) {
+  const auto own_byte =
+      __m512i(I32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * 0x01010101);
+  const auto piece = [&](int i) { return _mm512_broadcast_i32x4(load<__m128i>(sources[i] + at)); };
+  __m512i quads = _mm512_shuffle_epi8(piece(0), own_byte);
+  ASSAY_UNROLL for (int i = 1; i < kCount; ++i) {
+    quads = _mm512_mask_shuffle_epi8(quads, uint64_t{0x1111111111111111} << i, piece(i), own_byte);
+  }
+  return I32(quads);
+}
 
 ASSAY_INLINE I32 multiplyHigh(I32 a, I32 b) {
   const auto odd = [](I32 lanes) { return _mm512_shuffle_epi32(__m512i(lanes), _MM_PERM_DDBB); };
@@ -99,21 +124,11 @@ ASSAY_INLINE F64 roundToNearest(F64 value) {
   return _mm512_roundscale_pd(value, _MM_FROUND_TO_NEAREST_INT);
 }
 
-/// SLEEF's AVX functions are those that have been seen to give the plain kernels' bits.
-template <class Half, auto kFunction, class Whole>
-ASSAY_INLINE Whole byHalves(Whole value) {
-  Half halves[2];
-  __builtin_memcpy(halves, &value, sizeof value);
-  for (Half& half : halves) half = kFunction(half);
-  __builtin_memcpy(&value, halves, sizeof value);
-  return value;
-}
-
 }  // namespace
 }  // namespace assay::fast
 
-#define ASSAY_SLEEF_FP32(name) byHalves<Vector<float, 32>, Sleef_cinz_##name##f8_u10avx>
-#define ASSAY_SLEEF_FP64(name) byHalves<Vector<double, 32>, Sleef_cinz_##name##d4_u10avx>
+#define ASSAY_SLEEF_FP32(name) Sleef_cinz_##name##f16_u10avx512fnofma
+#define ASSAY_SLEEF_FP64(name) Sleef_cinz_##name##d8_u10avx512fnofma
 #include "fast/simd/kernel_table.h"
 
 constinit const assay::fast::Kernels assay::fast::kAvx512Kernels = kernelTable("avx512");

@@ -1,5 +1,6 @@
 #include "fast/context.h"
 
+#include <algorithm>
 #include <cstring>
 
 #if defined(__aarch64__) && defined(__linux__)
@@ -46,6 +47,18 @@ std::byte* Workspace::allocate(int64_t bytes) {
   return data;
 }
 
+std::byte* Workspace::keep(int64_t bytes) {
+  if (prepared_ == nullptr) return nullptr;
+  if (!prepared_->is_filled) {
+    prepared_->is_whole = prepared_->is_whole && buffers_.isWorthCaching(bytes);
+    if (!prepared_->is_whole) return nullptr;
+    allocate(bytes);
+    prepared_->blocks.push_back(held_.back());
+    prepared_->bytes += bytes;
+  }
+  return static_cast<std::byte*>(prepared_->blocks.at(prepared_->taken++).get());
+}
+
 std::byte* Workspace::allocateZeros(int64_t bytes) {
   return static_cast<std::byte*>(std::memset(allocate(bytes), 0, bytes));
 }
@@ -53,6 +66,11 @@ std::byte* Workspace::allocateZeros(int64_t bytes) {
 const std::byte* Workspace::elementsOf(const Tensor& tensor, DType to, int32_t offset) {
   if (elementTypeOf(tensor.storage()) == to && offset == 0) return tensor.data<std::byte>();
   return copyOf(tensor, to, offset);
+}
+
+const std::byte* Workspace::vectorsOf(const Tensor& tensor, DType to, int64_t columns) {
+  const int64_t lanes = kernels.vector_bytes / std::max<int64_t>(sizeOf(to), 4);
+  return columns % lanes == 0 ? elementsOf(tensor, to) : copyOf(tensor, to);
 }
 
 std::byte* Workspace::copyOf(const Tensor& tensor, DType to, int32_t offset) {

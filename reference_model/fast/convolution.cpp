@@ -234,7 +234,7 @@ class TransposedConvolution : public Convolution {
           product.segments.push_back(-down * line - across * pixel);
           const int64_t source =
               (y.first_tap + down * high.stride) * wide.kernel + x.first_tap + across * wide.stride;
-          for (int64_t c = 0; c < channels_; ++c) {
+          for (int64_t c = 0; c < channels_ && !workspace.isPrepared(); ++c) {
             std::memcpy(weights + (c * taps + tap) * tap_bytes,
                         all_weights + (c * high.kernel * wide.kernel + source) * tap_bytes,
                         tap_bytes);

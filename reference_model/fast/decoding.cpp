@@ -63,7 +63,8 @@ class Decoding : public Anchor {
   void produce(std::span<const Tensor* const> inputs, EpilogueRun& run,
                Workspace& workspace) const override {
     const Tensor input = decoded(*inputs[0], lane_, workspace);
-    const Tensor weights = decoded(*inputs[1], lane_, workspace);
+    const Tensor weights =
+        workspace.isPrepared() ? *inputs[1] : decoded(*inputs[1], lane_, workspace);
     if (!input || !weights) return run.fail();
     std::vector<const Tensor*> operands{&input, &weights};
     operands.insert(operands.end(), inputs.begin() + 2, inputs.end());
@@ -131,7 +132,7 @@ std::unique_ptr<Anchor> makeBlockScaledProduct(const NodeView& node, const Kerne
   const LinkedBlock block = linkBlock(builder.block(), none);
   const std::vector<Tensor> zero_points(block.tensors.size(), Tensor::zeros(DType::Fp32, {1}));
   const std::vector<bool> no_flags;
-  const PlanRequest request{block, node.mode(), {}, zero_points, no_flags, no_flags};
+  const PlanRequest request{block, node.mode(), {}, zero_points, no_flags, no_flags, no_flags};
   const NodeView view(request, 0);
 
   std::unique_ptr<Anchor> sums =

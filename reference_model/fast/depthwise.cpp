@@ -1,8 +1,7 @@
 #include "core/shape.h"
 #include "core/strided_copy.h"
 #include "fast/anchor.h"
-#include "fast/product_sum.h"
-#include "fast/window.h"
+#include "fast/integer_depthwise.h"
 
 namespace assay::fast {
 namespace {
@@ -20,14 +19,17 @@ class Depthwise : public Anchor {
 
   void produce(std::span<const Tensor* const> inputs, EpilogueRun& run,
                Workspace& workspace) const override {
+    const std::byte* const bias = sum_.bias(inputs, workspace);
+    if (bias == nullptr) return run.fail();
+    const std::byte* const input = inputOf(*inputs[0], workspace);
+    if (element_ == DType::Int8)
+      return convolveIntegersDepthwise(window_, sum_, input, *inputs[1], bias, run, workspace);
     const int64_t tap_bytes = window_.channels * sizeOf(sum_.lane());
-    const WindowArgs args{.input = inputOf(*inputs[0], workspace),
-                          .zero_point = sum_.inputZeroPoint(),
-                          .weights = weightsOf(*inputs[1], workspace),
+    const WindowArgs args{.input = input,
+                          .weights = workspace.copyOf(*inputs[1], element_, sum_.weightZeroPoint()),
                           .weight_row_step = window_.x.kernel * tap_bytes,
                           .weight_column_step = tap_bytes,
-                          .bias = sum_.bias(inputs, workspace)};
-    if (args.bias == nullptr) return run.fail();
+                          .bias = bias};
     window_.slide(args, element_, sum_.lane(),
                   workspace.kernels.reduce(Reduction::WeightedSum, element_), run, workspace);
   }
@@ -35,19 +37,11 @@ class Depthwise : public Anchor {
  private:
   /// With one channel for each of the output's.
   const std::byte* inputOf(const Tensor& input, Workspace& workspace) const {
-    if (multiplier_ == 1) return window_.elementsOf(input, element_, workspace);
+    if (multiplier_ == 1) return workspace.vectorsOf(input, element_, window_.channels);
     std::byte* repeated = workspace.allocate(input.size() * multiplier_ * sizeOf(element_));
     stridedCopy({multiplier_, input.size()}, storageBytes(element_),
                 {workspace.elementsOf(input, element_), {0, 1}}, {repeated, {1, multiplier_}});
     return repeated;
-  }
-
-  const std::byte* weightsOf(const Tensor& weights, Workspace& workspace) const {
-    std::byte* lanes = workspace.copyOf(weights, sum_.lane(), sum_.weightZeroPoint());
-    if (sum_.lane() != DType::Int32) return lanes;
-    for (int32_t& weight : std::span(reinterpret_cast<int32_t*>(lanes), weights.size()))
-      weight &= 0xffff;
-    return lanes;
   }
 
   ProductSum sum_;
@@ -66,6 +60,8 @@ std::unique_ptr<Anchor> makeDepthwise(const NodeView& node) {
   const int64_t input = elementCount(node.input(0).shape);
   const int64_t repeated = saturatingMultiply(input, weights[3]);
   if (!sum || repeated > 16 * (input + elementCount(node.output().shape))) return nullptr;
+  if (sum->lane() == DType::Int32 && !suitsIntegerDepthwise(SlidingWindow::of(node)))
+    return nullptr;
   return std::make_unique<Depthwise>(node, *sum);
 }
 

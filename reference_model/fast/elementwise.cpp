@@ -53,27 +53,34 @@ Value lowerShift(EpilogueBuilder& builder, const NodeView& node, Value value, Va
   return wrapTo(builder, type, builder.apply(LaneOp::ShiftRightLogical, {value, amount}));
 }
 
-/// Looks up entry(i) for each signed index i of that many bits.
+Value lookUpInt8(EpilogueBuilder& builder, const Tensor& table, const Value& index) {
+  const std::span entries(table.data<int8_t>(), 256);
+  std::vector<int32_t> words(256 / 4);
+  std::rotate_copy(entries.begin(), entries.begin() + 128, entries.end(),
+                   reinterpret_cast<int8_t*>(words.data()));
+  const auto [lowest, highest] = std::ranges::minmax(entries);
+  return builder.apply(LaneOp::LookupInt8, {index}, {lowest, highest}, {.index_mask = 255},
+                       std::move(words));
+}
+
+/// Looks up entry(i) for each signed index i of nine bits.
 template <class Entry>
-Value lookUp(EpilogueBuilder& builder, const Value& index, int bits, Entry entry) {
-  const int32_t mask = (1 << bits) - 1;
-  std::vector<int32_t> table(mask + 1);
-  for (int32_t i = 0; i <= mask; ++i) table[i] = entry(signExtend(i, bits));
+Value lookUp(EpilogueBuilder& builder, const Value& index, Entry entry) {
+  constexpr int32_t kMask = 511;
+  std::vector<int32_t> table(kMask + 1);
+  for (int32_t i = 0; i <= kMask; ++i) table[i] = entry(signExtend(i, 9));
   const auto [lowest, highest] = std::ranges::minmax(table);
-  return builder.apply(LaneOp::Lookup, {index}, {lowest, highest}, {.index_mask = mask},
+  return builder.apply(LaneOp::Lookup, {index}, {lowest, highest}, {.index_mask = kMask},
                        std::move(table));
 }
 
 Value lowerTable(EpilogueBuilder& builder, const Tensor& table, const Value& input) {
-  if (table.type() == DType::Int8) {
-    return lookUp(builder, input, 8, [&](int64_t i) { return table.data<int8_t>()[i + 128]; });
-  }
+  if (table.type() == DType::Int8) return lookUpInt8(builder, table, input);
   const int16_t* middle = table.data<int16_t>() + 256;
   const Value index = builder.apply(LaneOp::ShiftRight, {input, builder.integer(7)});
   const Value fraction = builder.apply(LaneOp::And, {input, builder.integer(127)});
-  const Value base = lookUp(builder, index, 9, [&](int64_t i) { return middle[i] * 128; });
-  const Value slope =
-      lookUp(builder, index, 9, [&](int64_t i) { return middle[i + 1] - middle[i]; });
+  const Value base = lookUp(builder, index, [&](int64_t i) { return middle[i] * 128; });
+  const Value slope = lookUp(builder, index, [&](int64_t i) { return middle[i + 1] - middle[i]; });
   return builder.apply(LaneOp::MultiplyAdd,
                        {builder.require(slope, signedRange(16)), fraction, base}, signedRange(25));
 }
@@ -114,16 +121,9 @@ Value lowerInteger(EpilogueBuilder& builder, const NodeView& node, Operands oper
   }
 }
 
-/// RSQRT and SIGMOID, which take several steps and so are computed in fp64 in every mode.
-Value lowerInFp64(EpilogueBuilder& builder, Op op, const Value& input) {
-  const Value x = input.lane == DType::Fp32 ? builder.apply(LaneOp::ToFp64, {input}) : input;
-  const Value one = builder.real(DType::Fp64, 1);
-  const Value divisor =
-      op == Op::Rsqrt
-          ? builder.apply(LaneOp::Sqrt, {x})
-          : builder.apply(LaneOp::Add,
-                          {one, builder.apply(LaneOp::Exp, {builder.apply(LaneOp::Negate, {x})})});
-  return builder.apply(LaneOp::Divide, {one, divisor});
+/// RSQRT and POW are computed in fp64 in every mode.
+Value inFp64(EpilogueBuilder& builder, const Value& value) {
+  return value.lane == DType::Fp32 ? builder.apply(LaneOp::ToFp64, {value}) : value;
 }
 
 Value lowerReal(EpilogueBuilder& builder, const NodeView& node, Operands operands) {
@@ -160,8 +160,13 @@ Value lowerReal(EpilogueBuilder& builder, const NodeView& node, Operands operand
     case Op::Cos: return rounded(builder.apply(LaneOp::Cos, {a}));
     case Op::Tanh: return rounded(builder.apply(LaneOp::Tanh, {a}));
     case Op::Erf: return rounded(builder.apply(LaneOp::Erf, {a}));
-    case Op::Rsqrt:
-    case Op::Sigmoid: return rounded(lowerInFp64(builder, node.op(), a));
+    case Op::Sigmoid: return rounded(builder.apply(LaneOp::Sigmoid, {a}));
+    case Op::Rsqrt: {
+      const Value root = builder.apply(LaneOp::Sqrt, {inFp64(builder, a)});
+      return rounded(builder.apply(LaneOp::Divide, {builder.real(DType::Fp64, 1), root}));
+    }
+    case Op::Pow:
+      return rounded(builder.apply(LaneOp::Power, {inFp64(builder, a), inFp64(builder, b)}));
     default: throw std::logic_error("a float operator has no instructions");
   }
 }
@@ -233,6 +238,7 @@ size_t operandsByOperator(const NodeView& node) {
     case Op::LogicalXor:
     case Op::Maximum:
     case Op::Minimum:
+    case Op::Pow:
     case Op::Sub: return 2;
     case Op::Mul: return node.constant(2) && integerAt(node.constant(2), 0) == 0 ? 2 : 0;
     case Op::Rescale: return canLowerRescale(node) ? 1 : 0;

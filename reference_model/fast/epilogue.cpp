@@ -64,9 +64,9 @@ int EpilogueRun::reserveWorkers(int64_t anchor_cycles, int64_t most) {
 const std::byte* EpilogueRun::load(const Instruction& instruction, const Source& source,
                                    const Tile& tile, std::byte* target) const {
   const int64_t stride = strideOf(tile.columns);
-  const int64_t target_stride = stride * laneSize(instruction.lane);
-  const Axis inner = instruction.row_axes.front();
   const bool runs = instruction.runs_along_row;
+  const int64_t target_stride = (runs ? stride : 1) * laneSize(instruction.lane);
+  const Axis inner = instruction.row_axes.front();
   for (int64_t done = 0; done < tile.rows;) {
     const int64_t row = tile.first_row + done * tile.row_step;
     int64_t offset = runs ? tile.first_column : 0;
@@ -95,17 +95,19 @@ const std::byte* EpilogueRun::load(const Instruction& instruction, const Source&
   return target;
 }
 
-void EpilogueRun::store(const std::byte* result, const Tile& tile) const {
-  const Copy copy{result,
-                  strideOf(tile.columns) * laneSize(epilogue_.result_lane),
-                  output_ + (tile.first_row * epilogue_.width + tile.first_column) * output_size_,
-                  tile.row_step * epilogue_.width * output_size_,
-                  tile.rows,
-                  tile.columns};
-  if (epilogue_.result_bounds) {
-    workspace_.kernels.clamp(epilogue_.result_lane)(copy, *epilogue_.result_bounds);
-  } else {
-    convert_result_(copy, 0);
+Target EpilogueRun::targetOf(const Tile& tile) const {
+  return {output_ + (tile.first_row * epilogue_.width + tile.first_column) * output_size_,
+          tile.row_step * epilogue_.width * output_size_, tile.columns,
+          epilogue_.on_store ? &epilogue_.on_store->constants : nullptr, tile.first_column};
+}
+
+void EpilogueRun::store(const std::byte* result, const Tile& tile) {
+  const int64_t stride = strideOf(tile.columns) * laneSize(epilogue_.result_lane);
+  const Target target = targetOf(tile);
+  if (!epilogue_.on_store) {
+    convert_result_({result, stride, target.data, target.stride, tile.rows, tile.columns}, 0);
+  } else if (!workspace_.kernels.store(epilogue_.result_lane)(result, stride, tile.rows, target)) {
+    fail();
   }
 }
 

@@ -70,14 +70,15 @@ struct Epilogue {
   int64_t width = 0;
   std::vector<Instruction> instructions;
   std::vector<Constant> constants;
-  /// An Anchor's tile arrives in register 0.
+  /// An Anchor's tile arrives in register 0, in lanes of this size.
+  int64_t produced_size = 0;
   int registers = 0;
   int64_t widest_lane = 4;
 
   Slot result;
   DType result_lane = DType::Unknown;
-  /// Applied while a float result is stored.
-  std::optional<Bounds> result_bounds;
+  /// A last clamp of floats or RESCALE to int8, which is applied while the result is stored.
+  std::optional<Instruction> on_store;
 };
 
 /// One run of an epilogue, which any number of workers feed with tiles.
@@ -94,6 +95,17 @@ class EpilogueRun {
   std::byte* producedTile(int worker) const { return registers_ + worker * worker_bytes_; }
   /// Runs the instructions on that tile, and stores the result.
   void finish(int worker, const Tile& tile);
+
+  /// The same for a kernel that takes a Target: write(target) produces the tile. If the epilogue
+  /// has nothing else to do, the target is the result itself.
+  template <class Write>
+  void produce(int worker, const Tile& tile, Write write) {
+    const bool is_direct = epilogue_.instructions.empty() && epilogue_.on_store;
+    const Target lanes{producedTile(worker), strideOf(tile.columns) * epilogue_.produced_size,
+                       tile.columns};
+    if (!write(is_direct ? targetOf(tile) : lanes)) return fail();
+    if (!is_direct) finish(worker, tile);
+  }
 
   /// Covers the result with tiles, and calls `produce` and then finish() for each.
   using Produce = std::function<void(const Tile&, int worker)>;
@@ -113,7 +125,8 @@ class EpilogueRun {
   /// Returns where the tile is: at `target`, or in the input itself if it is laid out alike there.
   const std::byte* load(const Instruction& instruction, const Source& source, const Tile& tile,
                         std::byte* target) const;
-  void store(const std::byte* result, const Tile& tile) const;
+  Target targetOf(const Tile& tile) const;
+  void store(const std::byte* result, const Tile& tile);
 
   const Epilogue& epilogue_;
   Workspace& workspace_;

@@ -24,9 +24,7 @@ DType resultLaneOf(LaneOp op, DType lane) {
   }
 }
 
-bool endsInClamp(LaneOp op) {
-  return op == LaneOp::Scale || op == LaneOp::ScaleDown || op == LaneOp::ScaleInt48;
-}
+bool endsInClamp(LaneOp op) { return op == LaneOp::Scale || op == LaneOp::ScaleInt48; }
 
 }  // namespace
 
@@ -49,6 +47,7 @@ Value EpilogueBuilder::append(Entry entry, DType lane, IntegerRange range) {
 }
 
 Value EpilogueBuilder::produced(DType lane, IntegerRange range) {
+  epilogue_.produced_size = sizeOf(lane);
   return append({.is_dropped = true}, lane, range);
 }
 
@@ -129,8 +128,8 @@ Value EpilogueBuilder::roundTo(DType type, Value value) {
   return apply(type == DType::Fp16 ? LaneOp::RoundToFp16 : LaneOp::RoundToBf16, {value});
 }
 
-/// A clamp is free as part of the scaling before it, or of the store after it.
-void EpilogueBuilder::foldClamps(Value& result, DType storage) {
+/// A clamp is free as part of the scaling before it.
+void EpilogueBuilder::foldClamps() {
   for (Entry& entry : entries_) {
     const Slot operand = entry.instruction.operands[0];
     if (entry.op != LaneOp::Clamp || operand.is_constant) continue;
@@ -144,12 +143,20 @@ void EpilogueBuilder::foldClamps(Value& result, DType storage) {
     entry = {before.op, before.operand_count, entry.uses, false, std::move(before.instruction)};
     before = {.is_dropped = true};
   }
+}
 
-  if (result.slot.is_constant || result.lane != storage || !isFloat(storage)) return;
+void EpilogueBuilder::foldIntoStore(Value& result, DType storage) {
+  if (result.slot.is_constant) return;
   Entry& last = entries_[result.slot.index];
-  if (last.op != LaneOp::Clamp) return;
-  epilogue_.result_bounds = last.instruction.constants.bounds;
+  const Bounds bounds = last.instruction.constants.bounds;
+  const bool clamps_floats = last.op == LaneOp::Clamp && isFloat(storage) && result.lane == storage;
+  const bool requantises = last.op == LaneOp::Scale && storage == DType::Int8 &&
+                           bounds.low >= INT8_MIN && bounds.high <= INT8_MAX;
+  if (last.uses > 0 || (!clamps_floats && !requantises)) return;
   result.slot = last.instruction.operands[0];
+  // The store takes the instruction's place as a user of its operand.
+  if (!result.slot.is_constant) --entries_[result.slot.index].uses;
+  epilogue_.on_store = std::move(last.instruction);
   last = {.is_dropped = true};
 }
 
@@ -184,7 +191,8 @@ void EpilogueBuilder::assignRegisters(const Value& result) {
 
 Epilogue EpilogueBuilder::finish(Value result, DType storage) {
   if (isFloat(storage) && result.is_computed) result = canonical(result);
-  foldClamps(result, storage);
+  foldClamps();
+  foldIntoStore(result, storage);
   assignRegisters(result);
   epilogue_.result_lane = result.lane;
   epilogue_.instructions.reserve(entries_.size());

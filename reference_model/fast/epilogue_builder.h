@@ -65,7 +65,8 @@ class EpilogueBuilder {
   Value append(Entry entry, DType lane, IntegerRange range);
   template <class T>
   Slot constant(T value);
-  void foldClamps(Value& result, DType storage);
+  void foldClamps();
+  void foldIntoStore(Value& result, DType storage);
   void assignRegisters(const Value& result);
 
   const Kernels& kernels_;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/elements.h"
 #include "core/shape.h"
@@ -22,13 +23,14 @@ static_assert(3 * kMaxMembers + 8 <= kMaxRegisters);
 class FusedKernel : public TunedKernel {
  public:
   FusedKernel(std::shared_ptr<Context> context, Op first_op, std::unique_ptr<Anchor> anchor,
-              Epilogue epilogue, const TensorDecl& output, DType storage)
+              Epilogue epilogue, const TensorDecl& output, DType storage, bool has_fixed_weights)
       : context_(std::move(context)),
         first_op_(first_op),
         anchor_(std::move(anchor)),
         epilogue_(std::move(epilogue)),
         output_(output),
-        storage_(storage) {}
+        storage_(storage),
+        has_fixed_weights_(has_fixed_weights) {}
 
   std::string name() const override {
     return (anchor_ ? toLower(nameOf(first_op_)) : "elementwise") + ' ' + context_->kernels.name;
@@ -48,8 +50,9 @@ class FusedKernel : public TunedKernel {
   }
 
  private:
-  bool compute(std::span<const Tensor* const> inputs, Tensor& output, BufferPool& buffers) const {
-    Workspace workspace(*context_, buffers, output_.name);
+  bool compute(std::span<const Tensor* const> inputs, Tensor& output, BufferPool& buffers) {
+    const std::shared_ptr<Prepared> prepared = preparedForRun();
+    Workspace workspace(*context_, buffers, output_.name, prepared.get());
     EpilogueRun run(epilogue_, inputs, output, workspace);
     if (anchor_) {
       anchor_->produce(inputs, run, workspace);
@@ -57,7 +60,20 @@ class FusedKernel : public TunedKernel {
       run.reserveWorkers(0);
       run.forEachTile(kTileElements / 2, nullptr);
     }
-    return !run.failed();
+    if (run.failed()) return false;
+    if (prepared && prepared->is_whole && prepared->bytes > 0 &&
+        !std::exchange(prepared->is_filled, true))
+      cached_ = buffers.cache(prepared, prepared->bytes);
+    return true;
+  }
+
+  /// Most graphs run only once, and are faster and smaller if nothing is kept.
+  std::shared_ptr<Prepared> preparedForRun() {
+    if (!has_fixed_weights_ || !std::exchange(has_run_, true)) return nullptr;
+    auto prepared = std::static_pointer_cast<Prepared>(cached_ ? cached_->lock() : nullptr);
+    if (!prepared) return std::make_shared<Prepared>();
+    prepared->taken = 0;
+    return prepared;
   }
 
   std::shared_ptr<Context> context_;
@@ -66,6 +82,9 @@ class FusedKernel : public TunedKernel {
   Epilogue epilogue_;
   const TensorDecl& output_;
   DType storage_;
+  bool has_fixed_weights_;
+  bool has_run_ = false;
+  BufferPool::CacheHandle cached_;
 };
 
 /// Finds the values of a step's operands, and lists those that come from outside.
@@ -188,9 +207,15 @@ Step Fusion::makeStep(const std::shared_ptr<Context>& context) {
 
   const TensorDecl& output = block.tensor(step.outputs[0]);
   const DType storage = storageIn(request_.mode, output.type);
+  // The operands of an error bound are not the weights themselves.
+  const bool has_fixed_weights =
+      anchor_ && request_.mode != Mode::Bounds &&
+      std::ranges::all_of(NodeView(request_, anchor_id_).inputIds().subspan(1),
+                          [&](TensorId id) { return request_.fixed[id]; });
   const Op first_op = block.node(anchor_ ? anchor_id_ : last).op;
   step.kernel = std::make_unique<FusedKernel>(context, first_op, std::move(anchor_),
-                                              builder.finish(result, storage), output, storage);
+                                              builder.finish(result, storage), output, storage,
+                                              has_fixed_weights);
   return step;
 }
 

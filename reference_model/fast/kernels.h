@@ -35,11 +35,46 @@ struct Bounds {
   /// What a NaN becomes.
   double nan;
 };
-using ClampKernel = void (*)(const Copy&, const Bounds&);
+
+/// The constants of a LaneOp.
+struct LaneConstants {
+  Bounds bounds;
+  /// A lookup's table, or a scale's multipliers. It and `shifts` are padded to whole vectors.
+  const int32_t* table;
+  int32_t index_mask;
+  const int32_t* shifts;
+  bool per_column;
+  bool double_round;
+  /// Whether a scale rounds once, has no input zero point, and shifts by more than 32 bits, but by
+  /// so few that the output zero point can be added first. Such a scale cannot fail.
+  bool is_simple;
+  int32_t input_zero_point;
+  int32_t output_zero_point;
+};
+
+/// Where the rows of a tile go.
+struct Target {
+  std::byte* data;
+  int64_t stride;
+  int64_t columns;
+  /// Without these, the lanes are stored as they are, in whole vectors. With them, Int32 lanes are
+  /// requantised to int8 and floats are clamped, and nothing is written past the columns.
+  const LaneConstants* constants = nullptr;
+  /// The channel of the first column.
+  int64_t first_column = 0;
+};
+/// Stores rows of whole vectors. This and all that takes a Target returns false if a check failed.
+using StoreKernel = bool (*)(const std::byte* from, int64_t stride, int64_t rows, const Target&);
 
 /// What one lane of a dot product takes in one step. Fp32Blocks sums each kBlockSize steps on
-/// their own, and then those sums.
-enum class GemmForm : uint8_t { Int8Quads, Int16Pairs, Fp32, Fp32Blocks, Fp64 };
+/// their own, and then those sums. Bf16Pairs widens two elements to fp32 and takes them in turn.
+enum class GemmForm : uint8_t { Int8Quads, Int16Pairs, Bf16Pairs, Fp32, Fp32Blocks, Fp64 };
+
+/// Memory that is needed next. A kernel fetches some while it computes, and takes that off.
+struct Upcoming {
+  const std::byte* data = nullptr;
+  int64_t size = 0;
+};
 
 /// The arguments of the GEMM microkernel: the dot products of rows with the columns of a packed
 /// panel. Each lane sums one of them from first to last.
@@ -50,15 +85,44 @@ struct GemmArgs {
   const int64_t* segments;
   int64_t segment_count;
   int64_t segment_steps;
-  /// `vectors` vectors for each step.
+  /// For each step, as many vectors as the target's columns take.
   const std::byte* panel;
-  int64_t vectors;
   /// Added last.
   const std::byte* bias;
-  std::byte* sums;
-  int64_t sums_stride;
+  Target target;
 };
-using GemmKernel = void (*)(const GemmArgs&);
+using GemmKernel = bool (*)(const GemmArgs&, Upcoming&);
+
+/// Runs of lanes, each of which takes one element from each of as many sources as it holds. The
+/// sources have int8 elements, or for Bf16Pairs bf16. Whole vectors are read and written.
+struct Interleaving {
+  const std::byte* sources[4];
+  /// The sources from this one on may be left out. Their elements are then any value.
+  int64_t source_count;
+  int64_t source_stride;
+  std::byte* to;
+  int64_t to_stride;
+  int64_t runs;
+  int64_t lanes;
+  /// As for a ConvertKernel.
+  int32_t offset;
+};
+using InterleaveKernel = void (*)(const Interleaving&);
+
+/// For a run of pixels, the dot product of each channel's own taps and weights, in an integer form.
+struct DepthwiseArgs {
+  const std::byte* input;
+  int64_t pixels;
+  int64_t pixel_step;
+  /// For each step, the byte offset of its lanes from the pixel's.
+  const int64_t* steps;
+  int64_t step_count;
+  const std::byte* weights;
+  int64_t weight_step;
+  const std::byte* bias;
+  Target target;
+};
+using DepthwiseKernel = bool (*)(const DepthwiseArgs&);
 
 /// Winograd tiles of vectors, side by side for `bytes`, that become planes `to_step` bytes apart.
 struct WinogradTiles {
@@ -96,8 +160,7 @@ struct WindowArgs {
   double initial;
   std::byte* results;
   int64_t results_stride;
-  // For WeightedSum, in the type of the results. Integer weights fill the low half of a lane.
-  int32_t zero_point;
+  // For WeightedSum, which takes floats.
   const std::byte* weights;
   int64_t weight_row_step;
   int64_t weight_column_step;
@@ -108,7 +171,7 @@ using ReduceKernel = bool (*)(const WindowArgs&);
 
 enum class LaneOp : uint8_t {
   // For every type of lane. Comparisons give, and Select takes first, Int32 lanes of 0 or 1.
-  Spread,  ///< Fills each row with its first element.
+  Spread,  ///< Fills each row with one of the elements that lie side by side at the tile's start.
   Add,
   Subtract,
   Multiply,
@@ -132,8 +195,8 @@ enum class LaneOp : uint8_t {
   ShiftRight,
   ShiftRightRounding,
   Lookup,
+  LookupInt8,  ///< Lookup, in a table of 256 bytes.
   Scale,
-  ScaleDown,  ///< Scale, for single rounding, shifts above 32 and no input zero point.
   ToFp32,
   ToFp64,
   // For float lanes.
@@ -151,24 +214,13 @@ enum class LaneOp : uint8_t {
   Cos,
   Tanh,
   Erf,
+  Sigmoid,
+  Power,  ///< For Fp64 lanes. Fails on operands that a REQUIRE forbids, and on an infinite result.
   ToInt32,  ///< Rounds to nearest and clamps. Fails on a NaN.
   RoundToFp16,
   RoundToBf16,
   ToOddFp32,   ///< Rounds so that rounding again, to a narrower type, is as good as rounding once.
   ScaleInt48,  ///< Scale, for integers that are held in Fp64 lanes.
-};
-
-/// The constants of a LaneOp.
-struct LaneConstants {
-  Bounds bounds;
-  /// Lookup's table, or a scale's multipliers. It and `shifts` are padded to whole vectors.
-  const int32_t* table;
-  int32_t index_mask;
-  const int32_t* shifts;
-  bool per_column;
-  bool double_round;
-  int32_t input_zero_point;
-  int32_t output_zero_point;
 };
 
 /// An operand is a whole tile (mask -1), or one vector that stands for all of them (mask 0).
@@ -202,9 +254,11 @@ struct Kernels {
   int32_t quad_offset;
 
   ConvertKernel (*convert)(DType from, DType to);
-  ClampKernel (*clamp)(DType lane);
+  StoreKernel (*store)(DType lane);
   TransposeKernel (*transpose)(size_t element_size);
   GemmKernel (*gemm)(GemmForm);
+  InterleaveKernel (*interleave)(GemmForm);
+  DepthwiseKernel (*depthwise)(GemmForm);
   /// Integer inputs give Int32 results, and floats their own type.
   ReduceKernel (*reduce)(Reduction, DType input);
   LaneKernel (*lanes)(LaneOp, DType lane);

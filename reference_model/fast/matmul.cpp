@@ -25,8 +25,11 @@ class Matmul : public Anchor {
         .row_grid = {{{a.size() / depth, depth * sizeOf(format_.element)}, {1, 0}, {1, 0}, {1, 0}}},
         .segments = {0},
         .segment_length = depth,
-        .weights = is_transposed_ ? b.data<std::byte>() : columnsOf(b, depth, workspace),
+        .weights = is_transposed_ || workspace.isPrepared()
+                       ? b.data<std::byte>()
+                       : workspace.vectorsOf(b, b.storage(), columns_),
         .weight_type = b.storage(),
+        .has_weights_by_row = !is_transposed_,
         .batches = b.size() / (depth * columns_),
         .columns = columns_,
         .bias = sum_.bias(inputs, workspace)};
@@ -36,17 +39,6 @@ class Matmul : public Anchor {
   }
 
  private:
-  /// Each matrix transposed, which is how a convolution has its weights.
-  const std::byte* columnsOf(const Tensor& b, int64_t depth, Workspace& workspace) const {
-    const int64_t size = sizeOf(b.storage());
-    std::byte* columns = workspace.allocate(b.size() * size);
-    for (int64_t at = 0; at < b.size() * size; at += depth * columns_ * size) {
-      workspace.kernels.transpose(size)(
-          {b.data<std::byte>() + at, columns_ * size, columns + at, depth * size, depth, columns_});
-    }
-    return columns;
-  }
-
   ProductSum sum_;
   GemmFormat format_;
   int64_t columns_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <utility>
 
 #include "fast/panels.h"
 
@@ -46,66 +45,61 @@ class Multiplication {
       : product_(product),
         format_(format),
         run_(run),
-        workspace_(workspace),
-        panels_(product, format, workspace.kernels),
+        panels_(product, format, workspace),
         gemm_(workspace.kernels.gemm(format.form)),
         lane_size_(sizeOf(format.lane)),
-        unit_(workspace.kernels.mr),
-        tile_rows_(kTileElements / run.strideOf(panels_.chunkColumns()) / unit_ * unit_) {
-    if (format.zero != std::byte{} || (product.has_padding && isFloat(product.weight_type))) {
+        tile_rows_(kTileElements / run.strideOf(panels_.chunkColumns()) / workspace.kernels.mr *
+                   workspace.kernels.mr) {
+    const bool needs_zero_row =
+        format.zero != std::byte{} || (product.has_padding && isFloat(product.weight_type));
+    if (needs_zero_row && !workspace.isPrepared()) {
       zero_row_ = workspace.allocate(panels_.columnBytes());
       std::fill_n(zero_row_, panels_.columnBytes(), format.zero);
     }
   }
 
   void run(int workers) {
-    std::vector<Scratch> scratches;
-    scratches.reserve(workers);
-    for (int i = 0; i < workers; ++i) {
-      scratches.push_back({panels_.allocate(workspace_),
-                           workspace_.allocateZeros(panels_.chunkColumns() * lane_size_)});
-    }
     int64_t rows = 1;
     for (const Axis& axis : product_.row_grid) rows *= axis.length;
+    const auto prepare = [&](const Chunk& chunk, std::byte* to, int worker) {
+      panels_.pack(chunk, to, worker);
+      prepareBias(chunk, to, run_.producedTile(worker));
+    };
     const int64_t batch_rows = rows / product_.batches;
-    const int64_t across = ceilDivide(product_.columns, panels_.chunkColumns());
-
-    forEachBand(
-        workspace_, workers, product_.batches * across, batch_rows, unit_,
-        [&](int64_t chunk, int64_t row, int64_t band_rows, int worker) {
-          const int64_t batch = chunk / across;
-          const int64_t column = chunk % across * panels_.chunkColumns();
-          const int64_t columns = std::min(panels_.chunkColumns(), product_.columns - column);
-          Scratch& scratch = scratches[worker];
-          if (std::exchange(scratch.chunk.number, chunk) != chunk) {
-            panels_.pack(scratch.chunk, batch * product_.columns + column, columns);
-            prepareBias(scratch, column, columns, run_.producedTile(worker));
-          }
-          multiplyBand(scratch, {batch * batch_rows + row, band_rows, column, columns}, worker);
-        });
+    const auto multiply_band = [&](Band band, int worker) {
+      band.first_row += band.chunk.batch * batch_rows;
+      multiplyBand(band, worker);
+    };
+    panels_.forEachBand(workers, biasOffset() + panels_.chunkColumns() * lane_size_, prepare,
+                        batch_rows, multiply_band);
   }
 
  private:
-  struct Scratch {
-    Panels::Chunk chunk;
-    std::byte* bias;
-  };
+  /// A prepared chunk holds its panels, and then its biases.
+  int64_t biasOffset() const { return panels_.chunkColumns() * panels_.columnBytes(); }
 
   /// A row that stands for zeros must give the bias. For integers, what it gives instead is taken
   /// off every sum. For floats it gives NaN if a weight is not finite, which padding would spread.
-  void prepareBias(Scratch& scratch, int64_t first_column, int64_t columns, std::byte* zero_sums) {
+  void prepareBias(const Chunk& chunk, std::byte* prepared, std::byte* zero_sums) {
+    std::byte* const bias = prepared + biasOffset();
+    std::memset(bias, 0, panels_.chunkColumns() * lane_size_);
     if (zero_row_ != nullptr) {
       constexpr int64_t kStart = 0;
-      std::memset(scratch.bias, 0, columns * lane_size_);
       const std::byte* row = zero_row_;
-      multiplyPanels(scratch, columns,
-                     {&row, 1, &kStart, 1, panels_.columnBytes() / lane_size_, nullptr, 0, nullptr,
-                      zero_sums, 0});
+      Upcoming nothing;
+      multiplyPanels(prepared,
+                     {.rows = &row,
+                      .row_count = 1,
+                      .segments = &kStart,
+                      .segment_count = 1,
+                      .segment_steps = panels_.columnBytes() / lane_size_,
+                      .target = {zero_sums, 0, chunk.columns}},
+                     nothing);
     }
-    std::memcpy(scratch.bias, product_.bias + first_column * lane_size_, columns * lane_size_);
-    for (int64_t i = 0; zero_row_ != nullptr && i < columns; ++i) {
+    std::memcpy(bias, product_.bias + chunk.first_column * lane_size_, chunk.columns * lane_size_);
+    for (int64_t i = 0; zero_row_ != nullptr && i < chunk.columns; ++i) {
       if (format_.lane == DType::Int32) {
-        reinterpret_cast<uint32_t*>(scratch.bias)[i] -= reinterpret_cast<uint32_t*>(zero_sums)[i];
+        reinterpret_cast<uint32_t*>(bias)[i] -= reinterpret_cast<uint32_t*>(zero_sums)[i];
       } else if (format_.lane == DType::Fp32
                      ? std::isnan(reinterpret_cast<float*>(zero_sums)[i])
                      : std::isnan(reinterpret_cast<double*>(zero_sums)[i])) {
@@ -114,22 +108,28 @@ class Multiplication {
     }
   }
 
-  void multiplyPanels(const Scratch& scratch, int64_t columns, GemmArgs args) const {
+  /// `args` has the rows, and the target of the whole chunk.
+  bool multiplyPanels(const std::byte* prepared, GemmArgs args, Upcoming& upcoming) const {
+    Target& target = args.target;
+    const int64_t columns = target.columns;
+    const bool gives_int8 = target.constants != nullptr && format_.lane == DType::Int32;
     for (int64_t column = 0; column < columns; column += panels_.panelColumns()) {
-      args.panel = scratch.chunk.panels + column * panels_.columnBytes();
-      args.vectors = panels_.vectorsOf(columns - column);
-      args.bias = scratch.bias + column * lane_size_;
-      gemm_(args);
-      args.sums += panels_.panelColumns() * lane_size_;
+      args.panel = prepared + column * panels_.columnBytes();
+      args.bias = prepared + biasOffset() + column * lane_size_;
+      target.columns = std::min(panels_.panelColumns(), columns - column);
+      if (!gemm_(args, upcoming)) return false;
+      target.data += target.columns * (gives_int8 ? 1 : lane_size_);
+      target.first_column += target.columns;
     }
+    return true;
   }
 
-  void multiplyBand(const Scratch& scratch, const Tile& band, int worker) {
+  void multiplyBand(Band& band, int worker) {
     std::array<const std::byte*, kTileElements / 4> rows;
     GridWalker input(product_.row_grid, band.first_row);
     for (int64_t done = 0; done < band.rows && !run_.failed();) {
-      Tile tile{band.first_row + done, std::min(tile_rows_, band.rows - done), band.first_column,
-                band.columns};
+      Tile tile{band.first_row + done, std::min(tile_rows_, band.rows - done),
+                band.chunk.first_column, band.chunk.columns};
       if (product_.result_grid) {
         const GridWalker result(*product_.result_grid, tile.first_row);
         tile.first_row = product_.first_result_row + result.offset();
@@ -142,11 +142,16 @@ class Multiplication {
         for (int64_t i = 0; i < count; ++i) rows[row++] = first + i * product_.row_grid[0].stride;
         input.advance(count);
       }
-      multiplyPanels(scratch, tile.columns,
-                     {rows.data(), tile.rows, product_.segments.data(),
-                      std::ssize(product_.segments), panels_.segmentSteps(), nullptr, 0, nullptr,
-                      run_.producedTile(worker), run_.strideOf(tile.columns) * lane_size_});
-      run_.finish(worker, tile);
+      run_.produce(worker, tile, [&](const Target& target) {
+        return multiplyPanels(band.prepared,
+                              {.rows = rows.data(),
+                               .row_count = tile.rows,
+                               .segments = product_.segments.data(),
+                               .segment_count = std::ssize(product_.segments),
+                               .segment_steps = panels_.segmentSteps(),
+                               .target = target},
+                              band.upcoming);
+      });
       done += tile.rows;
     }
   }
@@ -154,11 +159,9 @@ class Multiplication {
   const MatrixProduct& product_;
   const GemmFormat& format_;
   EpilogueRun& run_;
-  Workspace& workspace_;
   Panels panels_;
   GemmKernel gemm_;
   int64_t lane_size_;
-  int64_t unit_;
   int64_t tile_rows_;
   std::byte* zero_row_ = nullptr;
 };
@@ -172,6 +175,10 @@ GemmFormat::GemmFormat(const ProductSum& sum, const Kernels& kernels)
       input_offset(sum.inputZeroPoint()),
       weight_offset(sum.weightZeroPoint()) {
   if (lane == DType::Fp32 && sum.isInBlocks()) form = GemmForm::Fp32Blocks;
+  if (form == GemmForm::Fp32 && sum.suitsBf16Pairs()) {
+    form = GemmForm::Bf16Pairs;
+    element = DType::Bf16;
+  }
   if (lane != DType::Int32) return;
   // Weights less a zero point need nine bits.
   const bool in_bytes = weight_offset == 0 && kernels.gemm(GemmForm::Int8Quads) != nullptr;

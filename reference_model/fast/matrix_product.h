@@ -11,6 +11,9 @@ namespace assay::fast {
 struct GemmFormat {
   GemmFormat(const ProductSum& sum, const Kernels& kernels);
 
+  /// How many elements one lane takes in a step.
+  int64_t elementsPerLane() const { return sizeOf(lane) / sizeOf(element); }
+
   GemmForm form;
   DType lane;
   DType element;
@@ -35,8 +38,12 @@ struct MatrixProduct {
   bool has_padding = false;
 
   /// For each batch and column, a row's worth of elements. The rows divide evenly among batches.
+  /// They are not read if the workspace is prepared.
   const std::byte* weights;
   DType weight_type;
+  /// If set, each batch's weights are a matrix like B of MATMUL instead, with rows that may be read
+  /// in whole vectors. There is one segment.
+  bool has_weights_by_row = false;
   int64_t batches = 1;
   int64_t columns;
   const std::byte* bias;

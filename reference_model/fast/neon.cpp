@@ -31,11 +31,21 @@ ASSAY_INLINE void narrowToInt8(void* to, I32 value) {
   store(to, vget_lane_s32(vreinterpret_s32_s8(vmovn_s16(vcombine_s16(halves, halves))), 0));
 }
 ASSAY_INLINE I8 narrowFour(I32 a, I32 b, I32 c, I32 d) {
-  return I8(vuzp1q_s8(int8x16_t(vuzp1q_s16(int16x8_t(a), int16x8_t(b))),
-                      int8x16_t(vuzp1q_s16(int16x8_t(c), int16x8_t(d)))));
+  const auto halves = [](I32 low, I32 high) {
+    return vqmovn_high_s32(vqmovn_s32(int32x4_t(low)), int32x4_t(high));
+  };
+  return I8(vqmovn_high_s16(vqmovn_s16(halves(a, b)), halves(c, d)));
 }
 ASSAY_INLINE void narrowToInt16(void* to, I32 value) { store(to, vmovn_s32(int32x4_t(value))); }
 ASSAY_INLINE void narrowToFp16(void* to, F32 value) { store(to, vcvt_f16_f32(float32x4_t(value))); }
+
+template <int kUsual, class V>
+ASSAY_INLINE void storeFirst(void* to, V value, int64_t size) {
+  storeThroughMemory<kUsual>(to, value, size);
+}
+
+template <class V>
+V lookUpInt8(const int32_t* table, V indices) = delete;
 
 ASSAY_INLINE I8 loadPieces(const std::byte* from, int64_t /*stride*/) { return load<I8>(from); }
 
@@ -59,6 +69,13 @@ ASSAY_INLINE I32 addPairProducts(I32 sum, I32 a, I32 b) {
 }
 ASSAY_INLINE I32 addQuadProducts(I32 sum, I32 a, I32 b) {
   return I32(vdotq_s32(int32x4_t(sum), int8x16_t(a), int8x16_t(b)));
+}
+template <int kCount>
+ASSAY_INLINE I32 loadQuads(const std::byte* const (&sources)[4], int64_t at) {
+  U32 words{};
+  ASSAY_UNROLL for (int i = 0; i < kCount; ++i) words[i] = load<uint32_t>(sources[i] + at);
+  const uint8x16_t transposed{0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+  return I32(vqtbl1q_u8(uint8x16_t(words), transposed));
 }
 
 /// vqdmulh doubles the product, and saturates only if both factors are negative.

@@ -46,6 +46,8 @@ struct PlanRequest {
   /// By tensor: the value if it is the same in every evaluation, or else empty. A float constant
   /// keeps its declared storage here, also in precise mode, and may reach TunedKernel::run so.
   std::span<const Tensor> constants;
+  /// By tensor: whether it is a constant, or is computed from constants alone.
+  const std::vector<bool>& fixed;
   /// By tensor: whether it must exist whatever is fused, as an output or for an observer.
   const std::vector<bool>& kept;
   /// By node: whether it passed all checks for good and touches no variable. Other nodes get a step

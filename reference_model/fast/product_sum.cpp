@@ -18,11 +18,13 @@ int64_t largestMagnitude(DType type, int64_t zero_point) {
 
 template <class T>
 IntegerRange extremesOf(const Tensor& tensor) {
-  IntegerRange range{0, 0};
-  for (const int64_t value : std::span(tensor.data<T>(), tensor.size())) {
-    range = {std::min(range.lowest, value), std::max(range.highest, value)};
+  T lowest = 0;
+  T highest = 0;
+  for (const T value : std::span(tensor.data<T>(), tensor.size())) {
+    lowest = std::min(lowest, value);
+    highest = std::max(highest, value);
   }
-  return range;
+  return {lowest, highest};
 }
 
 }  // namespace
@@ -48,6 +50,13 @@ std::optional<ProductSum> ProductSum::of(const NodeView& node, int64_t terms) {
     const int64_t pixels = elementCount(output.shape) / sum.channels_;
     sum.bias_axes_ = broadcastAxes({1, node.input(kBias).shape[0]}, {pixels, sum.channels_});
   }
+  // Widening in the kernel halves what is read, which is all that counts for so few rows.
+  constexpr int64_t kFewRows = 4;
+  sum.suits_bf16_pairs_ =
+      sum.lane_ == DType::Fp32 && node.input(0).type == DType::Bf16 &&
+      node.input(1).type == DType::Bf16 && node.input(0).shape.back() % 2 == 0 &&
+      elementCount(output.shape) / sum.channels_ <=
+          kFewRows * (elementCount(node.input(1).shape) / sum.channels_ / terms);
   if (isFloat(output.type)) return sum;
 
   sum.input_zero_point_ = static_cast<int32_t>(integerAt(node.constant(zero_points), 0));
@@ -72,7 +81,7 @@ const std::byte* ProductSum::bias(std::span<const Tensor* const> inputs,
   // A sum that starts at +0 is never -0, so adding +0 changes none.
   if (bias_axes_.empty() || roundsBeforeBias())
     return workspace.allocateZeros(channels_ * sizeOf(lane_));
-  if (!isFloat(output_)) {
+  if (!isFloat(output_) && !workspace.isPrepared()) {
     const auto [lowest, highest] = output_ == DType::Int32 ? extremesOf<int32_t>(*inputs[kBias])
                                                            : extremesOf<int64_t>(*inputs[kBias]);
     if (!covers(rangeOf(output_), {lowest - largest_sum_, highest + largest_sum_})) return nullptr;

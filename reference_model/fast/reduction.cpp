@@ -74,7 +74,7 @@ class WindowReduction : public Anchor {
  protected:
   void slide(const Tensor& input, const std::function<bool(WindowArgs&)>& reduce, EpilogueRun& run,
              Workspace& workspace) const {
-    const WindowArgs args{.input = window_.elementsOf(input, reducer_.element(), workspace),
+    const WindowArgs args{.input = workspace.vectorsOf(input, reducer_.element(), window_.channels),
                           .initial = reducer_.initial};
     window_.slide(args, reducer_.element(), reducer_.lane, reduce, run, workspace);
   }

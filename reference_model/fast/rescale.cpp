@@ -2,6 +2,7 @@
 #include "ops/rescale.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "core/elements.h"
 #include "fast/elementwise.h"
@@ -39,6 +40,14 @@ Value multiplyByWholeFactor(EpilogueBuilder& builder, const RescaleParameters& p
   return offset == 0 ? input : builder.apply(LaneOp::Add, {input, builder.integer(offset)}, range);
 }
 
+/// See LaneConstants::is_simple.
+bool isSimple(const RescaleParameters& p) {
+  const auto suits = [&](Scale scale) {
+    return scale.shift > 32 && std::abs(p.output_zp) << (scale.shift - 32) <= 1 << 29;
+  };
+  return !p.double_round && p.input_zp == 0 && std::ranges::all_of(p.scales, suits);
+}
+
 Value scaleAndClip(EpilogueBuilder& builder, const RescaleParameters& p, LaneOp op,
                    const Value& input, IntegerRange range) {
   std::vector<int32_t> multipliers(p.scales.size() + kPadding,
@@ -51,6 +60,7 @@ Value scaleAndClip(EpilogueBuilder& builder, const RescaleParameters& p, LaneOp 
   const LaneConstants constants{.bounds = boundsOf(p.output_range),
                                 .per_column = p.scales.size() > 1,
                                 .double_round = p.double_round,
+                                .is_simple = isSimple(p),
                                 .input_zero_point = static_cast<int32_t>(p.input_zp),
                                 .output_zero_point = static_cast<int32_t>(p.output_zp)};
   return builder.apply(op, {input},
@@ -76,10 +86,7 @@ Value scale32BitLanes(EpilogueBuilder& builder, RescaleParameters& p, bool is_sc
   if (isWholeFactor(p, centred)) {
     return builder.clamp(multiplyByWholeFactor(builder, p, input, range), p.output_range);
   }
-  const bool only_down =
-      !p.double_round && p.input_zp == 0 &&
-      std::ranges::all_of(p.scales, [](Scale scale) { return scale.shift > 32; });
-  return scaleAndClip(builder, p, only_down ? LaneOp::ScaleDown : LaneOp::Scale, input, range);
+  return scaleAndClip(builder, p, LaneOp::Scale, input, range);
 }
 
 }  // namespace

@@ -30,13 +30,6 @@ SlidingWindow SlidingWindow::of(const NodeView& node) {
   return {node.output().shape[0], axes[1], axes[2], node.output().shape[3]};
 }
 
-const std::byte* SlidingWindow::elementsOf(const Tensor& input, DType element, Workspace& workspace,
-                                           int32_t offset) const {
-  const int64_t lanes = workspace.kernels.vector_bytes / std::max<int64_t>(sizeOf(element), 4);
-  if (channels % lanes == 0) return workspace.elementsOf(input, element, offset);
-  return workspace.copyOf(input, element, offset);
-}
-
 void SlidingWindow::slide(const WindowArgs& common, DType element, DType lane,
                           const std::function<bool(WindowArgs&)>& reduce, EpilogueRun& run,
                           Workspace& workspace) const {

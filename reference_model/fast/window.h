@@ -18,10 +18,6 @@ struct SlidingWindow {
   /// For a pool or DEPTHWISE_CONV2D.
   static SlidingWindow of(const NodeView& node);
 
-  /// The input as elements of that type, so placed that the reduce kernels may read whole vectors.
-  const std::byte* elementsOf(const Tensor& input, DType element, Workspace& workspace,
-                              int32_t offset = 0) const;
-
   /// Feeds a run with tiles. For each row of pixels that meet the same taps, it calls `reduce`,
   /// which may change them. `common` gives the input, and the fields that do not depend on the
   /// geometry.

@@ -7,7 +7,6 @@
 #include "fast/winograd.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "fast/panels.h"
 
@@ -31,7 +30,7 @@ class Winograd {
         run_(run),
         workspace_(workspace),
         kernels_(workspace.kernels),
-        panels_(product, format, kernels_, 2),
+        panels_(product, format, workspace, 2),
         across_(ceilDivide(shape.length, 2)),
         down_(ceilDivide(shape.height, 2)),
         winograd_tiles_(shape.batch * down_ * across_),
@@ -44,44 +43,32 @@ class Winograd {
   void run(int workers) {
     workspace_.workers.run(shape_.batch * down_, workers,
                            [&](int64_t line, int /*worker*/) { transformInputs(line); });
-    std::vector<Scratch> scratches;
-    scratches.reserve(workers);
-    for (int i = 0; i < workers; ++i) {
-      scratches.push_back(
-          {panels_.allocate(workspace_),
-           workspace_.allocate(kPlanes * panels_.chunkColumns() * plane_column_bytes_),
-           workspace_.allocate(kPlanes * kPlaneBytes)});
-    }
-    const int64_t chunks = ceilDivide(product_.columns, panels_.chunkColumns());
-    forEachBand(workspace_, workers, chunks, winograd_tiles_, kernels_.mr,
-                [&](int64_t chunk, int64_t first, int64_t count, int worker) {
-                  const int64_t column = chunk * panels_.chunkColumns();
-                  const int64_t columns =
-                      std::min(panels_.chunkColumns(), product_.columns - column);
-                  Scratch& scratch = scratches[worker];
-                  if (std::exchange(scratch.chunk.number, chunk) != chunk)
-                    transformWeights(scratch, column, columns);
-                  const int64_t most =
-                      std::max<int64_t>(kPlaneElements / run_.strideOf(columns) / kernels_.mr, 1) *
-                      kernels_.mr;
-                  for (int64_t done = 0; done < count && !run_.failed(); done += most) {
-                    const Tile block{first + done, std::min(most, count - done), column, columns};
-                    multiplyPlanes(scratch, block);
-                    finish(scratch, block, worker);
-                  }
-                });
+    // Each worker has room for a chunk of panels, and then for the planes of its sums.
+    const int64_t chunk_bytes = panels_.chunkColumns() * panels_.columnBytes();
+    const int64_t scratch_bytes = chunk_bytes + kPlanes * kPlaneBytes;
+    std::byte* const scratch = workspace_.allocate(workers * scratch_bytes);
+    const auto prepare = [&](const Chunk& chunk, std::byte* to, int worker) {
+      panels_.pack(chunk, scratch + worker * scratch_bytes, worker);
+      transformWeights(scratch + worker * scratch_bytes, to, chunk.columns);
+    };
+    const auto multiply_band = [&](Band band, int worker) {
+      std::byte* const sums = scratch + worker * scratch_bytes + chunk_bytes;
+      const int64_t fitting = kPlaneElements / run_.strideOf(band.chunk.columns);
+      const int64_t most = std::max<int64_t>(fitting / kernels_.mr, 1) * kernels_.mr;
+      for (int64_t done = 0; done < band.rows && !run_.failed(); done += most) {
+        const Tile block{band.first_row + done, std::min(most, band.rows - done),
+                         band.chunk.first_column, band.chunk.columns};
+        multiplyPlanes(band, block, sums);
+        finish(sums, block, worker);
+      }
+    };
+    panels_.forEachBand(workers, kPlanes * panels_.chunkColumns() * plane_column_bytes_, prepare,
+                        winograd_tiles_, multiply_band);
   }
 
  private:
   /// Room for six rows of the widest chunk.
   static constexpr int64_t kPlaneBytes = 4 * 2 * kPlaneElements + kGap;
-
-  struct Scratch {
-    Panels::Chunk chunk;
-    /// Each panel's planes in turn.
-    std::byte* weights;
-    std::byte* sums;
-  };
 
   /// Each Winograd tile's planes lie together.
   void transformInputs(int64_t line) const {
@@ -99,18 +86,18 @@ class Winograd {
     return panels_.segmentSteps() * panels_.vectorsOf(columns) * kernels_.vector_bytes;
   }
 
-  void transformWeights(Scratch& scratch, int64_t first_column, int64_t columns) const {
-    panels_.pack(scratch.chunk, first_column, columns);
+  /// The transformed weights are each panel's planes in turn.
+  void transformWeights(const std::byte* panels, std::byte* to, int64_t columns) const {
     for (int64_t column = 0; column < columns; column += panels_.panelColumns()) {
       const int64_t bytes = planeBytesOf(columns - column);
-      kernels_.transform_weights({scratch.chunk.panels + column * panels_.columnBytes(), 3 * bytes,
-                                  bytes, scratch.weights + column * kPlanes * plane_column_bytes_,
-                                  bytes + kGap, bytes});
+      kernels_.transform_weights({panels + column * panels_.columnBytes(), 3 * bytes, bytes,
+                                  to + column * kPlanes * plane_column_bytes_, bytes + kGap,
+                                  bytes});
     }
   }
 
   /// The rows of `block` are Winograd tiles.
-  void multiplyPlanes(const Scratch& scratch, const Tile& block) const {
+  void multiplyPlanes(Band& band, const Tile& block, std::byte* sums) const {
     std::array<const std::byte*, kPlaneElements / 4> rows;
     for (int64_t i = 0; i < block.rows; ++i)
       rows[i] = inputs_ + (block.first_row + i) * winogradTileBytes();
@@ -124,18 +111,18 @@ class Winograd {
               .segments = &segment,
               .segment_count = 1,
               .segment_steps = panels_.segmentSteps(),
-              .panel = scratch.weights + column * kPlanes * plane_column_bytes_ +
+              .panel = band.prepared + column * kPlanes * plane_column_bytes_ +
                        plane * (planeBytesOf(left) + kGap),
-              .vectors = panels_.vectorsOf(left),
               .bias = zeros_,
-              .sums = scratch.sums + plane * kPlaneBytes + 4 * column,
-              .sums_stride = 4 * run_.strideOf(block.columns)});
+              .target = {sums + plane * kPlaneBytes + 4 * column, 4 * run_.strideOf(block.columns),
+                         std::min(left, panels_.panelColumns())}},
+             band.upcoming);
       }
     }
   }
 
   /// Winograd tiles that are side by side make a tile of each of their two lines.
-  void finish(const Scratch& scratch, const Tile& block, int worker) const {
+  void finish(const std::byte* sums, const Tile& block, int worker) const {
     const int64_t stride = 4 * run_.strideOf(block.columns);
     for (int64_t done = 0; done < block.rows;) {
       const int64_t x = (block.first_row + done) % across_;
@@ -144,7 +131,7 @@ class Winograd {
       const int64_t top = line % down_ * 2;
       for (int64_t y = top; y < std::min(top + 2, shape_.height); ++y) {
         for (int64_t i = 0; i < count; ++i) {
-          kernels_.transform_sums({scratch.sums + (done + i) * stride, 4 * kPlaneBytes, kPlaneBytes,
+          kernels_.transform_sums({sums + (done + i) * stride, 4 * kPlaneBytes, kPlaneBytes,
                                    run_.producedTile(worker) + 2 * i * stride, stride, stride},
                                   y != top, product_.bias + 4 * block.first_column);
         }

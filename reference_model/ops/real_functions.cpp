@@ -30,7 +30,6 @@ double roundUp(double x) { return std::ceil(x); }
 double roundDown(double x) { return std::floor(x); }
 double reciprocal(double x) { return 1 / x; }
 double reciprocalRoot(double x) { return 1 / std::sqrt(x); }
-double sigmoid(double x) { return 1 / (1 + kExp.precise(-x)); }
 
 template <int kUlp>
 Accuracy withinWholeUlp(const OpContext& context) {
@@ -74,6 +73,7 @@ Range rising(const Range& x) {
 
 double exactErf(double x) { return kErf.precise(x); }
 double exactExp(double x) { return kExp.precise(x); }
+double exactSigmoid(double x) { return kSigmoid.precise(x); }
 double exactTanh(double x) { return kTanh.precise(x); }
 
 /// The range has both zeros or neither, and they give infinities of opposite signs.
@@ -182,8 +182,8 @@ std::vector<OpDef> defineRealFunctions() {
                    transfer<rising<exactExp>, expBound, true>, absoluteError, apply<expBound>),
       realFunction(Op::Log, Monotone, applyInModePrecision<kLog>, transfer<logarithmsOf, logBound>,
                    absoluteError, apply<logBound>),
-      realFunction(Op::Sigmoid, Monotone, apply<sigmoid>,
-                   transfer<rising<sigmoid>, sigmoidBound, true>, absoluteError,
+      realFunction(Op::Sigmoid, Monotone, applyInModePrecision<kSigmoid>,
+                   transfer<rising<exactSigmoid>, sigmoidBound, true>, absoluteError,
                    apply<sigmoidBound>),
       realFunction(Op::Tanh, Monotone, applyInModePrecision<kTanh>,
                    transfer<rising<exactTanh>, tanhBound>, absoluteError, apply<tanhBound>),

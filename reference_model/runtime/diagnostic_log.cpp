@@ -5,6 +5,7 @@
 namespace assay {
 
 void DiagnosticLog::add(const LinkedBlock& block, NodeId node, Diagnostic diagnostic) {
+  ++report_count_;
   const auto [entry, is_new] =
       positions_.try_emplace({&block, node, diagnostic.rule}, diagnostics_.size());
   if (is_new || !is_evaluating_) {

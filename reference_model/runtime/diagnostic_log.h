@@ -24,6 +24,8 @@ class DiagnosticLog {
   void finishEvaluation();
 
   const std::vector<Diagnostic>& diagnostics() const { return diagnostics_; }
+  /// How often a node has reported, repeats included.
+  int64_t reportCount() const { return report_count_; }
   GraphStatus status() const { return statusOf(diagnostics_); }
 
  private:
@@ -32,6 +34,7 @@ class DiagnosticLog {
   std::vector<Diagnostic> diagnostics_;
   std::map<Key, size_t> positions_;
   size_t validation_count_ = 0;
+  int64_t report_count_ = 0;
   bool is_evaluating_ = false;
 };
 

@@ -58,7 +58,7 @@ struct NodeEvaluator::State : Engine {
     constants.resize(block.tensors.size());
     const std::vector<bool> all(block.tensors.size(), true);
     const std::vector<Step> steps =
-        overlay.plan({linked, environment.mode, linked.order, constants, all, all});
+        overlay.plan({linked, environment.mode, linked.order, constants, all, all, all});
     if (steps.size() != 1 || !steps[0].kernel) return false;
 
     std::vector<const Tensor*> operands;

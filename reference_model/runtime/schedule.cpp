@@ -14,6 +14,11 @@ bool touches(const LinkedNode& node, Predicate predicate) {
          std::any_of(node.outputs.begin(), node.outputs.end(), predicate);
 }
 
+/// Whether the results follow from the operands alone.
+bool isPure(Op op) {
+  return !isOf(Family::ControlFlow, op) && !isOf(Family::Variable, op) && !isOf(Family::Custom, op);
+}
+
 bool isTunable(const Schedule& schedule, const LinkedBlock& block, NodeId id,
                const NodeFacts& facts, Edition edition) {
   if (!facts.can_run || facts.needs_recheck || facts.has_empty_tensor) return false;
@@ -61,15 +66,22 @@ Schedule makeSchedule(GraphState& state, const LinkedBlock& block,
 
   std::vector<NodeId> nodes;
   std::vector<bool> tunable(block.nodes.size());
+  std::vector<bool> fixed(tensor_count);
+  const auto is_fixed = [&](TensorId id) -> bool { return fixed[id]; };
   for (const NodeId id : block.order) {
     const std::vector<TensorId>& outputs = block.nodes[id].outputs;
     if (facts[id].can_run && !outputs.empty() && block.isConstant(outputs[0]) &&
         !schedule.is_observed[outputs[0]]) {
       schedule.constants[outputs[0]] = block.tensor(outputs[0]).value;
+      fixed[outputs[0]] = true;
       continue;
     }
     nodes.push_back(id);
     tunable[id] = isTunable(schedule, block, id, facts[id], state.edition());
+    const bool follows_from_constants = tunable[id] && isPure(block.node(id).op) &&
+                                        std::ranges::all_of(block.nodes[id].inputs, is_fixed);
+    for (const TensorId output : outputs)
+      fixed[output] = follows_from_constants && !schedule.is_observed[output];
     for (size_t i = 0; facts[id].can_run && i < outputs.size(); ++i) {
       const TensorDecl& result = block.tensor(outputs[i]);
       environment.buffers.requireRoom(
@@ -78,8 +90,9 @@ Schedule makeSchedule(GraphState& state, const LinkedBlock& block,
   }
 
   for (Step& step : state.engine.overlay.plan(
-           {block, environment.mode, nodes, schedule.constants, kept, tunable})) {
-    schedule.steps.push_back({std::move(step)});
+           {block, environment.mode, nodes, schedule.constants, fixed, kept, tunable})) {
+    const bool gives_fixed = !step.outputs.empty() && std::ranges::all_of(step.outputs, is_fixed);
+    schedule.steps.push_back({std::move(step), {}, gives_fixed});
   }
   schedule.is_tunable = std::move(tunable);
   planReleases(schedule, block);

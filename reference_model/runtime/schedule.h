@@ -9,6 +9,11 @@ namespace assay {
 struct ScheduledStep : Step {
   /// The tensors that no later step needs. Dropping them hands their buffers back for reuse.
   std::vector<TensorId> released;
+  /// Whether it reads only what is the same in every evaluation. From its second run on, its
+  /// outputs are then cached, as a vector of tensors.
+  bool is_fixed = false;
+  bool has_run = false;
+  BufferPool::CacheHandle cached_outputs;
   /// If timings are recorded.
   int64_t runs = 0;
   double seconds = 0;

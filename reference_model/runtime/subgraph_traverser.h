@@ -85,6 +85,8 @@ class SubgraphTraverser {
   // node on the way to it is in error. Nodes that need such a value are passed over.
   std::vector<Tensor> traverse(std::vector<Tensor> inputs);
   void runStep(ScheduledStep& step);
+  bool reuseOutputs(const ScheduledStep& step);
+  void cacheOutputs(ScheduledStep& step);
   bool runTuned(ScheduledStep& step);
   void runNode(NodeId id);
   std::vector<Tensor> evaluateNode(NodeId id, std::span<const Tensor* const> inputs);

@@ -67,10 +67,38 @@ std::vector<Tensor> SubgraphTraverser::traverse(std::vector<Tensor> inputs) {
 
 void SubgraphTraverser::runStep(ScheduledStep& step) {
   state_.engine.environment.checkpoint();
-  if (!state_.is_stopped && !runTuned(step)) {
-    for (const NodeId id : step.nodes) runNode(id);
+  if (!state_.is_stopped && !reuseOutputs(step)) {
+    const int64_t reported = state_.log.reportCount();
+    if (!runTuned(step)) {
+      for (const NodeId id : step.nodes) runNode(id);
+    }
+    // A step that fails a check must do so in every evaluation.
+    if (step.is_fixed && state_.log.reportCount() == reported && std::exchange(step.has_run, true))
+      cacheOutputs(step);
   }
   for (const TensorId id : step.released) values_->release(id);
+}
+
+bool SubgraphTraverser::reuseOutputs(const ScheduledStep& step) {
+  const std::shared_ptr<void> cached = step.cached_outputs ? step.cached_outputs->lock() : nullptr;
+  if (!cached) return false;
+  const auto& outputs = *static_cast<const std::vector<Tensor>*>(cached.get());
+  for (size_t i = 0; i < outputs.size(); ++i) write(step.outputs[i], outputs[i]);
+  return true;
+}
+
+void SubgraphTraverser::cacheOutputs(ScheduledStep& step) {
+  auto outputs = std::make_shared<std::vector<Tensor>>();
+  int64_t bytes = 0;
+  for (const TensorId id : step.outputs) {
+    const Tensor& output = values_->local(id);
+    // An early stop leaves it empty, and one that is shared has cost no work.
+    if (!output || !output.isSoleOwner()) return;
+    bytes += std::ssize(output.bytes());
+    outputs->push_back(output);
+  }
+  BufferPool& buffers = state_.engine.environment.buffers;
+  if (buffers.isWorthCaching(bytes)) step.cached_outputs = buffers.cache(outputs, bytes);
 }
 
 bool SubgraphTraverser::runTuned(ScheduledStep& step) {

@@ -121,6 +121,27 @@ Value addMatmul(RandomGraph& random, const Value& a, const Value& b, DType type)
                     {a.shape[0], a.shape[1], b.shape[2]});
 }
 
+/// A RESCALE to int8 with shifts that keep most results from saturating.
+Value addRequantisation(RandomGraph& random, const Value& sums) {
+  const Attributes attributes{
+      .scale32 = true,
+      .rounding_mode = random.pick({RoundingMode::SingleRound, RoundingMode::DoubleRound}),
+      .per_channel = random.oneIn(2)};
+  const int64_t count = attributes.per_channel ? sums.shape.back() : 1;
+  const int64_t least_shift = random.pick({15, 31, 33, 38, 38, 52});
+  std::vector<int64_t> multipliers(count);
+  std::vector<int64_t> shifts(count);
+  for (int64_t i = 0; i < count; ++i) {
+    shifts[i] = random.between(least_shift, least_shift + 3);
+    multipliers[i] = random.between(0, INT32_MAX >> std::max<int64_t>(38 - shifts[i], 0));
+  }
+  return random.add(Op::Rescale,
+                    {sums, random.constant(ints(Int32, {count}, multipliers)),
+                     random.constant(ints(Int8, {count}, shifts)), random.zeroPoint(Int32),
+                     random.zeroPoint(Int8)},
+                    Int8, sums.shape, attributes);
+}
+
 DType mixedFloat(RandomGraph& random) {
   const std::vector<DType> types = mixedFloats();
   return types[random.between(0, std::ssize(types) - 1)];
@@ -247,6 +268,74 @@ TEST_SUITE("tuned kernels" * doctest::skip(!hasTunedKernels())) {
       comparison.compare(graph.graph(), graph.inputs());
       comparison.checkUseOf({Op::Conv2d});
     }
+  }
+
+  TEST_CASE("sums that are requantised as they are stored") {
+    compareRandom(
+        300,
+        [](RandomGraph& random) {
+          const Op op = random.pick({Op::Conv2d, Op::DepthwiseConv2d, Op::TransposeConv2d});
+          const int64_t many = random.channels();
+          const Value sums = addConvolution(
+              random, op, geometryOf(random, op), {Int8, Int8, Int32, Int32},
+              op == Op::DepthwiseConv2d ? many : 5, op == Op::DepthwiseConv2d ? 1 : many);
+          return addRequantisation(random, sums);
+        },
+        0)
+        .checkUseOf({Op::Conv2d, Op::DepthwiseConv2d, Op::Rescale}, 0.4);
+  }
+
+  TEST_CASE("depthwise windows of many lines, on long lines") {
+    compareRandom(
+        40,
+        [](RandomGraph& random) {
+          const int64_t side = random.between(3, 9);
+          const int64_t stride = random.pick({1, 2, 11});
+          const int64_t dilation = random.pick({1, 1, 2, 13});
+          const int64_t reach = (side - 1) * dilation;
+          const int64_t length = random.between(1, 150 / stride);
+          const Geometry geometry{{.kernel = {side, side},
+                                   .stride = {1, stride},
+                                   .pad = {side / 2, (side - 1) / 2, reach / 2, reach - reach / 2},
+                                   .dilation = {1, dilation}},
+                                  {1, 2, (length - 1) * stride + 1},
+                                  {1, 2, length}};
+          return addConvolution(random, Op::DepthwiseConv2d, geometry, {Int8, Int8, Int32, Int32},
+                                random.pick({3, 16, 48}), 1);
+        },
+        1)
+        .checkUseOf({Op::DepthwiseConv2d}, 0.4);
+  }
+
+  TEST_CASE("bf16 products of a few rows") {
+    compareRandom(100, [](RandomGraph& random) {
+      const int64_t rows = random.between(1, 5);
+      const int64_t depth = random.between(1, 40);
+      if (random.oneIn(2))
+        return addMatmul(random, random.operand(Bf16, {2, rows, depth}),
+                         random.operand(Bf16, {2, depth, random.channels()}), Fp32);
+      const Geometry geometry{
+          {.kernel = {1, 3}, .stride = {1, 1}, .pad = {0, 0, 1, 1}, .dilation = {1, 1}},
+          {1, 1, rows},
+          {1, 1, rows}};
+      return addConvolution(random, Op::Conv2d, geometry, {Bf16, Bf16, Bf16, Fp32}, depth,
+                            random.channels());
+    }).checkUseOf({Op::Conv2d, Op::Matmul}, 0.4);
+  }
+
+  TEST_CASE("POW") {
+    compareRandom(150, [](RandomGraph& random) {
+      const DType type = random.pick({Fp32, Fp16, Bf16});
+      const Shape shape = random.shape();
+      const auto operand = [&](double low, double high) {
+        const Value any = random.operand(type, shape);
+        if (random.oneIn(6)) return any;
+        return random.add(Op::Clamp, {any}, type, shape,
+                          {.nan_mode = NanMode::Ignore, .min_val = low, .max_val = high});
+      };
+      const Value base = operand(random.pick({0.0, 0.125, 0.125}), 1024);
+      return random.add(Op::Pow, {base, operand(random.pick({-64.0, 0.5}), 64)}, type, shape);
+    }).checkUseOf({Op::Pow});
   }
 
   TEST_CASE("RESIZE") {
@@ -408,6 +497,20 @@ TEST_SUITE("tuned kernels" * doctest::skip(!hasTunedKernels())) {
         graph.output(graph.add(op, {graph.input(all)}, type, all.shape()));
         KernelComparison comparison;
         comparison.compare(graph.graph(), graph.inputs());
+        comparison.checkUseOf({op});
+      }
+    }
+  }
+
+  TEST_CASE("functions of fp32 numbers of every size") {
+    Tensor spread = Tensor::zeros(Fp32, {1 << 16});
+    for (int64_t i = 0; i < spread.size(); ++i) setBits(spread, i, i * 65521);
+    for (const Op op : {Op::Cos, Op::Erf, Op::Exp, Op::Log, Op::Sigmoid, Op::Sin, Op::Tanh}) {
+      for (const Mode mode : {Mode::Normal, Mode::Precise}) {
+        RandomGraph graph(0);
+        graph.output(graph.add(op, {graph.input(spread)}, Fp32, spread.shape()));
+        KernelComparison comparison;
+        comparison.compare(graph.graph(), graph.inputs(), mode);
         comparison.checkUseOf({op});
       }
     }

@@ -115,6 +115,8 @@ ConvertKernel findConvert(DType from, DType to) {
     case pairOf(Int8, Int16): return convertInt8ToInt16;
     case pairOf(Int8, Int32): return convert<int8_t, int32_t>;
     case pairOf(Int8, Fp64): return convert<int8_t, double>;
+    case pairOf(Fp16, Fp16):
+    case pairOf(Bf16, Bf16):
     case pairOf(Int16, Int16): return convert<int16_t, int16_t>;
     case pairOf(Int16, Int32): return convert<int16_t, int32_t>;
     case pairOf(Int16, Fp64): return convert<int16_t, double>;
@@ -134,17 +136,6 @@ ConvertKernel findConvert(DType from, DType to) {
     case pairOf(Fp64, Fp64): return convertWide<int64_t, int64_t>;
     default: return nullptr;
   }
-}
-
-template <class T>
-void copyClamped(const Copy& copy, const Bounds& bounds) {
-  const Clamper<T> clamp(bounds);
-  copyWith<kSizeOf<T>, kSizeOf<T>, kLanes<T>>(
-      copy, [clamp](auto* from, auto* to) { store(to, clamp(load<Vector<T>>(from))); });
-}
-
-ClampKernel findClamp(DType lane) {
-  return lane == DType::Fp32 ? copyClamped<float> : copyClamped<double>;
 }
 
 /// Transposes a block of one vector's worth of rows by 16 bytes of columns. Each 16 bytes of a
@@ -195,9 +186,15 @@ void transpose(const Copy& copy) {
   if (rows < kRows || columns < kColumns) return transposeElements<kSize>(copy);
   // The last block of each direction overlaps its neighbour.
   for (int64_t next_row = 0; next_row < rows; next_row += kRows) {
+    // The processor does not foresee so many short streams, so the next rows are asked for in turn.
+    auto upcoming = reinterpret_cast<uintptr_t>(from) + (next_row + kRows) * from_stride;
     const int64_t row = next_row + kRows > rows ? rows - kRows : next_row;
     for (int64_t next = 0; next < columns; next += kColumns) {
       const int64_t column = next + kColumns > columns ? columns - kColumns : next;
+      ASSAY_UNROLL for (int64_t i = 0; i < kRows * 16; i += kCacheLine) {
+        prefetch(upcoming);
+        upcoming += kCacheLine;
+      }
       transposeBlock<kSize>(from + row * from_stride + column * kSize, from_stride,
                             to + column * to_stride + row * kSize, to_stride);
     }

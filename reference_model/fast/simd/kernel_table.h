@@ -1,10 +1,12 @@
 // All kernels, for the instruction set whose primitives have been defined.
 #pragma once
 
-#include "fast/simd/sleef_functions.h"
+#include "fast/simd/functions.h"
 // The kernels come after what they call.
 #include "fast/simd/copy.h"
+#include "fast/simd/depthwise.h"
 #include "fast/simd/gemm.h"
+#include "fast/simd/interleave.h"
 #include "fast/simd/lanes.h"
 #include "fast/simd/reduce.h"
 #include "fast/simd/winograd.h"
@@ -19,9 +21,11 @@ constexpr Kernels kernelTable(const char* name) {
           .nr_vectors = kNrVectors,
           .quad_offset = kQuadOffset,
           .convert = findConvert,
-          .clamp = findClamp,
+          .store = findStore,
           .transpose = findTranspose,
           .gemm = findGemm<kHasQuads>,
+          .interleave = findInterleave<kHasQuads>,
+          .depthwise = findDepthwise<kHasQuads>,
           .reduce = findReduce,
           .lanes = findLanes,
           .transform_inputs = transformInputs,

@@ -57,26 +57,40 @@ template <class T>
 bool spread(const Lanes& shared_lanes) {
   const Lanes lanes = shared_lanes;
   const int64_t row_size = lanes.stride * kSizeOf<T>;
-  for (int64_t at = 0; at < lanes.rows * row_size; at += row_size) {
-    const auto first = splat(load<T>(lanes.operands[0].data + at));
+  // Going backwards leaves the elements in place until they are read.
+  for (int64_t row = lanes.rows; row-- > 0;) {
+    const auto first = splat(load<T>(lanes.operands[0].data + row * kSizeOf<T>));
+    const int64_t at = row * row_size;
     for (int64_t i = 0; i < row_size; i += kBytes) store(lanes.result + at + i, first);
   }
   return true;
 }
 
+/// Scalar loads are no slower than a gather.
+template <class Entry>
 bool lookUp(const Lanes& shared_lanes) {
   const Lanes lanes = shared_lanes;
   const LaneConstants constants = *lanes.constants;
+  const auto* const table = reinterpret_cast<const Entry*>(constants.table);
   const auto [input, input_mask] = lanes.operands[0];
-  // Scalar loads are no slower than a gather.
   for (int64_t at = 0; at < lanes.rows * lanes.stride * 4; at += kBytes) {
     const std::byte* indices = input + (at & input_mask);
     ASSAY_UNROLL for (int i = 0; i < kBytes; i += 4) {
       const uint32_t index = load<int32_t>(indices + i) & constants.index_mask;
-      store(lanes.result + at + i, constants.table[index]);
+      store(lanes.result + at + i, int32_t{table[index]});
     }
   }
   return true;
+}
+
+template <class V>
+bool lookUpBytes(const Lanes& lanes) {
+  const int32_t* const table = lanes.constants->table;
+  if constexpr (requires(V indices) { lookUpInt8(table, indices); }) {
+    return map<int32_t, 1>(lanes, [table](V indices) { return lookUpInt8(table, indices); });
+  } else {
+    return lookUp<int8_t>(lanes);
+  }
 }
 
 template <class T>
@@ -172,9 +186,12 @@ LaneKernel findIntegerLanes(LaneOp op) {
     case LaneOp::ShiftRight: return ASSAY_BINARY(a >> (b & 31));
     case LaneOp::ShiftRightRounding:
       return ASSAY_BINARY(add(a >> (b & 31), (add(a, a) >> (b & 31)) & 1));
-    case LaneOp::Lookup: return lookUp;
-    case LaneOp::Scale: return scale<false>;
-    case LaneOp::ScaleDown: return scale<true>;
+    case LaneOp::Lookup: return lookUp<int32_t>;
+    case LaneOp::LookupInt8: return lookUpBytes<I32>;
+    case LaneOp::Scale:
+      return [](const Lanes& lanes) {
+        return lanes.constants->is_simple ? scale<true>(lanes) : scale<false>(lanes);
+      };
     case LaneOp::ToFp32: return ASSAY_UNARY(__builtin_convertvector(a, F32));
     case LaneOp::ToFp64:
       return [](const Lanes& lanes) {
@@ -197,12 +214,13 @@ LaneKernel findFloatLanes(LaneOp op) {
     case LaneOp::Ceil: return ASSAY_UNARY(-roundDown(-a));
     case LaneOp::Floor: return ASSAY_UNARY(roundDown(a));
     case LaneOp::Sqrt: return ASSAY_UNARY(squareRoot(a));
-    case LaneOp::Exp: return ASSAY_UNARY(sleefExp(a));
-    case LaneOp::Log: return ASSAY_UNARY(sleefLog(a));
-    case LaneOp::Sin: return ASSAY_UNARY(sleefSin(a));
-    case LaneOp::Cos: return ASSAY_UNARY(sleefCos(a));
-    case LaneOp::Tanh: return ASSAY_UNARY(sleefTanh(a));
-    case LaneOp::Erf: return ASSAY_UNARY(sleefErf(a));
+    case LaneOp::Exp: return ASSAY_UNARY(exponential(a));
+    case LaneOp::Log: return ASSAY_UNARY(logarithm(a));
+    case LaneOp::Sin: return ASSAY_UNARY(sine(a));
+    case LaneOp::Cos: return ASSAY_UNARY(cosine(a));
+    case LaneOp::Tanh: return ASSAY_UNARY(hyperbolicTangent(a));
+    case LaneOp::Erf: return ASSAY_UNARY(errorFunction(a));
+    case LaneOp::Sigmoid: return ASSAY_UNARY(sigmoid(a));
     case LaneOp::ToInt32: return toInt32<T>;
     default: return findCommonLanes<T>(op);
   }
@@ -239,12 +257,32 @@ ASSAY_INLINE auto toOddFp32(V value) {
   return (Bits(nearest) - is_larger) | truthOf(back != value);
 }
 
+bool power(const Lanes& lanes) {
+  constexpr double kInfinity = __builtin_inf();
+  I64 failed{};
+  for (int64_t row = 0; row < lanes.rows; ++row) {
+    for (int64_t column = 0; column < lanes.columns; column += kLanes<double>) {
+      const int64_t i = row * lanes.stride + column;
+      const F64 x = operandAt<double, double>(lanes.operands[0], i);
+      const F64 y = operandAt<double, double>(lanes.operands[1], i);
+      const F64 result = raise(x, y);
+      store(lanes.result + i * 8, result);
+      const auto is_legal = ((x > 0) | ((x == 0) & (y > 0))) & (x < kInfinity) & (y < kInfinity) &
+                            (y > -kInfinity) & (result < kInfinity) & (result > -kInfinity);
+      const int64_t left = lanes.columns - column;
+      failed |= ~I64(is_legal) & I64(firstLanes(left < kLanes<double> ? 2 * left : kBytes));
+    }
+  }
+  return !anyNegative(I32(failed));
+}
+
 LaneKernel findFp64Lanes(LaneOp op) {
   using T = double;
   using V = F64;
   switch (op) {
     case LaneOp::ToFp32: return ASSAY_UNARY(__builtin_convertvector(a, Vector<float, kBytes / 2>));
     case LaneOp::ToOddFp32: return ASSAY_UNARY(toOddFp32(a));
+    case LaneOp::Power: return power;
     case LaneOp::ScaleInt48: return scaleInt48;
     default: return findFloatLanes<T>(op);
   }

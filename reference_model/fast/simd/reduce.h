@@ -1,4 +1,4 @@
-// Reductions over windows: depthwise convolution, pooling and reductions.
+// Reductions over windows: depthwise convolution in float lanes, pooling and reductions.
 #pragma once
 
 #include "fast/simd/copy.h"
@@ -32,9 +32,7 @@ ASSAY_INLINE I32 reduceBlock(const WindowArgs& args, int64_t pixel, int64_t chan
           const std::byte* tap = origin + input_at + p * args.pixel_step;
           const V value = loadAs(Input{}, tap + v * kLanes<T> * kSizeOf<Input>);
           V& result = results[p][v];
-          if constexpr (kWeighted && kIsInteger<T>) {
-            result = addPairProducts(result, value - args.zero_point, weight);
-          } else if constexpr (kWeighted) {
+          if constexpr (kWeighted) {
             result += value * weight;
           } else if constexpr (kReduction == Reduction::Bilinear) {
             const auto factor = [&](int64_t i) {
@@ -129,7 +127,6 @@ ReduceKernel findFloatReduce(Reduction kind) {
 ReduceKernel findReduce(Reduction kind, DType input) {
   switch (input) {
     case DType::Int8:
-      if (kind == Reduction::WeightedSum) return reduce<Reduction::WeightedSum, int8_t, int32_t>;
       if (kind == Reduction::Bilinear) return reduce<Reduction::Bilinear, int8_t, int32_t>;
       return findIntegerReduce<int8_t>(kind);
     case DType::Int16: return findIntegerReduce<int16_t>(kind);

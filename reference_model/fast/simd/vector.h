@@ -8,6 +8,7 @@
 #include "fast/kernels.h"
 
 #define ASSAY_INLINE [[gnu::always_inline]] inline
+#define ASSAY_INLINE_LAMBDA __attribute__((always_inline))
 /// Lets arrays of vectors live in registers.
 #define ASSAY_UNROLL _Pragma("GCC unroll 16")
 
@@ -29,6 +30,8 @@ using I64 = Vector<int64_t>;
 using F32 = Vector<float>;
 using F64 = Vector<double>;
 
+constexpr int64_t kCacheLine = 64;
+
 template <class T>
 constexpr int64_t kSizeOf = sizeof(T);
 template <class T>
@@ -46,6 +49,25 @@ ASSAY_INLINE V load(const void* from) {
 template <class V>
 ASSAY_INLINE void store(void* to, V value) {
   __builtin_memcpy(to, &value, sizeof value);
+}
+
+/// Out of line, so that it costs the kernels no registers.
+template <class V>
+[[gnu::cold, gnu::noinline]] void storeBytes(void* to, V value, int64_t size) {
+  __builtin_memcpy(to, &value, size);
+}
+
+/// storeFirst, for a set without masked stores.
+template <int kUsual, class V>
+ASSAY_INLINE void storeThroughMemory(void* to, V value, int64_t size) {
+  if (size != kUsual) return storeBytes(to, value, size);
+  __builtin_memcpy(to, &value, kUsual);
+}
+
+/// Asks for a line of memory in the second-level cache. Any address will do.
+ASSAY_INLINE void prefetch(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0,
+                     2);  // NOLINT(performance-no-int-to-ptr)
 }
 
 /// Subtracting zero, unlike adding it, keeps the sign of a zero.
@@ -71,6 +93,8 @@ template <class V>
 ASSAY_INLINE V multiply(V a, V b) {
   return a * b;
 }
+
+ASSAY_INLINE int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
 
 /// Negative where `sum`, the wrapped a + b, overflowed.
 ASSAY_INLINE I32 overflowOfSum(I32 a, I32 b, I32 sum) { return (a ^ sum) & (b ^ sum); }

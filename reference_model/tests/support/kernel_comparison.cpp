@@ -79,6 +79,8 @@ void KernelComparison::compareSteps(const Reference& reference, const Options& o
   const LinkedBlock& block = reference.traverser.linked();
   std::vector<Tensor> constants(block.tensors.size());
   std::vector<bool> kept(block.tensors.size());
+  // Each step is given the same operands in all of its runs.
+  const std::vector<bool> fixed(block.tensors.size(), true);
   for (TensorId id = 0; id < std::ssize(constants); ++id) {
     if (block.isConstant(id)) constants[id] = block.tensor(id).value;
     kept[id] = block.tensors[id].is_output;
@@ -88,8 +90,9 @@ void KernelComparison::compareSteps(const Reference& reference, const Options& o
   const std::vector<bool> tunable(block.nodes.size(), true);
 
   BufferPool buffers(options.max_memory);
-  for (const Step& step : Overlay(options.kernels, options.threads)
-                              .plan({block, options.mode, nodes, constants, kept, tunable})) {
+  for (const Step& step :
+       Overlay(options.kernels, options.threads)
+           .plan({block, options.mode, nodes, constants, fixed, kept, tunable})) {
     std::vector<const Tensor*> inputs;
     for (const TensorId id : step.inputs)
       inputs.push_back(constants[id] ? &constants[id] : &reference.tensors[id]);
@@ -111,6 +114,13 @@ void KernelComparison::compareSteps(const Reference& reference, const Options& o
     CAPTURE(ops);
     CHECK(is_valid);
     CHECK(differenceOf(output, reference.tensors[step.outputs[0]]) == "");
+    // The second run keeps what it prepares, and the third uses that.
+    for (const int run : {2, 3}) {
+      CAPTURE(run);
+      Tensor again;
+      REQUIRE(step.kernel->run(inputs, {&again, 1}, buffers));
+      CHECK(differenceOf(again, output) == "");
+    }
     longest_fusion_ = std::max(longest_fusion_, step.nodes.size());
   }
 }
