@@ -51,6 +51,7 @@ assay_add_library(samples UNOPTIMISED PUBLIC assay_runtime)
 assay_add_library(cli NAME assay_model_cli PUBLIC assay_tools PRIVATE thirdparty::cli11)
 add_executable(tosa_reference_model cli/main.cpp)
 target_link_libraries(tosa_reference_model PRIVATE assay_model_cli)
+assay_link_for_quick_start(tosa_reference_model)
 
 if(ASSAY_BUILD_TESTS)
   assay_add_library(tests/support UNOPTIMISED NAME assay_test_support PUBLIC assay_tools thirdparty::doctest)

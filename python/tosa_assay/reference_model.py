@@ -39,8 +39,6 @@ _STATUSES = tuple(GraphStatus)
 _VERBOSITIES = ("NONE", "INFO", "IFACE", "LOW", "MED", "HIGH")
 _DEBUG_MODES = ("CONFIG", "GT", "OP", "ALL")
 _STDERR = 2
-_SMALL_GRAPH_BYTES = 4096
-_SMALL_TENSOR_ELEMENTS = 4096
 # Arm's module returns what NumPy has no type for as plain bytes.
 _OUTPUT_DTYPES = DTYPES | {name: np.dtype(f"V{DTYPES[name].itemsize}") for name in FOREIGN_TYPES}
 
@@ -123,22 +121,10 @@ def _load(content: bytes | bytearray | memoryview | str, options: _core.Options)
     if not isinstance(content, bytes):
         content = content.encode() if isinstance(content, str) else bytes(memoryview(content))
     try:
-        kept = _small_model(content, options) if len(content) <= _SMALL_GRAPH_BYTES else None
-        return kept or _core.Model(content, options, "")
+        return _core.Model(content, options, "")
     except _core.CannotRun as error:
         _explain(str(error))
         raise ValueError(f"Invalid TOSA graph: {error}") from None
-
-
-@functools.lru_cache(maxsize=64)
-def _small_model(content: bytes, options: _core.Options) -> _core.Model | None:
-    """Loading is half the time of a small graph, so those that hold on to nothing are kept."""
-    model = _core.Model(content, options, "")
-    is_small = all(
-        shape is not None and -1 not in shape and math.prod(shape) <= _SMALL_TENSOR_ELEMENTS
-        for _, _, shape in model.tensors()
-    )
-    return model if is_small and not model.variables() else None
 
 
 def _refuse_if_illegal(report: str, text: str) -> None:

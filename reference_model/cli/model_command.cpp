@@ -254,7 +254,7 @@ void expectOutputsDespiteMistake(const Flags& flags) {
   }
 }
 
-int runAndLog(const Flags& flags) {
+int runAndLog(const Flags& flags, std::shared_ptr<void>* remains) {
   const TestSettings settings = settingsOf(flags);
   expectOutputsOf(settings);
   checkStrayWords(flags, settings.descriptor);
@@ -273,7 +273,7 @@ int runAndLog(const Flags& flags) {
     fmt::print(log, "graph {}, outputs to {}\n", quote(settings.descriptor.graphPath().native()),
                quote(settings.output_dir.native()));
   }
-  const GraphStatus status = runTest(settings, log, flags.random);
+  const GraphStatus status = runTest(settings, log, flags.random, remains);
   if (status != GraphStatus::Valid) fmt::print(stderr, "Graph result: {}.\n", nameOf(status));
   return static_cast<int>(status);
 }
@@ -333,7 +333,8 @@ TestSettings testSettingsOf(const Path& test_desc, const Arguments& arguments,
   return settings;
 }
 
-int runModelCommand(const std::string& program, const Arguments& arguments) {
+int runModelCommand(const std::string& program, const Arguments& arguments,
+                    std::shared_ptr<void>* remains) {
   CLI::App app(
       "Validates and evaluates a TOSA graph. Exit code: 0 VALID, 1 UNPREDICTABLE, 2 ERROR, 3 could "
       "not run.\nEach --key=value can also be written -Ckey=value.",
@@ -350,7 +351,7 @@ int runModelCommand(const std::string& program, const Arguments& arguments) {
       fmt::print("Model version 1.0.2 (tosa-assay {})\n", productVersion());
       if (arguments.size() == 1) return 0;
     }
-    return runAndLog(flags);
+    return runAndLog(flags, remains);
   });
 }
 

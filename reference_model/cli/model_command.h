@@ -6,7 +6,9 @@
 namespace assay {
 
 /// The whole of tosa_reference_model, and of `tosa_assay run`. Returns the exit code of a verdict.
-int runModelCommand(const std::string& program, const Arguments& arguments);
+/// `remains` is as for runTest.
+int runModelCommand(const std::string& program, const Arguments& arguments,
+                    std::shared_ptr<void>* remains = nullptr);
 
 /// --random_inputs, and the flags that go with it.
 void addRandomFlags(CLI::App& app, RandomSettings& random);

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <ctime>
 #include <utility>
 
 #include "core/buffer_pool.h"
@@ -21,7 +22,9 @@ namespace {
 
 /// A process may hold only some 65,000 mappings, and small files are read faster than mapped.
 constexpr int64_t kMaxSmallFile = int64_t{64} << 10;
-/// Past this, a copy costs noticeable time and memory.
+/// Past this, a copy costs noticeable time.
+constexpr int64_t kMaxQuickCopy = int64_t{1} << 20;
+/// Past this, a copy also costs noticeable memory.
 constexpr int64_t kMaxCopiedFile = int64_t{64} << 20;
 
 /// Touching fresh memory costs more than copying to it, and huge pages halve that.
@@ -49,8 +52,8 @@ SharedBytes copyContent(const OpenFile& file, int64_t size) {
   return {std::move(buffer), {bytes, static_cast<size_t>(size)}};
 }
 
-SharedBytes mapContent(const OpenFile& file, size_t size) {
-  void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
+SharedBytes mapContent(const OpenFile& file, size_t size, int flags) {
+  void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | flags, file.number(), 0);
   if (data == MAP_FAILED) refuseWithErrno(file.path(), "map into memory");
   const ByteSpan bytes(static_cast<const std::byte*>(data), size);
   const auto guard = std::make_shared<OnInterrupt>(
@@ -60,14 +63,30 @@ SharedBytes mapContent(const OpenFile& file, size_t size) {
           true};
 }
 
-SharedBytes load(const Path& path, int64_t max_copied) {
+/// File systems keep coarse times, so another write to such a file might not show.
+bool isJustWritten(const FileStatus& status) { return std::time(nullptr) - 2 <= status.st_mtime; }
+
+SharedBytes readWhole(const OpenFile& file, const FileStatus& status) {
+  const int64_t size = status.st_size;
+  const bool notices_changes = areInterruptsHandled() && CommandFiles::current() != nullptr;
+  if (notices_changes && size > kMaxCopiedFile) return mapContent(file, size, 0);
+  if (notices_changes && size > kMaxQuickCopy && !isJustWritten(status))
+    return mapContent(file, size, MAP_POPULATE);
+  return copyContent(file, size);
+}
+
+SharedBytes readOnDemand(const OpenFile& file, const FileStatus& status) {
+  const int64_t size = status.st_size;
+  return size <= kMaxSmallFile ? copyContent(file, size) : mapContent(file, size, 0);
+}
+
+SharedBytes load(const Path& path, SharedBytes (*read)(const OpenFile&, const FileStatus&)) {
   // O_NONBLOCK, because opening a named pipe would otherwise wait for a writer.
   const OpenFile file(path, O_RDONLY | O_NONBLOCK, "read");
   const FileStatus before = file.status();
   if (S_ISDIR(before.st_mode)) refuseFile(path, "this is a folder, not a file");
   if (!S_ISREG(before.st_mode)) refuseFile(path, "this is a device or a pipe, not a file");
-  const int64_t size = before.st_size;
-  SharedBytes content = size <= max_copied ? copyContent(file, size) : mapContent(file, size);
+  SharedBytes content = read(file, before);
   if (hasChanged(before, file.status())) refuseFile(path, kChangedFile);
   if (CommandFiles* files = CommandFiles::current())
     files->noteRead(path, before, content.is_mapped);
@@ -108,12 +127,9 @@ void refuseFile(const Path& path, std::string_view cause) {
   throw CannotRun(fmt::format("{}: {}", printable(path.native()), cause));
 }
 
-SharedBytes readFile(const Path& path) {
-  const bool notices_changes = areInterruptsHandled() && CommandFiles::current() != nullptr;
-  return load(path, notices_changes ? kMaxCopiedFile : INT64_MAX);
-}
+SharedBytes readFile(const Path& path) { return load(path, readWhole); }
 
-SharedBytes mapFile(const Path& path) { return load(path, kMaxSmallFile); }
+SharedBytes mapFile(const Path& path) { return load(path, readOnDemand); }
 
 std::string decodeText(ByteSpan bytes) {
   std::string_view text = SharedBytes{.bytes = bytes}.text();

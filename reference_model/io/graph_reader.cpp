@@ -76,12 +76,24 @@ class Reader : WireWalker {
     Block block{.name = readText(entry.name()),
                 .inputs = readNames(entry.inputs()),
                 .outputs = readNames(entry.outputs())};
+    block.tensors.reserve(countOf(entry.tensors()) + countOf(entry.shapes()));
+    block.nodes.reserve(countOf(entry.operators()));
     forEach(entry.tensors(), [&](auto& tensor) { block.tensors.push_back(readTensor(tensor)); });
     forEach(entry.shapes(), [&](auto& shape) { block.tensors.push_back(readShape(shape)); });
     TypeIndex types;
     forEach(entry.operators(),
             [&](auto& op) { block.nodes.push_back(readNode(op, block, types)); });
     graph_.blocks.push_back(std::move(block));
+  }
+
+  /// How many entries to make room for, before they have been verified and charged.
+  template <class Entries>
+  size_t countOf(const Entries* entries) {
+    constexpr size_t kMostAtOnce = 1 << 14;
+    verify(verifier_.VerifyVector(entries));
+    return entries == nullptr || !graph_.blocks.empty()
+               ? 0
+               : std::min<size_t>(entries->size(), kMostAtOnce);
   }
 
   TensorDecl readTensor(const wire::TensorEntry& entry) {

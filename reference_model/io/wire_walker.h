@@ -76,6 +76,9 @@ class WireWalker {
 
   std::vector<std::string> readNames(const List<flatbuffers::String>* list) {
     std::vector<std::string> names;
+    verify(verifier_.VerifyVector(list));
+    constexpr size_t kUsualMost = 8;
+    if (list != nullptr) names.reserve(std::min<size_t>(list->size(), kUsualMost));
     forEach(list, [&](const flatbuffers::String& name) { names.push_back(readText(&name)); });
     return names;
   }

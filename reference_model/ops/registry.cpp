@@ -1,6 +1,8 @@
 // The list of all operators. Each function declared here lives in the file of its name.
 #include <algorithm>
+#include <array>
 #include <cassert>
+#include <optional>
 
 #include "ops/op_def.h"
 
@@ -43,8 +45,14 @@ OpDefs defineTranspose();
 
 namespace {
 
+constexpr size_t kOpCodes = 1
+#define ASSAY_OP(...) +1  // NOLINT(bugprone-macro-parentheses)
+#include "graph/op.def"
+    ;
+
+/// In the order of Op.
 OpDefs defineAll() {
-  OpDefs all;
+  std::vector<std::optional<OpDef>> by_op(kOpCodes);
   for (const auto define : {defineArgmax,
                             defineArithmetic,
                             defineAvgPool2d,
@@ -77,10 +85,15 @@ OpDefs defineAll() {
                             defineTranspose,
                             defineShapeOperators,
                             defineBlockScaledProducts}) {
-    std::ranges::move(define(), std::back_inserter(all));
+    for (OpDef& def : define()) by_op[static_cast<size_t>(def.op)] = std::move(def);
   }
-  std::ranges::sort(all, {}, &OpDef::op);
-  for (OpDef& def : all) def.attributes = attributeNames(def.op, editionOf(def.op));
+  OpDefs all;
+  all.reserve(kOpCodes);
+  for (std::optional<OpDef>& def : by_op) {
+    if (!def) continue;
+    def->attributes = attributeNames(def->op, editionOf(def->op));
+    all.push_back(*std::move(def));
+  }
   return all;
 }
 
@@ -101,21 +114,31 @@ OpDefs asIn10(OpDefs all) {
   return all;
 }
 
-}  // namespace
-
-std::span<const OpDef> allOperators(Edition edition) {
-  if (edition == Edition::Tosa10) {
-    static const OpDefs kOf10 = asIn10(defineAll());
-    return kOf10;
+struct Table {
+  explicit Table(OpDefs defs) : all(std::move(defs)) {
+    for (const OpDef& def : all) by_op[static_cast<size_t>(def.op)] = &def;
   }
-  static const OpDefs kAll = asIn11(defineAll());
-  return kAll;
+
+  OpDefs all;
+  std::array<const OpDef*, 256> by_op{};
+};
+
+/// Each is built when it is first needed, and never taken apart, which would only delay the exit.
+const Table& tableOf(Edition edition) {
+  if (edition == Edition::Tosa10) {
+    static const Table* const kOf10 = new Table(asIn10(defineAll()));
+    return *kOf10;
+  }
+  static const Table* const kAll = new Table(asIn11(defineAll()));
+  return *kAll;
 }
 
+}  // namespace
+
+std::span<const OpDef> allOperators(Edition edition) { return tableOf(edition).all; }
+
 const OpDef* findOperator(Op op, Edition edition) {
-  const std::span<const OpDef> all = allOperators(edition);
-  const auto found = std::ranges::lower_bound(all, op, {}, &OpDef::op);
-  return found != all.end() && found->op == op ? &*found : nullptr;
+  return tableOf(edition).by_op[static_cast<uint8_t>(op)];
 }
 
 const OpDef& defOf(Op op) {

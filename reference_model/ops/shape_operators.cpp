@@ -41,7 +41,8 @@ void checkLengthLimit(OpCheck& check, std::string_view name, const TensorDecl& s
 
 void checkOperandLengths(OpCheck& check) {
   for (size_t i = 0; i < check.inputCount(); ++i)
-    checkLengthLimit(check, findOperator(check.op())->input(i).name, check.input(i));
+    checkLengthLimit(check, findOperator(check.op(), check.edition())->input(i).name,
+                     check.input(i));
 }
 
 std::vector<Shape> checkEqualLengths(OpCheck& check) {

@@ -241,6 +241,16 @@ TEST_CASE("inputs: rewriting a file changes nothing, or is refused if the file i
   CHECK((copy.text() == content));
   CHECK_NOTHROW(command.requireUnchanged());
 
+  // A file that has been at rest is mapped, by a program that can tell when it changes.
+  const Path older = folder.put("older", content + content);
+  fs::last_write_time(older, fs::last_write_time(older) - std::chrono::hours(1));
+  CHECK(statusOfChild([&] {
+          handleSignalsAsMainDoes();
+          const SharedBytes at_rest = readFile(older);
+          folder.put("older", "b" + content.substr(1) + content);
+          _exit(contains(folder.refusal("report"), "older: the file changed") ? 0 : 1);
+        }) == 0);
+
   const SharedBytes mapped = mapFile(folder.put("large", content));
   folder.put("large", content + "b");
   CHECK(contains(folder.refusal("report"), "large: the file changed"));

@@ -252,8 +252,11 @@ void expectOutputsOf(const TestSettings& settings) {
   expectOutputs(paths);
 }
 
-GraphStatus runTest(const TestSettings& settings, std::FILE* log, const RandomSettings& random) {
-  TestCase test = openTest(settings, random, log);
+GraphStatus runTest(const TestSettings& settings, std::FILE* log, const RandomSettings& random,
+                    std::shared_ptr<void>* remains) {
+  const auto opened = std::make_shared<TestCase>(openTest(settings, random, log));
+  if (remains != nullptr) *remains = opened;
+  TestCase& test = *opened;
   const Model& model = test.model();
   if (!test.graph().version_note.empty()) fmt::print(log, "note: {}\n", test.graph().version_note);
   const bool only_checks =
