@@ -15,7 +15,7 @@ IREE = [TOSA_TOOLS, "iree-base-compiler==3.14.0", "iree-base-runtime==3.14.0"]
 PYTEST = "pytest==9.2.0"
 COCOTB = "cocotb==2.1.0"
 NANOBIND = "nanobind==3.1.0"
-WHEEL_TOOLS = ["build==1.6.1", "auditwheel==6.8.2", "patchelf==0.19.3.0", "wheel==0.48.0", NANOBIND]
+WHEEL_TOOLS = ["build==1.6.1", "auditwheel==6.8.2", "patchelf==0.19.3.0", "wheel==0.48.0"]
 EXPORTERS = ["executorch[ethos-u]==1.6.0", "timm", "transformers", "scikit-image", "onnx"]
 EXPORTERS += ["onnxscript", ONNX_RUNTIME]
 
