@@ -14,11 +14,10 @@ validation:
   anchors: warn
 
 theme:
-  name: mkdocs
+  name: readthedocs
   # It would be loaded from another host.
   highlightjs: false
-
-not_in_nav: /*/**/README.md
+extra_css: [docs/site.css]
 
 nav:
   - Start:
@@ -54,7 +53,7 @@ nav:
       - docs/block-scaling.md
       - docs/random-inputs.md
       - docs/files.md
-  - Judging:
+  - How results are judged:
       - docs/causes.md
       - docs/floats.md
       - docs/specification.md

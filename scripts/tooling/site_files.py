@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mkdocs.config.defaults import MkDocsConfig
-from mkdocs.structure.files import File, Files
+from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.pages import Page
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -36,7 +36,7 @@ def on_config(config: MkDocsConfig) -> None:
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
     site = [file for file in files if file.src_dir != config.docs_dir]
-    waiting, seen = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")], set()
+    waiting, seen = [ROOT / "README.md", *ROOT.glob("docs/**/*.*")], set()
     while waiting:
         path = waiting.pop()
         if path.is_dir():
@@ -52,6 +52,9 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
             file = File(name, str(ROOT), config.site_dir, config.use_directory_urls)
         else:
             file = File.generated(config, name, content=listing_of(path.parent))
+        if not name.startswith("docs/"):
+            # It needs no place in the navigation, and may be a hidden file such as .ci/run.
+            file.inclusion = InclusionLevel.NOT_IN_NAV
         site.append(file)
         if file.is_documentation_page():
             waiting += [target_of(path, link) for link in LINK_TARGET.findall(file.content_string)]
