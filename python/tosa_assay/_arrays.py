@@ -54,11 +54,11 @@ def encode_name(name: str) -> bytes:
     return name.encode(errors="surrogateescape")
 
 
-def to_array(tensor: _core.Tensor, dtypes: Mapping[str, DType] = DTYPES) -> Array:
+def to_array(tensor: _core.Tensor) -> Array:
     """Without a copy."""
     # Before Python 3.12, NumPy's stubs list the kinds of buffer by name.
     buffer: Any = tensor
-    return exportable(np.ndarray(tensor.shape, dtypes[tensor.storage], buffer))
+    return exportable(np.ndarray(tensor.shape, DTYPES[tensor.storage], buffer))
 
 
 def to_tensor(value: ArrayLike, info: TensorInfo) -> _core.Tensor:

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from tosa_assay import _core
-from tosa_assay._arrays import plain_array, shape_for, to_array
+from tosa_assay._arrays import plain_array, shape_for
 from tosa_assay._types import DTYPES, FOREIGN_TYPES, FULL_RANGE_TYPES, Array, require_in_range
 
 __all__ = ["GraphStatus", "ThreadingPolicy", "install", "run"]
@@ -162,8 +162,10 @@ def _raw_input(array: Any, name: str, type_name: str, declared: list[int] | None
 
 
 def _raw_output(tensor: _core.Tensor) -> Array:
+    # Before Python 3.12, NumPy's stubs list the kinds of buffer by name.
+    buffer: Any = tensor
     # A copy, so that the model's memory is freed with this call.
-    return to_array(tensor, _OUTPUT_DTYPES).copy()
+    return np.ndarray(tensor.shape, _OUTPUT_DTYPES[tensor.storage], buffer).copy()
 
 
 def _run_with_log(

@@ -9,15 +9,15 @@ namespace assay {
 class DefaultFloatEnvironment {
  public:
   DefaultFloatEnvironment() {
-    std::fegetenv(&hosts_);
-    std::fesetenv(FE_DFL_ENV);
+    fegetmode(&hosts_);
+    fesetmode(FE_DFL_MODE);
   }
   DefaultFloatEnvironment(const DefaultFloatEnvironment&) = delete;
   DefaultFloatEnvironment& operator=(const DefaultFloatEnvironment&) = delete;
-  ~DefaultFloatEnvironment() { std::fesetenv(&hosts_); }
+  ~DefaultFloatEnvironment() { fesetmode(&hosts_); }
 
  private:
-  std::fenv_t hosts_{};
+  femode_t hosts_{};
 };
 
 }  // namespace assay

@@ -121,8 +121,7 @@ class Workers::Pool {
 };
 
 Workers::Workers(int threads, std::function<void()> checkpoint)
-    : threads_(std::clamp(threads > 0 ? threads : usableCores(), 1, maxThreads())),
-      checkpoint_(std::move(checkpoint)) {}
+    : wanted_threads_(threads), checkpoint_(std::move(checkpoint)) {}
 
 Workers::~Workers() { dropForkedPool(); }
 
@@ -132,13 +131,20 @@ void Workers::dropForkedPool() {
     const Pool* abandoned = pool_.release();
 }
 
-int Workers::countFor(int64_t cycles) const {
-  return static_cast<int>(std::clamp<int64_t>(cycles / kMinCyclesPerWorker, 1, threads_));
+int Workers::threads() {
+  if (threads_ == 0)
+    threads_ = std::clamp(wanted_threads_ > 0 ? wanted_threads_ : usableCores(), 1, maxThreads());
+  return threads_;
+}
+
+int Workers::countFor(int64_t cycles) {
+  const int64_t wanted = cycles / kMinCyclesPerWorker;
+  return wanted <= 1 ? 1 : static_cast<int>(std::min<int64_t>(wanted, threads()));
 }
 
 void Workers::run(int64_t tasks, int workers, const Work& work) {
   if (workers > 1) dropForkedPool();
-  if (workers > 1 && tasks > 1 && threads_ > 1 && !pool_) {
+  if (workers > 1 && tasks > 1 && threads() > 1 && !pool_) {
     pool_ = std::make_unique<Pool>(threads_ - 1);
     // A limit on threads or memory is near, so what the threads took is better left to tensors.
     if (pool_->size() < threads_ - 1) {

@@ -16,7 +16,7 @@ class Workers {
   ~Workers();
 
   /// How many workers a job of about so many processor cycles can keep busy.
-  int countFor(int64_t cycles) const;
+  int countFor(int64_t cycles);
 
   /// Does tasks 0 to `tasks` - 1 on at most `workers` threads, and returns when all are done. Calls
   /// with the same `worker` never overlap. `work` must not throw.
@@ -26,8 +26,11 @@ class Workers {
  private:
   class Pool;
   void dropForkedPool();
+  /// The system is asked only when a job is large enough for a second thread.
+  int threads();
 
-  int threads_;
+  int wanted_threads_;
+  int threads_ = 0;
   std::function<void()> checkpoint_;
   std::unique_ptr<Pool> pool_;
 };

@@ -58,11 +58,11 @@ TEST_CASE("workers: threads leave most of a limited address space to tensors") {
   setrlimit(RLIMIT_AS, &limited);
   rlimit in_force{};
   getrlimit(RLIMIT_AS, &in_force);
-  const Workers workers(128);
+  const int count = Workers(128).countFor(INT64_MAX);
   setrlimit(RLIMIT_AS, &usual);
   // An emulator ignores the request, and then nothing limits the threads.
   const bool is_limited = in_force.rlim_cur == limited.rlim_cur;
-  CHECK((workers.countFor(INT64_MAX) <= 16) == is_limited);
+  CHECK((count <= 16) == is_limited);
 }
 
 TEST_CASE("workers: a checkpoint that throws ends the job, once every started task is done") {
