@@ -278,7 +278,8 @@ std::vector<int64_t> nestingDepths(const GraphState& state) {
 
   std::vector<int64_t> depths(count, 0);
   std::vector<size_t> at_depth{0};
-  for (int64_t depth = 1; depth <= limitsOf(state.engine.options.level).max_nesting; ++depth) {
+  const int64_t deepest = limitsOf(state.engine.options.level).max_nesting;
+  for (int64_t depth = 1; depth <= deepest && !at_depth.empty(); ++depth) {
     std::vector<size_t> deeper;
     for (const size_t caller : at_depth) {
       for (const size_t callee : callees[caller]) {
