@@ -34,5 +34,5 @@ if(ASSAY_BUILD_TESTS)
   set_target_properties(faulty_backend PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
   add_dependencies(verif_tests faulty_backend)
   set_source_files_properties(tests/compare_test.cpp tests/draft_graphs_test.cpp tests/suite_test.cpp
-    tests/verdict_test.cpp PROPERTIES COMPILE_DEFINITIONS ASSAY_TEST_BACKEND="$<TARGET_FILE:faulty_backend>")
+    tests/suite_triage_test.cpp tests/verdict_test.cpp PROPERTIES COMPILE_DEFINITIONS ASSAY_TEST_BACKEND="$<TARGET_FILE:faulty_backend>")
 endif()

@@ -76,6 +76,19 @@ def test_inconclusive_and_invalid_findings_fit_the_schema():
     validate("findings", invalid.report)
 
 
+def test_a_triaged_suite_fits_the_schema(tmp_path):
+    waivers = {"waivers": [{"case": "*", "cause": "padding-value", "reason": "known"}]}
+    validate("waivers", waivers)
+    (tmp_path / "waivers.json").write_text(json.dumps(waivers))
+    suite = [PROGRAM, "suite", RESNET, "--dumps", RESNET, "--journal=journal"]
+    subprocess.run([*suite, "--json=last.json"], cwd=tmp_path, check=False)
+    flags = ["--baseline=last.json", "--waivers=waivers.json", "--reproducer=out", "--json=new.json"]
+    subprocess.run([*suite, *flags], cwd=tmp_path, check=False)
+    report = json.loads((tmp_path / "new.json").read_text())
+    assert report["waivers"] == [{"reason": "known", "cases": 1}]
+    validate("suite", report)
+
+
 def test_a_generated_descriptor_fits_its_schema(tmp_path):
     subprocess.run([PROGRAM, "generate", "--out", tmp_path, "--count=20"], check=True)
     descriptors = list(tmp_path.rglob("desc.json"))

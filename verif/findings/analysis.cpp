@@ -65,7 +65,8 @@ Analysis::Analysis(Model& model, const AnalysisOptions& options)
     : model_(model),
       options_(options),
       explainer_(options.diff.model.max_memory),
-      collector_(options.errata) {
+      collector_(options.errata),
+      files_(options.reproducer_writer) {
   if (options.reproducers.empty()) return;
   files_.replaceFolder(options.reproducers);
   // An earlier reproducer stays if it is not known to be ours, as in a copy. It is then named.

@@ -13,6 +13,7 @@
 #include "findings/errata_collector.h"
 #include "findings/findings.h"
 #include "findings/layer_names.h"
+#include "findings/request.h"
 #include "findings/waivers.h"
 
 namespace assay {
@@ -25,6 +26,7 @@ struct AnalysisOptions {
   bool only_dumped = false;
   /// A folder in which each origin gets a test of its own.
   Path reproducers;
+  std::string reproducer_writer = AnalysisRequest().reproducer_writer;
   /// What the device is held to in place of the specification.
   Errata errata;
   /// If set, the errata are from this file, and must fit the graph.
@@ -86,7 +88,7 @@ class Analysis {
   const AnalysisOptions& options_;
   Explainer explainer_;
   ErrataCollector collector_;
-  OutputFiles files_{"reproducer"};
+  OutputFiles files_;
   Findings findings_;
   /// A variable has one key for all of its writes, so the first is by the node too.
   std::map<std::pair<TensorKey, int>, int> positions_;

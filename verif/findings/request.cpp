@@ -59,7 +59,8 @@ AnalysisOptions optionsFor(const AnalysisRequest& request, const TestDescriptor&
                           .layers = layerNamesOf(request, descriptor),
                           .find_causes = request.find_causes,
                           .only_dumped = request.only_dumped,
-                          .reproducers = request.reproducers};
+                          .reproducers = request.reproducers,
+                          .reproducer_writer = request.reproducer_writer};
   for (const std::string& limit : request.limits) {
     addLimit(parseTolerance(limit), options.diff.tolerances);
   }

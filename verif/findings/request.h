@@ -43,6 +43,8 @@ struct AnalysisRequest {
   /// The run was cut short on purpose, so outputs need not be observed.
   bool only_dumped = false;
   Path reproducers;
+  /// Their writer, as OutputFiles takes it. Only what the same one left in the folder is removed.
+  std::string reproducer_writer = "reproducer";
 
   std::function<void(int64_t done, int64_t total)> on_progress;
 };

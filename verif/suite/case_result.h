@@ -35,7 +35,7 @@ inline constexpr std::array kChanges{Change::New,   Change::Changed,  Change::Kn
 /// The enumerator's name in lower case.
 std::string_view nameOf(Change change);
 
-/// Causes that the suite itself looks at. docs/suite.md lists them all.
+/// Causes that the suite itself looks at. docs/cases.md lists them all.
 inline constexpr const char* kNotRun = "not-run";
 inline constexpr const char* kNoGenerator = "no-generator";
 inline constexpr const char* kOffTarget = "outside-target";

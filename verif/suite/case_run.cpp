@@ -73,7 +73,8 @@ ProcessEnd runModel(const TestSettings& settings) {
 
 class CaseRun {
  public:
-  CaseRun(const SuiteRequest& request, Path folder, Path dump = {}, Path reproducers = {})
+  CaseRun(const SuiteRequest& request, Path folder, Path dump = {},
+          ReproducerFolder reproducers = {})
       : request_(request),
         folder_(std::move(folder)),
         dump_(std::move(dump)),
@@ -108,13 +109,15 @@ class CaseRun {
       if (result.cause == kDisputedCase || dueStatus() == CaseStatus::Valid)
         result.unjudged = "the device's outputs were not judged";
     }
+    const std::optional<Op> tested = opNamed(op_);
     for (CaseFailure& failure : result.failures) {
       if (!failure.op.empty()) continue;
       failure.op = op_;
-      failure.is_op_certain = failure.tensor.empty();
+      // A wrong value may come from any operator in the blocks of control flow.
+      failure.is_op_certain = tested && (failure.tensor.empty() || !isControlFlow(*tested));
     }
     const auto lacks_one = [](const CaseFailure& failure) { return failure.reproducer.empty(); };
-    if (reproducers_.empty() || !std::ranges::all_of(result.failures, lacks_one)) return;
+    if (reproducers_.path.empty() || !std::ranges::all_of(result.failures, lacks_one)) return;
     const ScratchFolder scratch;
     const Path staged = dueStatus() == CaseStatus::Refused
                             ? stageBrokenCase(folder_, scratch.path())
@@ -295,7 +298,7 @@ class CaseRun {
   const SuiteRequest& request_;
   Path folder_;
   Path dump_;
-  Path reproducers_;
+  ReproducerFolder reproducers_;
   Expectations expected_;
   /// It holds the case if its inputs had to be generated.
   std::optional<ScratchFolder> generated_;
@@ -320,8 +323,10 @@ CaseResult runCase(const SuiteRequest& request, const std::string& name) {
     const ScratchFolder scratch;
     writeProbe(scratch.path() / "probe");
     // The limits and the target of the request are meant for the suite's own cases.
-    const SuiteRequest plain{
-        .backend = request.backend, .timeout = request.timeout, .parse_flags = request.parse_flags};
+    const SuiteRequest plain{.backend = request.backend,
+                             .errata = request.errata,
+                             .timeout = request.timeout,
+                             .parse_flags = request.parse_flags};
     return CaseRun(plain, scratch.path() / "probe").run();
   }
   const std::vector<Path> files = filesOfCase(request, name);

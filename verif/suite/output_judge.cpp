@@ -235,7 +235,8 @@ class OutputJudge {
   AnalysisRequest deviceRequest() const {
     AnalysisRequest request = plainRequest();
     request.find_causes = judged_.request.find_causes;
-    request.reproducers = judged_.reproducers;
+    request.reproducers = judged_.reproducers.path;
+    request.reproducer_writer = judged_.reproducers.writer;
     return request;
   }
 

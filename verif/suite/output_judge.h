@@ -3,6 +3,7 @@
 #pragma once
 
 #include "suite/case_result.h"
+#include "suite/reproducers.h"
 #include "suite/request.h"
 
 namespace assay {
@@ -11,8 +12,7 @@ struct JudgedCase {
   const SuiteRequest& request;
   const CaseFolder& test;
   const Expectations& expected;
-  /// Where the origins are written as tests; empty for nowhere.
-  Path reproducers;
+  const ReproducerFolder& reproducers;
 };
 
 /// Judges the files that a backend, or our own model, wrote in a run with these settings.

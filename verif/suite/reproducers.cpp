@@ -11,14 +11,14 @@
 
 #include "core/text.h"
 #include "io/command_files.h"
+#include "suite/fingerprint.h"
 
 namespace assay {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// The name under which an Analysis writes, so that each of us replaces the other's files.
-constexpr const char* kWriter = "reproducer";
+std::string writerOf(const std::string& name) { return "suite " + hashOfText(name); }
 
 Path folderIn(const Path& root, const std::string& name) {
   return name == "." ? root : root / name;
@@ -37,25 +37,26 @@ void listFiles(const Path& base, const Path& folder, std::map<Path, Path>& files
 }
 
 /// The deepest folders come first, so that one that they leave empty goes too.
-void removeUnlessKept(const Path& folder, const std::set<Path>& kept, bool is_root) {
+void removeUnlessKept(const Path& root, const Path& folder, const std::set<Path>& kept) {
   std::error_code error;
   const std::vector<fs::directory_entry> entries(fs::directory_iterator(folder, error), {});
   for (const fs::directory_entry& entry : entries) {
-    if (entry.is_directory(error) && !entry.is_symlink(error)) removeUnlessKept(entry, kept, false);
+    if (entry.is_directory(error) && !entry.is_symlink(error)) removeUnlessKept(root, entry, kept);
   }
   if (entries.empty() || kept.contains(folder)) return;
-  OutputFiles nothing(kWriter);
+  OutputFiles nothing(writerOf(folder.lexically_relative(root)));
   nothing.replaceFolder(folder);
   nothing.commit();
   // Another shard may be about to write below it.
   const auto next = kept.upper_bound(folder);
-  if (!is_root && (next == kept.end() || !isInside(*next, folder))) rmdir(folder.c_str());
+  if (folder != root && (next == kept.end() || !isInside(*next, folder))) rmdir(folder.c_str());
 }
 
 }  // namespace
 
-Path reproducersOf(const SuiteRequest& request, const std::string& name) {
-  return request.reproducers.empty() ? Path() : folderIn(request.reproducers, name);
+ReproducerFolder reproducersOf(const SuiteRequest& request, const std::string& name) {
+  if (request.reproducers.empty()) return {};
+  return {folderIn(request.reproducers, name), writerOf(name)};
 }
 
 void prepareReproducers(const SuiteRequest& request, std::span<const std::string> names) {
@@ -80,8 +81,8 @@ void prepareReproducers(const SuiteRequest& request, std::span<const std::string
   }
 }
 
-Path writeCaseCopy(const Path& folder, const Path& original, const Path& staged, CaseStatus status,
-                   const CaseResult& result) {
+Path writeCaseCopy(const ReproducerFolder& folder, const Path& original, const Path& staged,
+                   CaseStatus status, const CaseResult& result) {
   std::map<Path, Path> sources;
   listFiles(staged, staged, sources);
   listFiles(original, original / "expected", sources);
@@ -90,9 +91,9 @@ Path writeCaseCopy(const Path& folder, const Path& original, const Path& staged,
   sources.erase("expected/status");
   sources.erase("failure.txt");
 
-  Path copy = folder / "case";
-  OutputFiles files(kWriter);
-  files.replaceFolder(folder);
+  Path copy = folder.path / "case";
+  OutputFiles files(folder.writer);
+  files.replaceFolder(folder.path);
   for (const auto& [name, source] : sources) files.add(copy / name, {readFile(source).bytes});
   files.add(copy / "expected/status", {bytesOf(nameOf(status)), bytesOf("\n")});
   files.add(copy / "failure.txt",
@@ -108,7 +109,7 @@ bool lacksReproducers(const SuiteRequest& request, const std::string& name,
     const Path test = failure.reproducer;
     std::error_code error;
     return fs::is_directory(test, error) &&
-           fs::equivalent(test.parent_path(), reproducersOf(request, name), error);
+           fs::equivalent(test.parent_path(), reproducersOf(request, name).path, error);
   });
 }
 
@@ -121,7 +122,7 @@ void removeStaleReproducers(const SuiteRequest& request, std::span<const std::st
   for (const CaseResult& result : results) {
     if (result.failures.empty()) kept.erase(folderIn(root, result.name));
   }
-  removeUnlessKept(root, kept, true);
+  removeUnlessKept(root, root, kept);
   // The workers have written the rest, of which this process knows nothing.
   if (CommandFiles* command = CommandFiles::current()) command->noteWritten(root);
 }

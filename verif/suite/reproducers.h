@@ -11,8 +11,16 @@
 
 namespace assay {
 
-/// The folder of one case, or an empty path.
-Path reproducersOf(const SuiteRequest& request, const std::string& name);
+/// Where the reproducers of one case go.
+struct ReproducerFolder {
+  /// Empty for nowhere.
+  Path path;
+  /// For OutputFiles. It holds the case's name, so that what `diff` or another suite wrote further
+  /// down in the same tree is never taken for a stale result.
+  std::string writer;
+};
+
+ReproducerFolder reproducersOf(const SuiteRequest& request, const std::string& name);
 
 /// Makes the folder. Throws a CannotRun if it cannot be written, or if the reproducers of one of
 /// the named cases would lie among the cases or the dumps.
@@ -21,8 +29,8 @@ void prepareReproducers(const SuiteRequest& request, std::span<const std::string
 /// For a failure with no origin to cut out, such as a crash: writes the whole case into `folder`,
 /// with what is known of the failure. `staged` is the copy of `original` that a backend would get.
 /// Returns the folder of the new test.
-Path writeCaseCopy(const Path& folder, const Path& original, const Path& staged, CaseStatus status,
-                   const CaseResult& result);
+Path writeCaseCopy(const ReproducerFolder& folder, const Path& original, const Path& staged,
+                   CaseStatus status, const CaseResult& result);
 
 /// Whether a result from the journal has failures whose reproducers are not in the folder.
 bool lacksReproducers(const SuiteRequest& request, const std::string& name,

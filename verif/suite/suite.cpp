@@ -129,9 +129,10 @@ class SuiteRun {
       const PendingCase test{std::string(kProbeCase), "probe"};
       dispatch({&test, 1}, [&](CaseResult result) { probe = std::move(result); });
     }
+    is_device_proven_ = is_device_proven_ || triage_.apply(probe).provesDevice();
     for (CaseResult& result : results_) {
       if (result.cause != kUnprovenDevice) continue;
-      if (is_device_proven_ || probe.outcome == CaseOutcome::Passed) {
+      if (is_device_proven_) {
         turnIntoPass(result);
         if (journal_) journal_->add(result);
       } else if (!probe.message.empty()) {

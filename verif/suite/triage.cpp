@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -47,12 +48,14 @@ bool failsAsBefore(const CaseResult& result, const CaseResult& earlier) {
 }
 
 std::optional<Change> changeOf(const CaseResult& result, const CaseResult& earlier) {
+  // That a case could not be run says nothing about the device.
+  const bool has_failed = earlier.isFailing() && earlier.cause != kNotRun;
   if (result.isFailing()) {
-    if (!earlier.isFailing()) return Change::New;
+    if (!has_failed) return Change::New;
     return failsAsBefore(result, earlier) ? Change::Known : Change::Changed;
   }
   if (result.outcome == CaseOutcome::Passed) {
-    if (earlier.isFailing() || !earlier.failures.empty()) return Change::Fixed;
+    if (has_failed || !earlier.failures.empty()) return Change::Fixed;
     return std::nullopt;
   }
   if (result.outcome == CaseOutcome::Waived || result.outcome == earlier.outcome)
