@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstring>
 
 #include "core/arithmetic.h"
@@ -41,12 +43,18 @@ Tensor viewAs(const NpyArray& array, DType type, DType storage) {
 
 Tensor viewAs(const NpyArray& array, DType type) { return viewAs(array, type, type); }
 
-int64_t integerIn(const NpyArray& array, int64_t index) {
-  uint64_t bits = 0;
-  std::memcpy(&bits, array.data.bytes.data() + index * array.item_size, array.item_size);
-  if (array.kind == 'b') return bits != 0 ? 1 : 0;
-  if (array.kind == 'u') return static_cast<int64_t>(std::min<uint64_t>(bits, INT64_MAX));
-  return signExtend(static_cast<int64_t>(bits), static_cast<int>(array.item_size) * 8);
+/// The elements of an array of integers or booleans, from `first` on.
+void loadIntegers(const NpyArray& array, int64_t first, std::span<int64_t> values) {
+  constexpr std::array kSignedTypes{DType::Int8, DType::Int16, DType::Int32, DType::Int64};
+  loadElements(viewAs(array, kSignedTypes.at(std::countr_zero(array.item_size))), first, values);
+  const int bits = static_cast<int>(array.item_size) * 8;
+  if (array.kind == 'b') {
+    for (int64_t& value : values) value = value != 0 ? 1 : 0;
+  } else if (array.kind == 'u') {
+    for (int64_t& value : values) {
+      if (value < 0) value = bits == 64 ? INT64_MAX : zeroExtend(value, bits);
+    }
+  }
 }
 
 Tensor convertIntegers(const NpyArray& array, DType type) {
@@ -54,14 +62,17 @@ Tensor convertIntegers(const NpyArray& array, DType type) {
   // The specification leaves -8 out.
   if (type == DType::Int4) range.lowest = -7;
   Tensor tensor = Tensor::zeros(type, array.shape);
-  for (int64_t i = 0; i < tensor.size(); ++i) {
-    const int64_t value = integerIn(array, i);
-    if (!range.contains(value)) {
+  std::array<int64_t, 1024> buffer;
+  for (int64_t first = 0; first < tensor.size(); first += std::ssize(buffer)) {
+    const std::span values(buffer.data(), std::min(std::ssize(buffer), tensor.size() - first));
+    loadIntegers(array, first, values);
+    for (int64_t i = 0; i < std::ssize(values); ++i) {
+      if (range.contains(values[i])) continue;
       throw CannotRun(fmt::format("element {} of the {} array is {}, which does not fit {}",
-                                  formatShape(coordinatesOf(i, array.shape)), array.typeName(),
-                                  value, nameOf(type)));
+                                  formatShape(coordinatesOf(first + i, array.shape)),
+                                  array.typeName(), values[i], nameOf(type)));
     }
-    setInteger(tensor, i, value);
+    storeElements<int64_t>(tensor, first, values);
   }
   return tensor;
 }

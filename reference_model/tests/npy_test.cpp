@@ -76,6 +76,16 @@ TEST_CASE("npy: other integer types are taken if they fit, or as bit patterns at
                  "holds float16, but the tensor is BF16"));
 }
 
+TEST_CASE("npy: a long array is converted to its end, and a misfit is named by its place") {
+  const std::string file = npyFile("|u1", "(3, 1000)", std::string(2999, '\0') + "\xC8");
+  std::vector<int64_t> expected(3000);
+  expected.back() = 200;
+  CHECK(integersOf(load(file, DType::Int32, {3, 1000})) == expected);
+  CHECK(contains(refusal(file, DType::Int4, {3, 1000}), "element [2, 999] of the uint8 array"));
+  CHECK(contains(refusal(npyFile("<u8", "()", std::string(8, '\xFF')), DType::Int32, {}),
+                 "does not fit INT32"));
+}
+
 TEST_CASE("npy: what cannot be the tensor is refused with its cause") {
   const std::string whole = npyFile("|i1", "(2, 3)", "abcdef");
   CHECK(contains(refusal(whole, DType::Int8, {3, 2}), "shape [2, 3], but the tensor has [3, 2]"));
