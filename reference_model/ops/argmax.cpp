@@ -7,6 +7,7 @@
 #include "ops/op_context.h"
 #include "ops/op_def.h"
 #include "ops/range_context.h"
+#include "ops/row_stream.h"
 #include "ops/type_names.h"
 
 namespace assay {
@@ -37,17 +38,18 @@ void search(OpContext& context) {
   const auto [left_size, length, right_size] =
       splitAt(input.shape(), static_cast<int>(context.attributes().axis));
   const bool wants_lowest = context.op() == Op::Argmin;
+  const bool ignore_nan = context.ignoresNan();
   static_assert(sizeof(T) == sizeof(int64_t));
-  Tensor scratch = context.scratch(Int64, {3, right_size});
-  const std::span value(scratch.mutableData<T>(), right_size);
-  const std::span max_value(scratch.mutableData<T>() + right_size, right_size);
-  const std::span max_index(scratch.mutableData<int64_t>() + 2 * right_size, right_size);
+  Tensor scratch = context.scratch(Int64, {2, right_size});
+  const std::span max_value(scratch.mutableData<T>(), right_size);
+  const std::span max_index(scratch.mutableData<int64_t>() + right_size, right_size);
+  RowStream<T> rows(context, input, right_size);
 
   for (int64_t left = 0; left < left_size; ++left) {
     for (int64_t i = 0; i < length; ++i) {
-      loadElements<T>(input, (left * length + i) * right_size, value);
+      const std::span<T> value = rows.next();
       for (int64_t right = 0; right < right_size; ++right) {
-        if (i == 0 || beats(value[right], max_value[right], wants_lowest, context.ignoresNan())) {
+        if (i == 0 || beats(value[right], max_value[right], wants_lowest, ignore_nan)) {
           max_value[right] = value[right];
           max_index[right] = i;
         }

@@ -11,6 +11,7 @@
 #include "ops/dot_product_bound.h"
 #include "ops/op_def.h"
 #include "ops/range_sums.h"
+#include "ops/row_stream.h"
 #include "ops/type_names.h"
 
 namespace assay {
@@ -34,11 +35,11 @@ AxisSplit splitOf(const OpContext& context) {
 template <class Step>
 void reduce(OpContext& context, DType acc_type, double initial, Step step) {
   const AxisSplit split = splitOf(context);
-  RowReader input(context, context.input(0), split.inner);
+  RowStream<double> input(context, context.input(0), split.inner);
   Accumulator acc(context, acc_type, split.inner);
   for (int64_t outer = 0; outer < split.outer; ++outer) {
     acc.start(initial);
-    for (int64_t i = 0; i < split.length; ++i) step(acc, input.read(outer * split.length + i));
+    for (int64_t i = 0; i < split.length; ++i) step(acc, Reals(input.next().data(), split.inner));
     acc.writeNext();
   }
 }

@@ -57,6 +57,7 @@ constexpr ValueCase kCases[] = {
 
     // The first of equal values wins.
     {"ARGMAX int8[2,3,2]:1,5,7,5,7,2,-128,0,-128,1,-128,2 -> int32[2,2]:1,0,0,2 axis=1"},
+    {"ARGMAX int8[2,700]:0*600,5,0*749,7,0 -> int32[2]:600,650 axis=1"},
     {"ARGMAX fp32[3,3]:inf,nan,nan,-0,0,-1,-inf -> int32[3]:1,0,0 axis=1"},
     {"ARGMAX fp8e5m2[3,3]:nan,-inf,nan,1,nan,2,nan -> int32[3]:1,2,0 axis=1 nan_mode=ignore"},
     {"ARGMAX int16[3]:-2,32767,4 -> int32[]:1 axis=0"},
@@ -71,6 +72,7 @@ constexpr ValueCase kCases[] = {
     {"REDUCE_PRODUCT fp32[3,3]:2,-3,0.5,0,-1,1,inf,0,1 -> fp32[3,1]:-3,-0,nan axis=1"},
     {"REDUCE_PRODUCT fp16[3]:256,256,0.5 -> fp16[1]:inf axis=0"},
     {"REDUCE_SUM int32[3,2]:2147483647,1,-2147483648,2,1,3 -> int32[1,2]:0,6 axis=0"},
+    {"REDUCE_SUM fp16[400,3]:1*1199,5 -> fp16[1,3]:400,400,404 axis=0"},
     {"REDUCE_SUM fp32[3,3]:16777216,1,1,1,1,16777216,-0 -> fp32[3,1]:16777216,16777218,0 axis=1"},
     {"REDUCE_SUM fp16[3]:2048,1,1 -> fp16[1]:2048 axis=0"},
     {"REDUCE_SUM bf16[3]:256,1,1 -> bf16[1]:258 axis=0"},
