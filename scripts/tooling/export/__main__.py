@@ -1,6 +1,6 @@
 """Exports a test network to TOSA, through ExecuTorch, or to ONNX.
 
-It writes OUT_DIR/NAME/{desc.json,model.tosa,input.npy}, or with --onnx, OUT_DIR/NAME.{onnx,npy}.
+It writes OUT_DIR/NAME/{desc.json,model.tosa,input*.npy}, or with --onnx, OUT_DIR/NAME.{onnx,npy}.
 The first run installs PyTorch and ExecuTorch, several GB, into a cached virtual environment.
 Pretrained weights are loaded by model name; all others come from a fixed seed.
 """

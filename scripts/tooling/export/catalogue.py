@@ -3,6 +3,7 @@
 import json
 import subprocess
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from tooling import arm
 from tooling.export.executorch import lower
+from tooling.export.language import decode, prefill
 from tooling.export.network import Network, Precision
 from tooling.export.onnx import write_onnx
 from tooling.export.torch_networks import (
@@ -23,9 +25,9 @@ from tooling.export.torch_networks import (
     transformer,
 )
 
-INPUT_FILE = "input.npy"
-OUTPUT_FILE = "output.npy"
 TOLERANCE_MARGIN = 10
+# Of the language model. The time to quantise and lower it grows quickly with its depth.
+INT8_LAYERS = 4
 
 NETWORKS: dict[str, tuple[Callable[[], Network], Precision]] = {
     "resnet8_int8": (resnet8, Precision.INT8),
@@ -38,19 +40,27 @@ NETWORKS: dict[str, tuple[Callable[[], Network], Precision]] = {
     "minilm_fp32": (minilm, Precision.FP32),
     "transformer_fp32": (transformer, Precision.FP32),
     "cnn_a16w8": (small_cnn, Precision.A16W8),
+    "smollm2_prefill_int8": (partial(prefill, torch.float32, INT8_LAYERS), Precision.INT8),
+    "smollm2_decode_int8": (partial(decode, torch.float32, INT8_LAYERS), Precision.INT8),
+    "smollm2_prefill_bf16": (partial(prefill, torch.bfloat16), Precision.BF16),
+    "smollm2_decode_bf16": (partial(decode, torch.bfloat16), Precision.BF16),
 }
 
 
-def export(name: str, folder: Path, onnx: bool, model: Path | None) -> None:
+def load(name: str) -> tuple[Network, Precision]:
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
     torch.manual_seed(0)
     build, precision = NETWORKS[name]
-    network = build()
+    return build(), precision
+
+
+def export(name: str, folder: Path, onnx: bool, model: Path | None) -> None:
+    network, precision = load(name)
     folder.mkdir(parents=True, exist_ok=True)
     if onnx:
-        if precision is Precision.A16W8:
-            raise SystemExit("error: --onnx covers int8 and fp32 only")
+        if precision not in (Precision.INT8, Precision.FP32) or len(network.samples[0]) > 1:
+            raise SystemExit("error: --onnx covers only int8 and fp32 networks with one input")
         write_onnx(network, precision, folder / f"{name}.onnx")
         return
     case = folder / name
@@ -61,21 +71,28 @@ def export(name: str, folder: Path, onnx: bool, model: Path | None) -> None:
             write_tolerance(network, case / "expected")
 
 
-def write_case(flatbuffer: bytes, graph_input: NDArray[Any], case: Path) -> None:
+def write_case(flatbuffer: bytes, inputs: list[NDArray[Any]], case: Path) -> None:
     from tosa.TosaGraph import TosaGraph
 
     block = TosaGraph.GetRootAs(flatbuffer).Regions(0).Blocks(0)
+    input_files = file_names("input", len(inputs))
     description = {
         "tosa_file": "model.tosa",
-        "ifm_name": [block.Inputs(0).decode()],
-        "ifm_file": [INPUT_FILE],
-        "ofm_name": [block.Outputs(0).decode()],
-        "ofm_file": [OUTPUT_FILE],
+        "ifm_name": [block.Inputs(n).decode() for n in range(block.InputsLength())],
+        "ifm_file": input_files,
+        "ofm_name": [block.Outputs(n).decode() for n in range(block.OutputsLength())],
+        "ofm_file": file_names("output", block.OutputsLength()),
     }
     case.mkdir(parents=True, exist_ok=True)
     (case / "model.tosa").write_bytes(flatbuffer)
+    for file, values in zip(input_files, inputs, strict=True):
+        np.save(case / file, values)
+    # This comes last, since it tells the benchmark that the export is complete.
     (case / "desc.json").write_text(json.dumps(description, indent=2) + "\n")
-    np.save(case / INPUT_FILE, graph_input)
+
+
+def file_names(stem: str, count: int) -> list[str]:
+    return [f"{stem}.npy"] if count == 1 else [f"{stem}-{n}.npy" for n in range(count)]
 
 
 def write_expected(model: Path, case: Path) -> None:
@@ -88,6 +105,6 @@ def write_expected(model: Path, case: Path) -> None:
 
 def write_tolerance(network: Network, expected: Path) -> None:
     """Allows a multiple of the largest difference between the reference model and PyTorch."""
-    from_torch = network.module(network.samples[0]).numpy()
-    error = np.abs(np.load(expected / OUTPUT_FILE) - from_torch).max()
+    from_torch = network.module(*network.samples[0]).numpy()
+    error = np.abs(np.load(expected / "output.npy") - from_torch).max()
     (expected / "tolerance").write_text(f"{TOLERANCE_MARGIN * error:.1e}\n")

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+import ml_dtypes
 import torch
 from numpy.typing import NDArray
-from torch import nn
+from torch import Tensor, nn
 
 from tooling.export.network import Network, Precision
 
@@ -19,16 +20,16 @@ def quantize(network: Network, precision: Precision, compile_spec: Any) -> nn.Mo
         quantizer.set_global(arm.get_symmetric_a16w8_quantization_config(is_per_channel=True))
     else:
         quantizer.set_global(arm.get_symmetric_quantization_config(is_per_channel=True))
-    program = torch.export.export(network.module, (network.samples[0],))
+    program = torch.export.export(network.module, network.samples[0])
     observed = prepare_pt2e(program.module(check_guards=False), quantizer)
     for sample in network.samples:
-        observed(sample)
+        observed(*sample)
     quantized: nn.Module = convert_pt2e(observed)
     return quantized
 
 
-def lower(network: Network, precision: Precision) -> tuple[bytes, NDArray[Any]]:
-    """Returns the TOSA flatbuffer and the test input as the graph takes it."""
+def lower(network: Network, precision: Precision) -> tuple[bytes, list[NDArray[Any]]]:
+    """Returns the TOSA flatbuffer and the test inputs as the graph takes them."""
     from executorch.backends.arm.tosa.compile_spec import TosaCompileSpec
     from executorch.backends.arm.tosa.partitioner import TOSAPartitioner
     from executorch.exir import EdgeCompileConfig, to_edge_transform_and_lower
@@ -36,10 +37,10 @@ def lower(network: Network, precision: Precision) -> tuple[bytes, NDArray[Any]]:
 
     compile_spec = TosaCompileSpec(precision.value)
     module, sample = network.module, network.samples[0]
-    if precision is not Precision.FP32:
+    if precision.is_quantised:
         module = quantize(network, precision, compile_spec)
     edge = to_edge_transform_and_lower(
-        torch.export.export(module, (sample,)),
+        torch.export.export(module, sample),
         partitioner=[TOSAPartitioner(compile_spec)],
         compile_config=EdgeCompileConfig(_check_ir_validity=False),
     ).exported_program()
@@ -50,10 +51,24 @@ def lower(network: Network, precision: Precision) -> tuple[bytes, NDArray[Any]]:
     if len(delegates) != 1 or left_over:
         raise SystemExit(f"{len(delegates)} partitions; not delegated: {left_over}")
 
-    lowered, source = delegates[0].args
-    if source.op == "call_function":  # The float input is quantised outside the TOSA graph.
-        sample = source.target(sample, *source.args[1:])
-    return getattr(edge.graph_module, lowered.target).processed_bytes, sample.contiguous().numpy()
+    lowered, *sources = delegates[0].args
+    by_name = dict(zip(edge.graph_signature.user_inputs, sample, strict=True))
+    inputs = [
+        # A float input is quantised outside the TOSA graph.
+        source.target(by_name[source.args[0].name], *source.args[1:])
+        if source.op == "call_function"
+        else by_name[source.name]
+        for source in sources
+    ]
+    flatbuffer = getattr(edge.graph_module, lowered.target).processed_bytes
+    return flatbuffer, [as_array(tensor) for tensor in inputs]
+
+
+def as_array(tensor: Tensor) -> NDArray[Any]:
+    if tensor.dtype == torch.bfloat16:
+        return as_array(tensor.view(torch.int16)).view(ml_dtypes.bfloat16)
+    array: NDArray[Any] = tensor.contiguous().numpy()
+    return array
 
 
 def is_boundary(node_name: str) -> bool:

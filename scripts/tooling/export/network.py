@@ -14,14 +14,23 @@ class Precision(enum.Enum):
     INT8 = "TOSA-1.0+INT"
     A16W8 = "TOSA-1.0+INT+int16"
     FP32 = "TOSA-1.0+FP"
+    BF16 = "TOSA-1.0+FP+bf16"
+
+    @property
+    def is_quantised(self) -> bool:
+        return self in (Precision.INT8, Precision.A16W8)
 
 
 @dataclass(frozen=True)
 class Network:
-    """A one-input, one-output module and its calibration samples. The first is the test input."""
+    """A module and its calibration samples, each with all its inputs. The first is the test's."""
 
     module: nn.Module
-    samples: list[Tensor]
+    samples: list[tuple[Tensor, ...]]
+
+
+def with_one_input(module: nn.Module, samples: list[Tensor]) -> Network:
+    return Network(module.eval(), [(sample,) for sample in samples])
 
 
 def photographs(size: int) -> list[Tensor]:
@@ -42,6 +51,21 @@ def photographs(size: int) -> list[Tensor]:
     return samples
 
 
+def texts() -> list[str]:
+    """Each is longer than 129 tokens."""
+    sentences = [
+        "The accelerator returned a tensor that differed from the reference in three places.",
+        "Nobody could say whether the compiler, the driver or the silicon was to blame.",
+        "An engineer dumped every layer and compared them one by one until late at night.",
+        "Outside, the rain had stopped and the last bus had already left for the station.",
+        "The first wrong value came from a rounding step after the fourth convolution.",
+        "She wrote a small test, sent it to the design team, and went home to feed the cat.",
+        "By Friday the fix had been reviewed, merged and checked on two different boards.",
+        "Lunch was tomato soup with fresh bread, followed by coffee in the garden.",
+    ]
+    return [" ".join(sentences[first:] + sentences * 2) for first in range(len(sentences))]
+
+
 def untrained(module: nn.Module, samples: list[Tensor]) -> Network:
     """Fits batch normalisation to the samples, so that random weights keep activations alive."""
     module.eval()
@@ -54,4 +78,4 @@ def untrained(module: nn.Module, samples: list[Tensor]) -> Network:
             layer.train()
     with torch.no_grad():
         module(torch.cat(samples))
-    return Network(module.eval(), samples)
+    return with_one_input(module, samples)

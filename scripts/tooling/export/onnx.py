@@ -15,14 +15,14 @@ def write_onnx(network: Network, precision: Precision, path: Path) -> None:
     from onnxruntime import quantization
 
     class Samples(quantization.CalibrationDataReader):
-        feeds = iter([{"input": sample.numpy()} for sample in network.samples])
+        feeds = iter([{"input": sample.numpy()} for (sample,) in network.samples])
 
         def get_next(self) -> dict[str, Any] | None:
             return next(self.feeds, None)
 
-    np.save(path.with_suffix(".npy"), network.samples[0].numpy())
+    np.save(path.with_suffix(".npy"), network.samples[0][0].numpy())
     program = torch.onnx.export(
-        network.module, (network.samples[0],), input_names=["input"], verbose=False
+        network.module, network.samples[0], input_names=["input"], verbose=False
     )
     assert program is not None
     if precision is Precision.FP32:

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from tooling.export.network import Network, photographs, untrained
+from tooling.export.network import Network, photographs, texts, untrained, with_one_input
 
 
 def conv_bn(inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1) -> nn.Module:
@@ -41,7 +41,7 @@ def resnet8() -> Network:
 def resnet18() -> Network:
     import timm
 
-    return Network(timm.create_model("resnet18.a1_in1k", pretrained=True).eval(), photographs(224))
+    return with_one_input(timm.create_model("resnet18.a1_in1k", pretrained=True), photographs(224))
 
 
 def mobilenet_v2() -> Network:
@@ -86,22 +86,11 @@ def minilm() -> Network:
 
     name = "sentence-transformers/all-MiniLM-L6-v2"
     model = AutoModel.from_pretrained(name, attn_implementation="eager").eval()
-    sentences = [
-        "The accelerator returned a tensor that differed from the reference in three places.",
-        "Nobody could say whether the compiler, the driver or the silicon was to blame.",
-        "An engineer dumped every layer and compared them one by one until late at night.",
-        "Outside, the rain had stopped and the last bus had already left for the station.",
-        "The first wrong value came from a rounding step after the fourth convolution.",
-        "She wrote a small test, sent it to the design team, and went home to feed the cat.",
-        "By Friday the fix had been reviewed, merged and checked on two different boards.",
-        "Lunch was tomato soup with fresh bread, followed by coffee in the garden.",
-    ]
-    texts = [" ".join(sentences[first:] + sentences * 2) for first in range(len(sentences))]
     tokenizer = AutoTokenizer.from_pretrained(name)
-    tokens = tokenizer(texts, max_length=128, truncation=True, return_tensors="pt").input_ids
+    tokens = tokenizer(texts(), max_length=128, truncation=True, return_tensors="pt").input_ids
     with torch.no_grad():
         samples = [model.embeddings(row[None]) for row in tokens]
-    return Network(BertLayers(model.encoder).eval(), samples)
+    return with_one_input(BertLayers(model.encoder), samples)
 
 
 class CausalBlock(nn.Module):
@@ -133,4 +122,4 @@ def transformer() -> Network:
     length, width = 128, 128
     blocks = [CausalBlock(length, width, heads=4) for _ in range(4)]
     module = nn.Sequential(*blocks, nn.LayerNorm(width))
-    return Network(module.eval(), [torch.randn(1, length, width) for _ in range(8)])
+    return with_one_input(module, [torch.randn(1, length, width) for _ in range(8)])
