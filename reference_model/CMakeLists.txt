@@ -74,6 +74,11 @@ if(ASSAY_BUILD_TESTS)
                -Wno-psabi -isystem ${CMAKE_CURRENT_SOURCE_DIR}/tests/emulated_avx512)
   assay_add_fuzzers(assay_tools)
 
+  # For the part `operators` of scripts/benchmark.
+  add_executable(operator_graph tests/benchmark/operator_graph.cpp)
+  assay_compile_settings(operator_graph)
+  target_link_libraries(operator_graph PRIVATE assay_samples)
+
   file(GLOB doc_sources CONFIGURE_DEPENDS tests/docs/*.cpp)
   add_executable(generate_docs ${doc_sources})
   assay_compile_settings(generate_docs UNOPTIMISED)

@@ -17,7 +17,8 @@ class RowStream {
   RowStream(OpContext& context, const Tensor& tensor, int64_t row_length)
       : tensor_(tensor),
         row_length_(row_length),
-        buffer_(context.scratch(DType::Fp64, {std::max<int64_t>(512 / row_length, 1), row_length})) {
+        buffer_(
+            context.scratch(DType::Fp64, {std::max<int64_t>(512 / row_length, 1), row_length})) {
     static_assert(sizeof(T) == sizeof(double));
   }
 
@@ -25,7 +26,8 @@ class RowStream {
   std::span<T> next() {
     if (unread_.empty()) {
       assert(loaded_ < tensor_.size());
-      unread_ = std::span(buffer_.mutableData<T>(), std::min(buffer_.size(), tensor_.size() - loaded_));
+      unread_ =
+          std::span(buffer_.mutableData<T>(), std::min(buffer_.size(), tensor_.size() - loaded_));
       loadElements<T>(tensor_, loaded_, unread_);
       loaded_ += std::ssize(unread_);
     }

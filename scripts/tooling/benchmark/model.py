@@ -36,11 +36,11 @@ def measure(
 
     # These first runs also warm the file cache.
     memory = {"ours": ours.plus("--threads=1").peak_memory(), "arm": arms.peak_memory()}
-    is_float = _check_outputs(our_folder, arm_folder)
+    is_float = check_outputs(our_folder, arm_folder)
     if "precise" in parts and is_float:
         for command in (ours, arms):
             command.plus("--precise_mode=1").time()
-        _check_outputs(our_folder, arm_folder)
+        check_outputs(our_folder, arm_folder)
     else:
         parts = parts - {"precise"}
     return ModelResult(network.name, medians(_timers(network, ours, arms, parts), rounds), memory)
@@ -55,24 +55,26 @@ def _timers(network: Network, ours: Command, arms: Command, parts: set[str]) -> 
     one_thread, two_threads = ours.plus("--threads=1"), ours.plus("--threads=2")
     timers: dict[str, Timer] = {"ours": one_thread.time, "arm": arms.time}
     if parts & {"onnx", "threads", "python"}:
-        timers["ours warm"] = functools.partial(_warm_run, one_thread)
+        timers["ours warm"] = functools.partial(warm_run, one_thread, _WARM_RUNS)
     if "python" in parts:
         timers["python warm"] = python.warm_timer(network, _WARM_RUNS)
     if "onnx" in parts and network.onnx:
         timers |= _onnx_timers(network.onnx)
     if "threads" in parts:
         timers["two threads"] = two_threads.time
-        timers["two threads warm"] = functools.partial(_warm_run, two_threads)
+        timers["two threads warm"] = functools.partial(warm_run, two_threads, _WARM_RUNS)
     if "precise" in parts:
         timers["ours precise"] = one_thread.plus("--precise_mode=1").time
         timers["arm precise"] = arms.plus("--precise_mode=1").time
     return timers
 
 
-def _warm_run(command: Command) -> Time:
+def warm_run(command: Command, runs: int) -> Time:
     """What one more evaluation of the loaded graph adds to the time of the process."""
-    once, many = command.time(), command.plus(f"--repeat={_WARM_RUNS + 1}").time()
-    return Time((many.wall - once.wall) / _WARM_RUNS, (many.cpu - once.cpu) / _WARM_RUNS)
+    # The second run still prepares weights for later ones. And a virtual machine is slow to touch
+    # memory that has been idle, so one process goes first, and is not counted.
+    _, few, many = (command.plus(f"--repeat={count}").time() for count in (3, 3, 3 + runs))
+    return Time((many.wall - few.wall) / runs, (many.cpu - few.cpu) / runs)
 
 
 def _onnx_timers(file: Path) -> dict[str, Timer]:
@@ -89,16 +91,16 @@ def _onnx_timers(file: Path) -> dict[str, Timer]:
         sessions.clear()
         return time_call(create_and_run)
 
-    def warm_run() -> Time:
-        # The second run still plans memory.
-        sessions[0].run(None, feed)
+    def later_run() -> Time:
+        # The second run still plans memory. Ours gets as many before it is timed.
+        time_call(lambda: sessions[0].run(None, feed), 2)
         return time_call(lambda: sessions[0].run(None, feed), _WARM_RUNS)
 
     first_run()
-    return {"onnx first": first_run, "onnx warm": warm_run}
+    return {"onnx first": first_run, "onnx warm": later_run}
 
 
-def _check_outputs(our_folder: Path, arm_folder: Path) -> bool:
+def check_outputs(our_folder: Path, arm_folder: Path) -> bool:
     """Raises unless the outputs agree. Returns whether any of them is a float."""
     files = sorted(arm_folder.glob("*.npy"))
     if not files:

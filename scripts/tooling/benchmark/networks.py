@@ -1,6 +1,7 @@
 """Finds, unpacks or exports the networks to time."""
 
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,12 @@ DEFAULT = (
     "transformer_fp32",
 )
 FLOATS = ("resnet8_fp32", "mobilenet_v2_fp32", "transformer_fp32")
+LANGUAGE = (
+    "smollm2_prefill_int8",
+    "smollm2_decode_int8",
+    "smollm2_prefill_bf16",
+    "smollm2_decode_bf16",
+)
 _WITH_ONNX = ("resnet18_int8", "minilm_int8", "mobilenet_v2_int8", "transformer_fp32")
 
 
@@ -55,15 +62,20 @@ def find(names: list[str], folder: Path, scratch: Path) -> list[Network]:
     return networks
 
 
+def exporter_command(module: str, *arguments: str) -> list[str]:
+    """Runs a module beside PyTorch, if it is started in scripts/."""
+    python = environment.ensure("export", environment.EXPORTERS) / "bin/python"
+    return [str(python), "-m", module, *arguments]
+
+
 def export_missing(names: list[str], folder: Path) -> None:
     def export(name: str, *flags: str) -> None:
-        python = environment.ensure("export", environment.EXPORTERS) / "bin/python"
-        command = [str(python), "-m", "tooling.export", name, str(folder), *flags]
+        command = exporter_command("tooling.export", name, str(folder), *flags)
         subprocess.run(command, cwd=ROOT / "scripts", check=True)
 
     for name in names:
         if not (folder / name / "desc.json").exists():
-            print(f"Exporting {name} into {folder}", flush=True)
+            print(f"Exporting {name} into {folder}", file=sys.stderr)
             export(name)
         if name in _WITH_ONNX and not (folder / f"{name}.onnx").exists():
             export(name, "--onnx")

@@ -7,11 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 from tooling.benchmark.captures import CaptureResult
 from tooling.benchmark.diff import DiffResult
 from tooling.benchmark.floats import FloatResult
+from tooling.benchmark.language import LanguageResult
 from tooling.benchmark.measure import Time
 from tooling.benchmark.mlir import MlirResult
 from tooling.benchmark.model import ModelResult
+from tooling.benchmark.operators import OperatorResults
 from tooling.benchmark.prove import ProveResult
 from tooling.benchmark.suite import SuiteResult
+
+_WORST_OPERATORS = 10
 
 
 def model_tables(results: Sequence[ModelResult]) -> Iterator[str]:
@@ -76,6 +80,65 @@ def call_table(times: dict[str, Time]) -> str:
         for kind in ("repeated", "new")
     ]
     return _table("A call of `reference_model.run`, against Arm's module", header, rows)
+
+
+def language_tables(results: Sequence[LanguageResult]) -> Iterator[str]:
+    def against_arm(times: dict[str, Time]) -> list[str]:
+        if "arm" not in times:
+            return [_both(times["ours"]), "not run", ""]
+        return _compared(times["ours"], times["arm"])
+
+    yield _table(
+        "A language model: whole process, against Arm's model",
+        "Graph | Its size, MB | Ours, ms | Arm, ms | Speed-up | Ours, MB",
+        [
+            [r.network, _number(r.megabytes), *against_arm(r.times), _number(r.memory)]
+            for r in results
+        ],
+    )
+    yield _table(
+        "A language model: against a warm run of PyTorch",
+        "Graph | Our warm run, ms | PyTorch, ms | Speed-up | Speed-up of our whole process",
+        [
+            [
+                r.network,
+                *_compared(r.times["ours warm"], r.times["torch warm"]),
+                _both(_ratio(r.times["torch warm"], r.times["ours"])),
+            ]
+            for r in results
+        ],
+    )
+    yield _table(
+        "A warm decode step, against the memory bandwidth of one core",
+        "Graph | Bandwidth, GB/s | Ours, GB/s | Our share, % | PyTorch's share, %",
+        [
+            [
+                r.network,
+                *(_number(r.megabytes / r.times[who].wall) for who in ("read", "ours warm")),
+                *(
+                    _number(100 * r.times["read"].wall / r.times[who].wall)
+                    for who in ("ours warm", "torch warm")
+                ),
+            ]
+            for r in results
+            if "read" in r.times
+        ],
+    )
+
+
+def operator_table(results: OperatorResults) -> str:
+    worst: dict[str, list[str]] = {}
+    for r in results.timed:
+        worst.setdefault(r.operator, [r.operator, r.types, r.version, *_compared(r.ours, r.arms)])
+    title = "One large node, against Arm's model: the worst operators, each in its worst types"
+    header = "Operator | Types | TOSA | Ours, ms | Arm, ms | Speed-up"
+    speed_ups = [result.speed_up for result in results.timed]
+    return _table(title, header, list(worst.values())[:_WORST_OPERATORS]) + (
+        f"Of {len(speed_ups)} type rows of {len(worst)} operators, "
+        f"{sum(ratio < 1 for ratio in speed_ups)} take more CPU time than on Arm's model.\n"
+        f"The median speed-up is {_number(statistics.median(speed_ups))}. "
+        f"Arm's model does not run {results.refused_by_arm} more.\n\n"
+    )
 
 
 def diff_table(network: str, results: Sequence[DiffResult]) -> str:
