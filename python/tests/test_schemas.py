@@ -82,9 +82,9 @@ def test_a_triaged_suite_fits_the_schema(tmp_path):
     (tmp_path / "waivers.json").write_text(json.dumps(waivers))
     suite = [PROGRAM, "suite", RESNET, "--dumps", RESNET, "--journal=journal"]
     subprocess.run([*suite, "--json=last.json"], cwd=tmp_path, check=False)
-    flags = ["--baseline=last.json", "--waivers=waivers.json", "--reproducer=out", "--json=new.json"]
+    flags = ["--baseline=last.json", "--waivers=waivers.json", "--reproducer=r", "--json=out.json"]
     subprocess.run([*suite, *flags], cwd=tmp_path, check=False)
-    report = json.loads((tmp_path / "new.json").read_text())
+    report = json.loads((tmp_path / "out.json").read_text())
     assert report["waivers"] == [{"reason": "known", "cases": 1}]
     validate("suite", report)
 

@@ -76,6 +76,7 @@ OrderedJson toJson(const CaseResult& result) {
                     {"seconds", result.seconds}};
   setUnlessEmpty(entry, {{"expected", result.expected},
                          {"change", result.change ? nameOf(*result.change) : ""},
+                         {"earlier_cause", result.earlier_cause},
                          {"cause", result.cause},
                          {"message", result.message},
                          {"unjudged", result.unjudged},

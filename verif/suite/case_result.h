@@ -90,6 +90,8 @@ struct CaseResult {
   /// If not empty: why the case would be inconclusive even if all its failures were waived.
   std::string unjudged;
   std::optional<Change> change;
+  /// For Change::Changed and Change::Fixed: its cause in the baseline.
+  std::string earlier_cause;
 
   std::string name;
   /// That of the PendingCase.

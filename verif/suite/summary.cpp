@@ -43,6 +43,11 @@ std::string operatorsLine(const CaseGroup& group, size_t most) {
   return join(names) + (others > 0 ? fmt::format(" and {} more", others) : "");
 }
 
+std::string earlierClause(const CaseResult& result) {
+  if (result.earlier_cause.empty()) return {};
+  return "; in the baseline: " + printable(result.earlier_cause);
+}
+
 std::string descriptionLine(const CountedText& description) {
   return fmt::format("{} ({})", description.text, counted(description.cases, "case"));
 }
@@ -61,6 +66,7 @@ std::vector<std::string> staleWaiverLines(const SuiteResults& results) {
 
 std::string changesLine(const SuiteResults& results) {
   std::vector<std::string> parts;
+  parts.reserve(kChanges.size());
   for (const Change change : kChanges)
     parts.push_back(fmt::format("{} {}", results.namesWith(change).size(), nameOf(change)));
   return "Against the baseline: " + join(parts);
@@ -135,7 +141,7 @@ std::string junitSummary(const SuiteResults& results) {
   }
   std::vector<JunitCase> cases;
   for (const CaseResult& result : results.cases) {
-    std::string message = causeLine({result.cause, result.message});
+    std::string message = causeLine({result.cause, result.message}) + earlierClause(result);
     if (result.outcome == CaseOutcome::Inconclusive || result.outcome == CaseOutcome::Waived)
       message = fmt::format("{}: {}", nameOf(result.outcome), message);
     if (result.change) message = fmt::format("{}: {}", nameOf(*result.change), message);
@@ -154,7 +160,8 @@ std::string nameHtml(std::string_view name) {
 
 std::string memberHtml(const CaseGroup::Member& member, bool is_detailed) {
   const CaseResult& result = *member.result;
-  std::string line = nameHtml(result.name) + " " + escapedMarkup(member.message());
+  std::string line =
+      nameHtml(result.name) + " " + escapedMarkup(member.message() + earlierClause(result));
   if (result.change) line = fmt::format("<b>{}</b> {}", nameOf(*result.change), line);
   if (const CaseFailure* failure = member.failure) {
     if (failure->waiver && !failure->waiver->empty())
@@ -269,8 +276,8 @@ bool isPrintedAtOnce(const CaseResult& result) {
 }
 
 std::string caseLine(const CaseResult& result) {
-  return fmt::format("{:<6} {}: {}: {}\n", toUpper(nameOf(result.outcome)), printable(result.name),
-                     result.cause, result.message);
+  return fmt::format("{:<6} {}: {}: {}{}\n", toUpper(nameOf(result.outcome)),
+                     printable(result.name), result.cause, result.message, earlierClause(result));
 }
 
 std::string terminalSummary(const SuiteResults& results) {

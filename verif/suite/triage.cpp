@@ -99,6 +99,8 @@ CaseResult Triage::apply(CaseResult result) const {
   const CaseResult absent{CaseOutcome::Skipped};
   const auto earlier = baseline_.find(asInJson(result.name));
   result.change = changeOf(result, earlier == baseline_.end() ? absent : earlier->second);
+  if (result.change == Change::Changed || result.change == Change::Fixed)
+    result.earlier_cause = earlier->second.cause;
   return result;
 }
 

@@ -198,10 +198,11 @@ TEST_CASE("suite triage: a resumed run takes today's waivers, and runs nothing a
   Suite suite;
   suite.add("case", int32s({1, 2}), "VALID");
   const Path waivers = suite.folder / "waivers.json";
+  const std::string backend = "'" ASSAY_TEST_BACKEND "' --bump=y:1";
   const auto run = [&](const std::string& waiver) {
     writeFile(waivers, R"({"waivers": [)" + waiver + "]}");
-    return suiteCommand({suite.request.root, "--backend='" ASSAY_TEST_BACKEND "' --bump=y:1",
-                         "--journal", suite.request.journal, "--resume", "--waivers", waivers});
+    return suiteCommand({suite.request.root, "--backend", backend, "--journal",
+                         suite.request.journal, "--resume", "--waivers", waivers});
   };
   CHECK(run(R"("y")") == 0);
   const std::string journal = textOf(suite.request.journal);
@@ -264,6 +265,7 @@ TEST_CASE("suite triage: a baseline may be a journal, or a report of the first r
   suite.request.baselines = {report, journal};
   suite.run();
   CHECK(changesOf(suite.last) == Causes{{"a", "known"}, {"b", "changed"}});
+  CHECK(contains(caseLine(suite.last.cases[1]), "in the baseline: backend-crash"));
 
   const std::string before = textOf(report);
   const auto replace_baseline = [&] {
