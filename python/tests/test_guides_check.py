@@ -24,9 +24,10 @@ def console(*lines):
 def test_a_true_page_passes(tmp_path):
     first = console("$ last=4", "$ false", "$ echo $?", "1")
     second = console("$ seq 1 \\", "    $last", "1", "...", "4", "$ echo a b c >&2", "a ... c")
-    result = check(first + second, tmp_path)
+    slow = console("$ echo 'backend runs: 2'; echo 'writing: 8/20'; echo done", "done")
+    result = check(first + second + slow, tmp_path)
     assert result.returncode == 0
-    assert "5 commands agree" in result.stdout
+    assert "6 commands agree" in result.stdout
 
 
 @pytest.mark.parametrize(
