@@ -1,7 +1,6 @@
 """Times a language model's prefill and decode step, beside PyTorch and Arm's model."""
 
 import contextlib
-import functools
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -11,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from tooling import arm, environment
-from tooling.benchmark import networks
+from tooling.benchmark import networks, python
 from tooling.benchmark.measure import BenchmarkError, Time, Timer, medians, time_call
-from tooling.benchmark.model import check_outputs, model_command, warm_run
+from tooling.benchmark.model import check_outputs, model_command
 
-# Arm's model takes most of a minute for this one.
+# It has 14 G products, which take Arm's model too long to repeat.
 _TOO_SLOW_FOR_ARM = "smollm2_prefill_bf16"
 _WARM_RUNS = {"prefill": 3, "decode": 10}
 # Each operator rounds to bf16, where PyTorch keeps fp32 within a softmax or a SiLU. The root mean
@@ -48,7 +47,8 @@ def _measure(case: Path, programs: Path, rounds: int, scratch: Path) -> Language
     ours = ours.plus("--threads=1")
     memory = ours.peak_memory()
     timers: dict[str, Timer] = {"ours": ours.time}
-    timers["ours warm"] = functools.partial(warm_run, ours, runs)
+    # A process with so much memory varies by more than a run takes, so no difference of two serves.
+    timers["ours warm"] = python.warm_timer(desc, runs)
     if case.name != _TOO_SLOW_FOR_ARM:
         timers["arm"] = model_command(arm.MODEL, desc, scratch / "arm").time
     size = sum(file.stat().st_size for file in (case / "model.tosa", *case.glob("input*.npy")))
@@ -66,9 +66,10 @@ def _measure(case: Path, programs: Path, rounds: int, scratch: Path) -> Language
 
 
 def _read_timer(size: int, runs: int) -> Timer:
-    """NumPy finds a maximum with vector instructions, so that memory sets the pace."""
-    block = np.ones(size, np.uint8)
-    return functools.partial(time_call, block.max, runs)
+    """The faster of two vector loops, in which memory sets the pace."""
+    halves = np.ones((2, size // 8), np.float32)
+    loops = (halves.view(np.int32).max, lambda: halves[0] @ halves[1])
+    return lambda: min((time_call(loop, runs) for loop in loops), key=lambda time: time.wall)
 
 
 @contextlib.contextmanager

@@ -55,26 +55,26 @@ def _timers(network: Network, ours: Command, arms: Command, parts: set[str]) -> 
     one_thread, two_threads = ours.plus("--threads=1"), ours.plus("--threads=2")
     timers: dict[str, Timer] = {"ours": one_thread.time, "arm": arms.time}
     if parts & {"onnx", "threads", "python"}:
-        timers["ours warm"] = functools.partial(warm_run, one_thread, _WARM_RUNS)
+        timers["ours warm"] = functools.partial(_warm_run, one_thread)
     if "python" in parts:
-        timers["python warm"] = python.warm_timer(network, _WARM_RUNS)
+        timers["python warm"] = python.warm_timer(network.desc, _WARM_RUNS)
     if "onnx" in parts and network.onnx:
         timers |= _onnx_timers(network.onnx)
     if "threads" in parts:
         timers["two threads"] = two_threads.time
-        timers["two threads warm"] = functools.partial(warm_run, two_threads, _WARM_RUNS)
+        timers["two threads warm"] = functools.partial(_warm_run, two_threads)
     if "precise" in parts:
         timers["ours precise"] = one_thread.plus("--precise_mode=1").time
         timers["arm precise"] = arms.plus("--precise_mode=1").time
     return timers
 
 
-def warm_run(command: Command, runs: int) -> Time:
+def _warm_run(command: Command) -> Time:
     """What one more evaluation of the loaded graph adds to the time of the process."""
     # The second run still prepares weights for later ones. And a virtual machine is slow to touch
     # memory that has been idle, so one process goes first, and is not counted.
-    _, few, many = (command.plus(f"--repeat={count}").time() for count in (3, 3, 3 + runs))
-    return Time((many.wall - few.wall) / runs, (many.cpu - few.cpu) / runs)
+    _, few, many = (command.plus(f"--repeat={count}").time() for count in (3, 3, 3 + _WARM_RUNS))
+    return Time((many.wall - few.wall) / _WARM_RUNS, (many.cpu - few.cpu) / _WARM_RUNS)
 
 
 def _onnx_timers(file: Path) -> dict[str, Timer]:
@@ -91,13 +91,13 @@ def _onnx_timers(file: Path) -> dict[str, Timer]:
         sessions.clear()
         return time_call(create_and_run)
 
-    def later_run() -> Time:
+    def warm_run() -> Time:
         # The second run still plans memory. Ours gets as many before it is timed.
         time_call(lambda: sessions[0].run(None, feed), 2)
         return time_call(lambda: sessions[0].run(None, feed), _WARM_RUNS)
 
     first_run()
-    return {"onnx first": first_run, "onnx warm": later_run}
+    return {"onnx first": first_run, "onnx warm": warm_run}
 
 
 def check_outputs(our_folder: Path, arm_folder: Path) -> bool:

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,19 +12,19 @@ from tosa_tools import tosa_serializer as ts
 
 from tooling import package
 from tooling.benchmark.measure import BenchmarkError, Time, Timer, medians, time_call
-from tooling.benchmark.networks import Network
 
 _CALLS = 1000
 _SHAPE = [1, 4, 4, 8]
 
 
-def warm_timer(network: Network, runs: int) -> Timer:
+def warm_timer(desc: Path, runs: int) -> Timer:
     _find_package()
     import tosa_assay
 
-    model = tosa_assay.Model(network.desc, threads=1)
+    model = tosa_assay.Model(desc, threads=1)
     run = functools.partial(model.run, model.read_inputs())
-    run()
+    # The second run still prepares weights for later ones.
+    time_call(run, 3)
     return functools.partial(time_call, run, runs)
 
 

@@ -24,6 +24,7 @@ def main() -> None:
         module = torch.ao.quantization.quantize_dynamic(module, {torch.nn.Linear}, torch.qint8)
     with torch.inference_mode():
         np.save(file, module(*inputs)[0].float().numpy())
+        time_call(lambda: module(*inputs), 2)
         print(flush=True)
         for line in sys.stdin:
             time = time_call(lambda: module(*inputs), int(line))
