@@ -6,11 +6,9 @@
 #include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <set>
-#include <tuple>
 
 #include "core/text.h"
-#include "io/json.h"
+#include "io/strict_json.h"
 
 namespace assay {
 namespace {
@@ -40,28 +38,6 @@ constexpr std::string_view kUnknownValue = "X";
 
 bool hasKey(const KindName& kind, std::string_view key) {
   return std::ranges::count(kind.keys, key) > 0;
-}
-
-void checkKeys(const Json& object, const std::vector<std::string>& keys) {
-  if (!object.is_object()) throw CannotRun("it must be an object");
-  for (const auto& [key, value] : object.items()) {
-    if (std::ranges::count(keys, key) == 0)
-      throw CannotRun(fmt::format("{} is none of {}", quote(key), join(keys)));
-  }
-}
-
-/// The parser keeps the last of two equal keys, and the other would be lost in silence.
-void checkNoKeyTwice(const std::string& text) {
-  std::vector<std::set<std::string>> objects;
-  std::ignore = Json::parse(text, [&](int, Json::parse_event_t event, const Json& parsed) {
-    if (event == Json::parse_event_t::object_start) objects.emplace_back();
-    if (event == Json::parse_event_t::object_end) objects.pop_back();
-    if (event == Json::parse_event_t::key &&
-        !objects.back().insert(parsed.get<std::string>()).second)
-      throw CannotRun(
-          fmt::format("an object has the key {} twice", quote(parsed.get<std::string>())));
-    return true;
-  });
 }
 
 const Json& required(const Json& object, std::string_view key) {
@@ -213,8 +189,7 @@ OrderedJson jsonOf(const Edit& edit) {
 Errata readErrata(const Path& path) {
   const SharedBytes file = mapFile(path);
   return withFileName(path, [&] {
-    const Json json = parseJson(file.bytes);
-    checkNoKeyTwice(decodeText(file.bytes));
+    const Json json = parseStrictJson(file.bytes);
     checkKeys(json, {"errata", "$schema"});
     return listOf(json, "errata", "erratum", erratumOf);
   });
