@@ -18,6 +18,7 @@ ADD = ROOT / "examples/add.json"
 WRITERS = {
     "desc": [],
     "waivers": [],
+    "target": [],
     "errata": [[*DIFF, "--save-errata"]],
     "findings": [
         [*DIFF, "--json"],
@@ -102,3 +103,21 @@ def test_the_documented_waivers_fit_their_schema():
     validate("waivers", json.loads(section.partition("```json")[2].partition("```")[0]))
     with pytest.raises(jsonschema.ValidationError):
         validate("waivers", {"waivers": [{"tensor": "a", "max_eror": 1}]})
+
+
+def test_the_documented_chip_fits_its_schema():
+    text = (ROOT / "docs/generate.md").read_text()
+    validate("target", json.loads(text.partition("```json")[2].partition("```")[0]))
+    with pytest.raises(jsonschema.ValidationError):
+        validate("target", {"limits": {"colums": 64}})
+
+
+def test_each_key_of_the_schema_of_a_chip_is_read(tmp_path):
+    parts = json.loads((ROOT / "schema/target.schema.json").read_text())["properties"]
+    chip = {
+        part: dict.fromkeys(parts[part]["properties"], 64)
+        for part in ("tiles", "buffers", "limits")
+    }
+    (tmp_path / "chip.json").write_text(json.dumps(chip))
+    flags = ["--target=chip.json", "--out=out", "--operator=ABS", "--kind=edges", "--count=1"]
+    subprocess.run([PROGRAM, "generate", *flags], cwd=tmp_path, check=True)

@@ -34,9 +34,14 @@ Tensor valueOf(const TensorText& text) {
   const std::vector<double> values = text.elements();
   if (isFloat(text.type)) return tensorOfReals(text.type, text.shape, values);
   std::vector<int64_t> integers(values.size());
-  std::ranges::transform(values, integers.begin(), [](double value) {
-    return value >= 0x1p63 ? INT64_MAX : static_cast<int64_t>(std::max(value, -0x1p63));
-  });
+  // A generated tensor may have millions of elements. This library is not optimised, so an
+  // algorithm would make several calls for each.
+  int64_t* integer = integers.data();
+  for (const double *value = values.data(), *end = value + values.size(); value != end; ++value) {
+    *integer++ = *value >= 0x1p63    ? INT64_MAX
+                 : *value <= -0x1p63 ? INT64_MIN
+                                     : static_cast<int64_t>(*value);
+  }
   return tensorOfIntegers(text.type, text.shape, integers);
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <map>
 
 #include "cli/commands.h"
 #include "cli/model_command.h"
@@ -22,6 +23,8 @@ struct Flags {
   std::string from;
   std::string suite;
   std::string json;
+  std::string target;
+  Words errata;
 };
 
 CLI::Option* addList(CLI::App& app, const std::string& flag, Words& words,
@@ -41,19 +44,27 @@ void addFlags(CLI::App& app, Flags& flags) {
       ->excludes(suite);
   app.add_option_function<int64_t>(
          "--count", [&request](int64_t count) { request.count = count; },
-         "How many cases (default: enough for every row, aim and rule)")
+         "How many cases (default: enough for every row, corner, edge and rule)")
       ->check(CLI::Range(int64_t{1}, kMostCases).description(""))
       ->excludes(suite);
   addList(app, "--operator", flags.operators, "Only these operators, such as CONV2D,RESCALE");
   addList(app, "--type", flags.types, "Only the rows that have one of these types, such as INT8");
   CLI::Option* kinds =
       addList(app, "--kind", flags.kinds,
-              "Any of corners, rules and graphs (default: all; with --operator, no graphs)")
+              "Any of corners, edges, rules and graphs (default: all; with --operator, no graphs)")
           ->excludes(suite);
   app.add_option("--from", flags.from,
                  "Make the cases from the layers of this network: a .tosa file or a desc.json")
       ->type_name("FILE")
       ->excludes(suite, kinds);
+  app.add_option("--target", flags.target,
+                 "A chip's tiles, buffers and limits, which the cases aim at and keep to")
+      ->type_name("FILE");
+  app.add_option("--errata", flags.errata,
+                 "Report which of these errata the cases catch; may be given several times")
+      ->type_name("FILE")
+      ->allow_extra_args(false)
+      ->take_all();
   app.add_flag("--portable", request.only_portable,
                "Only cases that Arm's runner can express: none is UNPREDICTABLE or needs flags")
       ->excludes(suite);
@@ -70,6 +81,14 @@ Edition editionNamed(const std::string& version) {
     if ((version + ".").starts_with(std::string(nameOf(edition)) + ".")) return edition;
   }
   throw CannotRun(fmt::format("--tosa_version is {}, but can be 1.0 or 1.1", quote(version)));
+}
+
+/// Flags for profiles and extensions outrank the file.
+void readTarget(const Path& file, generate::Selection& selection) {
+  selection.chip = generate::readChip(file);
+  Options& model = selection.model;
+  if (model.profiles.empty()) model.profiles = selection.chip.profiles;
+  if (model.extensions.empty()) model.extensions = selection.chip.extensions;
 }
 
 generate::Selection& select(Flags& flags) {
@@ -98,14 +117,18 @@ generate::Selection& select(Flags& flags) {
 
 void chooseKinds(Flags& flags) {
   generate::Request& request = flags.request;
-  request.corners = request.rules = flags.kinds.empty();
+  request.corners = request.edges = request.rules = flags.kinds.empty();
   request.graphs = flags.kinds.empty() && flags.operators.empty();
+  const std::map<std::string, bool*> kinds{{"corners", &request.corners},
+                                           {"edges", &request.edges},
+                                           {"rules", &request.rules},
+                                           {"graphs", &request.graphs}};
   for (const std::string& word : flags.kinds) {
-    const std::string kind = toLower(word);
-    if (kind != "corners" && kind != "rules" && kind != "graphs")
+    const auto kind = kinds.find(toLower(word));
+    if (kind == kinds.end())
       throw CannotRun(
-          fmt::format("--kind is {}, but can be corners, rules or graphs", quote(word)));
-    (kind == "corners" ? request.corners : kind == "rules" ? request.rules : request.graphs) = true;
+          fmt::format("--kind is {}, but can be corners, edges, rules or graphs", quote(word)));
+    *kind->second = true;
   }
 }
 
@@ -123,7 +146,9 @@ int generateCommand(const Arguments& arguments) {
   generate::Request& request = flags.request;
   generate::Selection& selection = select(flags);
   if (app.count("--tosa_level") > 0) selection.level = selection.model.level;
+  if (app.count("--target") > 0) readTarget(flags.target, selection);
   chooseKinds(flags);
+  request.errata.assign(flags.errata.begin(), flags.errata.end());
   request.parse_flags = testSettingsOf;
   request.out = flags.out;
   request.from = flags.from;

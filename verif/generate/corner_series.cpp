@@ -10,7 +10,6 @@
 #include "generate/control_flow.h"
 #include "generate/data_sets.h"
 #include "generate/node_draft.h"
-#include "graph/builder.h"
 #include "ops/control_flow.h"
 
 namespace assay::generate {
@@ -109,15 +108,6 @@ std::vector<Plan> plansOf(const Selection& selection) {
   return plans;
 }
 
-/// Compilers for NPUs need weights to be constant, and take other paths for constant operands.
-void makeConstant(GeneratedCase& test, const std::string& name) {
-  Block& block = test.main();
-  const auto place = std::ranges::find(block.inputs, name) - block.inputs.begin();
-  if (place == std::ssize(block.inputs)) return;
-  bindInput(block, place, test.inputs[place]);
-  test.inputs.erase(test.inputs.begin() + place);
-}
-
 class CornerMaker {
  public:
   CornerMaker(const Selection& selection, uint64_t seed, std::vector<Plan> plans)
@@ -128,7 +118,7 @@ class CornerMaker {
 
   int64_t usualCount() const { return std::ssize(plans_); }
 
-  GeneratedCase make(int64_t number) {
+  std::optional<GeneratedCase> make(int64_t number) {
     const Plan& plan = plans_[number % usualCount()];
     const int64_t round = number / usualCount();
     std::string name =
@@ -136,8 +126,10 @@ class CornerMaker {
                             plan.stimulusName(), round * plan.repeats + plan.repeat));
     std::replace(name.begin() + static_cast<int64_t>(name.find('/')) + 1, name.end(), '/', '_');
     Random random(seed_, name);
-    GeneratedCase test = drawUntilValid(plan, random, channelsOf(plan, round));
-    test.name = name;
+    const int64_t channels =
+        std::min(channelsOf(plan, round), selection_.chip.limits[Dimension::Channels]);
+    std::optional<GeneratedCase> test = drawUntilValid(plan, random, channels);
+    if (test) test->name = name;
     return test;
   }
 
@@ -151,17 +143,24 @@ class CornerMaker {
   }
 
   /// If the recipe has no luck, as with types that it does not know, the sample is used: with new
-  /// values, and in the end as it is.
-  GeneratedCase drawUntilValid(const Plan& plan, Random& random, int64_t channels) {
+  /// values, and in the end as it is. Draws that pass the chip's limits are not counted.
+  std::optional<GeneratedCase> drawUntilValid(const Plan& plan, Random& random, int64_t channels) {
     constexpr int kRecipeDraws = 24;
     constexpr int kSampleDraws = 4;
+    constexpr int kMaxRefusals = 100;
     const OpDef& def = *plan.row.def;
     const NodeText sample = sampleOf(plan.row);
-    for (int draw = recipeOf(def.op).make ? 0 : kRecipeDraws; draw < kRecipeDraws + kSampleDraws;
-         ++draw) {
-      NodeDraft draft{sample, random, evaluator_, plan.stimulus, channels};
+    const Chip& chip = selection_.chip;
+    int draw = recipeOf(def.op).make ? 0 : kRecipeDraws;
+    for (int refusals = 0; draw < kRecipeDraws + kSampleDraws;) {
+      NodeDraft draft{sample, random, evaluator_, chip, plan.stimulus, channels};
       GeneratedCase test = draw < kRecipeDraws ? fromRecipe(plan, draft) : fromSample(draft);
+      if (!chip.admits(test.graph)) {
+        if (++refusals == kMaxRefusals) return {};
+        continue;
+      }
       if (test.computeExpected()) return test;
+      ++draw;
     }
     GeneratedCase test = caseOf(sample, "sample");
     if (test.computeExpected()) return test;
@@ -180,7 +179,7 @@ class CornerMaker {
     test.data_set = plan.data_set;
     const bool has_weights = hasAttribute(node.op, "stride");
     for (size_t i = 1; plan.stimulus != Stimulus::Dynamic && i < node.inputs.size(); ++i) {
-      if (has_weights || draft.random.oneIn(3)) makeConstant(test, "in" + std::to_string(i));
+      if (has_weights || draft.random.oneIn(3)) test.makeConstant(i);
     }
     return test;
   }

@@ -7,7 +7,7 @@
 
 namespace assay::generate {
 
-/// The corners that an evaluated node reaches, by the names that docs/generate.md explains.
+/// The corners that an evaluated node reaches, such as "broadcast" or "negative-tie".
 std::vector<std::string> cornersOf(const Operation& operation);
 
 }  // namespace assay::generate

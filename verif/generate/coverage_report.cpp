@@ -59,6 +59,47 @@ Tally faultTally(const CoverageReport& report) {
   return tally;
 }
 
+Tally edgeTally(const CoverageReport& report) {
+  Tally tally;
+  for (const auto& [op, edges] : report.goals.edges) {
+    for (const Edge& edge : edges) {
+      const Point point = pointOf(edge);
+      tally.add(report.points.contains(point), point.subject + " " + point.detail);
+    }
+  }
+  return tally;
+}
+
+bool applies(const CoverageReport& report, const Goals::NamedErratum& erratum) {
+  return report.points.contains({Kind::ErratumApplies, erratum.name});
+}
+
+/// Each erratum that is missed has a line, since each is a bug that the suite would let through.
+std::string formatErrataLines(const CoverageReport& report) {
+  if (report.goals.errata.empty()) return "";
+  std::string missed;
+  size_t caught = 0;
+  for (const Goals::NamedErratum& erratum : report.goals.errata) {
+    if (report.catchers.contains(erratum.name)) {
+      ++caught;
+    } else {
+      missed += fmt::format("  {:<14}{}{}\n", missed.empty() ? "missed" : "", erratum.name,
+                            applies(report, erratum) ? "" : " (it applies to no case)");
+    }
+  }
+  return fmt::format("{:<16}{} of {}\n{}", "errata", caught, report.goals.errata.size(), missed);
+}
+
+OrderedJson errataJson(const CoverageReport& report) {
+  OrderedJson list = OrderedJson::array();
+  for (const Goals::NamedErratum& erratum : report.goals.errata) {
+    const auto catcher = report.catchers.find(erratum.name);
+    list.push_back({{"name", erratum.name}, {"applies", applies(report, erratum)}});
+    if (catcher != report.catchers.end()) list.back()["caught_by"] = catcher->second;
+  }
+  return list;
+}
+
 std::vector<std::string> namesOf(const CoverageReport& report, Kind kind) {
   std::vector<std::string> names;
   for (const Point& point : report.points) {
@@ -87,11 +128,22 @@ OrderedJson toJson(const Tally& tally) { return {{"hit", tally.hit}, {"missed", 
 
 }  // namespace
 
+void CoverageReport::addCase(const std::string& name, const Measurement& measured) {
+  ++cases;
+  work += measured.work;
+  points.insert(measured.points.begin(), measured.points.end());
+  for (const Point& point : measured.points) {
+    if (point.kind == Kind::ErratumCaught) catchers.emplace(point.subject, name);
+  }
+}
+
 std::string formatCoverage(const CoverageReport& report) {
   std::string text = fmt::format("{:<16}{}", "cases", report.cases);
   if (report.minimized_from > 0)
     text += fmt::format(", which cover as much as all {}", report.minimized_from);
   text += "\n" + formatList("not measured", report.skipped);
+  text += fmt::format("{:<16}{} multiply-accumulates, {} result elements\n", "work",
+                      report.work.multiply_accumulates, report.work.result_elements);
   text += formatTally("type rows", rowTally(report));
   text += formatTally(
       "rules", ruleTally(report, Kind::Rule),
@@ -99,22 +151,28 @@ std::string formatCoverage(const CoverageReport& report) {
   if (!report.is_complete) return text;
   text += fmt::format("{:<16}{} pairs of an operator and a corner\n", "corners",
                       namesOf(report, Kind::Corner).size());
-  return text + formatTally("fault models", faultTally(report),
-                            fmt::format(" pairs with an operator, in {} variants",
-                                        namesOf(report, Kind::Variant).size()));
+  text += formatTally("edges", edgeTally(report));
+  text += formatTally("fault models", faultTally(report),
+                      fmt::format(" pairs with an operator, in {} variants",
+                                  namesOf(report, Kind::Variant).size()));
+  return text + formatErrataLines(report);
 }
 
 std::string formatCoverageJson(const CoverageReport& report) {
   return formatJson({{"tosa_version", nameOf(report.selection.edition)},
                      {"cases", report.cases},
                      {"not_measured", report.skipped},
+                     {"multiply_accumulates", report.work.multiply_accumulates},
+                     {"result_elements", report.work.result_elements},
                      {"type_rows", toJson(rowTally(report))},
                      {"rules", toJson(ruleTally(report, Kind::Rule))},
                      {"rules_alone", toJson(ruleTally(report, Kind::SoleRule))},
                      {"rules_inside", toJson(ruleTally(report, Kind::Inside))},
                      {"corners", namesOf(report, Kind::Corner)},
+                     {"edges", toJson(edgeTally(report))},
                      {"fault_models", toJson(faultTally(report))},
-                     {"fault_variants", namesOf(report, Kind::Variant)}});
+                     {"fault_variants", namesOf(report, Kind::Variant)},
+                     {"errata", errataJson(report)}});
 }
 
 }  // namespace assay::generate

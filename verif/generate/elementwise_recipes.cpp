@@ -14,12 +14,12 @@ Shape thinned(Shape shape, const std::function<bool(size_t)>& is_kept) {
   return shape;
 }
 
-/// Every pair of edges meets once.
-void crossEdges(NodeDraft& d) {
-  const std::vector<double> edges = edgesOf(d.in(0).type, d.style());
-  for (size_t i = 0; i < std::min(edges.size() * edges.size(), d.in(0).values.size()); ++i) {
-    d.in(0).values[i] = edges[i % edges.size()];
-    d.in(1).values[i] = edges[i / edges.size()];
+/// Every pair of corner values meets once.
+void crossCornerValues(NodeDraft& d) {
+  const std::vector<double> corners = cornerValuesOf(d.in(0).type, d.style());
+  for (size_t i = 0; i < std::min(corners.size() * corners.size(), d.in(0).values.size()); ++i) {
+    d.in(0).values[i] = corners[i % corners.size()];
+    d.in(1).values[i] = corners[i / corners.size()];
   }
 }
 
@@ -29,9 +29,12 @@ void fillOperands(NodeDraft& d) {
   while (count < d.node.inputs.size() && isData(defOf(d.node.op).input(count).role)) ++count;
   const Shape shape = d.first(d.drawShape());
   d.out().shape = shape;
-  const bool has_edges = d.stimulus == Stimulus::Limits || d.stimulus == Stimulus::Special;
+  const bool has_corners = d.stimulus == Stimulus::Limits || d.stimulus == Stimulus::Special;
+  // Each operand of a long case has to be long itself, since each has an address of its own.
+  constexpr int64_t kMaxBroadcast = 4096;
+  const bool is_long = d.stimulus == Stimulus::Edge && elementCount(shape) > kMaxBroadcast;
   const bool broadcasts =
-      count > 1 && !has_edges && !shape.empty() &&
+      count > 1 && !has_corners && !is_long && !shape.empty() &&
       (d.stimulus == Stimulus::Spread && !d.is_in_graph ? true : d.random.oneIn(3));
   // Some axes of one operand are 1, and at times the other axes of its neighbour.
   const auto thin =
@@ -44,10 +47,12 @@ void fillOperands(NodeDraft& d) {
                       return !is_thin || (((axes >> axis) & 1) != 0) == (i == thin);
                     }));
   }
-  if (count == 2 && has_edges) crossEdges(d);
+  if (count == 2 && has_corners) crossCornerValues(d);
 }
 
-int64_t broadcastIndex(const Shape& coordinates, const Shape& shape) {
+int64_t broadcastIndex(int64_t result_index, const Shape& result, const Shape& shape) {
+  if (shape == result) return result_index;
+  const Shape coordinates = coordinatesOf(result_index, result);
   int64_t index = 0;
   for (size_t axis = 0; axis < shape.size(); ++axis)
     index = index * shape[axis] + coordinates[axis] % shape[axis];
@@ -57,9 +62,8 @@ int64_t broadcastIndex(const Shape& coordinates, const Shape& shape) {
 /// Replaces each element of the first operand, given each of the second that it meets.
 void fitFirst(NodeDraft& d, const std::function<double(double a, double b)>& fit) {
   for (int64_t i = 0; !d.is_in_graph && i < elementCount(d.out().shape); ++i) {
-    const Shape at = coordinatesOf(i, d.out().shape);
-    double& a = d.in(0).values[broadcastIndex(at, d.in(0).shape)];
-    a = fit(a, d.in(1).values[broadcastIndex(at, d.in(1).shape)]);
+    double& a = d.in(0).values[broadcastIndex(i, d.out().shape, d.in(0).shape)];
+    a = fit(a, d.in(1).values[broadcastIndex(i, d.out().shape, d.in(1).shape)]);
   }
 }
 
@@ -71,6 +75,9 @@ void mapFirst(NodeDraft& d, const std::function<double(double)>& map) {
 /// A sum that would overflow lands on the limit.
 void fitSum(NodeDraft& d, double sign) {
   const IntegerRange range = rangeOf(d.in(0).type);
+  for (size_t i = 0; d.stimulus == Stimulus::Edge && i < 2; ++i) {
+    for (double& value : d.in(i).values) value = std::trunc(value / 2);
+  }
   fitFirst(
       d, [&](double a, double b) { return clipTo(range, clipTo(range, a + sign * b) - sign * b); });
 }
@@ -80,6 +87,7 @@ void fitProduct(NodeDraft& d) {
   const int shift =
       static_cast<int>(d.stimulus == Stimulus::Limits   ? d.random.pick({0, 1, 31, 32, 62, 63})
                        : d.stimulus == Stimulus::Spread ? d.random.pick({0, 15, 31})
+                       : d.stimulus == Stimulus::Edge   ? 31
                                                         : d.random.between(1, 31));
   d.in(2).values = {static_cast<double>(shift)};
   if (shift == 0) return;
@@ -101,7 +109,7 @@ void fitDivision(NodeDraft& d) {
 }
 
 void fitShift(NodeDraft& d) {
-  const int most = d.is_in_graph ? 3 : bitWidth(d.in(0).type) - 1;
+  const int most = d.is_in_graph || d.stimulus == Stimulus::Edge ? 3 : bitWidth(d.in(0).type) - 1;
   for (double& amount : d.in(1).values)
     amount = d.stimulus == Stimulus::Limits ? d.random.pick({0, 1, most})
                                             : drawBetween(d.random, 0, most);
@@ -130,8 +138,9 @@ void fitClamp(NodeDraft& d) {
   if (sorted.empty()) sorted = {0};
   std::ranges::stable_sort(sorted);
   const int64_t last = std::ssize(sorted) - 1;
-  d.node.attributes.min_val = sorted[d.random.between(last / 16, last / 3)];
-  d.node.attributes.max_val = sorted[last - d.random.between(last / 16, last / 3)];
+  const int64_t most_clipped = last / (d.stimulus == Stimulus::Edge ? 16 : 3);
+  d.node.attributes.min_val = sorted[d.random.between(last / 16, most_clipped)];
+  d.node.attributes.max_val = sorted[last - d.random.between(last / 16, most_clipped)];
 }
 
 void fitTable(NodeDraft& d) {
@@ -167,6 +176,7 @@ void fitCast(NodeDraft& d) {
   const DType to = d.out().type;
   mapFirst(d, [&](double value) {
     if (std::isnan(value) && !isFloat(to)) return 0.0;
+    if (d.stimulus == Stimulus::Edge && to == DType::Bool) return d.random.oneIn(2) ? value : 0;
     if (!std::isfinite(value) || d.random.oneIn(3)) return value;
     if (d.stimulus == Stimulus::Ties) value = drawCastTie(d, to);
     if (d.stimulus == Stimulus::Limits) value = drawCastLimit(d, to);
@@ -203,6 +213,11 @@ void makeElementwise(NodeDraft& d) {
       d.drawZeroPoint(1);
       d.drawZeroPoint(2);
       return avoidLowest(d);
+    case Op::Clz:
+      // Most random words have no leading zero, or one.
+      if (d.stimulus != Stimulus::Edge) return;
+      d.fill(0, d.in(0).shape, Style::Ladder);
+      return mapFirst(d, [](double a) { return std::abs(a); });
     case Op::Abs: return avoidLowest(d);
     case Op::Log:
     case Op::Rsqrt:

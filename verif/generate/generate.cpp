@@ -17,6 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kWriter = "generate";
+constexpr const char* kNothingMatches = "nothing matches the chosen operators, types and target";
 
 std::vector<CaseSeries> seriesOf(const Request& request) {
   const Selection& selection = request.selection;
@@ -24,7 +25,11 @@ std::vector<CaseSeries> seriesOf(const Request& request) {
   std::vector<CaseSeries> all_series;
   if (request.rules)
     all_series.push_back(ruleSeries(selection, request.seed, request.only_portable));
-  if (request.graphs) all_series.push_back(graphSeries(selection, request.seed));
+  if (request.edges) all_series.push_back(edgeSeries(selection, request.seed));
+  if (request.graphs) {
+    all_series.push_back(stressSeries(selection, request.seed));
+    all_series.push_back(graphSeries(selection, request.seed));
+  }
   if (request.corners)
     all_series.push_back(cornerSeries(selection, request.seed, request.only_portable));
   return all_series;
@@ -35,7 +40,7 @@ class Series {
  public:
   explicit Series(const Request& request) : series_(seriesOf(request)) {
     std::erase_if(series_, [](const CaseSeries& series) { return series.usual_count == 0; });
-    if (series_.empty()) throw CannotRun("nothing matches the chosen operators, types and target");
+    if (series_.empty()) throw CannotRun(kNothingMatches);
     int64_t usual = 0;
     for (const CaseSeries& series : series_) usual += series.usual_count;
     int64_t left = request.count.value_or(usual);
@@ -49,7 +54,7 @@ class Series {
 
   int64_t size() const { return std::accumulate(counts_.begin(), counts_.end(), int64_t{0}); }
 
-  GeneratedCase at(int64_t number) const {
+  std::optional<GeneratedCase> at(int64_t number) const {
     size_t series = 0;
     for (; number >= counts_[series]; ++series) number -= counts_[series];
     return series_[series].make(number);
@@ -60,29 +65,47 @@ class Series {
   std::vector<int64_t> counts_;
 };
 
-Points pointsOf(const GeneratedCase& test, const Points& known) {
-  return measure(test, {{test.tag}, test.data_set}, known);
+/// It leaves out what the report has already.
+Measurement measureCase(const GeneratedCase& test, const CoverageReport& report) {
+  if (report.is_complete)
+    return measure(test, {{test.tag}, test.data_set}, report.goals, report.points);
+  return {rowsAndRulesOf(test.graph, test.diagnostics),
+          test.expected.empty() ? Work() : workOf(test.graph)};
 }
 
-/// Adds all points to the report, and returns the positions of the fewest cases that have them.
-std::vector<size_t> minimize(const std::vector<Points>& cases, CoverageReport& report) {
-  for (const Points& points : cases) report.points.insert(points.begin(), points.end());
-  std::vector<size_t> kept = fewestWithAllPoints(cases);
-  report.minimized_from = std::ssize(cases);
-  report.cases = std::ssize(kept);
-  return kept;
-}
+/// The cases of a suite that is to be minimized.
+struct Candidates {
+  std::vector<std::string> names;
+  std::vector<Points> points;
+  std::vector<Work> works;
+
+  void add(std::string name, Measurement measured) {
+    names.push_back(std::move(name));
+    points.push_back(std::move(measured.points));
+    works.push_back(measured.work);
+  }
+
+  /// Adds the fewest that have all points to the report, and returns their positions.
+  std::vector<size_t> keepFewest(CoverageReport& report) const {
+    std::vector<size_t> kept = fewestWithAllPoints(points);
+    for (const size_t index : kept) report.addCase(names[index], {points[index], works[index]});
+    report.minimized_from = std::ssize(names) - std::ranges::count(names, "");
+    return kept;
+  }
+};
 
 std::vector<size_t> minimize(const Series& series, CoverageReport& report) {
   ProgressBar progress("measuring", series.size());
-  std::vector<Points> cases;
-  for (int64_t i = 0; i < series.size(); progress.update(++i))
-    cases.push_back(pointsOf(series.at(i), {}));
-  return minimize(cases, report);
+  Candidates candidates;
+  for (int64_t i = 0; i < series.size(); progress.update(++i)) {
+    const std::optional<GeneratedCase> test = series.at(i);
+    candidates.add(test ? test->name : "", test ? measureCase(*test, report) : Measurement());
+  }
+  return candidates.keepFewest(report);
 }
 
-Points measureFolder(const Path& folder, const Request& request, const Path& library,
-                     const Points& known) {
+Measurement measureFolder(const Path& folder, const Request& request, const Path& library,
+                          const CoverageReport& report) {
   const ScratchFolder scratch;
   CaseFolder test = readCase(folder, request.parse_flags, request.selection.options());
   if (!test.data_gen.empty()) test = stageCase(test, scratch.path(), library);
@@ -95,7 +118,7 @@ Points measureFolder(const Path& folder, const Request& request, const Path& lib
   Labels labels{test.tags};
   for (const auto& [name, entry] : test.compliance)
     labels.data_set = std::max(labels.data_set, entry.accuracy.s);
-  return measure(example, labels, known);
+  return measure(example, labels, report.goals, report.points);
 }
 
 /// With the files that it shares with other cases, so that their relative paths still hold.
@@ -121,24 +144,27 @@ void copyCase(OutputFiles& copies, const Path& suite, const std::string& name,
 }  // namespace
 
 CoverageReport generateSuite(const Request& request) {
+  CoverageReport report{
+      .selection = request.selection,
+      .is_complete = request.minimize || request.measures_all || !request.errata.empty()};
+  if (report.is_complete) report.goals = Goals(request.selection, request.errata);
   const Series series(request);
   OutputFiles files(kWriter);
   replaceSuite(files, request.out);
-  CoverageReport report{.selection = request.selection,
-                        .cases = series.size(),
-                        .is_complete = request.minimize || request.measures_all};
   const std::vector<size_t> kept =
       request.minimize ? minimize(series, report) : std::vector<size_t>();
   std::string manifest(kManifestHeader);
-  ProgressBar progress("writing", report.cases);
-  for (int64_t i = 0; i < report.cases; progress.update(++i)) {
-    const GeneratedCase test = series.at(request.minimize ? static_cast<int64_t>(kept[i]) : i);
-    addCase(files, request.out, test);
-    manifest += manifestLineOf(test);
-    if (request.minimize) continue;
-    report.points.merge(request.measures_all ? pointsOf(test, report.points)
-                                             : rowsAndRulesOf(test.graph, test.diagnostics));
+  const int64_t count = request.minimize ? std::ssize(kept) : series.size();
+  ProgressBar progress("writing", count);
+  for (int64_t i = 0; i < count; progress.update(++i)) {
+    const std::optional<GeneratedCase> test =
+        series.at(request.minimize ? static_cast<int64_t>(kept[i]) : i);
+    if (!test) continue;
+    addCase(files, request.out, *test);
+    manifest += manifestLineOf(*test);
+    if (!request.minimize) report.addCase(test->name, measureCase(*test, report));
   }
+  if (report.cases == 0) throw CannotRun(kNothingMatches);
   files.add(request.out / kManifestName, {bytesOf(manifest)});
   files.commit();
   return report;
@@ -153,19 +179,26 @@ CoverageReport measureSuite(const Path& suite, const Request& request) {
   OutputFiles files(kWriter);
   if (request.minimize) replaceSuite(files, request.out);
   const Path library = findGeneratorLibrary();
-  CoverageReport report{.selection = request.selection, .cases = std::ssize(names)};
-  std::vector<Points> cases(names.size());
-  ProgressBar progress("measuring", report.cases);
-  for (int64_t i = 0; i < report.cases; progress.update(++i)) {
+  CoverageReport report{.selection = request.selection,
+                        .goals = Goals(request.selection, request.errata)};
+  Candidates candidates;
+  ProgressBar progress("measuring", std::ssize(names));
+  for (int64_t i = 0; i < std::ssize(names); progress.update(++i)) {
+    Measurement measured;
     try {
-      cases[i] = measureFolder(suite / names[i], request, library, report.points);
+      measured = measureFolder(suite / names[i], request, library, report);
     } catch (const CannotRun& refusal) {
       report.skipped.push_back(fmt::format("{}: {}", printable(names[i]), refusal.what()));
     }
-    if (!request.minimize) report.points.merge(std::exchange(cases[i], {}));
+    if (request.minimize) {
+      candidates.add(names[i], std::move(measured));
+    } else {
+      report.addCase(names[i], measured);
+    }
   }
   if (!request.minimize) return report;
-  for (const size_t index : minimize(cases, report)) copyCase(files, suite, names[index], request);
+  for (const size_t index : candidates.keepFewest(report))
+    copyCase(files, suite, names[index], request);
   files.commit();
   return report;
 }

@@ -19,14 +19,17 @@ struct Request {
   /// By default, as many as it takes to cover the selection.
   std::optional<int64_t> count;
   bool corners = true;
+  bool edges = true;
   bool rules = true;
   bool graphs = true;
-  /// A network whose layers take the place of those three.
+  /// A network whose layers take the place of those four.
   Path from;
   bool only_portable = false;
-  /// Whether the report should have corners and faults, which take longer to find than cases to
-  /// make.
+  /// Whether the report should have corners, edges and faults, which take longer to find than
+  /// cases to make.
   bool measures_all = false;
+  /// Files of errata, each of which the report says to be caught or missed.
+  std::vector<Path> errata;
   /// For the cases of a suite that is measured.
   FlagParser parse_flags;
 };

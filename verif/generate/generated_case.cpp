@@ -8,6 +8,7 @@
 #include "bounds/envelope_evaluator.h"
 #include "core/elements.h"
 #include "core/text.h"
+#include "graph/builder.h"
 #include "ops/op_def.h"
 
 namespace assay::generate {
@@ -83,6 +84,15 @@ bool addReferences(GeneratedCase& test) {
 }
 
 }  // namespace
+
+void GeneratedCase::makeConstant(size_t operand) {
+  Block& block = main();
+  const std::string tensor = block.nodes.back().inputs[operand];
+  const auto place = std::ranges::find(block.inputs, tensor) - block.inputs.begin();
+  if (place == std::ssize(block.inputs)) return;
+  bindInput(block, place, inputs[place]);
+  inputs.erase(inputs.begin() + place);
+}
 
 bool GeneratedCase::computeExpected() {
   samples::SampleResult outcome = samples::judge(*this);

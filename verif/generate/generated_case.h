@@ -12,6 +12,10 @@
 
 namespace assay::generate {
 
+/// How the tags start of the cases that are made for an edge, and for a pattern of a graph.
+inline constexpr std::string_view kEdgeTag = "edge:";
+inline constexpr std::string_view kPatternTag = "graph:";
+
 struct ExpectedOutput {
   Tensor value;
   Accuracy accuracy;
@@ -38,6 +42,10 @@ struct GeneratedCase : samples::SampleGraph {
   GraphStatus status = GraphStatus::Valid;
   std::vector<Diagnostic> diagnostics;
   std::vector<ExpectedOutput> expected;
+
+  /// Makes a constant of an operand of its one node. Compilers for NPUs need weights to be
+  /// constant, and take other paths for constant operands.
+  void makeConstant(size_t operand);
 
   /// Has the model judge the graph as a file. Returns whether it is VALID, with results that pass
   /// their own accuracy rules: where they do not, as when a product underflows on the way, the

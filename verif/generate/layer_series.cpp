@@ -103,12 +103,13 @@ class LayerMaker {
           std::ranges::none_of(block.nodes[id].inputs, has_type))
         continue;
       std::vector<NodeId> nodes{id};
-      if (!cut(nodes).computeExpected()) continue;
+      GeneratedCase alone = cut(nodes);
+      if (!selection_.chip.admits(alone.graph) || !alone.computeExpected()) continue;
       layers_.push_back(nodes);
       if (!defOf(block.node(id)).sumsProducts()) continue;
       for (NodeId next = epilogueOf(id); next != kNone; next = epilogueOf(next))
         nodes.push_back(next);
-      if (nodes.size() > 1) layers_.push_back(nodes);
+      if (nodes.size() > 1 && selection_.chip.admits(cut(nodes).graph)) layers_.push_back(nodes);
     }
   }
 

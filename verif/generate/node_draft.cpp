@@ -1,6 +1,7 @@
 #include "generate/node_draft.h"
 
 #include "core/shape.h"
+#include "generate/edge_layout.h"
 #include "ops/level.h"
 #include "samples/sample_graph.h"
 
@@ -44,8 +45,9 @@ void NodeDraft::drawZeroPoint(size_t index) {
     if (stimulus == Stimulus::Limits) {
       value = random.pick({INT8_MIN, INT8_MAX});
     } else {
-      // Far from the middle, a chain of layers would soon saturate.
-      value = is_in_graph ? drawBetween(random, -32, 32) : drawBetween(random, INT8_MIN, INT8_MAX);
+      // Far from the middle, results would saturate.
+      const bool is_near = is_in_graph || stimulus == Stimulus::Edge;
+      value = is_near ? drawBetween(random, -32, 32) : drawBetween(random, INT8_MIN, INT8_MAX);
     }
   }
   in(index).values = {value};
@@ -56,11 +58,12 @@ int64_t NodeDraft::drawLength(int64_t least, int64_t most) {
 }
 
 Shape NodeDraft::drawShape(int min_rank) {
+  if (stimulus == Stimulus::Edge) return out().shape;
   if (stimulus == Stimulus::Tiny) return Shape(min_rank, 1);
   const bool is_high = stimulus == Stimulus::HighRank;
   Shape shape(is_high ? limitsOf(Level::EightK).max_rank : random.between(2, 4), 1);
   shape.back() = channels;
-  // Enough for every value of 8 bits, and for every pair of edges.
+  // Enough for every value of 8 bits, and for every pair of corner values.
   constexpr int64_t kMinElements = 256;
   while (elementCount(shape) < kMinElements) ++shape[random.between(0, std::ssize(shape) - 2)];
   return shape;
@@ -77,34 +80,34 @@ NodeResult NodeDraft::evaluate() {
 Recipe recipeOf(Op op) {
   // These are commoner in networks than the rest of their families, or need a recipe of their own.
   switch (op) {
-    case Op::Rescale: return {makeRescale, 10};
-    case Op::Conv2d: return {makeConvolution, 10};
-    case Op::DepthwiseConv2d: return {makeConvolution, 6};
+    case Op::Rescale: return {makeRescale, layOutElementwise, 10};
+    case Op::Conv2d: return {makeConvolution, layOutWindow, 10};
+    case Op::DepthwiseConv2d: return {makeConvolution, layOutWindow, 6};
     case Op::Add:
     case Op::Clamp:
-    case Op::Mul: return {makeElementwise, 5};
-    case Op::Concat: return {makeConcat, 3};
-    case Op::Pad: return {makePad};
-    case Op::Reshape: return {makeReshape, 2};
-    case Op::Reverse: return {makeCopy};
-    case Op::Slice: return {makeSlice};
-    case Op::Tile: return {makeTile};
-    case Op::Transpose: return {makeTranspose, 2};
+    case Op::Mul: return {makeElementwise, layOutElementwise, 5};
+    case Op::Concat: return {makeConcat, layOutConcat, 3};
+    case Op::Pad: return {makePad, layOutPad};
+    case Op::Reshape: return {makeReshape, layOutReshape, 2};
+    case Op::Reverse: return {makeCopy, layOutCopy};
+    case Op::Slice: return {makeSlice, layOutSlice};
+    case Op::Tile: return {makeTile, layOutTile};
+    case Op::Transpose: return {makeTranspose, layOutTranspose, 2};
     case Op::Gather:
-    case Op::Scatter: return {makeIndexed};
+    case Op::Scatter: return {makeIndexed, layOutIndexed};
     default: break;
   }
   switch (defOf(op).family) {
-    case Family::Elementwise: return {makeElementwise};
-    case Family::Convolution: return {makeConvolution, 2};
-    case Family::Pool: return {makePool, 3};
-    case Family::MatrixProduct: return {makeMatmul, 8};
+    case Family::Elementwise: return {makeElementwise, layOutElementwise};
+    case Family::Convolution: return {makeConvolution, layOutWindow, 2};
+    case Family::Pool: return {makePool, layOutWindow, 3};
+    case Family::MatrixProduct: return {makeMatmul, layOutMatmul, 8};
     case Family::Reduction:
-    case Family::IndexReduction: return {makeReduction};
-    case Family::Fourier: return {makeFourier, 0};
-    case Family::Resize: return {makeResize};
-    case Family::Identity: return {makeCopy};
-    default: return {nullptr, 0};
+    case Family::IndexReduction: return {makeReduction, layOutReduction};
+    case Family::Fourier: return {makeFourier, layOutFourier, 0};
+    case Family::Resize: return {makeResize, layOutResize};
+    case Family::Identity: return {makeCopy, layOutCopy};
+    default: return {nullptr, nullptr, 0};
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "generate/chip.h"
 #include "generate/values.h"
 #include "ops/op_def.h"
 #include "runtime/node_evaluator.h"
@@ -10,6 +11,8 @@
 
 namespace assay::generate {
 
+struct Edge;
+struct EdgeLayout;
 using samples::NodeText;
 using samples::TensorText;
 
@@ -26,6 +29,8 @@ enum class Stimulus : uint8_t {
   Tiny,
   HighRank,
   Dynamic,
+  /// The node already has its shapes. No result should saturate, or equal its neighbours.
+  Edge,
 };
 
 /// It starts as an operator's sample in the types of one row. A recipe then gives it shapes,
@@ -34,6 +39,7 @@ struct NodeDraft {
   NodeText node;
   Random& random;
   NodeEvaluator& evaluator;
+  const Chip& chip;
   Stimulus stimulus = Stimulus::Spread;
   /// The length that the last axis should have.
   int64_t channels = 1;
@@ -62,6 +68,11 @@ struct NodeDraft {
   /// A length, or 1 for Stimulus::Tiny.
   int64_t drawLength(int64_t least, int64_t most);
 
+  /// The length, or the chip's limit if that is lower.
+  int64_t within(Dimension dimension, int64_t length) const {
+    return std::min(length, chip.limits[dimension]);
+  }
+
   /// The results of the node as it is now.
   NodeResult evaluate();
 };
@@ -69,6 +80,8 @@ struct NodeDraft {
 struct Recipe {
   /// Null for an operator without a recipe, which keeps the shapes of its sample.
   void (*make)(NodeDraft&) = nullptr;
+  /// Gives a node the shapes of an edge. Null if `make` is.
+  void (*lay_out)(EdgeLayout&) = nullptr;
   /// How often the operator stands in random graphs, against others.
   int weight = 1;
 };
@@ -95,6 +108,8 @@ void makeIndexed(NodeDraft& draft);
 void makeResize(NodeDraft& draft);
 void makeCopy(NodeDraft& draft);
 
+/// Draws the values of a node that is laid out for the edge.
+void fillEdge(NodeDraft& draft, const Edge& edge);
 /// Draws the values of a sample's data operands, and changes nothing else.
 void refillSample(NodeDraft& draft);
 

@@ -38,6 +38,8 @@ Attributes drawAttributes(NodeDraft& d, bool has_channels) {
   Attributes a;
   a.scale32 = bitWidth(d.in(kInput).type) <= 32 && !d.random.oneIn(4);
   a.per_channel = has_channels && !d.random.oneIn(4);
+  // A scale for each channel tells channels apart, and every target has single rounding.
+  if (d.stimulus == Stimulus::Edge) return {.scale32 = a.scale32, .per_channel = true};
   if (a.scale32 && d.random.oneIn(2)) a.rounding_mode = RoundingMode::DoubleRound;
   // It allows either neighbour of a tie.
   if (d.stimulus != Stimulus::Ties && d.random.oneIn(8))
@@ -96,7 +98,8 @@ class RescaleMaker {
       largest = std::max(largest, std::abs(input_.centred(values_[i])));
     const auto bits = static_cast<int>(std::bit_width(static_cast<uint64_t>(largest)));
     // In a graph, later sums and products need room.
-    const int wanted_bits = output_.bits < 32 ? output_.bits : s_.is_in_graph ? 15 : 30;
+    int wanted_bits = output_.bits < 32 ? output_.bits : s_.is_in_graph ? 15 : 30;
+    if (s_.stimulus == Stimulus::Edge) wanted_bits -= 2;
     return {drawNormalMultiplier(),
             static_cast<int>(kScaleShifts.clip(bits + multiplier_bits_ - wanted_bits))};
   }

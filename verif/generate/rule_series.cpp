@@ -139,8 +139,9 @@ CaseSeries ruleSeries(const Selection& selection, uint64_t seed, bool only_porta
   maker.add(samples::operatorCases(selection.edition), SIZE_MAX);
   maker.add(samples::graphCases(selection.edition), SIZE_MAX);
   const auto cases = std::make_shared<std::vector<GeneratedCase>>(maker.cases());
-  if (only_portable)
-    std::erase_if(*cases, [](const GeneratedCase& test) { return !test.isPortable(); });
+  std::erase_if(*cases, [&](const GeneratedCase& test) {
+    return (only_portable && !test.isPortable()) || !selection.chip.admits(test.graph);
+  });
   return {std::ssize(*cases), false, [cases](int64_t number) { return (*cases)[number]; }};
 }
 

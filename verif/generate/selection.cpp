@@ -13,7 +13,7 @@ std::string Row::name() const {
 }
 
 bool Selection::has(Op op) const {
-  return operators.empty() || std::ranges::count(operators, op) > 0;
+  return (operators.empty() || std::ranges::count(operators, op) > 0) && chip.has(op);
 }
 
 bool Selection::has(DType type) const {

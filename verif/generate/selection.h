@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "generate/chip.h"
 #include "ops/op_def.h"
 #include "samples/node_text.h"
 
@@ -28,6 +29,7 @@ struct Selection {
   std::optional<Level> level;
   /// The target's profiles and extensions, and the library of CUSTOM operators.
   Options model;
+  Chip chip;
 
   bool has(Op op) const;
   bool has(DType type) const;

@@ -24,6 +24,13 @@ struct Slide {
   int64_t output = 1;
 };
 
+/// The length, or the lowest of the chip's limits on that property of a window.
+int64_t withinAll(const NodeDraft& d, Dimension property, int64_t length) {
+  for (size_t direction = 0; direction < 3; ++direction)
+    length = d.within(along(property, direction), length);
+  return length;
+}
+
 Slide drawTransposedSlide(NodeDraft& d, int64_t input) {
   Slide w{.kernel = d.drawLength(2, 3), .stride = d.drawLength(1, 2)};
   if (d.stimulus == Stimulus::Borders) w.stride = d.random.between(2, 4);
@@ -46,11 +53,16 @@ Slide drawSlide(NodeDraft& d, int64_t input) {
          .stride = random.between(1, 3),
          .dilation = is_pool ? 1 : random.between(2, 3)};
   }
+  w.kernel = withinAll(d, Dimension::KernelDepth, w.kernel);
+  w.stride = withinAll(d, Dimension::StrideDepth, w.stride);
+  w.dilation = withinAll(d, Dimension::DilationDepth, w.dilation);
   const int64_t reach = (w.kernel - 1) * w.dilation;
-  const int64_t least_pad = d.stimulus == Stimulus::Borders ? std::max<int64_t>(reach - 1, 1) : 0;
-  w.before = random.between(least_pad, reach);
+  const int64_t most_pad = withinAll(d, Dimension::PadDepth, reach);
+  const int64_t least_pad =
+      d.stimulus == Stimulus::Borders ? std::min(std::max<int64_t>(reach - 1, 1), most_pad) : 0;
+  w.before = random.between(least_pad, most_pad);
   // Results of the input's size can meet it again, as in a residual block.
-  w.after = d.is_in_graph ? reach - w.before : random.between(least_pad, reach);
+  w.after = d.is_in_graph ? reach - w.before : random.between(least_pad, most_pad);
   w.after = std::max(w.after, reach + 1 - input - w.before);
   const int64_t distance = input - 1 + w.before + w.after - reach;
   if (distance % w.stride <= w.after) {
@@ -98,8 +110,10 @@ std::vector<Slide> drawImage(NodeDraft& d, int64_t channels) {
 int64_t drawDepth(NodeDraft& d) {
   if (isBlockScaled(d.in(0).type) || isBlockScaled(d.in(1).type))
     return kBlockSize * d.random.between(1, 2);
-  if (d.stimulus == Stimulus::Ladder) return d.random.pick({63, 64, 65, 129, 257});
-  return d.random.pick({3, 7, 8, 9, 15, 16, 17, 31, 32, 33});
+  return d.within(Dimension::InputChannels,
+                  d.stimulus == Stimulus::Ladder
+                      ? d.random.pick({63, 64, 65, 129, 257})
+                      : d.random.pick({3, 7, 8, 9, 15, 16, 17, 31, 32, 33}));
 }
 
 /// Sets all of a factor to one end of its type, or next to it, and its zero point to the other end.
@@ -186,11 +200,11 @@ void fillBias(NodeDraft& d, int64_t channels) {
 /// One window that covers all of the input.
 std::vector<Slide> longWindow(NodeDraft& d, int64_t terms) {
   const bool is_flat = isPool(d.node.op) || windowOf(d.node.op).kind == Depthwise;
-  const int64_t side = is_flat ? squareRoot(terms) : 1;
+  const int64_t side = is_flat ? withinAll(d, Dimension::KernelDepth, squareRoot(terms)) : 1;
   Shape& shape = d.in(0).shape;
   std::ranges::fill(shape, side);
   shape.front() = 1;
-  shape.back() = is_flat ? 1 : terms;
+  shape.back() = is_flat ? 1 : d.within(Dimension::InputChannels, terms);
   return std::vector<Slide>(shape.size() - 2, {.kernel = side});
 }
 
@@ -234,7 +248,8 @@ void makeConvolution(NodeDraft& d) {
                                         : drawImage(d, is_depthwise ? d.channels : drawDepth(d));
   scaleFloatsTogether(d);
   const int64_t depth = d.in(0).shape.back();
-  const int64_t multiple = d.stimulus == Stimulus::Borders ? d.random.between(2, 3) : 1;
+  const int64_t multiple =
+      d.within(Dimension::Multiplier, d.stimulus == Stimulus::Borders ? d.random.between(2, 3) : 1);
   int64_t channels = is_long ? 2 : d.drawLength(d.channels, d.channels);
   if (is_depthwise) channels = depth * multiple;
 
@@ -273,7 +288,8 @@ void makePool(NodeDraft& d) {
 
 void makeMatmul(NodeDraft& d) {
   const bool is_long = d.stimulus == Stimulus::LongSums;
-  const int64_t depth = is_long ? maxTerms(d, d.out().type, 2) : drawDepth(d);
+  const int64_t depth =
+      is_long ? d.within(Dimension::InputChannels, maxTerms(d, d.out().type, 2)) : drawDepth(d);
   // Square factors can be swapped or transposed by mistake, and still fit.
   const bool is_square = d.stimulus == Stimulus::Borders;
   const Shape a = d.first(

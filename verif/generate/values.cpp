@@ -69,16 +69,16 @@ double nearestOf(DType type, double value) {
   return roundTo(valueTypeOf(type), std::clamp(value, -largest, largest));
 }
 
-std::vector<double> edgesOf(DType type, Style style) {
-  std::vector<double> edges;
+std::vector<double> cornerValuesOf(DType type, Style style) {
+  std::vector<double> corners;
   if (!isFloat(type)) {
     const auto [lowest, highest] = rangeOf(type);
     // The thirds have alternating bits.
-    for (const int64_t edge : {lowest, lowest + 1, lowest / 3 * 2, int64_t{-1}, int64_t{0},
-                               int64_t{1}, highest / 3 * 2 + 1, highest - 1, highest}) {
-      edges.push_back(clipTo({lowest, highest}, static_cast<double>(edge)));
+    for (const int64_t corner : {lowest, lowest + 1, lowest / 3 * 2, int64_t{-1}, int64_t{0},
+                                 int64_t{1}, highest / 3 * 2 + 1, highest - 1, highest}) {
+      corners.push_back(clipTo({lowest, highest}, static_cast<double>(corner)));
     }
-    return edges;
+    return corners;
   }
   const FloatFormat format = formatOf(valueTypeOf(type));
   const double step = std::ldexp(1, -format.fraction_bits);
@@ -86,9 +86,9 @@ std::vector<double> edgesOf(DType type, Style style) {
       style == Style::Special
           ? std::vector<double>{0, format.normal_min * step, 1, format.normal_max, HUGE_VAL}
           : std::vector<double>{format.normal_min, 1 - step / 2, 1, 1 + step, format.normal_max};
-  for (const double magnitude : magnitudes) edges.insert(edges.end(), {magnitude, -magnitude});
-  edges.push_back(style == Style::Special ? NAN : 0);
-  return edges;
+  for (const double magnitude : magnitudes) corners.insert(corners.end(), {magnitude, -magnitude});
+  corners.push_back(style == Style::Special ? NAN : 0);
+  return corners;
 }
 
 double drawValue(Random& random, DType type, Style style) {
@@ -102,12 +102,12 @@ std::vector<double> drawValues(Random& random, DType type, Style style, int64_t 
     values = everyValueOf(type);
     random.shuffle(values);
   }
-  const std::vector<double> edges = edgesOf(type, style);
+  const std::vector<double> corners = cornerValuesOf(type, style);
   while (std::ssize(values) < count) {
-    const bool is_edge = (style == Style::Limits && !random.oneIn(4)) ||
-                         (style == Style::Special && random.oneIn(special_one_in));
-    values.push_back(is_edge ? random.pick(edges)
-                             : (isFloat(type) ? drawFloat : drawInteger)(random, type, style));
+    const bool is_corner = (style == Style::Limits && !random.oneIn(4)) ||
+                           (style == Style::Special && random.oneIn(special_one_in));
+    values.push_back(is_corner ? random.pick(corners)
+                               : (isFloat(type) ? drawFloat : drawInteger)(random, type, style));
   }
   return values;
 }

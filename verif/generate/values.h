@@ -13,7 +13,7 @@ using samples::Random;
 
 enum class Style : uint8_t {
   Spread,   ///< Integers of the whole range; floats near 1 that use every fraction bit.
-  Limits,   ///< Mostly edgesOf() the type.
+  Limits,   ///< Mostly cornerValuesOf() the type.
   Ladder,   ///< Magnitudes at every power of two; every value of a type of up to 8 bits.
   Ties,     ///< A few values, often repeated. Floats lie on and beside halves.
   Special,  ///< Spread, with NaN, infinities, zeros of both signs and subnormals in between.
@@ -26,7 +26,7 @@ double nearestOf(DType type, double value);
 
 /// The values at which arithmetic in a type changes its behaviour. They are finite unless the style
 /// is Special.
-std::vector<double> edgesOf(DType type, Style style);
+std::vector<double> cornerValuesOf(DType type, Style style);
 
 double drawValue(Random& random, DType type, Style style);
 /// With Style::Special, one in `special_one_in` is special.

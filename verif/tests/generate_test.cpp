@@ -30,7 +30,9 @@ std::map<std::string, std::string> filesUnder(const Path& folder) {
   return files;
 }
 
-Points pointsOf(std::string_view node) { return measure(samples::parseNode(node), {}, {}); }
+Points pointsOf(std::string_view node) {
+  return measure(samples::parseNode(node), {}, {}, {}).points;
+}
 
 /// Runs a case from its files as the model's program does, and holds it to its expected/.
 void checkFolder(const Path& folder) {
@@ -61,7 +63,7 @@ TEST_CASE("generate: the first cases cover every type row, each from its operato
   const CaseSeries source = cornerSeries(all, 1, false);
   Points rows;
   for (size_t i = 0; i < all.rows().size(); ++i) {
-    const GeneratedCase test = source.make(static_cast<int64_t>(i));
+    const GeneratedCase test = source.make(static_cast<int64_t>(i)).value();
     CAPTURE(test.name);
     CHECK(test.status == GraphStatus::Valid);
     CHECK((test.tag != "corner:sample" || recipeOf(*test.op).make == nullptr));
@@ -95,8 +97,10 @@ TEST_CASE("generate: the data sets are those of the specification's Appendix A")
 
 TEST_CASE("generate: cases run from their files, and cover the rules of their operators") {
   const TemporaryFolder folder;
-  const CoverageReport report = generateSuite(
-      {.selection = {.operators = {Op::Exp, Op::Table}}, .out = folder.path(), .graphs = false});
+  const CoverageReport report = generateSuite({.selection = {.operators = {Op::Exp, Op::Table}},
+                                               .out = folder.path(),
+                                               .edges = false,
+                                               .graphs = false});
   const std::vector<std::string> names = findCases(folder.path());
   CHECK(std::ssize(names) == report.cases);
   for (const std::string& name : names) checkFolder(folder / name);
@@ -137,7 +141,7 @@ TEST_CASE("generate: nothing positive lies outside the target") {
   CHECK(target.rows().size() == 5);
   const CaseSeries source = cornerSeries(target, 1, false);
   for (int64_t i = 0; i < 20; ++i) {
-    const GeneratedCase test = source.make(i);
+    const GeneratedCase test = source.make(i).value();
     CHECK(test.tag != "corner:sample");
     CHECK(test.graph.blocks[0].nodes.back().attributes.rounding_mode == RoundingMode::SingleRound);
   }
@@ -148,7 +152,7 @@ TEST_CASE("generate: random graphs are VALID, and no tensor in them is stuck at 
   const CaseSeries source = graphSeries({}, 1);
   size_t results = 0;
   for (int64_t i = 0; i < 8; ++i) {
-    const GeneratedCase test = source.make(i);
+    const GeneratedCase test = source.make(i).value();
     OutputFiles files;
     addCase(files, folder.path(), test);
     files.commit();
@@ -217,6 +221,7 @@ TEST_CASE("coverage: a minimized copy of a suite covers as much, and a bad case 
   const CoverageReport whole = generateSuite({.selection = selection,
                                               .out = folder / "all",
                                               .count = 12,
+                                              .edges = false,
                                               .rules = false,
                                               .graphs = false,
                                               .measures_all = true});
@@ -240,7 +245,7 @@ TEST_CASE("generate: mistakes in the flags are named") {
       {{}, "--out is needed"},
       {{out, "--operator=matmul_t"}, "TOSA 1.0 has no operator"},
       {{out, "--type=i8"}, "is no type"},
-      {{out, "--kind=all"}, "corners, rules or graphs"},
+      {{out, "--kind=all"}, "corners, edges, rules or graphs"},
       {{out, "--count=0"}, "--count"},
       {{out, "--kind=corners", "--operator=exp", "--profile=int"}, "nothing matches"},
       {{out, "--from", folder / "absent.tosa"}, "absent.tosa"},

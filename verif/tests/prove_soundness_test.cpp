@@ -195,7 +195,7 @@ void checkGraph(const Graph& graph, const std::vector<Tensor>& samples, Options 
 
 void checkCases(const generate::CaseSeries& series, int64_t step, Tally& tally) {
   for (int64_t number = 0; number < series.usual_count; number += step) {
-    const generate::GeneratedCase test = series.make(number);
+    const generate::GeneratedCase test = series.make(number).value();
     CAPTURE(test.name);
     const auto is_large = [](const TensorDecl& tensor) {
       return elementCount(tensor.shape) > 20'000;

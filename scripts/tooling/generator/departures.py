@@ -73,7 +73,7 @@ _DEPARTURES = [
 def known_departure(found: Disagreement) -> str | None:
     """The name of the departure that explains the disagreement, if one does."""
     (tag,) = found.case.desc["tag"]
-    if tag.startswith("corner:"):
+    if tag.startswith(("corner:", "edge:")):
         tag += " " + found.case.desc["test_details"]["operator"]
     text = f"{tag}: {found.ours}, {found.arms}"
     if "--tosa_level=NONE" in flags_of(found.case):

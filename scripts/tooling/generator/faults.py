@@ -1,8 +1,6 @@
 """Which pairs of an operator and a fault model each generator's integer tests catch."""
 
-import json
 import shutil
-import subprocess
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,16 +42,12 @@ def check(program: Path, work: Path, arm_tests: Path, counts: Sequence[int]) -> 
 
 
 def _measure(program: Path, work: Path, cases: Sequence[Case]) -> Coverage:
-    links, report = work / "links", work / "coverage.json"
+    links = work / "links"
     shutil.rmtree(links, ignore_errors=True)
     links.mkdir()
     for number, case in enumerate(cases):
         (links / str(number)).symlink_to(case.folder)
-    command = [str(program), "generate", f"--coverage={links}", f"--json={report}"]
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-    found = json.loads(report.read_text())
-    if found["not_measured"]:
-        raise SystemExit(f"error: {found['not_measured'][0]}")
+    found = suites.coverage(program, links)
     caught, missed = set(found["fault_models"]["hit"]), set(found["fault_models"]["missed"])
     return Coverage(caught | missed, caught, len(found["fault_variants"]), len(found["corners"]))
 

@@ -1,6 +1,7 @@
 """Our suites and those of Arm's generator, as lists of cases."""
 
 import itertools
+import json
 import random
 import shlex
 import shutil
@@ -8,6 +9,7 @@ import subprocess
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from tooling.conformance.case import Case
 
@@ -21,6 +23,21 @@ def generate(program: Path, out: Path, flags: Sequence[str]) -> list[Case]:
     subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
     lines = (out / "MANIFEST.tsv").read_text().splitlines()[1:]
     return [Case(out / line.split("\t")[0]) for line in lines]
+
+
+def coverage(program: Path, suite: Path, flags: Sequence[str] = ()) -> dict[str, Any]:
+    """The report of `generate --coverage`, which must have measured every case."""
+    file = suite.with_suffix(".json")
+    command = [str(program), "generate", f"--coverage={suite}", f"--json={file}", *flags]
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    report = dict(json.loads(file.read_text()))
+    if report["not_measured"]:
+        raise SystemExit(f"error: {report['not_measured'][0]}")
+    return report
+
+
+def is_valid(case: Case) -> bool:
+    return (case.folder / "expected/status").read_text().strip() == "VALID"
 
 
 def flags_of(case: Case) -> list[str]:
