@@ -19,13 +19,15 @@ def main() -> int:
     parser.add_argument("--test_desc", type=Path, required=True)
     parser.add_argument("--output_dir", type=Path, required=True)
     arguments, case_flags = parser.parse_known_args()
+    if "--validate_only=1" in case_flags:
+        return subprocess.call(["tosa_assay", "run", arguments.test_desc, *case_flags])
     test = json.loads(arguments.test_desc.read_bytes())
 
     with tempfile.TemporaryDirectory() as work:
         errata, results = Path(work, "errata.json"), Path(work, "results")
         errata.write_text(json.dumps({"errata": [bugs[name] for name in arguments.bug]}))
         export = ["tosa_assay", "export", arguments.test_desc, "--outputs", "--errata", errata]
-        code = subprocess.run([*export, "--out", results, *case_flags], check=False).returncode
+        code = subprocess.call([*export, "--out", results, *case_flags])
         if code == 0:
             for name, file in zip(test["ofm_name"], test["ofm_file"], strict=True):
                 shutil.copy(results / f"{name}.npy", arguments.output_dir / file)
