@@ -97,15 +97,15 @@ endfunction()
 # started for each test has its own copy. That needs a static fmt, or one that we can compile.
 function(assay_link_for_quick_start program)
   include(CheckLinkerFlag)
-  set(static_runtime -static-libstdc++ -static-libgcc)
-  check_linker_flag(CXX "${static_runtime}" ASSAY_HAS_STATIC_RUNTIME)
+  check_linker_flag(CXX -static-libstdc++ ASSAY_HAS_STATIC_RUNTIME)
   if(ASSAY_SANITIZE OR NOT ASSAY_HAS_STATIC_RUNTIME OR ASSAY_SHARED_FMT VERSION_GREATER_EQUAL 10)
     return()
   endif()
   if(ASSAY_SHARED_FMT)
     target_sources(${program} PRIVATE ${PROJECT_SOURCE_DIR}/reference_model/cli/static/fmt.cpp)
   endif()
-  target_link_options(${program} PRIVATE ${static_runtime} LINKER:--as-needed,--gc-sections,-z,now)
+  # libgcc stays shared, since an exception from a CUSTOM library must meet only one unwinder.
+  target_link_options(${program} PRIVATE -static-libstdc++ LINKER:--as-needed,--gc-sections,-z,now)
 endfunction()
 
 # Compiles a text file into a target: `#include "embedded/<file name>.inc"` is its string literal.

@@ -60,6 +60,11 @@ if(ASSAY_BUILD_TESTS)
     ASSAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" ASSAY_EXAMPLE_CUSTOM_OP="$<TARGET_FILE:example_custom_op>")
   assay_add_library(tests/cases UNOPTIMISED NAME assay_test_cases PUBLIC assay_samples assay_test_support)
   assay_add_tests(model_tests assay_model_cli assay_test_cases)
+  add_library(throwing_custom_op MODULE tests/plugins/throwing.cpp)
+  add_test(NAME exception_from_custom_op
+           COMMAND tosa_reference_model ${PROJECT_SOURCE_DIR}/examples/custom_op/graph.json --random_inputs
+                   --output_tensors=0 --custom_op_lib_path=$<TARGET_FILE:throwing_custom_op>)
+  set_tests_properties(exception_from_custom_op PROPERTIES PASS_REGULAR_EXPRESSION "the library gave up")
   add_test(NAME kernels_share_no_code
            COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:assay_fast>"
                    -P ${PROJECT_SOURCE_DIR}/cmake/check_no_shared_code.cmake)

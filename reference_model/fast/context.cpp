@@ -40,11 +40,14 @@ DType laneOf(Mode mode, DType type) {
 
 DType elementTypeOf(DType storage) { return storageBytes(storage) == 1 ? DType::Int8 : storage; }
 
+std::shared_ptr<void> Workspace::paddedBlock(int64_t bytes) {
+  std::shared_ptr<void> block = buffers_.allocate(bytes + kMaxVectorBytes, result_name_);
+  std::memset(static_cast<std::byte*>(block.get()) + bytes, 0, kMaxVectorBytes);
+  return block;
+}
+
 std::byte* Workspace::allocate(int64_t bytes) {
-  held_.push_back(buffers_.allocate(bytes + kMaxVectorBytes, result_name_));
-  auto* data = static_cast<std::byte*>(held_.back().get());
-  std::memset(data + bytes, 0, kMaxVectorBytes);
-  return data;
+  return static_cast<std::byte*>(held_.emplace_back(paddedBlock(bytes)).get());
 }
 
 std::byte* Workspace::keep(int64_t bytes) {
@@ -52,8 +55,7 @@ std::byte* Workspace::keep(int64_t bytes) {
   if (!prepared_->is_filled) {
     prepared_->is_whole = prepared_->is_whole && buffers_.isWorthCaching(bytes);
     if (!prepared_->is_whole) return nullptr;
-    allocate(bytes);
-    prepared_->blocks.push_back(held_.back());
+    prepared_->blocks.push_back(paddedBlock(bytes));
     prepared_->bytes += bytes;
   }
   return static_cast<std::byte*>(prepared_->blocks.at(prepared_->taken++).get());

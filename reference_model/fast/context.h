@@ -87,6 +87,8 @@ class Workspace {
   Workers& workers;
 
  private:
+  std::shared_ptr<void> paddedBlock(int64_t bytes);
+
   Context& context_;
   BufferPool& buffers_;
   std::string_view result_name_;

@@ -63,6 +63,7 @@ class Decoding : public Anchor {
   void produce(std::span<const Tensor* const> inputs, EpilogueRun& run,
                Workspace& workspace) const override {
     const Tensor input = decoded(*inputs[0], lane_, workspace);
+    // Weights that are prepared are not read again, so their type no longer matters.
     const Tensor weights =
         workspace.isPrepared() ? *inputs[1] : decoded(*inputs[1], lane_, workspace);
     if (!input || !weights) return run.fail();

@@ -8,13 +8,13 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <ctime>
 #include <utility>
 
 #include "core/buffer_pool.h"
 #include "core/text.h"
 #include "io/command_files.h"
 #include "io/interrupts.h"
+#include "io/leased_file.h"
 #include "io/open_file.h"
 
 namespace assay {
@@ -52,32 +52,38 @@ SharedBytes copyContent(const OpenFile& file, int64_t size) {
   return {std::move(buffer), {bytes, static_cast<size_t>(size)}};
 }
 
-SharedBytes mapContent(const OpenFile& file, size_t size, int flags) {
-  void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | flags, file.number(), 0);
-  if (data == MAP_FAILED) refuseWithErrno(file.path(), "map into memory");
-  const ByteSpan bytes(static_cast<const std::byte*>(data), size);
-  const auto guard = std::make_shared<OnInterrupt>(
+/// While it lives, reading a part of the mapping that the file has lost ends with exit code 3.
+std::shared_ptr<OnInterrupt> guardOf(const OpenFile& file, ByteSpan mapping) {
+  return std::make_shared<OnInterrupt>(
       OnInterrupt::Action::PrintIfFaultIn,
-      fmt::format("{}: {}\n", printable(file.path().native()), kChangedFile), bytes);
-  return {std::shared_ptr<void>(data, [size, guard](void* mapped) { munmap(mapped, size); }), bytes,
-          true};
+      fmt::format("{}: {}\n", printable(file.path().native()), kChangedFile), mapping);
 }
 
-/// File systems keep coarse times, so another write to such a file might not show.
-bool isJustWritten(const FileStatus& status) { return std::time(nullptr) - 2 <= status.st_mtime; }
+SharedBytes mapContent(const OpenFile& file, size_t size) {
+  void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
+  if (data == MAP_FAILED) refuseWithErrno(file.path(), "map into memory");
+  const ByteSpan bytes(static_cast<const std::byte*>(data), size);
+  const auto unmap = [size, guard = guardOf(file, bytes)](void* mapped) { munmap(mapped, size); };
+  return {std::shared_ptr<void>(data, unmap), bytes, true};
+}
 
 SharedBytes readWhole(const OpenFile& file, const FileStatus& status) {
   const int64_t size = status.st_size;
   const bool notices_changes = areInterruptsHandled() && CommandFiles::current() != nullptr;
-  if (notices_changes && size > kMaxCopiedFile) return mapContent(file, size, 0);
-  if (notices_changes && size > kMaxQuickCopy && !isJustWritten(status))
-    return mapContent(file, size, MAP_POPULATE);
-  return copyContent(file, size);
+  if (!notices_changes || size <= kMaxQuickCopy) return copyContent(file, size);
+  if (size > kMaxCopiedFile) return mapContent(file, size);
+  const std::shared_ptr<void> leased = mapUnderLease(file, size);
+  if (!leased) return copyContent(file, size);
+  // A lease runs out if this process is stopped for long, so changes are still looked for.
+  CommandFiles::current()->noteRead(file.path(), status, true);
+  const ByteSpan bytes(static_cast<const std::byte*>(leased.get()), size);
+  return {std::shared_ptr<void>(leased.get(), [leased, guard = guardOf(file, bytes)](void*) {}),
+          bytes};
 }
 
 SharedBytes readOnDemand(const OpenFile& file, const FileStatus& status) {
   const int64_t size = status.st_size;
-  return size <= kMaxSmallFile ? copyContent(file, size) : mapContent(file, size, 0);
+  return size <= kMaxSmallFile ? copyContent(file, size) : mapContent(file, size);
 }
 
 SharedBytes load(const Path& path, SharedBytes (*read)(const OpenFile&, const FileStatus&)) {

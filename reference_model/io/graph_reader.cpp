@@ -182,7 +182,7 @@ class Reader : WireWalker {
       tensor.misfit_bytes = size;
       return;
     }
-    tensor.value = unpackTensor(tensor.type, tensor.shape, {file_.owner, data});
+    tensor.value = unpackTensor(tensor.type, tensor.shape, {file_.owner, data, file_.is_mapped});
     if (tensor.value.bytes().data() != data.data()) charge(tensor.value.bytes().size());
   }
 

@@ -59,7 +59,9 @@ int64_t packedSize(DType type, int64_t element_count) {
 Tensor unpackTensor(DType type, const Shape& shape, const SharedBytes& packed) {
   const std::byte* bytes = packed.bytes.data();
   const bool is_aligned = reinterpret_cast<uintptr_t>(bytes) % storageBytes(type) == 0;
-  if (type != DType::Bool && !isPacked(type) && is_aligned && !packed.bytes.empty()) {
+  // Kernels trust a shape that has been checked, so it must not change with a mapped file.
+  const bool needs_copy = type == DType::Bool || (type == DType::Shape && packed.is_mapped);
+  if (!needs_copy && !isPacked(type) && is_aligned && !packed.bytes.empty()) {
     return {type, type, shape, std::shared_ptr<void>(packed.owner, const_cast<std::byte*>(bytes))};
   }
   Tensor tensor = Tensor::zeros(type, shape);

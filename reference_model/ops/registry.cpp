@@ -120,7 +120,8 @@ struct Table {
   }
 
   OpDefs all;
-  std::array<const OpDef*, 256> by_op{};
+  /// For any number that a file may hold.
+  std::array<const OpDef*, UINT8_MAX + 1> by_op{};
 };
 
 /// Each is built when it is first needed, and never taken apart, which would only delay the exit.

@@ -48,6 +48,21 @@ void planReleases(Schedule& schedule, const LinkedBlock& block) {
   }
 }
 
+void markFixedSteps(Schedule& schedule, const LinkedBlock& block, const std::vector<bool>& fixed) {
+  std::vector<bool> needed(fixed.size());
+  for (const TensorId id : block.outputs) needed[id] = true;
+  for (size_t i = schedule.steps.size(); i-- > 0;) {
+    ScheduledStep& step = schedule.steps[i];
+    step.is_fixed = !step.outputs.empty() &&
+                    std::ranges::all_of(step.outputs, [&](TensorId id) { return fixed[id]; });
+    step.is_interior =
+        step.is_fixed &&
+        std::ranges::none_of(step.outputs, [&](TensorId id) -> bool { return needed[id]; });
+    if (step.is_fixed) continue;
+    for (const TensorId id : step.inputs) needed[id] = true;
+  }
+}
+
 }  // namespace
 
 Schedule makeSchedule(GraphState& state, const LinkedBlock& block,
@@ -91,9 +106,9 @@ Schedule makeSchedule(GraphState& state, const LinkedBlock& block,
 
   for (Step& step : state.engine.overlay.plan(
            {block, environment.mode, nodes, schedule.constants, fixed, kept, tunable})) {
-    const bool gives_fixed = !step.outputs.empty() && std::ranges::all_of(step.outputs, is_fixed);
-    schedule.steps.push_back({std::move(step), {}, gives_fixed});
+    schedule.steps.push_back({std::move(step)});
   }
+  markFixedSteps(schedule, block, fixed);
   schedule.is_tunable = std::move(tunable);
   planReleases(schedule, block);
   return schedule;

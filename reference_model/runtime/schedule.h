@@ -9,10 +9,11 @@ namespace assay {
 struct ScheduledStep : Step {
   /// The tensors that no later step needs. Dropping them hands their buffers back for reuse.
   std::vector<TensorId> released;
-  /// Whether it reads only what is the same in every evaluation. From its second run on, its
-  /// outputs are then cached, as a vector of tensors.
+  /// Whether it computes from constants alone, and so gives the same in every evaluation.
   bool is_fixed = false;
-  bool has_run = false;
+  /// For such a step: whether only others of its kind read its outputs. If not, those are cached,
+  /// as a vector of tensors.
+  bool is_interior = false;
   BufferPool::CacheHandle cached_outputs;
   /// If timings are recorded.
   int64_t runs = 0;
@@ -28,6 +29,10 @@ struct Schedule {
   std::vector<bool> is_observed;
   /// By node: whether its checks are settled for good, whatever values it is given.
   std::vector<bool> is_tunable;
+  /// Whether an evaluation has shown that the fixed steps fail no check.
+  bool may_cache = false;
+  /// Whether all that is to be cached is, so that the interior steps need not run.
+  bool is_cached = false;
 };
 
 /// Throws a CannotRun if any one result is past the memory limit, before anything is computed.

@@ -84,9 +84,9 @@ class SubgraphTraverser {
   // In traverser_evaluation.cpp. An empty Tensor stands for a value that cannot be had, because a
   // node on the way to it is in error. Nodes that need such a value are passed over.
   std::vector<Tensor> traverse(std::vector<Tensor> inputs);
-  void runStep(ScheduledStep& step);
-  bool reuseOutputs(const ScheduledStep& step);
-  void cacheOutputs(ScheduledStep& step);
+  bool runStep(ScheduledStep& step);
+  void runFixedStep(ScheduledStep& step);
+  void computeStep(ScheduledStep& step);
   bool runTuned(ScheduledStep& step);
   void runNode(NodeId id);
   std::vector<Tensor> evaluateNode(NodeId id, std::span<const Tensor* const> inputs);

@@ -45,14 +45,24 @@ std::vector<Tensor> SubgraphTraverser::traverse(std::vector<Tensor> inputs) {
     const TensorId id = linked_.inputs[i];
     write(id, state_.engine.inModeStorage(std::exchange(inputs[i], {}), linked_.tensor(id).name));
   }
+  bool constants_pass = true;
   for (ScheduledStep& step : schedule_->steps) {
     using Clock = std::chrono::steady_clock;
     const auto start = state_.records_timings ? Clock::now() : Clock::time_point();
-    runStep(step);
+    constants_pass &= runStep(step);
     if (!state_.records_timings) continue;
     ++step.runs;
     step.seconds += std::chrono::duration<double>(Clock::now() - start).count();
   }
+  // A step that fails a check must do so in every evaluation.
+  schedule_->may_cache = constants_pass && !state_.is_stopped;
+  schedule_->is_cached =
+      std::ranges::all_of(schedule_->steps,
+                          [](const ScheduledStep& step) {
+                            return !step.is_fixed || step.is_interior ||
+                                   (step.cached_outputs && !step.cached_outputs->expired());
+                          }) &&
+      schedule_->may_cache;
 
   std::vector<Tensor> outputs;
   outputs.reserve(linked_.outputs.size());
@@ -65,40 +75,61 @@ std::vector<Tensor> SubgraphTraverser::traverse(std::vector<Tensor> inputs) {
   return outputs;
 }
 
-void SubgraphTraverser::runStep(ScheduledStep& step) {
+/// Returns false if a fixed step fails a check.
+bool SubgraphTraverser::runStep(ScheduledStep& step) {
   state_.engine.environment.checkpoint();
-  if (!state_.is_stopped && !reuseOutputs(step)) {
-    const int64_t reported = state_.log.reportCount();
-    if (!runTuned(step)) {
-      for (const NodeId id : step.nodes) runNode(id);
-    }
-    // A step that fails a check must do so in every evaluation.
-    if (step.is_fixed && state_.log.reportCount() == reported && std::exchange(step.has_run, true))
-      cacheOutputs(step);
+  const int64_t reported = state_.log.reportCount();
+  if (step.is_fixed) {
+    runFixedStep(step);
+  } else {
+    computeStep(step);
   }
   for (const TensorId id : step.released) values_->release(id);
+  return !step.is_fixed || state_.log.reportCount() == reported;
 }
 
-bool SubgraphTraverser::reuseOutputs(const ScheduledStep& step) {
-  const std::shared_ptr<void> cached = step.cached_outputs ? step.cached_outputs->lock() : nullptr;
-  if (!cached) return false;
-  const auto& outputs = *static_cast<const std::vector<Tensor>*>(cached.get());
-  for (size_t i = 0; i < outputs.size(); ++i) write(step.outputs[i], outputs[i]);
-  return true;
-}
+void SubgraphTraverser::runFixedStep(ScheduledStep& step) {
+  if (state_.is_stopped || (step.is_interior && schedule_->is_cached)) return;
+  if (const std::shared_ptr<void> cached =
+          step.cached_outputs ? step.cached_outputs->lock() : nullptr) {
+    const auto& outputs = *static_cast<const std::vector<Tensor>*>(cached.get());
+    for (size_t i = 0; i < outputs.size(); ++i) write(step.outputs[i], outputs[i]);
+    return;
+  }
+  // Memory has run short and the cache is gone, so the steps that were passed over are needed.
+  if (std::exchange(schedule_->is_cached, false)) {
+    for (ScheduledStep* earlier = schedule_->steps.data(); earlier != &step; ++earlier) {
+      if (earlier->is_fixed) computeStep(*earlier);
+      for (const TensorId id : earlier->released) values_->release(id);
+    }
+  }
+  computeStep(step);
+  if (step.is_interior || !schedule_->may_cache) return;
 
-void SubgraphTraverser::cacheOutputs(ScheduledStep& step) {
   auto outputs = std::make_shared<std::vector<Tensor>>();
   int64_t bytes = 0;
   for (const TensorId id : step.outputs) {
     const Tensor& output = values_->local(id);
-    // An early stop leaves it empty, and one that is shared has cost no work.
-    if (!output || !output.isSoleOwner()) return;
-    bytes += std::ssize(output.bytes());
+    if (output.isSoleOwner()) bytes += std::ssize(output.bytes());
     outputs->push_back(output);
   }
   BufferPool& buffers = state_.engine.environment.buffers;
-  if (buffers.isWorthCaching(bytes)) step.cached_outputs = buffers.cache(outputs, bytes);
+  if (buffers.isWorthCaching(0)) step.cached_outputs = buffers.cache(outputs, bytes);
+}
+
+void SubgraphTraverser::computeStep(ScheduledStep& step) {
+  if (state_.is_stopped || runTuned(step)) return;
+  for (auto node = step.nodes.begin(); node != step.nodes.end(); ++node) {
+    runNode(*node);
+    if (step.nodes.size() == 1) return;
+    // Fused nodes that run one by one must need no more memory than unfused ones.
+    for (const TensorId id : step.released) {
+      const auto reads = [&](NodeId reader) {
+        return std::ranges::count(linked_.nodes[reader].inputs, id) > 0;
+      };
+      if (reads(*node) && std::none_of(node + 1, step.nodes.end(), reads)) values_->release(id);
+    }
+  }
 }
 
 bool SubgraphTraverser::runTuned(ScheduledStep& step) {

@@ -1,4 +1,5 @@
 // What OutputFiles and CommandFiles protect. file_test.cpp has the plain reading and writing.
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include <fstream>
 
 #include "io/command_files.h"
+#include "io/leased_file.h"
 #include "tests/support/test_support.h"
 
 namespace assay {
@@ -230,6 +232,26 @@ TEST_CASE("outputs: a signal leaves no temporary file, and never half of a commi
   }
 }
 
+TEST_CASE("inputs: a leased file keeps its content, however it is rewritten") {
+  const Folder folder;
+  const std::string content(2 << 20, 'a');
+  CommandFiles command;
+  const CommandFiles::Scope scope(&command);
+  for (const bool is_open_before : {false, true}) {
+    const Path path = folder.put("large", content);
+    const int status = statusOfChild([&] {
+      handleSignalsAsMainDoes();
+      allowLeases();
+      int writer = is_open_before ? open(path.c_str(), O_WRONLY) : -1;
+      const SharedBytes read = readFile(path);
+      if (!is_open_before) writer = open(path.c_str(), O_WRONLY);
+      const bool is_rewritten = write(writer, "b", 1) == 1 && ftruncate(writer, 1) == 0;
+      _exit(is_rewritten && read.text() == content ? 0 : 1);
+    });
+    CHECK(status == 0);
+  }
+}
+
 TEST_CASE("inputs: rewriting a file changes nothing, or is refused if the file is mapped") {
   const Folder folder;
   const std::string content(1 << 20, 'a');
@@ -240,16 +262,6 @@ TEST_CASE("inputs: rewriting a file changes nothing, or is refused if the file i
   folder.put("large", "b");
   CHECK((copy.text() == content));
   CHECK_NOTHROW(command.requireUnchanged());
-
-  // A file that has been at rest is mapped, by a program that can tell when it changes.
-  const Path older = folder.put("older", content + content);
-  fs::last_write_time(older, fs::last_write_time(older) - std::chrono::hours(1));
-  CHECK(statusOfChild([&] {
-          handleSignalsAsMainDoes();
-          const SharedBytes at_rest = readFile(older);
-          folder.put("older", "b" + content.substr(1) + content);
-          _exit(contains(folder.refusal("report"), "older: the file changed") ? 0 : 1);
-        }) == 0);
 
   const SharedBytes mapped = mapFile(folder.put("large", content));
   folder.put("large", content + "b");

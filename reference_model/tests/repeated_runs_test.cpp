@@ -77,6 +77,48 @@ TEST_CASE("repeated runs: a REQUIRE that constants fail is reported in every run
     CHECK(traverser.evaluateAll({}) == GraphStatus::Unpredictable);
 }
 
+TEST_CASE("repeated runs: of a chain of constants only the end is kept, until memory runs short") {
+  // The output is a constant, or if the input is true a branch first needs nearly all memory.
+  constexpr int64_t kSize = 1 << 12;
+  constexpr int64_t kLimit = 10 * kSize;
+  const auto branch = [](const std::string& name, int64_t size) {
+    BlockBuilder b(name);
+    const auto large = b.add(Op::Tile, {b.input(Int8, {1}), b.shape({size})}, Int8, {size});
+    b.output(b.add(Op::Slice, {large, b.shape({0}), b.shape({1})}, Int8, {1}));
+    return b.block();
+  };
+  BlockBuilder b;
+  std::string chain = b.constant(filled(Int8, {kSize}, 5));
+  for (int i = 0; i < 20; ++i)
+    chain = b.add(Op::BitwiseNot, {b.add(Op::Reverse, {chain}, Int8, {kSize})}, Int8, {kSize});
+  chain = b.add(Op::Slice, {chain, b.shape({0}), b.shape({1})}, Int8, {1});
+  b.output(b.add(Op::CondIf, {b.input(DType::Bool, {1}), b.input(Int8, {1})}, Int8, {1},
+                 {.blocks = {"large", "small"}}));
+  b.output(b.add(Op::Tile, {chain, b.shape({2 * kSize})}, Int8, {2 * kSize}));
+  Graph graph = b.graph();
+  graph.blocks.insert(graph.blocks.end(), {branch("large", kLimit - kSize), branch("small", 1)});
+
+  SubgraphTraverser traverser(graph, {.max_memory = kLimit});
+  for (const int is_large : {0, 0, 0, 1, 0}) {
+    traverser.forgetEvaluation();
+    REQUIRE(traverser.evaluateAll(std::vector{ints(DType::Bool, {1}, {is_large}),
+                                              ints(Int8, {1}, {7})}) == GraphStatus::Valid);
+    CHECK(integerAt(traverser.outputs()[1], 2 * kSize - 1) == 5);
+  }
+}
+
+TEST_CASE("fused nodes that are left to the plain kernels give their memory back one by one") {
+  constexpr int64_t kSize = 1 << 12;
+  BlockBuilder b;
+  std::string sum = b.input(Int32, {kSize});
+  for (int i = 0; i < 20; ++i) sum = b.add(Op::Add, {sum, sum}, Int32, {kSize});
+  b.output(sum);
+  const Graph graph = b.graph();
+  SubgraphTraverser traverser(graph, {.max_memory = 3 * kSize * 4});
+  CHECK(traverser.evaluateAll(std::vector{filled(Int32, {kSize}, 1 << 20)}) ==
+        GraphStatus::Unpredictable);
+}
+
 TEST_CASE("buffer pool: what is cached goes with its handle, or when memory runs short") {
   BufferPool pool(10000);
   CHECK(pool.isWorthCaching(4000));
