@@ -137,7 +137,7 @@ def operator_table(results: OperatorResults) -> str:
         f"Of {len(speed_ups)} type rows of {len(worst)} operators, "
         f"{sum(ratio < 1 for ratio in speed_ups)} take more CPU time than on Arm's model.\n"
         f"The median speed-up is {_number(statistics.median(speed_ups))}. "
-        f"Arm's model does not run {results.refused_by_arm} more.\n\n"
+        f"Rows left out because Arm's model does not run them: {results.refused_by_arm}.\n\n"
     )
 
 

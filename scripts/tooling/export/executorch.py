@@ -3,6 +3,7 @@
 from typing import Any
 
 import ml_dtypes
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
@@ -66,9 +67,8 @@ def lower(network: Network, precision: Precision) -> tuple[bytes, list[NDArray[A
 
 def as_array(tensor: Tensor) -> NDArray[Any]:
     if tensor.dtype == torch.bfloat16:
-        return as_array(tensor.view(torch.int16)).view(ml_dtypes.bfloat16)
-    array: NDArray[Any] = tensor.contiguous().numpy()
-    return array
+        return np.asarray(tensor.float().contiguous()).astype(ml_dtypes.bfloat16)
+    return np.asarray(tensor.contiguous())
 
 
 def is_boundary(node_name: str) -> bool:
