@@ -248,7 +248,8 @@ Work workOf(const NodeText& node) {
   Work work;
   if (def.family == Family::Constant) return work;
   for (const TensorText& result : node.outputs) work += {0, elementCount(result.shape)};
-  if (!def.sumsProducts()) return work;
+  // A block that nothing calls may have broken nodes.
+  if (!def.sumsProducts() || node.inputs.size() < 2 || node.outputs.empty()) return work;
   const Shape& input = node.inputs[0].shape;
   const Shape& result = node.outputs[0].shape;
   if (input.empty() || result.empty()) return work;

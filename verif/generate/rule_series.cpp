@@ -67,7 +67,7 @@ class RuleMaker {
  private:
   bool isSelected(const RuleCase& candidate, std::optional<Op> op) const {
     const std::vector<TensorDecl>& tensors = candidate.inside.graph.blocks.front().tensors;
-    return (selection_.operators.empty() || (op && selection_.has(*op))) &&
+    return (op ? selection_.has(*op) : selection_.operators.empty()) &&
            std::ranges::any_of(
                tensors, [&](const TensorDecl& tensor) { return selection_.has(tensor.type); }) &&
            samples::fitsFile(candidate.trip.graph);

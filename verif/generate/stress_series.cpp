@@ -278,7 +278,7 @@ class StressMaker {
   int64_t count() const { return std::ssize(plans_); }
 
   std::optional<GeneratedCase> make(int64_t number) {
-    constexpr int kMaxDraws = 12;
+    constexpr int kMaxDraws = 40;
     const Plan& plan = plans_[number];
     const std::string name =
         toLower(fmt::format("graphs/{}_{}_{}", plan.pattern.name, nameOf(plan.type), plan.round));
