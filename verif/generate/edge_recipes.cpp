@@ -119,6 +119,7 @@ Shape drawPermutation(EdgeLayout& l) {
 
 Shape permuted(const Shape& shape, const Shape& perms) {
   Shape result;
+  result.reserve(perms.size());
   for (const int64_t axis : perms) result.push_back(shape[axis]);
   return result;
 }
@@ -211,7 +212,15 @@ void layOutCopy(EdgeLayout& l) {
 }
 
 void layOutConcat(EdgeLayout& l) {
-  const Nesting nesting = nest(l, l.fixesInput());
+  Nesting nesting = nest(l, l.fixesInput());
+  // The longest edges are joined along another axis, so that both parts reach them.
+  constexpr int64_t kLongestJoined = 4097;
+  if (l.is_fixed[kImageAxes[nesting.axis]] && nesting.outer[nesting.axis] > kLongestJoined &&
+      !l.is_plain) {
+    nesting.inner = nesting.outer;
+    nesting.axis = drawAxis(l, [&](size_t axis) { return !l.is_fixed[kImageAxes[axis]]; });
+    ++nesting.outer[nesting.axis];
+  }
   l.node.attributes.axis = nesting.axis;
   l.out() = nesting.outer;
   l.in(0) = l.in(1) = nesting.inner;

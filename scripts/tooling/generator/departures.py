@@ -64,7 +64,7 @@ _DEPARTURES = [
         r"ERROR, VALID",
         "a feature of 1.1 in a 1.0 file",
     ),
-    (rf"corner:\w+ R?FFT2D: VALID, VALID; {MISSES_OWN_BOUND}", "an FFT misses its bound"),
+    (rf"(corner|edge):\S+ R?FFT2D: VALID, VALID; {MISSES_OWN_BOUND}", "an FFT misses its bound"),
     (rf"corner:\w+ RESCALE: VALID, VALID; {MISSES_OWN_BOUND}", "INEXACT_ROUND wraps"),
     (rf"corner:\w+ RESIZE: VALID, VALID; {MISSES_OWN_BOUND}", "RESIZE takes the other neighbour"),
 ]

@@ -70,8 +70,8 @@ def _saved_errata(program: Path, archive: Path, folder: Path) -> list[dict[str, 
     errata = []
     for truth in sorted(folder.rglob("truth.json")):
         case, saved = truth.parent, truth.with_name("errata.json")
-        command = [program, "diff", case, f"--dump={case / 'dump'}", f"--save-errata={saved}"]
-        command += json.loads(truth.read_text())["args"]
+        command = [str(program), "diff", str(case), f"--dump={case / 'dump'}"]
+        command += [f"--save-errata={saved}", *json.loads(truth.read_text())["args"]]
         subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
         for erratum in json.loads(saved.read_text())["errata"]:
             if reason := _why_left_out(erratum):
