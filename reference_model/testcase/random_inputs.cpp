@@ -7,11 +7,14 @@
 #include <cassert>
 #include <charconv>
 #include <cmath>
+#include <unordered_map>
 #include <unordered_set>
 
+#include "core/arithmetic.h"
 #include "core/elements.h"
 #include "core/shape.h"
 #include "core/text.h"
+#include "ops/op_def.h"
 #include "runtime/graph_loader.h"
 #include "testcase/input_range.h"
 #include "testcase/saved_test.h"
@@ -35,6 +38,11 @@ constexpr auto kFallbacks = std::to_array<std::pair<int64_t, int64_t>>({{-(1 << 
 constexpr int kDrawsPerRange = 4;
 /// Up to here the highest value of a range from 0 is found exactly, as it may index a table.
 constexpr int64_t kMaxExactEnd = 1 << 20;
+constexpr double kMaxLoopLength = 127;
+/// Those of the extra sets. The first shows a lost epsilon, and the others a lost limit.
+constexpr std::array kMagnitudes{0x1p-8, 0x1p4, 0x1p8, 0x1p16};
+/// Converters write the largest float for "no limit".
+constexpr double kMaxThreshold = 0x1p62;
 
 /// The last of `good` to `bad` - 1 that holds, if all those before some point do. `good` does.
 template <class Holds>
@@ -142,6 +150,33 @@ std::string describeDraw(uint64_t seed, std::span<const DrawnRange> ranges) {
   return fmt::format("seed {}: {}", seed, parts.empty() ? "the graph has none" : join(parts));
 }
 
+std::set<double> thresholdsOf(const Graph& graph) {
+  constexpr int64_t kMaxOfOneConstant = 16;
+  std::set<double> thresholds;
+  const auto add = [&](double value) {
+    if (std::abs(value) < kMaxThreshold) thresholds.insert(value);
+  };
+  for (const Block& block : graph.blocks) {
+    std::unordered_map<std::string_view, const TensorDecl*> tensors;
+    for (const TensorDecl& tensor : block.tensors) tensors.emplace(tensor.name, &tensor);
+    for (const Node& node : block.nodes) {
+      if (!isOf(Family::Elementwise, node.op)) continue;
+      if (hasAttribute(node.op, "max_val")) {
+        add(node.attributes.min_val);
+        add(node.attributes.max_val);
+      }
+      const bool compares =
+          hasAttribute(node.op, "nan_mode") || tensors.at(node.outputs[0])->type == DType::Bool;
+      for (size_t k = 0; compares && k < node.inputs.size(); ++k) {
+        const Tensor& value = tensors.at(node.inputs[k])->value;
+        for (int64_t i = 0; value && i < std::min(value.size(), kMaxOfOneConstant); ++i)
+          add(realAt(value, i));
+      }
+    }
+  }
+  return thresholds;
+}
+
 InputGenerator::InputGenerator(Model& model, const RandomSettings& settings)
     : model_(model), random_(settings.seed) {
   assert(model.status() == GraphStatus::Valid);
@@ -162,11 +197,8 @@ InputGenerator::InputGenerator(Model& model, const RandomSettings& settings)
     is_given_.push_back(std::ranges::count(given, tensor.name, &InputRange::name) > 0);
     if (!whole.isFinite())
       throw CannotRun(fmt::format("--range for {}: the ends must be finite", quote(tensor.name)));
-    // With control flow, a single integer may be the length of a loop.
-    const bool may_count_iterations =
-        model.graph().blocks.size() > 1 && elementCount(tensor.shape) == 1;
-    if (!is_given_.back() && (whole.is_real || may_count_iterations)) {
-      const long double limit = whole.is_real ? 1 : 127;
+    if (!is_given_.back() && (whole.is_real || mayCountIterations(input))) {
+      const long double limit = whole.is_real ? 1 : kMaxLoopLength;
       range = {std::max(range.low, -limit), std::min(range.high, limit)};
     }
     widest_.push_back(range);
@@ -179,10 +211,22 @@ const TensorDecl& InputGenerator::declared(size_t input) const {
   return block.tensor(block.inputs[input]);
 }
 
+/// With control flow, a single number may be the length of a loop.
+bool InputGenerator::mayCountIterations(size_t input) const {
+  return model_.graph().blocks.size() > 1 && elementCount(declared(input).shape) == 1;
+}
+
 // The standard's distributions differ between libraries, so the generator's bits are used directly.
 Tensor InputGenerator::drawTensor(size_t input, const Interval& range, Extreme extreme) {
   const TensorDecl& tensor = declared(input);
   const int64_t size = elementCount(tensor.shape);
+  if (!range.choices.empty()) {
+    std::vector<double> values(size);
+    for (double& value : values) value = range.choices[random_() % range.choices.size()];
+    if (isFloat(tensor.type)) return tensorOfReals(tensor.type, tensor.shape, values);
+    return tensorOfIntegers(tensor.type, tensor.shape,
+                            std::vector<int64_t>(values.begin(), values.end()));
+  }
   if (isFloat(tensor.type)) {
     const auto low = static_cast<double>(range.low);
     const auto high = static_cast<double>(range.high);
@@ -331,16 +375,117 @@ std::vector<Tensor> InputGenerator::draw() {
     is_valid = try_ranges(ranges_);
   }
   if (!is_valid && try_ranges(safe_)) used = &safe_;
+  noteDrawn(*used);
+  return inputs;
+}
 
-  for (size_t input = 0; input < used->size(); ++input) {
-    const Interval& range = (*used)[input];
+void InputGenerator::noteDrawn(const Intervals& ranges) {
+  for (size_t input = 0; input < ranges.size(); ++input) {
+    const Interval& range = ranges[input];
     if (input == drawn_.size()) drawn_.push_back({declared(input).name, range.low, range.high});
     DrawnRange& drawn = drawn_[input];
     drawn.low = std::min(drawn.low, range.low);
     drawn.high = std::max(drawn.high, range.high);
     drawn.is_narrowed = drawn.low > widest_[input].low || drawn.high < widest_[input].high;
   }
-  return inputs;
+}
+
+/// One set of bytes has most of their values, but one of wider integers has only huge ones.
+bool InputGenerator::needsExtraSets(size_t input) const {
+  const DType type = declared(input).type;
+  return !is_given_[input] && !ranges_[input].is_distinct && (isFloat(type) || bitWidth(type) > 8);
+}
+
+InputGenerator::Intervals InputGenerator::withMagnitude(double magnitude) const {
+  Intervals ranges = ranges_;
+  for (size_t input = 0; input < ranges.size(); ++input) {
+    if (!needsExtraSets(input)) continue;
+    Interval& range = ranges[input];
+    if (const DType type = declared(input).type; isFloat(type)) {
+      const double most = mayCountIterations(input) ? kMaxLoopLength : finiteValues(type).high();
+      range = {range.low * std::min(magnitude, most), range.high * std::min(magnitude, most)};
+    } else if (magnitude > 1 && range.low <= magnitude && range.high >= -magnitude) {
+      range = {std::max<long double>(range.low, -magnitude),
+               std::min<long double>(range.high, magnitude)};
+    }
+  }
+  return ranges;
+}
+
+InputGenerator::Intervals InputGenerator::atThresholds(const std::set<double>& thresholds) const {
+  Intervals ranges = ranges_;
+  for (size_t input = 0; input < ranges.size(); ++input) {
+    if (!needsExtraSets(input)) continue;
+    Interval& range = ranges[input];
+    const DType type = declared(input).type;
+    const double most = finiteValues(type).high();
+    std::set<double> choices;
+    for (const double threshold : thresholds) {
+      for (const double value : {threshold - 1, threshold, threshold + 1}) {
+        const bool fits = isFloat(type) ? std::abs(value) <= most && (range.low < 0 || value > 0)
+                                        : value >= range.low && value <= range.high;
+        if (fits) choices.insert(isFloat(type) ? value : std::trunc(value));
+      }
+    }
+    if (choices.empty()) continue;
+    range = {*choices.begin(), *choices.rbegin(), false, {choices.begin(), choices.end()}};
+  }
+  return ranges;
+}
+
+/// By output, whether all of it is finite. Nothing unless the graph is VALID.
+std::optional<std::vector<bool>> InputGenerator::finiteOutputsOn(
+    std::span<const Tensor> inputs) try {
+  const Evaluation evaluation = model_.evaluate(inputs);
+  if (evaluation.status != GraphStatus::Valid) return std::nullopt;
+  std::vector<bool> are_finite;
+  for (const Tensor& output : evaluation.outputs) {
+    are_finite.push_back(
+        !isFloat(output.type()) ||
+        std::ranges::all_of(realsOf(output), [](double value) { return std::isfinite(value); }));
+  }
+  return are_finite;
+} catch (const CannotRun&) {
+  // A loop has run past its limit.
+  return std::nullopt;
+}
+
+std::vector<std::vector<Tensor>> InputGenerator::drawExtraSets(const std::set<double>& thresholds) {
+  int64_t elements = 0;
+  for (size_t input = 0; input < ranges_.size(); ++input)
+    elements += needsExtraSets(input) ? elementCount(declared(input).shape) : 0;
+  if (elements == 0) return {};
+  // A few elements may all lie on one side of a threshold, so they are drawn several times.
+  const int64_t repeats = std::min<int64_t>(ceilDivide(32, elements), 8);
+  const std::vector<bool> due =
+      finiteOutputsOn(drawAll(ranges_, Extreme::None)).value_or(std::vector<bool>());
+
+  std::vector<std::vector<Tensor>> sets;
+  std::vector<Intervals> used{ranges_};
+  // Where the graph overflows, a rewrite that does not would be blamed for it.
+  const auto add_sets = [&](const Intervals& ranges) {
+    if (std::ranges::count(used, ranges) > 0) return true;
+    const size_t before = sets.size();
+    for (int64_t k = 0; k < repeats; ++k) {
+      std::vector<Tensor> inputs = drawAll(ranges, Extreme::None);
+      const std::optional<std::vector<bool>> finite = finiteOutputsOn(inputs);
+      if (finite && std::ranges::equal(*finite, due, std::greater_equal()))
+        sets.push_back(std::move(inputs));
+    }
+    if (sets.size() == before) return false;
+    noteDrawn(used.emplace_back(ranges));
+    return true;
+  };
+  std::set<double> magnitudes(kMagnitudes.begin(), kMagnitudes.end());
+  if (!thresholds.empty()) {
+    const double beyond = 4 * std::ceil(std::max(-*thresholds.begin(), *thresholds.rbegin()));
+    if (beyond > kMagnitudes.back()) magnitudes.insert(beyond);
+  }
+  for (const double magnitude : magnitudes) {
+    if (!add_sets(withMagnitude(magnitude))) add_sets(withMagnitude(magnitude / 4));
+  }
+  add_sets(atThresholds(thresholds));
+  return sets;
 }
 
 }  // namespace assay

@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <cstdio>
+#include <optional>
 #include <random>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,9 +25,8 @@ struct RandomSettings {
   Path saved_test;
 };
 
-/// The test with no inputs yet, in the shapes of the settings. An open first dimension is by
-/// default
-/// 1. Throws a CannotRun if an input's shape is still open then.
+/// The test with no inputs yet, in the shapes of the settings. An open first dimension is 1 by
+/// default. Throws a CannotRun if an input's shape is still open then.
 TestCase withRandomShapes(TestSettings test, const Graph& graph, const RandomSettings& settings);
 
 /// The test with its own inputs, or with random ones if they are wanted. Their ranges go to `log`.
@@ -46,6 +47,10 @@ std::string formatEnds(const DrawnRange& range);
 /// Such as `seed 0: "x" -1:1, "ids" 0:63 (narrowed to keep the graph VALID)`.
 std::string describeDraw(uint64_t seed, std::span<const DrawnRange> ranges);
 
+/// The numbers at which the graph changes its behaviour: the limits of a CLAMP, and the constants
+/// that a comparison, MAXIMUM or MINIMUM reads.
+std::set<double> thresholdsOf(const Graph& graph);
+
 /// Draws sets of inputs, which are the same on every host for one seed. Floats lie between -1 and
 /// 1 and integers span their type. Where that makes the graph UNPREDICTABLE, it looks for the
 /// widest ranges that do not, so that only the inputs that need it are narrowed.
@@ -56,6 +61,10 @@ class InputGenerator {
 
   /// The next set. It makes the graph VALID, unless no such set was found.
   std::vector<Tensor> draw();
+  /// Sets that reach what draw() does not: one for each of several magnitudes, and one made of the
+  /// thresholds and their neighbours. Each makes the graph VALID. There are none unless a float or
+  /// an integer of over 8 bits lacks a given range. Call it after draw().
+  std::vector<std::vector<Tensor>> drawExtraSets(const std::set<double>& thresholds);
   /// For each input, a range that holds all of its values so far.
   const std::vector<DrawnRange>& ranges() const { return drawn_; }
 
@@ -65,6 +74,8 @@ class InputGenerator {
     long double high = 0;
     /// No value is repeated along the last axis, as SCATTER demands of its indices.
     bool is_distinct = false;
+    /// If there are any, only these values of the range are drawn.
+    std::vector<double> choices;
 
     bool operator==(const Interval&) const = default;
   };
@@ -81,6 +92,12 @@ class InputGenerator {
   bool findSafeRanges();
   void widen(size_t input, long double Interval::*end);
   void narrow();
+  void noteDrawn(const Intervals& ranges);
+  bool mayCountIterations(size_t input) const;
+  bool needsExtraSets(size_t input) const;
+  Intervals withMagnitude(double magnitude) const;
+  Intervals atThresholds(const std::set<double>& thresholds) const;
+  std::optional<std::vector<bool>> finiteOutputsOn(std::span<const Tensor> inputs);
 
   Model& model_;
   std::mt19937_64 random_;

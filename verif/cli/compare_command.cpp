@@ -82,7 +82,9 @@ void addComparisonFlags(CLI::App& app, CompareRequest& request) {
       ->check(CLI::IsMember({"spec", "bits"}, CLI::ignore_case));
   app.add_option("--threshold", request.runner.threshold,
                  "Glow's rule: the largest absolute difference allowed");
-  app.add_option("--runs", request.runs, "Sets of inputs; all but the test's own are random")
+  app.add_option(
+         "--runs", request.runs,
+         "Sets of inputs, the test's own first; with random ones come a few of other magnitudes")
       ->check(CLI::Range(1, INT32_MAX).description(""))
       ->capture_default_str();
   addRandomFlags(app, request.random);

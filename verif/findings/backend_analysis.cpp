@@ -108,7 +108,7 @@ Findings analyseBackend(const CompareRequest& request, const Backend& backend) {
     if (!request.waivers.empty() && !comparison.faults.empty())
       addFaultsOfWholeGraph(comparison, runner);
     addFaults(comparison, runner, test.analysis());
-    test.analysis().addJudged({.tensors = std::move(comparison.tensors)});
+    test.addJudged({.tensors = std::move(comparison.tensors)});
     advice.insert(comparison.advice.begin(), comparison.advice.end());
     return runner.runs();
   };

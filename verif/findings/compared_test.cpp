@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "findings/verdict.h"
@@ -66,8 +67,19 @@ ComparedTest::ComparedTest(const CompareRequest& request)
       analysis_(model_, options_),
       diff_options_(analysis_.diffOptions()) {}
 
-Findings ComparedTest::compareAll(
-    BackendFinding summary, const std::function<int64_t(std::span<const Tensor>)>& compare_on) {
+// The user did not ask for an extra set, and a graph may be ill-conditioned on it. So it can show a
+// fault, but cannot make the verdict inconclusive.
+void ComparedTest::addJudged(DiffResult result) {
+  const auto has = [&](TensorState state) {
+    return std::ranges::count(result.tensors, state, &TensorFinding::state) > 0;
+  };
+  if (!is_extra_set_ || has(TensorState::Origin)) return analysis_.addJudged(std::move(result));
+  has_undecided_extra_set_ = has_undecided_extra_set_ || has(TensorState::Undecidable);
+}
+
+Findings ComparedTest::compareAll(BackendFinding summary,
+                                  const std::function<int64_t(std::span<const Tensor>)>& compare_on,
+                                  std::set<double> thresholds) {
   std::optional<InputGenerator> random;
   if (model_.status() == GraphStatus::Valid) {
     if (model_.outputs().empty()) refuseFile(request_.test, "the graph has no output");
@@ -75,20 +87,32 @@ Findings ComparedTest::compareAll(
   }
   int sets = 0;
   std::set<Path> saved;
+  const auto save = [&](std::span<const Tensor> inputs, int64_t number) {
+    const Path& folder = request_.random.saved_test;
+    if (folder.empty()) return;
+    const bool is_only_run = request_.runs == 1 && number == 1;
+    const Path place = is_only_run ? folder : folder / fmt::format("run-{}", number);
+    saveTest(place, original(), inputs);
+    saved.insert(place);
+  };
   for (; sets < request_.runs; ++sets) {
     const bool is_random = random && (sets > 0 || !has_own_inputs_);
     const std::vector<Tensor> inputs = is_random ? random->draw() : test_.inputs();
-    if (const Path& folder = request_.random.saved_test; is_random && !folder.empty()) {
-      const Path place = request_.runs == 1 ? folder : folder / fmt::format("run-{}", sets + 1);
-      saveTest(place, original(), inputs);
-      saved.insert(place);
-    }
+    if (is_random) save(inputs, sets + 1);
     const Evaluation evaluation = model_.evaluate(inputs);
     if (evaluation.status != GraphStatus::Valid) {
       if (sets == 0) analysis_.addJudged({evaluation.status, evaluation.diagnostics});
       break;
     }
     summary.runs += compare_on(inputs);
+  }
+  if (random && sets == request_.runs) {
+    is_extra_set_ = true;
+    thresholds.merge(thresholdsOf(model_.graph()));
+    for (int64_t number = sets; const auto& inputs : random->drawExtraSets(thresholds)) {
+      save(inputs, ++number);
+      summary.runs += compare_on(inputs);
+    }
   }
   if (!saved.empty()) removeStaleSets(request_.random.saved_test, saved);
 
@@ -110,6 +134,11 @@ Findings ComparedTest::compareAll(
       summary.ranges.emplace_back(range.input, formatEnds(range));
     findings.advice.push_back(
         fmt::format("Random inputs from {}.", describeDraw(*summary.seed, random->ranges())));
+  }
+  if (has_undecided_extra_set_) {
+    findings.advice.emplace_back(
+        "Some of the extra sets of random inputs left a tensor undecidable, and were not counted. "
+        "To have inputs of one magnitude judged in full, give their --range.");
   }
   findings.backend = std::move(summary);
   return findings;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "compare/comparison.h"
 #include "findings/analysis.h"
@@ -32,10 +33,13 @@ class ComparedTest {
   const DiffOptions& diffOptions() const { return diff_options_; }
   Analysis& analysis() { return analysis_; }
 
-  /// Calls `compare_on` with each set of inputs that makes the graph VALID. It is to add what it
-  /// finds to analysis(), and to return how many runs that took.
+  /// Calls `compare_on` with each set of inputs that makes the graph VALID. It is to add its
+  /// origins to analysis() and its states with addJudged(), and to return how many runs that took.
+  /// Random inputs are also aimed at the `thresholds`, beside the graph's own.
   Findings compareAll(BackendFinding summary,
-                      const std::function<int64_t(std::span<const Tensor>)>& compare_on);
+                      const std::function<int64_t(std::span<const Tensor>)>& compare_on,
+                      std::set<double> thresholds = {});
+  void addJudged(DiffResult result);
 
  private:
   const CompareRequest& request_;
@@ -45,6 +49,9 @@ class ComparedTest {
   AnalysisOptions options_;
   Analysis analysis_;
   DiffOptions diff_options_;
+  /// Whether the present set is one that InputGenerator::drawExtraSets gave.
+  bool is_extra_set_ = false;
+  bool has_undecided_extra_set_ = false;
 };
 
 }  // namespace assay

@@ -39,9 +39,8 @@ bool hasOrigin(const DiffResult& result) {
   return std::ranges::count(result.tensors, TensorState::Origin, &TensorFinding::state) > 0;
 }
 
-/// Reads the second graph in the shapes of the first's inputs, with its final reads.
-Graph readSecondGraph(const Path& path, const Model& first, bool takes_variables) {
-  Graph graph = readGraph(locateGraph(path), first.options());
+/// The second graph in the shapes of the first's inputs, with its final reads.
+Graph fitSecondGraph(Graph graph, const Path& path, const Model& first, bool takes_variables) {
   if (graph.blocks.empty() || first.status() != GraphStatus::Valid) return graph;
   const LinkedBlock& own = first.traverser().linked();
   const Block& block = graph.blocks.front();
@@ -87,9 +86,12 @@ struct SecondResult {
 
 class SecondGraph {
  public:
-  SecondGraph(const CompareRequest& request, const Path& path)
+  SecondGraph(const CompareRequest& request, const Path& path, const Graph* graph)
       : test_(request),
-        second_(readSecondGraph(path, test_.model(), request.variables_from_files), request.model),
+        second_(
+            fitSecondGraph(graph != nullptr ? *graph : readGraph(locateGraph(path), request.model),
+                           path, test_.model(), request.variables_from_files),
+            request.model),
         options_(test_.diffOptions()) {
     options_.tolerances = request.runner.limits(options_, false);
     if (test_.model().status() == GraphStatus::Valid && second_.status() == GraphStatus::Valid)
@@ -97,8 +99,11 @@ class SecondGraph {
   }
 
   Findings compare(const Path& path) {
-    return test_.compareAll({path.native(), "second-graph"},
-                            [&](std::span<const Tensor> inputs) { return compareSteps(inputs); });
+    return test_.compareAll(
+        {path.native(), "second-graph"},
+        [&](std::span<const Tensor> inputs) { return compareSteps(inputs); },
+        second_.status() == GraphStatus::Valid ? thresholdsOf(second_.graph())
+                                               : std::set<double>());
   }
 
  private:
@@ -234,7 +239,7 @@ class SecondGraph {
     OriginFinding* first_origin = nullptr;
     const DiffResult result = outcome.failure ? addFailure(inputs, outcome, first_origin)
                                               : addOrigins(inputs, outcome.run, first_origin);
-    test_.analysis().addJudged(result);
+    test_.addJudged(result);
     if (first_origin != nullptr && step > 1) {
       first_origin->observations.push_back(fmt::format(
           "in step {} on the same inputs, with the variables kept from step to step", step));
@@ -342,8 +347,8 @@ class SecondGraph {
 
 }  // namespace
 
-Findings analyseSecondGraph(const CompareRequest& request, const Path& path) {
-  return SecondGraph(request, path).compare(path);
+Findings analyseSecondGraph(const CompareRequest& request, const Path& path, const Graph* graph) {
+  return SecondGraph(request, path, graph).compare(path);
 }
 
 }  // namespace assay

@@ -7,6 +7,8 @@ namespace assay {
 
 /// The second graph is judged as a device that runs the first. `path` is a graph, or what else
 /// locateGraph takes. Throws a CannotRun if it cannot be read, or cannot take the first's inputs.
-Findings analyseSecondGraph(const CompareRequest& request, const Path& path);
+/// If `graph` is set, `path` is only its name.
+Findings analyseSecondGraph(const CompareRequest& request, const Path& path,
+                            const Graph* graph = nullptr);
 
 }  // namespace assay

@@ -160,6 +160,7 @@ TEST_CASE("compare: no set of inputs from an earlier comparison stays among the 
     return;
   }
   const Path saved = fixture.request.random.saved_test = fixture.folder / "saved";
+  fixture.request.random.ranges = {"x=1:2"};
   fixture.request.runs = 4;
   analyseBackend(fixture.request, ModelBackend());
   writeFile(saved / "run-4/notes.txt", "mine");

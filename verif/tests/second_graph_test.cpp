@@ -78,6 +78,56 @@ TEST_CASE("second graph: the place where the graphs part is named in both") {
   }
 }
 
+TEST_CASE("second graph: the default inputs reach a limit that only one of the graphs has") {
+  const auto verdict = [](DType type, const Steps& first, const Steps& second) {
+    return Pair().compare(chainOf(type, "a", first), chainOf(type, "b", second)).verdict;
+  };
+  const Steps open{{Op::Maximum, 0}};
+  for (const double limit : {6.0, 1e3, 1e9}) {
+    CAPTURE(limit);
+    const Steps limited{{Op::Maximum, 0}, {Op::Minimum, limit}};
+    CHECK(verdict(DType::Fp32, limited, open) == Verdict::Mismatch);
+    CHECK(verdict(DType::Fp32, open, limited) == Verdict::Mismatch);
+    CHECK(verdict(DType::Fp32, limited, {limited[1], limited[0]}) == Verdict::Match);
+  }
+  // Huge integers all end up at a limit.
+  CHECK(verdict(DType::Int32, {{Op::Add, 1}, {Op::Maximum, -99}, {Op::Minimum, 99}},
+                {{Op::Add, 2}, {Op::Maximum, -99}, {Op::Minimum, 99}}) == Verdict::Mismatch);
+}
+
+TEST_CASE("second graph: the default inputs hit a threshold, unless a range rules that out") {
+  const auto comparing = [](DType type, Op op) {
+    BlockBuilder builder;
+    const std::string limit = builder.constant(filled(type, {1, 1}, 12345));
+    builder.output(builder.add(op, {builder.input(type, kShape, "x"), limit}, DType::Bool, kShape));
+    return builder.graph();
+  };
+  for (const DType type : {DType::Int32, DType::Fp32}) {
+    const Graph strict = comparing(type, Op::Greater);
+    const Graph lax = comparing(type, Op::GreaterEqual);
+    Pair pair;
+    CHECK(pair.compare(strict, lax).verdict == Verdict::Mismatch);
+    pair.request.random.ranges = {"x=-9:9"};
+    CHECK(pair.compare(strict, lax).verdict == Verdict::Match);
+  }
+}
+
+TEST_CASE("second graph: a rewrite is not blamed for a result where the first graph overflows") {
+  // exp(x) / exp(x) is NaN for a large x.
+  const auto quotient = [](bool is_folded) {
+    BlockBuilder builder;
+    const auto add = [&](Op op, const std::vector<std::string>& operands) {
+      return builder.add(op, operands, DType::Fp32, kShape);
+    };
+    const std::string x = builder.input(DType::Fp32, kShape);
+    const std::string power = add(Op::Exp, {is_folded ? add(Op::Sub, {x, x}) : x});
+    builder.output(add(Op::Mul, {power, add(Op::Reciprocal, {power}),
+                                 builder.constant(filled(DType::Int8, {1}, 0))}));
+    return builder.graph();
+  };
+  CHECK(Pair().compare(quotient(false), quotient(true)).verdict == Verdict::Match);
+}
+
 TEST_CASE("second graph: two faults in series are two origins") {
   Steps second = kFirst;
   second[0].second = 2;
