@@ -164,12 +164,12 @@ Tensor ElementReader::readValues(const Attribute& elements, DType type, Range da
     return Range{string.begin + 2 + skipped, string.end};
   };
   if (elements.kind == Attribute::Kind::Resource)
-    return readHex(digits_of(data, kAlignmentDigits), type, shape);
+    return readHex(digits_of(data, kAlignmentDigits), type, shape, true);
 
   Scanner scanner(source_, data);
   Tensor tensor;
   if (scanner.peek() == '"') {
-    tensor = readHex(digits_of(scanner.skipString(), 0), type, shape);
+    tensor = readHex(digits_of(scanner.skipString(), 0), type, shape, type == DType::Bool);
   } else if (scanner.peek() == '[' || elementCount(shape) == 0) {
     tensor = readList(scanner, type, shape, data.size());
   } else {
@@ -233,14 +233,15 @@ Tensor ElementReader::readList(Scanner& scanner, DType type, const Shape& shape,
 }
 
 /// Releases of MLIR differ in whether they pack booleans, and a blob may pack other narrow types.
-Tensor ElementReader::readHex(Range digits, DType type, const Shape& shape) {
+/// In `dense` those have a byte each, so a single byte is a splat.
+Tensor ElementReader::readHex(Range digits, DType type, const Shape& shape, bool may_be_packed) {
   const int64_t count = elementCount(shape);
   const auto found = static_cast<int64_t>(digits.size() / 2);
   const int64_t width = ceilDivide(bitWidth(type), 8);
   const int64_t needed = saturatingMultiply(count, width);
   if (found == needed) return readUnpacked(source_, digits.begin, type, shape);
   const int64_t packed = type == DType::Bool ? ceilDivide(count, 8) : packedSize(type, count);
-  if (found == packed) return readPacked(source_, digits, type, shape);
+  if (may_be_packed && found == packed) return readPacked(source_, digits, type, shape);
   if (found == width) return splat(readUnpacked(source_, digits.begin, type, {}), shape);
   source_.fail(digits.begin, fmt::format("the data has {} bytes, but {} elements of {} take {}",
                                          found, count, formatElementType(type), needed));

@@ -31,7 +31,7 @@ class ElementReader {
   Tensor readValues(const Attribute& elements, DType type, Range data);
   Tensor readScales(const Type& type);
   Tensor readList(Scanner& scanner, DType type, const Shape& shape, size_t length);
-  Tensor readHex(Range digits, DType type, const Shape& shape);
+  Tensor readHex(Range digits, DType type, const Shape& shape, bool may_be_packed);
   Tensor splat(const Tensor& element, const Shape& shape);
 
   Source& source_;

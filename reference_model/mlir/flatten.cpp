@@ -345,6 +345,21 @@ class Flattener {
     return {entry->second};
   }
 
+  /// Anyone may add names to an operator's dictionary, but MLIR's parser refuses an unknown
+  /// keyword.
+  void checkKeywords(const Operation& op, Op known) const {
+    for (const Attribute& given : op.attributes) {
+      if (!given.is_keyword) continue;
+      if (!hasAttribute(known, given.name) &&
+          !(isOf(Family::Constant, known) && given.name == "values"))
+        source_.fail(given.offset,
+                     fmt::format("{} has no attribute {}", op.name, quote(given.name)));
+      if (std::ranges::count(op.attributes, given.name, &Attribute::name) > 1)
+        source_.fail(given.offset,
+                     fmt::format("the attribute {} is given twice", quote(given.name)));
+    }
+  }
+
   void flattenOperator(Scope& scope, const Operation& op) {
     const std::optional<Op> known = operatorNamed(op.name);
     if (!known) {
@@ -353,6 +368,7 @@ class Flattener {
                                           is_terminator ? "cannot stand here"
                                                         : "is no operator of TOSA 1.1 or before"));
     }
+    checkKeywords(op, *known);
     if (op.regions.size() != (isOf(Family::ControlFlow, *known) ? 2 : 0))
       source_.fail(op.offset,
                    fmt::format("the operator cannot have {} regions", op.regions.size()));

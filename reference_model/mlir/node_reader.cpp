@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "core/arithmetic.h"
@@ -51,6 +52,21 @@ bool castsUnsigned(const Operation& cast) {
 bool castsFloatToUnsigned(const Operation& cast) {
   return cast.operands.size() == 1 && cast.results.size() == 1 &&
          isFloat(cast.operands.front().type.element) && cast.results.front().type.is_unsigned;
+}
+
+bool startsUnsigned(const std::vector<Value>& values) {
+  return !values.empty() && values.front().type.is_unsigned;
+}
+
+/// Whether the operator gives the same bits for unsigned values as for their signed storage, or has
+/// attributes for their sign.
+bool takesUnsigned(Op op) {
+  constexpr std::array kOperators{Op::Cast,       Op::Rescale,          Op::Select,
+                                  Op::Equal,      Op::BitwiseAnd,       Op::BitwiseOr,
+                                  Op::BitwiseXor, Op::BitwiseNot,       Op::Clz,
+                                  Op::Custom,     Op::LogicalLeftShift, Op::LogicalRightShift};
+  return std::ranges::count(kOperators, op) > 0 || isOf(Family::Constant, op) ||
+         isOf(Family::ControlFlow, op) || (op != Op::Unknown && defOf(op).onlyMoves());
 }
 
 }  // namespace
@@ -181,10 +197,16 @@ void NodeReader::readAttribute(std::string_view name) {
   std::visit(read, attributeOf(node_.attributes, name));
 }
 
+void NodeReader::readSignsFromTypes() {
+  node_.attributes.input_unsigned |= startsUnsigned(operation_.operands);
+  node_.attributes.output_unsigned |= startsUnsigned(operation_.results);
+}
+
 void NodeReader::readAttributes() {
   if (node_.op == Op::Unknown) return fail(kDroppedRule, operation_.name);
   if (isOf(Family::ControlFlow, node_.op)) return;
   if (node_.op == Op::Cast) node_.attributes.input_unsigned = castsUnsigned(operation_);
+  if (node_.op == Op::Rescale) readSignsFromTypes();
   for (const std::string_view name : attributeNames(node_.op)) readAttribute(name);
 }
 
@@ -226,6 +248,10 @@ void NodeReader::checkOperands() {
           (is_tensor && type.element != DType::Unknown && type.element != DType::Shape);
       if (!exists && !hasFailed())
         fail(kTypeRule, printable(is_tensor ? type.element_text : type.text));
+      if (type.is_unsigned && !takesUnsigned(node_.op) && !hasFailed()) {
+        fail(kTypeRule, fmt::format("{}, and {} would take its values as signed",
+                                    printable(type.element_text), operation_.name));
+      }
     }
   }
   if (node_.op == Op::Cast && castsFloatToUnsigned(operation_) && !hasFailed()) {

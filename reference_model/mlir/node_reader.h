@@ -49,6 +49,8 @@ class NodeReader {
   /// Sets one of the node's attributes, or all that the table of operators lists for it.
   void readAttribute(std::string_view name);
   void readAttributes();
+  /// Makes a RESCALE's input or output unsigned if its type is.
+  void readSignsFromTypes();
   /// Sets the value of a constant, or the first value of a variable.
   void readValue(ElementReader& elements);
   /// Fails for a type that TOSA lacks, and for a variable that is not declared.

@@ -154,11 +154,7 @@ class OldFormReader {
     } else {
       old_.double_round = reader_.flag("double_round");
     }
-    const auto starts_unsigned = [](const std::vector<Value>& values) {
-      return !values.empty() && values.front().type.is_unsigned;
-    };
-    attributes().input_unsigned |= starts_unsigned(reader_.operation().operands);
-    attributes().output_unsigned |= starts_unsigned(reader_.operation().results);
+    reader_.readSignsFromTypes();
   }
 
   void custom() {

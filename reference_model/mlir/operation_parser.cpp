@@ -177,6 +177,7 @@ void OperationParser::keywordAttributes(Operation& op) {
     const bool is_enumeration = take("<");
     if (!is_enumeration) expect("(");
     addAttribute(op, name, attribute());
+    op.attributes.back().is_keyword = true;
     expect(is_enumeration ? ">" : ")");
   }
 }

@@ -53,6 +53,8 @@ struct Attribute {
   Kind kind = Kind::Other;
   /// Within a dictionary.
   std::string name;
+  /// It is written as name(...) or name<...>, which only the operator's own attributes can be.
+  bool is_keyword = false;
   size_t offset = 0;
   std::string text;
   std::string position;

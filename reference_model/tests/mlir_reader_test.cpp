@@ -129,6 +129,7 @@ TEST_CASE("MLIR: constants in all their spellings") {
   CHECK(bitsIn("dense<[[1, -2], [255, 0x7F]]>", "2x2xi8") == List{1, -2, -1, 127});
   CHECK(bitsIn("dense<-7>", "3xi4") == List{-7, -7, -7});
   CHECK(bitsIn("dense<\"0x0F07\">", "2xi4") == List{-1, 7});
+  CHECK(bitsIn("dense<\"0x03\">", "2xi4") == List{3, 3});
   CHECK(bitsIn("dense<\"0xFEFFFFFFFFFF010000000080\">", "2xi48") ==
         List{-2, 1 - (int64_t{1} << 47)});
   CHECK(bitsIn("dense<\"0x0201\">", "3xi16") == List{258, 258, 258});
@@ -309,6 +310,35 @@ TEST_CASE("MLIR: an unsigned type is its storage, but a CAST does not extend its
   CHECK(integersOf(resultOf(text, {ints(DType::Int8, {1}, {-56})}, {.tosa_version = "1.1"})) ==
         List{200});
   CHECK(statusOf(Model(bytesOf(text)).staticDiagnostics()) == GraphStatus::Error);
+}
+
+TEST_CASE("MLIR: an operator that would misread an unsigned type is an ERROR") {
+  CHECK(rulesOf(single("2xui8", "1xui8", "tosa.reduce_max %x axis(0)")) == "mlir.type");
+  CHECK(rulesOf(single("2x!quant.uniform<u8:f32, 0.5>", "i32", "tosa.argmax %x axis(0)")) ==
+        "mlir.type");
+  CHECK(rulesOf(single("2xui8", "2xui8", "tosa.reverse %x axis(0)")).empty());
+  CHECK(rulesOf(single("2xui8", "2xui8", "tosa.bitwise_not %x")).empty());
+
+  // With no attribute for the sign, a RESCALE by 1 takes it from the type.
+  const std::string rescale =
+      single("1xui8", "1xi16",
+             "tosa.rescale %x, %m, %s, %a, %b scale32(true) rounding_mode<SINGLE_ROUND> "
+             "per_channel(false)",
+             "%m = arith.constant dense<1073741824> : tensor<1xi32>\n"
+             "%s = arith.constant dense<30> : tensor<1xi8>\n"
+             "%a = arith.constant dense<0> : tensor<1xi8>\n"
+             "%b = arith.constant dense<0> : tensor<1xi16>\n",
+             ", tensor<1xi32>, tensor<1xi8>, tensor<1xi8>, tensor<1xi16>");
+  CHECK(integersOf(resultOf(rescale, {ints(DType::Int8, {1}, {-56})})) == List{200});
+}
+
+TEST_CASE("MLIR: a keyword must be one of the operator's attributes, and stand once") {
+  const auto refusal = [](const std::string& attributes) {
+    return refusalFor(single("2xf32", "1xf32", "tosa.reduce_max %x axis(0) " + attributes));
+  };
+  CHECK(contains(refusal("nan_mod<IGNORE>"), "tosa.reduce_max has no attribute \"nan_mod\""));
+  CHECK(contains(refusal("axis(1)"), "given twice"));
+  CHECK(refusal("nan_mode<IGNORE> {my.note = 1}") == "no refusal");
 }
 
 TEST_CASE("MLIR: regions get the values that they capture, through any depth") {
