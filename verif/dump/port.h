@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace assay {
 
@@ -27,9 +28,12 @@ struct ByRole : std::array<T, kPortRoles.size()> {
   const T& of(PortRole role) const { return (*this)[static_cast<size_t>(role)]; }
 };
 
-using Port = ByRole<PortSignal>;
+struct Port : ByRole<PortSignal> {
+  /// The fields of a log that are known to have no role.
+  std::vector<std::string> ignored;
+};
 
-/// Reads "clock=tb.clk,valid=!tb.wen,...", and refuses anything else.
+/// Reads "clock=tb.clk,valid=!tb.wen,ignore=bank,...", and refuses anything else.
 Port parsePort(std::string_view text);
 
 }  // namespace assay

@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <map>
 
 #include "core/arithmetic.h"
@@ -30,6 +29,11 @@ constexpr auto kFieldNames = std::to_array<std::pair<PortRole, std::string_view>
     {Valid, " valid wvalid we wen wren writeen writeenable wr write hwrite pwrite "},
     {Ready, " ready wready "},
 });
+/// Fields that buses and monitors commonly have, and that do not say whether a byte is stored.
+constexpr std::string_view kPassiveNames =
+    " id tag index idx seq num no count cnt beat line size bytes nbytes len length burst first last"
+    " resp prot cache lock qos region user layer tensor tile master source src port channel ch core"
+    " clk clock rst reset rstn resetn ";
 /// A monitor may print reads too, which do not change the memory.
 constexpr std::string_view kReadWords = " r rd read ";
 constexpr std::string_view kWriteWords = " w wr write ";
@@ -39,19 +43,45 @@ bool isAmong(std::string_view word, std::string_view list) {
          list.find(" " + toLower(word) + " ") != std::string_view::npos;
 }
 
+/// The words of a name such as "time (ns)", "time_ns", "tb.mem_addr" or "data[127:0]", with blanks
+/// between them.
+std::string wordsOf(std::string_view name) {
+  std::string words = toLower(trimmed(name.substr(0, name.find_first_of("[("))));
+  words = words.starts_with("time_") ? "time" : words.substr(words.find_last_of(".#") + 1);
+  std::ranges::replace(words, '_', ' ');
+  return words;
+}
+
+/// Whether a field that has no role could be a strobe or an enable, going by its name.
+bool mayGateWrites(std::string_view name, const Port& port) {
+  // A clock time such as 12:00:01 looks like labelled fields.
+  if (name.empty() || (name[0] >= '0' && name[0] <= '9')) return false;
+  if (std::ranges::count(port.ignored, name) > 0 || namesExpectedData(name)) return false;
+  const std::string words = wordsOf(name);
+  const std::string_view last = std::string_view(words).substr(words.rfind(' ') + 1);
+  for (const auto& [role, names] : kFieldNames) {
+    if ((role == Time || role == Address || role == Data) && isAmong(last, names)) return false;
+  }
+  // AMBA's names start with their channel, as awlen and hsize do.
+  return std::ranges::none_of(
+      std::array<std::string_view, 6>{"", "aw", "w", "b", "h", "p"}, [&](std::string_view channel) {
+        return last.starts_with(channel) && isAmong(last.substr(channel.size()), kPassiveNames);
+      });
+}
+
 std::optional<PortRole> roleOf(std::string_view name, const Port& port) {
   for (size_t role = 0; role < port.size(); ++role) {
     if (!name.empty() && port[role].name == name) return static_cast<PortRole>(role);
   }
-  // Such as "time (ns)", "time_ns", "tb.mem_addr" or "data[127:0]".
-  std::string word = toLower(trimmed(name.substr(0, name.find_first_of("[("))));
-  word = word.starts_with("time_") ? "time" : word.substr(word.find_last_of(".#") + 1);
-  std::ranges::replace(word, '_', ' ');
-  const std::vector<std::string_view> parts = splitFields(word, ' ');
+  if (std::ranges::count(port.ignored, name) > 0) return std::nullopt;
+  const std::string words = wordsOf(name);
+  const std::vector<std::string_view> parts = splitFields(words, ' ');
   const auto is_of_no_write = [](std::string_view part) {
     return namesExpectedData(part) || (part.size() > 1 && isAmong(part, kReadWords));
   };
   if (parts.empty() || std::ranges::any_of(parts, is_of_no_write)) return std::nullopt;
+  // "we_n" is most likely active low, and so not "wen".
+  if (parts.back() == "n") return std::nullopt;
   // Such as "byte_en".
   const std::string last_two =
       parts.size() < 2 ? "" : std::string(parts[parts.size() - 2]).append(parts.back());
@@ -233,12 +263,30 @@ class TableReader {
     }
     survey(first_rows);
     requireRoles(first_rows);
+    for (const Row& row : first_rows) surveyOthers(row);
+    requireNoUnknownGate();
     for (const Row& row : first_rows) add(row);
-    while (nextRow()) add(row_);
+    while (nextRow()) {
+      surveyOthers(row_);
+      add(row_);
+    }
+    requireNoUnknownGate();
     log_.finish("");
   }
 
  private:
+  /// What the values of a field without a role have been like so far.
+  struct OtherField {
+    bool may_gate = false;
+    std::string first_value;
+    bool varies = false;
+    int64_t values = 0;
+    int64_t zeros = 0;
+    /// The values that are 0, 1 or X, and those that select some neighbouring lanes.
+    int64_t like_enable = 0;
+    int64_t like_strobe = 0;
+  };
+
   bool nextRow() {
     while (lines_.next()) {
       const std::string_view line = trimmed(lines_.line());
@@ -362,29 +410,54 @@ class TableReader {
                                   quote(port_.of(role).name),
                                   kPortRoles[static_cast<size_t>(role)]));
     }
-    // With fewer lanes, a size or an ID is too often all ones.
-    constexpr size_t kMinLanes = 4;
-    if (has(Strobe) || write_.lanes.size() < kMinLanes) return;
-    std::map<std::string_view, size_t> full_strobes;
-    for (const Row& row : rows) {
-      for (const auto& [name, value] : row.others) {
-        if (!turnsAllLanesOn(value) || ++full_strobes[name] * 2 <= rows.size()) continue;
-        throw CannotRun(fmt::format(
-            "the field {} looks like a strobe. Give it as --port=strobe=NAME, or leave it out of "
-            "the log",
-            quote(name)));
-      }
+    has_strobe_ = has(Strobe);
+  }
+
+  void surveyOthers(const Row& row) {
+    for (const auto& [name, value] : row.others) {
+      const auto [entry, is_new] = others_.try_emplace(name);
+      OtherField& field = entry->second;
+      if (is_new) field = {mayGateWrites(name, port_), value};
+      if (!field.may_gate || value.empty()) continue;
+      const std::string_view digits = digitsOf(value).text;
+      const std::string_view rest =
+          digits.substr(std::min(digits.find_first_not_of('0'), digits.size()));
+      ++field.values;
+      field.varies = field.varies || value != field.first_value;
+      field.zeros += rest.empty() || isAmong(rest, " false ") ? 1 : 0;
+      field.like_enable += rest.empty() || isAmong(rest, " 1 x z true false ") ? 1 : 0;
+      field.like_strobe += !has_strobe_ && selectsLanes(value) ? 1 : 0;
     }
   }
 
-  bool turnsAllLanesOn(std::string_view field) {
+  /// Whether the bits that are set, or those that are clear, are one run of lanes.
+  bool selectsLanes(std::string_view field) {
     const Digits digits = digitsOf(field);
-    return std::ranges::any_of(std::array{16, 2}, [&](int radix) {
-      if (!parseStrobe({digits.text, digits.radix != 0 ? digits.radix : radix})) return false;
-      size_t count = 0;
-      for (const uint8_t byte : bits_.ones) count += std::popcount(byte);
-      return count == write_.lanes.size();
-    });
+    const size_t lanes = write_.lanes.size();
+    for (const int bare_radix : {16, 2, 10}) {
+      if (!parseStrobe({digits.text, digits.radix != 0 ? digits.radix : bare_radix})) continue;
+      const auto is_on = [&](size_t lane) { return bits_.ones[lane / 8] >> lane % 8 & 1; };
+      int edges = 0;
+      for (size_t lane = 1; lane < lanes; ++lane) edges += is_on(lane) ^ is_on(lane - 1);
+      if (edges <= 2) return true;
+    }
+    // A memory's mask may have a bit for each bit of the data.
+    return bits_.parse({digits.text, digits.radix != 0 ? digits.radix : 16}, lanes) &&
+           std::ranges::all_of(bits_.ones, [](uint8_t byte) { return byte == 0 || byte == 0xff; });
+  }
+
+  /// A field that always has one value other than 0 gives the same writes with a role as without.
+  void requireNoUnknownGate() const {
+    for (const auto& [name, field] : others_) {
+      if (field.values == 0 || (!field.varies && field.zeros == 0)) continue;
+      const bool is_enable = field.like_enable == field.values;
+      if (!is_enable && 4 * field.like_strobe < 3 * field.values) continue;
+      throw CannotRun(fmt::format(
+          "the field {} looks like {}. Give it as {}, with a ! before the name if it is active "
+          "low, or pass over it with --port=ignore=NAME",
+          quote(name), is_enable ? "an enable" : "a strobe",
+          is_enable ? "--port=valid=NAME or ready=NAME" : "--port=strobe=NAME"));
+    }
   }
 
   bool parseStrobe(Digits digits) {
@@ -445,6 +518,8 @@ class TableReader {
   std::string heading_;
   /// The positions and names of the columns that have no role.
   std::vector<std::pair<size_t, std::string>> other_columns_;
+  std::map<std::string, OtherField> others_;
+  bool has_strobe_ = false;
   char separator_ = ',';
   bool is_labelled_ = false;
   /// That of each field's numbers where they have no prefix.

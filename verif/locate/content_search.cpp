@@ -375,6 +375,15 @@ class ContentSearch {
       doubt = "the file's name says that it is expected data";
     } else if (!trail().reaches(output) && !holdsOnlyOutputs()) {
       doubt = "the tensors that it is made from were not found";
+    } else if (const TensorId twice = resultWithMoreCopiesThan(copiesOf(output)); twice != kNone) {
+      doubt = fmt::format(
+          "the capture has more copies of {}, as it would if it held expected data and the device "
+          "had stopped early",
+          quote(block_.tensor(twice).name));
+    } else if (const std::optional<Placement> blank = searcher_.findBlankBuffer(pass_, output);
+               blank && copiesOf(output) == 1) {
+      doubt =
+          describePlace(*blank) + " has just its size, and nothing seems to have been stored there";
     }
     if (doubt.empty()) return;
     pass_.placed.erase(output);
@@ -382,6 +391,23 @@ class ContentSearch {
               fmt::format(
                   "this {}, but {}. If it is the device's output, name it so or give it in a --map",
                   own.similarity.agrees() ? "holds its right values" : "has its size", doubt));
+  }
+
+  /// The places of the output, and of the tensors that a device may store in its stead.
+  size_t copiesOf(TensorId output) const {
+    size_t count = 0;
+    for (const auto& [tensor, placed] : pass_.placed)
+      count += searcher_.standsFor(output, tensor) ? 1 + placed.copies.size() : 0;
+    return count;
+  }
+
+  /// An intermediate result that lies in more places than that, or kNone.
+  TensorId resultWithMoreCopiesThan(size_t count) const {
+    for (const auto& [tensor, placed] : pass_.placed) {
+      const LinkedTensor& linked = block_.tensors[tensor];
+      if (!linked.is_input && !linked.is_output && 1 + placed.copies.size() > count) return tensor;
+    }
+    return kNone;
   }
 
   /// If all files are named so, the name tells nothing about one of them.
@@ -440,6 +466,14 @@ class ContentSearch {
         placement.evidence +=
             fmt::format("; so they are in {}",
                         describePlace(placed.copies[0].region->describe(placed.copies[0])));
+      }
+      // A log has the order of its writes, and a file of its own is what its user says it is.
+      if (block_.tensors[tensor].is_output && candidate.similarity.agrees() &&
+          !candidate.site.region->isTimed() && !candidate.site.has_own_bounds) {
+        result.notes.push_back(fmt::format(
+            "The output {} was found by its values, in {}. An image does not show who stored them: "
+            "if that memory also held expected data, check this address or give it in a --map.",
+            quote(placement.tensor), describePlace(placement)));
       }
       by_position.emplace(searcher_.positionOf(tensor), std::move(placement));
       result.tensors.push_back({names.entryTensor(tensor), storedAt(candidate.site, type)});

@@ -15,7 +15,7 @@ struct SearchRules {
   bool tries_layouts = true;
 };
 
-/// docs/captures.md explains the method. `named` holds the tensors that need no search.
+/// `named` holds the tensors that need no search.
 Located searchByContent(std::span<const std::unique_ptr<CaptureRegion>> regions, const Dump& named,
                         const TensorNames& names, const Replay& replay, const DumpOptions& options,
                         SearchRules rules);

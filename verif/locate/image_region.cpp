@@ -71,6 +71,24 @@ class ImageRegion : public CaptureRegion {
     return sites;
   }
 
+  std::optional<int64_t> findBlankBuffer(const Query& query,
+                                         const std::vector<ByteRange>& free) const override {
+    // Anything shorter may be the padding before an aligned buffer.
+    constexpr int64_t kMinBytes = 64;
+    constexpr int64_t kMaxSpare = 15;
+    const std::optional<StoredBytes> tensor = bytesOf(query);
+    if (!tensor || tensor->size() < kMinBytes) return std::nullopt;
+    const ByteSpan bytes = content_.bytes;
+    for (const ByteRange stretch : free) {
+      for (int64_t begin = stretch.begin, end = begin; begin < stretch.end; begin = end) {
+        while (end < stretch.end && bytes[end] == bytes[begin]) ++end;
+        const int64_t spare = end - begin - tensor->size();
+        if (spare >= 0 && spare <= kMaxSpare) return first_ + begin;
+      }
+    }
+    return std::nullopt;
+  }
+
   int64_t size() const override { return std::ssize(content_.bytes); }
   Placement describe(const CaptureSite& site) const override {
     return {.file = file_.label, .address = site.piece.offset};

@@ -210,6 +210,7 @@ class DumpOpener {
   void add(Located located) {
     std::ranges::move(located.tensors, std::back_inserter(matches_.tensors));
     placements_ = std::move(located.placements);
+    std::ranges::move(located.notes, std::back_inserter(notes_));
   }
 
   OpenedDump finish() {

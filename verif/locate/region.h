@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -58,6 +59,12 @@ class CaptureRegion {
   /// With its lanes in another order, a tensor is most like itself a few bytes from where it
   /// starts. These are the aligned sites around such a one, where there is a choice.
   virtual std::vector<CaptureSite> alignedNear(const CaptureSite& /*site*/) const { return {}; }
+  /// The address of a buffer of just the tensor's size that holds one repeated byte or X, within
+  /// the free stretches.
+  virtual std::optional<int64_t> findBlankBuffer(const Query& /*query*/,
+                                                 const std::vector<ByteRange>& /*free*/) const {
+    return std::nullopt;
+  }
   /// The end of all extents, which is about the number of places that chance can try.
   virtual int64_t size() const = 0;
   /// Whether the extents are moments, so that a result cannot come before its operands.

@@ -271,6 +271,16 @@ std::vector<Candidate> Searcher::find(TensorId tensor, const Tensor& value,
   return candidates;
 }
 
+std::optional<Placement> Searcher::findBlankBuffer(const SearchPass& pass, TensorId tensor) const {
+  const Pattern pattern(pass.missing.at(tensor));
+  for (const std::unique_ptr<CaptureRegion>& region : regions_) {
+    const std::optional<int64_t> address =
+        region->findBlankBuffer({pattern, options_}, pass.freeIn(*region, false));
+    if (address) return region->describe({region.get(), {.offset = address}});
+  }
+  return std::nullopt;
+}
+
 std::vector<Candidate> Searcher::guess(const SearchPass& pass, TensorId tensor) const {
   const Pattern pattern(pass.missing.at(tensor));
   const Query query{pattern, options_, block_.tensors[tensor].is_output};

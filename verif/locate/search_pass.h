@@ -68,6 +68,8 @@ class Searcher {
   SearchPass walk(const FaultyTensors& faulty);
   /// Sites in the free parts of all regions, for a tensor of `pass.missing`.
   std::vector<Candidate> guess(const SearchPass& pass, TensorId tensor) const;
+  /// Where a buffer for such a tensor lies unwritten, if anywhere.
+  std::optional<Placement> findBlankBuffer(const SearchPass& pass, TensorId tensor) const;
   /// The sites of such a tensor under other options.
   std::vector<Candidate> find(TensorId tensor, const Tensor& value,
                               const DumpOptions& options) const;

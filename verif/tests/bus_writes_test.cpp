@@ -134,6 +134,27 @@ TEST_CASE("writes: a field whose role is in doubt is not passed over") {
   CHECK_SAYS(named.refusal("addr,data,strb\n0,0201,1\n"), "no field \"sel\"");
 }
 
+TEST_CASE("writes: a field of an unknown name that could keep bytes from being stored") {
+  const Log log;
+  for (const auto& [text, doubt] : {
+           std::pair{"addr,data,strb,en\n0,0201,3,1\n2,0403,3,0\n", "\"en\" looks like an enable"},
+           {"addr,data,we_n\n0,0201,0\n2,0403,0\n", "\"we_n\" looks like an enable"},
+           {"addr=0 data=01 go=true\naddr=1 data=02 go=false\n", "\"go\" looks like an enable"},
+           {"addr,data,lanes\n0,0201,3\n2,0403,2\n", "\"lanes\" looks like a strobe"},
+           {"addr,data,keep_b\n0,04030201,0\n4,08070605,c\n", "\"keep_b\" looks like a strobe"},
+           {"addr,data,bits\n0,0201,ffff\n2,0403,00ff\n", "\"bits\" looks like a strobe"},
+       }) {
+    CHECK_SAYS(log.refusal(text), doubt);
+  }
+  std::string late = "addr,data,en\n";
+  for (int i = 0; i <= 2000; ++i) late += fmt::format("{:#x},01,{}\n", i, i < 2000 ? 1 : 0);
+  CHECK_SAYS(log.refusal(late), "looks like an enable");
+
+  CHECK(log.memory("addr,data,awid,wlast,en\n0,0201,0,0,1\n2,0403,1,1,1\n", {0, 4}) == "01020304");
+  const Log told{.options = {.port = "valid=!we_n,ignore=bank,ignore=err"}};
+  CHECK(told.memory("addr,data,we_n,bank,err\n0,0201,0,0,0\n2,0403,1,1,0\n", {0, 4}) == "0102xxxx");
+}
+
 TEST_CASE("writes: a long log comes through a pipe") {
   const TemporaryFolder folder;
   REQUIRE(mkfifo((folder / "pipe").c_str(), 0600) == 0);

@@ -261,6 +261,25 @@ TEST_CASE("a copy of the expected output hides neither a wrong output nor a devi
   }));
 }
 
+TEST_CASE("expected data does not pass for the output where the capture shows that it may be") {
+  Capture capture;
+  const Layers right = layersOf(capture.net);
+  const auto doubt_in = [](const Findings& findings) {
+    CHECK(findings.verdict == Verdict::Inconclusive);
+    return findings.dumps.at(0).placements.back().evidence;
+  };
+  // The testbench has loaded every expected layer, and the device stops after two.
+  const Layers stored(right.begin(), right.begin() + 2);
+  CHECK(contains(doubt_in(capture.ofImage(imageOf(right) + imageOf(stored))), "more copies"));
+  CHECK(capture.ofImage(imageOf(right) + imageOf(right)).verdict == Verdict::Match);
+
+  Layers unwritten = right;
+  unwritten.back().assign(kLayerBytes, '\xCD');
+  CHECK(
+      contains(doubt_in(capture.ofImage(right.back() + imageOf(unwritten))), "has just its size"));
+  CHECK(contains(terminalReport(capture.ofImage(imageOf(right))), "does not show who stored them"));
+}
+
 TEST_CASE("a copy of the expected output does not hide a hang among elementwise operators") {
   Network net = chainOfSums({64});
   Capture capture(net);
