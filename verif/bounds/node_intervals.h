@@ -1,4 +1,4 @@
-// The parts of EnvelopeEvaluator. docs/floats.md explains why each finds every legal result.
+// The parts of EnvelopeEvaluator.
 #pragma once
 
 #include <span>

@@ -1,4 +1,4 @@
-// The errors that the trials make, from each operator's accuracy rule. docs/floats.md lists them.
+// The errors that the trials make, from each operator's accuracy rule.
 #pragma once
 
 #include <random>

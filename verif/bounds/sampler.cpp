@@ -1,6 +1,9 @@
 #include "bounds/sampler.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <optional>
 #include <utility>
 
 #include "bounds/accuracy_rule.h"
@@ -40,25 +43,44 @@ void fillWithFourierSquares(std::span<const Tensor> inputs, Tensor& squares) {
   }
 }
 
-/// The errors of a sum are sized as if its terms came in random order. Where those of one sign come
-/// together, as in a wave, the partial sums stray further, and the squares are raised to match.
-void allowForRuns(const Tensor& terms, int axis, Tensor& squares) {
-  const AxisSplit split = splitAt(terms.shape(), axis);
-  const auto values = viewReals(terms);
-  const auto length = static_cast<double>(split.length);
-  for (int64_t i = 0; i < squares.size(); ++i) {
-    const int64_t first = i / split.inner * split.length * split.inner + i % split.inner;
-    double sum = 0;
-    for (int64_t k = 0; k < split.length; ++k) sum += values[first + k * split.inner];
-    // The mean distance of the partial sums from the line between the start and the end.
-    double stray = 0;
-    double distance = 0;
-    for (int64_t k = 0; k < split.length; ++k) {
-      stray += values[first + k * split.inner] - sum / length;
-      distance += std::abs(stray) / length;
-    }
-    mutableReals(squares)[i] = std::max(viewReals(squares)[i], 4 * distance * distance);
+/// An operand with one factor of each term of a sum, and the axis along which those are added.
+struct TermOrder {
+  size_t operand = 0;
+  AxisSplit split;
+};
+
+/// Nothing for a pool of several windows, in which an element has no one place.
+std::optional<TermOrder> termOrderOf(const Node& node, std::span<const Tensor> inputs,
+                                     const Tensor& result) {
+  const OpDef& def = defOf(node);
+  const Shape& data = inputs[0].shape();
+  if (def.family == Family::Reduction)
+    return {{0, splitAt(data, static_cast<int>(node.attributes.axis))}};
+  if (def.family == Family::MatrixProduct) return {{0, splitAt(data, inputs[0].rank() - 1)}};
+  if (def.family == Family::Pool) {
+    if (result.dim(1) * result.dim(2) > 1) return std::nullopt;
+    return {{0, splitAt({data[0], data[1] * data[2], data[3]}, 1)}};
   }
+  const std::optional<size_t> index = def.findInput(Role::Weight);
+  if (!index) return std::nullopt;
+  const Tensor& weights = inputs[*index];
+  const int64_t channels = result.shape().back();
+  const int64_t terms = weights.size() / channels;
+  if (def.window.kind == WindowDef::Kind::Depthwise)
+    return {{*index, splitAt({terms, channels}, 0)}};
+  return {{*index, splitAt({channels, terms}, 1)}};
+}
+
+/// A NaN among the inputs of a convolution, an FFT or a RESIZE frees all of its results, and fast
+/// methods do spread it. An infinity frees the results of any sum that it is in.
+bool freesResults(const Node& node, const Accuracy& accuracy, const Tensor& precise) {
+  const Family family = defOf(node).family;
+  const bool has_global_bound =
+      family == Family::Convolution || family == Family::Fourier || family == Family::Resize;
+  if (!has_global_bound && accuracy.kind != Kind::DotProduct) return false;
+  return std::ranges::any_of(viewReals(precise), [&](double value) {
+    return std::isinf(value) || (has_global_bound && std::isnan(value));
+  });
 }
 
 }  // namespace
@@ -72,10 +94,12 @@ std::vector<Samples> Sampler::evaluate(const SampledNode& node,
   std::vector<Tensor> precise;
   std::vector<Tensor> flushed;
   bool is_alike = !node.altered;
+  bool may_spread_nans = false;
   for (SampledOperand& operand : operands) {
     precise.push_back(operand.samples ? operand.samples.precise : widened(operand.value, name));
     flushed.push_back(operand.samples ? Tensor() : precise.back());
     operand.samples.margin = {};
+    may_spread_nans = may_spread_nans || operand.samples.may_spread_nans;
     is_alike = is_alike && !operand.samples;
     if (operand.samples || !hasSubnormal(precise.back())) continue;
     flushed.back() = copyOf(precise.back(), name);
@@ -126,6 +150,9 @@ std::vector<Samples> Sampler::evaluate(const SampledNode& node,
       samples.margin.lower = counted(samples.margin.lower, evaluator_.kernels().buffers(), name);
       samples.margin.upper = counted(samples.margin.upper, evaluator_.kernels().buffers(), name);
     }
+    samples.may_spread_nans =
+        may_spread_nans ||
+        (adds_errors && freesResults(node.declared.node, accuracy, samples.precise));
     if (!is_float) samples.source_noise = margins.source_noise;
     // With no near tie, every legal device has the model's integers again.
     if (!is_float && samples.margin.value && samples.margin.isExact()) samples = {};
@@ -195,7 +222,6 @@ std::vector<Tensor> Sampler::squaredTerms(const SampledNode& node, std::vector<T
     fillWithFourierSquares(inputs, squares);
     return {squares, squares};
   }
-  const Tensor terms = inputs[0];
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Role role = def.input(i).role;
     if (!isData(role) && role != Role::BlockScale) continue;
@@ -207,11 +233,50 @@ std::vector<Tensor> Sampler::squaredTerms(const SampledNode& node, std::vector<T
     // Each term is an input over their number, and the operator has divided only once.
     own(squares[0], declared[0].name);
     for (double& value : mutableReals(squares[0])) value /= static_cast<double>(accuracy.terms);
-  } else if (def.family == Family::Reduction) {
-    own(squares[0], declared[0].name);
-    allowForRuns(terms, static_cast<int>(original.attributes.axis), squares[0]);
   }
   return squares;
+}
+
+// The errors of a sum are sized as if its terms came in random order. Where those of one sign come
+// together, as in a wave, the partial sums stray further from the line between the start and the
+// end, and the squares are raised to match.
+void Sampler::allowForRuns(const SampledNode& node, std::vector<Tensor> inputs, Tensor& squares) {
+  // In a shorter sum, the worst order errs no more than the trials allow anyway.
+  constexpr int64_t kMinTerms = 32;
+  // Shares of the terms. They are uneven, so that no wave is at rest at all of them.
+  constexpr std::array kStops{0.13, 0.37, 0.56, 0.82};
+  const std::string& name = node.declared.outputs[0].name;
+  const std::optional<TermOrder> order = termOrderOf(node.declared.node, inputs, squares);
+  if (!order || order->split.length < kMinTerms) return;
+  if (const std::optional<size_t> bias = defOf(node.declared.node).findInput(Role::Bias)) {
+    inputs[*bias] = copyOf(inputs[*bias], name);
+    std::ranges::fill(mutableReals(inputs[*bias]), 0);
+  }
+  const Tensor factors = inputs[order->operand];
+  const AxisSplit& split = order->split;
+  Tensor distances = copyOf(squares, name);
+  std::ranges::fill(mutableReals(distances), 0);
+  for (const double stop : kStops) {
+    // With these weights, the operator gives a partial sum less its share of the whole.
+    const auto count = static_cast<int64_t>(stop * static_cast<double>(split.length));
+    const double share = static_cast<double>(count) / static_cast<double>(split.length);
+    Tensor& weighted = inputs[order->operand] = copyOf(factors, name);
+    double* factor = mutableReals(weighted).data();
+    for (int64_t outer = 0; outer < split.outer; ++outer) {
+      for (int64_t k = 0; k < split.length * split.inner; ++k)
+        *factor++ *= (k < count * split.inner ? 1 : 0) - share;
+    }
+    const Tensor strays = run({node.declared, node.results}, inputs, Mode::Precise)[0];
+    double* distance = mutableReals(distances).data();
+    for (const double stray : viewReals(strays)) *distance++ += std::abs(stray) / kStops.size();
+  }
+  own(squares, name);
+  const double* distance = viewReals(distances).data();
+  for (double& square : mutableReals(squares)) {
+    // Terms in random order stray about a third as far as this.
+    if (*distance * *distance > square) square = 4 * *distance * *distance;
+    ++distance;
+  }
 }
 
 void Sampler::addErrors(const SampledNode& node, std::span<const Tensor> inputs,
@@ -220,6 +285,7 @@ void Sampler::addErrors(const SampledNode& node, std::span<const Tensor> inputs,
   std::vector<Tensor> bounds(results.size());
   if (accuracy.kind == Kind::DotProduct) {
     bounds = squaredTerms(node, {inputs.begin(), inputs.end()}, accuracy);
+    allowForRuns(node, {inputs.begin(), inputs.end()}, bounds[0]);
   } else if (needsBounds(accuracy) && accuracy.kind != Kind::FromBlock) {
     bounds = run(node, inputs, Mode::Bounds);
   }

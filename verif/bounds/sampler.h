@@ -46,6 +46,7 @@ class Sampler {
                                const Accuracy& accuracy);
   std::vector<Tensor> squaredTerms(const SampledNode& node, std::vector<Tensor> inputs,
                                    const Accuracy& accuracy);
+  void allowForRuns(const SampledNode& node, std::vector<Tensor> inputs, Tensor& squares);
   void addErrors(const SampledNode& node, std::span<const Tensor> inputs, const Accuracy& accuracy,
                  std::span<Samples> results);
   void shareScales(const Tensor& scales, std::vector<Samples>& results);

@@ -27,6 +27,9 @@ struct Samples {
   /// For a margin of integers or booleans: the spread of the values that they were made from, as a
   /// share of those values.
   double source_noise = 0;
+  /// An operator before it met a NaN or an infinity that lifts its rule from further results, so a
+  /// legal device may have NaNs where no trial has.
+  bool may_spread_nans = false;
 
   explicit operator bool() const { return static_cast<bool>(precise); }
 };

@@ -146,8 +146,8 @@ Decision compareWithSpread(const Samples& samples, const Tensor& model, const De
                              decibels(spread.signal, rms)};
     decision.grounds.hidden_error = kOriginSpreads * both * spread.rms / spread.signal;
   }
-  // A NaN among a convolution's inputs frees all of its results, and fast methods do spread it.
-  const bool has_wrong_class = deviation.wrong_class > 0 && !deviation.has_legal_nan;
+  const bool has_wrong_class =
+      deviation.wrong_class > 0 && !(deviation.has_legal_nan && samples.may_spread_nans);
   if ((exceeds(kOriginSpreads) || has_wrong_class) && !spread.has_overflows) {
     blameWhole(reference ? reference : model, device, kOriginSpreads * both * spread.largest,
                decision);

@@ -207,6 +207,59 @@ TEST_CASE("a truncating accumulator may sum a wave, whose partial sums are far a
         "origin");
 }
 
+TEST_CASE("so it may in a matrix product, a convolution and an average") {
+  constexpr int64_t kTerms = 1024;
+  std::vector<double> wave(kTerms);
+  for (int64_t i = 0; i < kTerms; ++i)
+    wave[i] = 0.001 + std::sin(6.283 * static_cast<double>(i) / kTerms);
+  double sum = 0;
+  for (const double term : wave) sum = truncatedTo(Fp32, sum + roundTo(Fp32, term));
+
+  const Shape row{1, 1, kTerms};
+  const Shape image{1, 1, kTerms, 1};
+  const Tensor waves = tensorOfReals(Fp32, image, wave);
+  const Tensor zero = filled(Fp32, {1}, 0);
+  const Attributes window{.kernel = {1, kTerms},
+                          .stride = {1, 1},
+                          .pad = {0, 0, 0, 0},
+                          .dilation = {1, 1},
+                          .acc_type = Fp32};
+  const auto check = [](const Network& net, const Shape& shape, double truncated) {
+    CAPTURE(nameOf(net.graph.blocks[0].nodes.back().op));
+    CHECK(stateOfOutput(net, filled(Fp32, shape, truncated)) == "clean");
+    CHECK(stateOfOutput(net, filled(Fp32, shape, 1.1 * truncated)) == "origin");
+  };
+  check(oneOperator(Op::Matmul, {waves.reshaped(row), filled(Fp32, {1, kTerms, 1}, 1), zero, zero},
+                    Fp32, {1, 1, 1}),
+        {1, 1, 1}, sum);
+  const Shape pixel{1, 1, 1, 1};
+  for (const Op op : {Op::Conv2d, Op::DepthwiseConv2d}) {
+    const Tensor ones = filled(Fp32, op == Op::Conv2d ? image : Shape{1, kTerms, 1, 1}, 1);
+    check(oneOperator(op, {waves, ones, zero, zero, zero}, Fp32, pixel, window), pixel, sum);
+  }
+  check(oneOperator(Op::AvgPool2d, {waves, zero, zero}, Fp32, pixel, window), pixel, sum / kTerms);
+}
+
+TEST_CASE("a legal NaN excuses other NaNs only if a convolution may have spread it") {
+  Network rows = perceptron(Fp32);
+  setReal(rows.inputs[0], 0, NAN);
+  const Fault next_row = offBy(NAN, kWidth);
+  CHECK(stateOfOutput(rows, {{"layer3", times(1 + 1e-6)}}) == "clean");
+  CHECK(stateOfOutput(rows, {{"y", next_row}}) == "origin");
+
+  BlockBuilder main;
+  const Shape image{1, 1, kRows, kWidth};
+  const std::string zero = main.constant(filled(Fp32, {1}, 0));
+  const std::string weights = main.constant(randomReals(Fp32, {kWidth, 1, 1, kWidth}, 1));
+  main.add(Op::Conv2d, {main.input(Fp32, image), weights, zero, zero, zero}, Fp32, image,
+           {.stride = {1, 1}, .pad = {0, 0, 0, 0}, .dilation = {1, 1}, .acc_type = Fp32}, "conv");
+  const Shape shape{1, kRows, kWidth};
+  main.add(Op::Reshape, {"conv", main.shape(shape)}, Fp32, shape, {}, "rows");
+  main.output(main.add(Op::Identity, {addLayers(main, "rows", Fp32)}, Fp32, shape, {}, "y"));
+  const Network convolved{main.graph(), {rows.inputs[0].reshaped(image)}};
+  CHECK(stateOfOutput(convolved, {{"conv", next_row}}) == "undecidable");
+}
+
 TEST_CASE("limits on the SQNR and the cosine all hold when they are given apart") {
   const Network net = perceptron(Fp32);
   const auto state = [&](const std::vector<std::string>& limits) {
