@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "cause/edited_operation.h"
@@ -41,6 +42,19 @@ void freeUnbounded(Envelope& result) {
   }
 }
 
+bool givesTheSame(const Operation& operation, const Edits& edits, Detail detail,
+                  const Envelope& result) try {
+  const Envelope other = evaluateWith(operation, edits, operation.kept, {detail});
+  return std::ranges::all_of(
+      std::array{&Envelope::value, &Envelope::lower, &Envelope::upper, &Envelope::unconstrained},
+      [&](const auto part) {
+        return result.*part && other.*part ? identical(result.*part, other.*part)
+                                           : !(result.*part) && !(other.*part);
+      });
+} catch (const BadEdit&) {
+  return false;
+}
+
 /// Throws if the erratum's node has a first operand of another type than the erratum states.
 void checkType(const Erratum& erratum, size_t number, const std::vector<const Block*>& blocks) {
   DType other = DType::Unknown;
@@ -62,7 +76,8 @@ void checkType(const Erratum& erratum, size_t number, const std::vector<const Bl
 
 }  // namespace
 
-ErrataEvaluator::ErrataEvaluator(Errata errata) : errata_(std::move(errata)) {
+ErrataEvaluator::ErrataEvaluator(Errata errata)
+    : errata_(std::move(errata)), effects_(errata_.size()) {
   for (size_t k = 0; k < errata_.size(); ++k) {
     by_tensor_[errata_[k].tensor].push_back(k);
     for (const Edit& edit : errata_[k].edits) {
@@ -97,8 +112,12 @@ bool ErrataEvaluator::alters(const LinkedBlock& block, NodeId id) const {
 }
 
 Edits ErrataEvaluator::editsOf(const LinkedBlock& block, NodeId id, size_t slot) const {
+  return editsOf(block, errataOf(block, id, slot));
+}
+
+Edits ErrataEvaluator::editsOf(const LinkedBlock& block, std::span<const size_t> positions) const {
   Edits edits;
-  for (const size_t k : errataOf(block, id, slot))
+  for (const size_t k : positions)
     edits.insert(edits.end(), errata_[k].edits.begin(), errata_[k].edits.end());
   for (Edit& edit : edits) {
     if (edit.from_tensor.empty()) continue;
@@ -115,9 +134,18 @@ Envelope ErrataEvaluator::resultOf(const LinkedBlock& block, NodeId id, size_t s
   const Operation operation = operationOf(block.node(id), {operands.begin(), operands.end()},
                                           declaredOutputs(block, id), evaluator, slot, detail);
   try {
-    const Edits edits = editsOf(block, id, slot);
+    const std::vector<size_t> all = errataOf(block, id, slot);
+    const Edits edits = editsOf(block, all);
     checkSize(edits);
-    return evaluateWith(operation, edits, operation.kept, {detail});
+    Envelope result = evaluateWith(operation, edits, operation.kept, {detail});
+    for (const size_t k : all) {
+      if (effects_[k] == Effect::Some) continue;
+      std::vector<size_t> others = all;
+      std::erase(others, k);
+      const bool is_idle = givesTheSame(operation, editsOf(block, others), detail, result);
+      effects_[k] = is_idle ? Effect::None : Effect::Some;
+    }
+    return result;
   } catch (const BadEdit& error) {
     throw CannotRun(fmt::format("the errata cannot be applied to the {} that makes {}: {}",
                                 nameOf(operation.op()), quote(block.node(id).outputs[slot]),
@@ -134,6 +162,30 @@ std::vector<Envelope> ErrataEvaluator::evaluate(const LinkedBlock& block, NodeId
   if (std::ranges::all_of(operands, &Envelope::isExact))
     std::ranges::for_each(results, freeUnbounded);
   return results;
+}
+
+std::vector<std::string> ErrataEvaluator::warnings(const SubgraphTraverser& entry) const {
+  std::vector<bool> has_node(errata_.size());
+  for (const SubgraphTraverser* traverser : entry.allTraversers()) {
+    const LinkedBlock& block = traverser->linked();
+    for (const NodeId id : block.order) {
+      for (size_t slot = 0; slot < block.node(id).outputs.size(); ++slot) {
+        for (const size_t k : errataOf(block, id, slot)) has_node[k] = true;
+      }
+    }
+  }
+  std::vector<std::string> sentences;
+  for (size_t k = 0; k < errata_.size(); ++k) {
+    const Erratum& erratum = errata_[k];
+    if (!has_node[k]) {
+      sentences.push_back(fmt::format(
+          "Erratum {} applies to no node: the graph has no {}{}.", k + 1, nameOf(erratum.op),
+          erratum.type == DType::Unknown ? "" : fmt::format(" of {}", nameOf(erratum.type))));
+    } else if (effects_[k] == Effect::None) {
+      sentences.push_back(fmt::format("Erratum {} changes no result on these inputs.", k + 1));
+    }
+  }
+  return sentences;
 }
 
 void ErrataEvaluator::note(const LinkedBlock& block, TensorId tensor, const Envelope& value) {

@@ -11,6 +11,7 @@
 #include "cause/operation.h"
 #include "diff/known_faults.h"
 #include "runtime/observer.h"
+#include "runtime/subgraph_traverser.h"
 
 namespace assay {
 
@@ -33,12 +34,21 @@ class ErrataEvaluator : public KnownFaults {
   /// The edits of one result of a node, with the values of the tensors that they read.
   Edits editsOf(const LinkedBlock& block, NodeId id, size_t slot) const;
   bool reads(const std::string& tensor) const { return sources_.contains(tensor); }
+  /// A sentence for each erratum that applies to no node of the graph, or that has been applied and
+  /// has so far changed no result. Either may be a slip in writing it.
+  std::vector<std::string> warnings(const SubgraphTraverser& entry) const;
 
  private:
+  enum class Effect : uint8_t { NotApplied, None, Some };
+
+  /// As the public one, for some of the node's errata.
+  Edits editsOf(const LinkedBlock& block, std::span<const size_t> positions) const;
   /// Positions in the list, ascending.
   std::vector<size_t> errataOf(const LinkedBlock& block, NodeId id, size_t slot) const;
 
   Errata errata_;
+  /// By erratum.
+  mutable std::vector<Effect> effects_;
   /// The errata of whole kinds stand under the empty name.
   std::unordered_map<std::string, std::vector<size_t>> by_tensor_;
   std::unordered_map<std::string, Envelope> sources_;
@@ -59,6 +69,7 @@ class ErrataObserver : public Observer {
 
   bool wants(const LinkedBlock& block, TensorId tensor) const override;
   void observe(const Place& place, TensorId tensor, Tensor& value) override;
+  const ErrataEvaluator& errata() const { return errata_; }
 
  private:
   struct HeldOperand {

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 
+#include "cause/box.h"
 #include "cause/fault.h"
 #include "core/arithmetic.h"
 #include "core/elements.h"
@@ -19,6 +21,12 @@ double distanceOf(double a, double b) {
   if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
   return std::isfinite(a) && std::isfinite(b) ? std::abs(a - b)
                                               : std::numeric_limits<double>::infinity();
+}
+
+/// What it takes to say which `some` of `all` are meant.
+double bitsToPick(double some, double all) {
+  // The logarithm of all / (all - some), for each of the others, adds up to about the second term.
+  return some * bitsFor(all / some) + 1.44 * some * (1 - some / all);
 }
 
 /// The ends of the result's type, or those of a CLAMP that makes it.
@@ -81,6 +89,25 @@ double Evidence::bitsOf(int64_t index) const {
   return 1 + bitsFor(error / unit);
 }
 
+std::optional<double> Evidence::saturationBits() const {
+  const int64_t channels = channelsOf(actual().shape());
+  std::map<int64_t, double> limits;
+  for (const int64_t index : wrong_) {
+    if (!isKnown(index) || !isLimit(realAt(actual(), index))) return std::nullopt;
+    limits[index % channels] = realAt(actual(), index);
+  }
+  if (limits.empty() || actual().size() == channels) return std::nullopt;
+  for (const auto& [channel, limit] : limits) {
+    for (int64_t i = channel; i < actual().size(); i += channels) {
+      if (isKnown(i) && realAt(actual(), i) != limit) return std::nullopt;
+    }
+  }
+  const auto count = static_cast<double>(limits.size());
+  // A fault that strikes all channels has not been fitted to any.
+  if (std::ssize(limits) == channels) return bits_;
+  return count + bitsToPick(count, static_cast<double>(channels));
+}
+
 void Evidence::measure() {
   bits_ = 0;
   if (wrong_.empty()) return;
@@ -89,9 +116,7 @@ void Evidence::measure() {
   const auto wrong = static_cast<double>(wrong_.size());
   const auto size = static_cast<double>(actual().size());
   bits_ *= wrong / static_cast<double>(sample.size());
-  bits_ += wrong * bitsFor(size / wrong);
-  // The logarithm of size / (size - wrong), for each right element, is about this.
-  bits_ += 1.44 * wrong * (1 - wrong / size);
+  bits_ += bitsToPick(wrong, size);
 }
 
 double Evidence::misfitAt(int64_t index, double value) const {

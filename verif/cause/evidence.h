@@ -23,6 +23,8 @@ class Evidence {
   const std::vector<int64_t>& wrong() const { return wrong_; }
   /// What it takes to say which elements those are, and what each of them holds.
   double bits() const { return bits_; }
+  /// If all that is wrong is that whole channels saturate: what it takes to say which do.
+  std::optional<double> saturationBits() const;
   /// How predictions must be worked out to be held against the dump.
   Detail detail() const { return origin_->tolerance ? Detail::Value : Detail::Intervals; }
 

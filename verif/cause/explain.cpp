@@ -196,6 +196,13 @@ Explanation Explainer::explain(const Origin& origin) {
   explanation.bug_key = fmt::format("{}: {}", explanation.cause.name, explanation.bug_description);
   explanation.errata = errataOf(best, model, origin.span.block());
   addAlternatives(explanation, found.causes, model, origin.span.block());
+  if (evidence.saturationBits() && origin.span.nodes().size() > 1) {
+    explanation.alternatives.resize(
+        std::min(explanation.alternatives.size(), kMaxAlternatives - 1));
+    explanation.alternatives.push_back(
+        {.description = "Any operator of the span is far off in the channels that saturate",
+         .to_tell_apart = "a dump of the tensors before the saturation"});
+  }
   remember(best, model);
   return explanation;
 }

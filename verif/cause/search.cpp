@@ -127,7 +127,8 @@ class Search {
         work_(work),
         max_work_(model.work + work),
         probes_(evidence.probes(kProbes)),
-        is_exact_(!evidence.expected().lower) {
+        is_exact_(!evidence.expected().lower),
+        saturation_bits_(evidence.saturationBits()) {
     for (size_t position = 0; position <= model.last(); ++position)
       kinds_[kindOf(position)].push_back(position);
   }
@@ -316,8 +317,18 @@ class Search {
     return true;
   }
 
+  /// Any large error reproduces a saturated channel. So a fault must be shorter than the list of
+  /// those channels, unless it claims no more than that they are constant or far off.
+  bool fitsByChance(const Fault& fault) const {
+    constexpr std::array kModest{"unwritten-region", "constant-region", "wrong-bias",
+                                 "offset-error"};
+    return saturation_bits_ && fault.bits + 2 > *saturation_bits_ &&
+           !(fault.is_fitted && std::ranges::count(kModest, fault.name) > 0);
+  }
+
   void test(Fault& fault) {
-    if (fault.bits > maxBits() || fits_[fault.name] >= kMaxFitsPerName) return;
+    if (fault.bits > maxBits() || fitsByChance(fault) || fits_[fault.name] >= kMaxFitsPerName)
+      return;
     if (fault.is_fitted ? model_.work <= max_work_ + work_ / 4
                         : mayGoOn() && hitsWrongProbes(fault)) {
       const auto spoils = [&](int64_t probe) {
@@ -440,6 +451,7 @@ class Search {
   }
 
   void note(Fault fault, double misfit) {
+    if (fitsByChance(fault)) return;
     const double bits = fault.bits;
     const bool is_believed = bits <= kShortBits
                                  ? bits + 2 <= evidence_.bits()
@@ -478,6 +490,7 @@ class Search {
   std::vector<int64_t> right_probes_;
   std::vector<int64_t> spared_;
   bool is_exact_;
+  std::optional<double> saturation_bits_;
   /// The positions of the stages of each operator.
   std::map<Kind, std::vector<size_t>> kinds_;
   /// Faults that explain the wrong probes but spoil right ones, and may hold in a region.
@@ -512,6 +525,7 @@ SearchResult searchCauses(const Evidence& evidence, SpanModel& model,
   SearchResult result = Search(evidence, model, earlier, work / 2).run();
   // Two shifts can add up to a mirror on a short axis, but they would not be its cause.
   if (!result.causes.empty() || !mirroredAxes(evidence).empty()) return result;
+  if (evidence.saturationBits()) return result;
 
   // A second fault is looked for in what the most promising first ones leave.
   std::vector<std::pair<Fault, Evidence>> partials =

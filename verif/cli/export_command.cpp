@@ -79,10 +79,17 @@ int exportCommand(const Arguments& arguments) {
   if (!parseArguments(app, arguments, example)) return 0;
   options.test = test;
   options.output = output;
+  const ErrataEvaluator* applied = nullptr;
   if (!errata.empty()) {
     options.steer = [&](const Graph& graph, Observer& writer) {
-      return std::make_unique<ErrataObserver>(readErrataFor(errata, graph),
-                                              editionOf(graph.version), options.model, &writer);
+      auto device = std::make_unique<ErrataObserver>(
+          readErrataFor(errata, graph), editionOf(graph.version), options.model, &writer);
+      applied = &device->errata();
+      return device;
+    };
+    options.after_run = [&](const Model& model) {
+      for (const std::string& sentence : applied->warnings(model.traverser()))
+        fmt::print(stderr, "warning: {}\n", sentence);
     };
   }
 

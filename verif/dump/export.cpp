@@ -89,6 +89,7 @@ ExportResult exportTensors(const ExportOptions& options) {
       options.steer ? options.steer(graph, exporter) : nullptr;
   test.model().setObserver(steering ? steering.get() : &exporter);
   const Evaluation result = test.evaluate();
+  if (result.status == GraphStatus::Valid && options.after_run) options.after_run(test.model());
   return {result.status, result.diagnostics,
           result.status == GraphStatus::Valid ? exporter.commit() : 0, graph.version_note};
 }

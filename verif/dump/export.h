@@ -33,6 +33,8 @@ struct ExportOptions {
 
   /// If set, it gives an observer that changes the tensors before it hands them to the writer.
   std::function<std::unique_ptr<Observer>(const Graph&, Observer& writer)> steer;
+  /// If set, it is called after a VALID run, while that observer still lives.
+  std::function<void(const Model&)> after_run;
 };
 
 struct ExportResult {

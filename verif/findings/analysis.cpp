@@ -48,6 +48,13 @@ TensorFinding unseenConstant(const LinkedBlock& block, TensorId id, const Tensor
           .is_output = block.tensors[id].is_output};
 }
 
+/// Each run stands alone, so a tensor that one leaves undecidable is not clean because another is.
+bool outweighs(TensorState state, TensorState kept) {
+  if (state == TensorState::Undecidable && kept == TensorState::Clean) return true;
+  if (state == TensorState::Clean && kept == TensorState::Undecidable) return false;
+  return weightOf(state) > weightOf(kept);
+}
+
 double observedShare(const std::vector<TensorFinding>& tensors) {
   double observed = 0;
   double results = 0;
@@ -64,6 +71,7 @@ double observedShare(const std::vector<TensorFinding>& tensors) {
 Analysis::Analysis(Model& model, const AnalysisOptions& options)
     : model_(model),
       options_(options),
+      errata_(options.errata.empty() ? nullptr : std::make_shared<ErrataEvaluator>(options.errata)),
       explainer_(options.diff.model.max_memory),
       collector_(options.errata),
       files_(options.reproducer_writer) {
@@ -80,19 +88,19 @@ Analysis::Analysis(Model& model, const AnalysisOptions& options)
 }
 
 DiffOptions Analysis::diffOptions() const {
-  if (options_.errata_file.empty() || model_.status() != GraphStatus::Valid)
-    return withErrata(options_.errata);
-  std::vector<const Block*> blocks;
-  for (const SubgraphTraverser* traverser : model_.traverser().allTraversers())
-    blocks.push_back(traverser->linked().block);
-  withFileName(options_.errata_file, [&] { checkErrataFit(options_.errata, blocks); });
-  return withErrata(options_.errata);
+  if (mustErrataFit()) {
+    std::vector<const Block*> blocks;
+    for (const SubgraphTraverser* traverser : model_.traverser().allTraversers())
+      blocks.push_back(traverser->linked().block);
+    withFileName(options_.errata_file, [&] { checkErrataFit(options_.errata, blocks); });
+  }
+  DiffOptions options = options_.diff;
+  if (errata_) options.known_faults = errata_;
+  return options;
 }
 
-DiffOptions Analysis::withErrata(const Errata& errata) const {
-  DiffOptions options = options_.diff;
-  if (!errata.empty()) options.known_faults = std::make_shared<ErrataEvaluator>(errata);
-  return options;
+bool Analysis::mustErrataFit() const {
+  return errata_ && !options_.errata_file.empty() && model_.status() == GraphStatus::Valid;
 }
 
 DiffResult Analysis::add(std::span<const Tensor> inputs, const DeviceRun& run, DumpFinding source) {
@@ -106,7 +114,8 @@ DiffResult Analysis::add(std::span<const Tensor> inputs, const DeviceRun& run, D
   addStates(result, static_cast<int>(findings_.dumps.size()) - 1);
   if (result.status != GraphStatus::Valid || options_.save_errata.empty()) return result;
   collector_.testKinds([&](const Errata& errata) {
-    DiffOptions options = withErrata(errata);
+    DiffOptions options = options_.diff;
+    options.known_faults = std::make_shared<ErrataEvaluator>(errata);
     options.on_origin = nullptr;
     options.on_progress = nullptr;
     return std::ranges::count(diffRun(model_, inputs, run, options).tensors, TensorState::Origin,
@@ -135,7 +144,6 @@ void Analysis::addStates(DiffResult& result, int dump) {
   for (TensorFinding& tensor : result.tensors) {
     if (const Node* node = producerOf(tensor, model_.traverser()))
       tensor.layer = options_.layers.of(*node);
-    if (tensor.state == TensorState::Undecidable) undecidable_.try_emplace(tensor.key, tensor);
   }
   merge(result.tensors);
   noteUnjudged(result.tensors, dump);
@@ -232,7 +240,7 @@ void Analysis::merge(const std::vector<TensorFinding>& tensors) {
     if (is_new) {
       findings_.tensors.push_back(std::move(tensor));
     } else if (TensorFinding& kept = findings_.tensors[known->second];
-               weightOf(tensor.state) > weightOf(kept.state)) {
+               outweighs(tensor.state, kept.state)) {
       tensor.inputs = kept.inputs;
       kept = std::move(tensor);
     }
@@ -276,13 +284,9 @@ Findings Analysis::finish() {
     if (!options_.save_errata.empty())
       files_.add(options_.save_errata, {bytesOf(formatErrata(collector_.errata()))});
     files_.commit();
-    // A tensor that one dump leaves undecidable is not clean because another agrees.
-    for (TensorFinding& tensor : findings_.tensors) {
-      const auto open = undecidable_.find(tensor.key);
-      if (open == undecidable_.end() || tensor.state != TensorState::Clean) continue;
-      open->second.inputs = tensor.inputs;
-      tensor = open->second;
-    }
+    if (mustErrataFit())
+      std::ranges::move(errata_->warnings(model_.traverser()),
+                        std::back_inserter(findings_.advice));
     noteUnjudged(findings_.tensors, -1);
     listOrigins();
     applyWaivers(options_.waivers, findings_);

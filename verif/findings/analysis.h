@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <set>
 #include <span>
 #include <string>
@@ -17,6 +18,8 @@
 #include "findings/waivers.h"
 
 namespace assay {
+
+class ErrataEvaluator;
 
 struct AnalysisOptions {
   DiffOptions diff;
@@ -76,7 +79,7 @@ class Analysis {
     std::string bug_description;
   };
 
-  DiffOptions withErrata(const Errata& errata) const;
+  bool mustErrataFit() const;
   void noteRepeat(const Origin& origin);
   void addStates(DiffResult& result, int dump);
   Path nextReproducer(const std::string& name) const;
@@ -86,6 +89,8 @@ class Analysis {
 
   Model& model_;
   const AnalysisOptions& options_;
+  /// Null if there are no errata.
+  std::shared_ptr<ErrataEvaluator> errata_;
   Explainer explainer_;
   ErrataCollector collector_;
   OutputFiles files_;
@@ -94,8 +99,6 @@ class Analysis {
   std::map<std::pair<TensorKey, int>, int> positions_;
   std::map<TensorKey, int> times_observed_;
   std::map<TensorKey, Seen> seen_;
-  /// Tensors that a whole run left undecidable, as that run found them.
-  std::map<TensorKey, TensorFinding> undecidable_;
   std::set<std::pair<Unjudged::Kind, std::string>> unjudged_;
 };
 

@@ -90,6 +90,26 @@ TEST_CASE("cause: a result that saturates everywhere is no unwritten region") {
   CHECK(explainHalving(values, std::vector<int64_t>(64, 0x55)).cause.name == "unwritten-region");
 }
 
+TEST_CASE("cause: a channel that saturates shows neither which error it has, nor where") {
+  for (const uint64_t seed : {1, 2, 3}) {
+    for (const double error : {1234567.0, -3456789.0}) {
+      CAPTURE(seed);
+      CAPTURE(error);
+      const Injection huge_bias = adding([=](const Strike& s, int64_t i) {
+        return i % s.out.values.shape().back() == 5 ? error : 0;
+      });
+      const Explanation found =
+          explainFault(seed, Int8, {Op::Conv2d}, huge_bias, Dumping::Fused).at(0);
+      CHECK(found.cause.name == "wrong-bias");
+      // An operator's waiver takes that to mean anywhere in the span.
+      REQUIRE_FALSE(found.alternatives.empty());
+      CHECK(found.alternatives.back().name == "unknown");
+      for (const CauseFinding& other : found.alternatives)
+        CHECK(contains("wrong-bias offset-error constant-region unknown", other.name));
+    }
+  }
+}
+
 TEST_CASE("cause: the region of some elements") {
   const Shape shape{2, 12, 10, 24};
   const auto region_of = [&](const std::function<bool(const Shape&)>& is_inside) {

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cause/errata_evaluator.h"
+#include "cli/commands.h"
 #include "core/elements.h"
 #include "dump/export.h"
 #include "findings/dump_analysis.h"
@@ -10,7 +11,7 @@
 #include "io/npy.h"
 #include "ops/type_names.h"
 #include "testcase/test_case.h"
-#include "tests/support/test_support.h"
+#include "tests/support/captured_output.h"
 
 namespace assay::test {
 namespace {
@@ -180,6 +181,21 @@ TEST_CASE("errata: diff holds a device to them, and still finds the next bug in 
   REQUIRE(findings.origins.size() == 1);
   CHECK(findings.origins[0].cause.description == "The device has bit 6 stuck at 1");
   CHECK(test.diff(test.dump(worse), test.folder / "more.json").verdict == Verdict::Match);
+}
+
+TEST_CASE("errata: one that applies to no node, or changes nothing, is named") {
+  ErrataCase test;
+  const std::string edits =
+      R"("edits": [{"edit": "value", "of": "result", "to": "v < -99 ? 0 : v"}]})";
+  const Path errata = test.write(kRoundsDown + R"(, {"operator": "RESCALE", )" + edits +
+                                 R"(, {"operator": "RESCALE", "type": "INT16", )" + edits);
+  const std::string idle = "Erratum 2 changes no result on these inputs.";
+  const std::string unused = "Erratum 3 applies to no node: the graph has no RESCALE of INT16.";
+  CHECK(test.diff(test.dump(errata), errata).advice == std::vector{idle, unused});
+
+  const CapturedOutput output;
+  exportCommand({test.folder.path(), "--errata", errata, "--out", test.folder / "golden"});
+  CHECK(contains(output.text(), idle));
 }
 
 TEST_CASE("errata: a number that is only bounded allows its whole range, and no more") {
