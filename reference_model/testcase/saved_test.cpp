@@ -5,17 +5,21 @@
 
 namespace assay {
 
-Graph withVariableValues(const Model& model) {
-  Graph graph = model.graph();
-  const VariableStore::State& variables = model.variables().state();
+Graph withVariableValues(Graph graph, const std::map<std::string, Tensor>& values) {
   for (Block& block : graph.blocks) {
     for (TensorDecl& tensor : block.tensors) {
-      const auto found = variables.find(variableNameOf(tensor));
-      if (tensor.is_variable && found != variables.end() && found->second.value)
-        tensor.value = withStorage(found->second.value, tensor.type);
+      const auto found = values.find(variableNameOf(tensor));
+      if (tensor.is_variable && found != values.end() && found->second)
+        tensor.value = withStorage(found->second, tensor.type);
     }
   }
   return graph;
+}
+
+Graph withVariableValues(const Model& model) {
+  std::map<std::string, Tensor> values;
+  for (const auto& [name, variable] : model.variables().state()) values[name] = variable.value;
+  return withVariableValues(model.graph(), values);
 }
 
 void saveTest(const Path& folder, const Model& model, std::span<const Tensor> inputs) {

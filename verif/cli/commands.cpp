@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <CLI/CLI.hpp>
 #include <array>
 
 #include "cli/model_command.h"
@@ -51,6 +52,17 @@ Path modelPath() {
   return path;
 }
 
+/// A report that exists is from the last run, even if that run's command was misspelt.
+void removeEarlierReports(const Arguments& arguments) try {
+  CLI::App app;
+  app.set_help_flag();
+  for (const char* flag : {"--report", "--json", "--junit", "--html", "--overlay"})
+    app.add_option(flag)->type_name(kReport);
+  runWithFiles([&] { return parseArguments(app, arguments, "") ? 0 : 1; });
+} catch (const CannotRun&) {
+  // The command is the mistake to report.
+}
+
 }  // namespace
 
 int runAssay(const Arguments& arguments) {
@@ -67,6 +79,7 @@ int runAssay(const Arguments& arguments) {
   } else if (word == "--help" || word == "-h" || word == "help") {
     fmt::print("{}\n", usage());
   } else {
+    removeEarlierReports(arguments);
     throw CannotRun(fmt::format("there is no command {}\n{}", quote(word), usage()));
   }
   return 0;

@@ -61,7 +61,9 @@ int proveCommand(const Arguments& arguments) {
 
   OutputFiles files(kWitnessWriter);
   if (!paths.witnesses.empty()) {
-    const SharedBytes source = proof.witnesses.empty() ? SharedBytes() : readFile(paths.graph);
+    // A copy of a file with several graphs would not say which of them is meant.
+    const bool is_copied = !proof.witnesses.empty() && request.model.function.empty();
+    const SharedBytes source = is_copied ? readFile(paths.graph) : SharedBytes();
     addWitnesses(files, paths.witnesses, proof, graph, source.bytes, paths.graph.extension());
   }
   if (!json.empty()) files.add(json, {bytesOf(proofJson(proof, paths))});

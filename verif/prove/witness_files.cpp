@@ -5,22 +5,10 @@
 #include <map>
 
 #include "io/graph_file.h"
+#include "testcase/saved_test.h"
 #include "testcase/test_case.h"
 
 namespace assay {
-namespace {
-
-Graph withVariables(Graph graph, const std::map<std::string, Tensor>& values) {
-  for (Block& block : graph.blocks) {
-    for (TensorDecl& tensor : block.tensors) {
-      const auto value = values.find(variableNameOf(tensor));
-      if (tensor.is_variable && value != values.end()) tensor.value = value->second;
-    }
-  }
-  return graph;
-}
-
-}  // namespace
 
 Path witnessFolder(const Path& folder, size_t index) {
   return index == 0 ? folder : folder / fmt::format("witness-{}", index);
@@ -33,7 +21,7 @@ void addWitnesses(OutputFiles& files, const Path& folder, const Proof& proof, co
   for (size_t index = 0; index < proof.witnesses.size(); ++index) {
     const Witness& witness = proof.witnesses[index];
     const Path test = witnessFolder(folder, index);
-    const bool is_written_anew = witness.earlier_runs > 0;
+    const bool is_written_anew = witness.earlier_runs > 0 || source.empty();
     const Block& block = graph.blocks.front();
     std::map<std::string_view, const TensorDecl*> declared;
     for (const TensorDecl& tensor : block.tensors) declared.emplace(tensor.name, &tensor);
@@ -44,7 +32,7 @@ void addWitnesses(OutputFiles& files, const Path& folder, const Proof& proof, co
     files.add(test / "desc.json", {bytesOf(formatDescriptor(descriptor))});
     if (is_written_anew) {
       files.add(test / descriptor.tosa_file,
-                {bytesOf(serializeGraph(withVariables(graph, witness.variables)))});
+                {bytesOf(serializeGraph(withVariableValues(graph, witness.variables)))});
     } else {
       files.add(test / descriptor.tosa_file, {source});
     }

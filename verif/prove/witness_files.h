@@ -14,8 +14,8 @@ inline constexpr const char* kWitnessWriter = "witness";
 Path witnessFolder(const Path& folder, size_t index);
 
 /// Adds a test for each witness, in place of those of an earlier proof. `source` is the graph's
-/// file, which the tests copy under that `extension`. A witness that takes earlier runs has the
-/// graph written anew, with its variables starting as those runs left them.
+/// file, which the tests copy under that `extension`. If it is empty, the graph is written anew.
+/// So it is for a witness that takes earlier runs, with its variables as those runs left them.
 void addWitnesses(OutputFiles& files, const Path& folder, const Proof& proof, const Graph& graph,
                   ByteSpan source, const std::string& extension);
 

@@ -124,6 +124,19 @@ TEST_CASE("no earlier report outlasts a run that fails, even on a bad flag") {
   }
 }
 
+TEST_CASE("nor does one outlast a misspelt command, which still replaces no test") {
+  const Workplace place;
+  for (Arguments command : reportingCommands()) {
+    CAPTURE(command.front() + " " + command.back());
+    REQUIRE(place.run(with(command, {"report"})) == 0);
+    command.front() += "x";
+    CHECK(place.run(with(command, {"report"})) == kExitCannotRun);
+    CHECK_FALSE(fs::exists("report"));
+    CHECK(place.run(with(command, {"t/model.tosa"})) == kExitCannotRun);
+    CHECK(fs::exists("t/model.tosa"));
+  }
+}
+
 TEST_CASE("earlier outputs are named by a run that fails") {
   const Workplace place;
   REQUIRE(place.run({"run", "t"}) == 0);

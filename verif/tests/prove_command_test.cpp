@@ -47,6 +47,19 @@ TEST_CASE("prove command: a witness replays, and goes once the graph is proved")
   CHECK(folder.prove({"--timeout", "0"}) == 4);
 }
 
+TEST_CASE("prove command: the witness of one function of several replays by itself") {
+  const TemporaryFolder folder;
+  writeFile(folder / "two.mlir", R"(!t = tensor<2xi32>
+    func.func @main(%x: !t) -> !t { return %x : !t }
+    func.func @twice(%x: !t) -> !t {
+      %y = tosa.add %x, %x : (!t, !t) -> !t
+      return %y : !t
+    })");
+  CHECK(runAssay({"prove", folder / "two.mlir", "--function=twice", "--witness", folder / "w"}) ==
+        1);
+  CHECK(runAssay({"run", folder / "w"}) == 1);
+}
+
 TEST_CASE("prove command: a witness of several runs starts from their variables") {
   QuickBlock b;
   const std::string count = b.variable(DType::Int8, {1, 1}, filled(DType::Int8, {1, 1}, 0));
