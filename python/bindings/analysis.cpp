@@ -9,12 +9,14 @@
 #include "bindings/bindings.h"
 #include "findings/backend_analysis.h"
 #include "findings/dump_analysis.h"
+#include "findings/second_graph.h"
 #include "io/command_files.h"
 #include "io/graph_file.h"
 #include "report/html.h"
 #include "report/json_report.h"
 #include "report/junit.h"
 #include "report/terminal.h"
+#include "testcase/saved_test.h"
 
 namespace assay::python {
 namespace {
@@ -59,17 +61,9 @@ using HeldVariables = std::vector<std::pair<nb::bytes, const HeldTensor*>>;
 
 /// The state goes into the graph, since that is where a backend finds it too.
 Graph startingFrom(const HeldGraph& model, const HeldVariables& variables) {
-  std::map<std::string_view, const HeldTensor*> values;
-  for (const auto& [name, value] : variables) values[viewOf(name)] = value;
-  Graph graph = *model.graph;
-  for (Block& block : graph.blocks) {
-    for (TensorDecl& tensor : block.tensors) {
-      if (!tensor.is_variable) continue;
-      const auto given = values.find(variableNameOf(tensor));
-      if (given != values.end()) tensor.value = given->second->tensor.clone();
-    }
-  }
-  return graph;
+  std::map<std::string, Tensor> values;
+  for (const auto& [name, value] : variables) values.emplace(viewOf(name), value->tensor.clone());
+  return withVariableValues(*model.graph, values);
 }
 
 void setTest(AnalysisRequest& request, const HeldGraph& model, const Graph& graph,
@@ -114,6 +108,19 @@ FindingsAndFiles compare(CompareRequest request, const HeldGraph& model,
   return analyseAsCommand(request, [&] { return analyseBackend(request, examined); });
 }
 
+FindingsAndFiles compareGraphs(CompareRequest request, const HeldGraph& model,
+                               const std::optional<HeldInputs>& inputs,
+                               const HeldVariables& variables, const HeldGraph& other,
+                               const Path& other_name) {
+  const Graph graph = startingFrom(model, variables);
+  const Graph second = startingFrom(other, variables);
+  setTest(request, model, graph, inputs);
+  return analyseAsCommand(request, [&] {
+    noteRead(other_name);
+    return analyseSecondGraph(request, other_name, &second);
+  });
+}
+
 void addArray(DiffRequest& request, const nb::bytes& name, const HeldTensor& array,
               bool may_be_bits, const std::string& type_name) {
   const Path& dump = request.dumps.at(request.dumps.size() - 1);
@@ -152,6 +159,14 @@ void bindRequests(nb::module_& module) {
       .def_prop_rw(
           "seed", [](const CompareRequest& self) { return self.random.seed; },
           [](CompareRequest& self, uint64_t seed) { self.random.seed = seed; })
+      .def("add_range",
+           [](CompareRequest& self, const nb::bytes& flag) {
+             self.random.ranges.emplace_back(viewOf(flag));
+           })
+      .def("add_shape",
+           [](CompareRequest& self, const nb::bytes& flag) {
+             self.random.shapes.emplace_back(viewOf(flag));
+           })
       .def("set_mode",
            [](CompareRequest& self, std::string_view name) { self.mode = compareModeNamed(name); })
       .def("use_bit_rule", [](CompareRequest& self) { self.runner.uses_bit_rule = true; })
@@ -199,6 +214,9 @@ void bindAnalysis(nb::module_& module) {
              nb::arg("variables"));
   module.def("compare", compare, nb::arg("request"), nb::arg("model"), nb::arg("inputs").none(),
              nb::arg("variables"), nb::arg("backend"), nb::arg("reference").none());
+  module.def("compare_graphs", compareGraphs, nb::arg("request"), nb::arg("model"),
+             nb::arg("inputs").none(), nb::arg("variables"), nb::arg("other"),
+             nb::arg("other_name"));
 }
 
 }  // namespace assay::python

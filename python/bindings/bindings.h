@@ -19,6 +19,9 @@ struct HeldTensor {
   std::shared_ptr<Py_buffer> loan;
 };
 
+/// A small tensor would keep all of its model's working memory from being freed.
+inline constexpr size_t kLeastBytesToShare = 64 << 10;
+
 /// Copies the elements unless Python can have them for itself. Needs no lock.
 HeldTensor forPython(Tensor tensor);
 using HeldInputs = std::vector<const HeldTensor*>;

@@ -10,6 +10,7 @@
 #include "bindings/bindings.h"
 #include "cause/errata_evaluator.h"
 #include "io/json.h"
+#include "runtime/constant_failures.h"
 #include "runtime/graph_loader.h"
 #include "runtime/model.h"
 #include "testcase/test_case.h"
@@ -118,10 +119,22 @@ class LoadedModel : public HeldGraph {
   /// A graph with variables is run by one thread at a time, so this runner has them.
   Model& runner() { return lanes_.front()->runner; }
 
-  /// For a model that has not run yet.
-  void setErrata(const Path& file) {
+  /// For a model that has not run yet. Returns the warnings about them.
+  std::vector<std::string> setErrata(const Path& file) {
     errata_ = readErrataFor(file, *graph);
     lanes_.front()->apply(errata_, *this);
+    if (runner().status() != GraphStatus::Valid) return {};
+    return ErrataEvaluator(errata_).warnings(runner().traverser());
+  }
+
+  /// It takes a model of its own, since the lanes may be running, or hold the shapes of a run.
+  nb::object diagnosticsWithoutInputs() const {
+    RunResult result{};
+    {
+      const OutsidePython outside;
+      result = checkWithoutInputs(Model(graph, interruptibleOptions()));
+    }
+    return describeDiagnostics(result.diagnostics);
   }
 
   nb::tuple run(const HeldInputs& inputs, const std::optional<std::vector<nb::bytes>>& keep) {
@@ -166,11 +179,15 @@ class LoadedModel : public HeldGraph {
     return nb::make_tuple(describeDiagnostics(result.diagnostics), std::move(outputs), nb::dict());
   }
 
+  /// A run replaces a variable's value and never changes it, so a large one is shared. Python must
+  /// copy it before it makes an array of it.
   nb::list variables() {
     nb::list list;
     for (const auto& [name, variable] : runner().variables().state()) {
       const TensorInfo info{name, variable.declared->type, variable.declared->shape};
-      list.append(nb::make_tuple(describeTensor(info), forPython(variable.value)));
+      const bool is_large = variable.value.bytes().size() >= kLeastBytesToShare;
+      list.append(nb::make_tuple(
+          describeTensor(info), is_large ? HeldTensor{variable.value} : forPython(variable.value)));
     }
     return list;
   }
@@ -278,6 +295,7 @@ void bindModel(nb::module_& module) {
       .def("operators", describeOperators)
       .def("diagnostics",
            [](LoadedModel& self) { return describeDiagnostics(self.runner().staticDiagnostics()); })
+      .def("diagnostics_without_inputs", &LoadedModel::diagnosticsWithoutInputs)
       .def("run", &LoadedModel::run, nb::arg("inputs"), nb::arg("keep").none())
       .def("set_errata", &LoadedModel::setErrata)
       .def("run_with_log", &LoadedModel::runWithLog)

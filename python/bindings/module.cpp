@@ -55,6 +55,7 @@ void bindTensor(nb::module_& module) {
       {{Py_bf_getbuffer, reinterpret_cast<void*>(exportElements)}, {}}};
   nb::class_<HeldTensor>(module, "Tensor", nb::type_slots(slots.data()))
       .def_static("borrow", borrowTensor)
+      .def("copy", [](const HeldTensor& held) { return HeldTensor{held.tensor.clone()}; })
       .def("__bool__", [](const HeldTensor& held) { return static_cast<bool>(held.tensor); })
       .def_prop_ro("type", [](const HeldTensor& held) { return nameOf(held.tensor.type()); })
       .def_prop_ro("storage", [](const HeldTensor& held) { return nameOf(held.tensor.storage()); })
@@ -111,8 +112,6 @@ void bindCannotRun(nb::module_& module) {
 }  // namespace
 
 HeldTensor forPython(Tensor tensor) {
-  // A small result would keep all of its model's working memory from being freed.
-  constexpr size_t kLeastBytesToShare = 64 << 10;
   const bool can_be_shared = tensor.isSoleOwner() && tensor.bytes().size() >= kLeastBytesToShare;
   return {can_be_shared ? std::move(tensor) : tensor.clone()};
 }

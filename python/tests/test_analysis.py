@@ -191,6 +191,36 @@ def test_a_later_step_is_judged_from_its_own_state():
         diff(model, [[2]], second, variables={"other": A})
 
 
+def clamp(high):
+    return f"""!t = tensor<?x8xf32>
+    func.func @main(%x: !t) -> !t {{
+      %y = tosa.clamp %x {{min_val = 0.0 : f32, max_val = {high} : f32}} : (!t) -> !t
+      return %y : !t
+    }}""".encode()
+
+
+def test_a_second_graph_is_compared_on_the_ranges_that_are_given():
+    relu6, relu = clamp("6.0"), clamp("3.4e38")
+    assert compare(relu6, graph=relu6)
+    assert not compare(relu6, graph=relu, shapes={"%x": (3, 8)})
+    assert compare(relu6, graph=Model(relu), ranges={"%x": (-6, 6)})
+    assert not compare(relu6, [np.full((1, 8), 7, np.float32)], graph=relu)
+    assert compare(
+        graphs.remembering(), [[2]], graph=graphs.remembering(), variables={"state": [1]}
+    )
+    with pytest.raises(TypeError, match="either a backend or a graph"):
+        compare(relu6, None, reference_model.run, graph=relu)
+
+
+def test_an_erratum_that_applies_to_no_node_is_warned_of(tmp_path):
+    edits = [{"edit": "value", "of": "result", "to": "0"}]
+    (tmp_path / "chip.json").write_text(
+        json.dumps({"errata": [{"operator": "ABS", "edits": edits}]})
+    )
+    with pytest.warns(UserWarning, match="the graph has no ABS"):
+        Model(graphs.chain(), errata=tmp_path / "chip.json")
+
+
 def test_assert_matches_fails_with_the_report():
     assert_matches(CHAIN, [A, B], B)
     with pytest.raises(AssertionError, match="MISMATCH"):

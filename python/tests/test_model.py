@@ -162,6 +162,32 @@ def test_numpy_copies_no_input_or_output():
     assert peak < x.nbytes // 10
 
 
+def test_the_status_has_the_requires_that_constants_decide():
+    tensors = [tensor(name, "INT32", [1]) for name in ("x", "y")]
+    tensors.append(tensor("zero", "INT32", [1], np.int32([0])))
+    nodes = [node("INTDIV", ["x", "zero"], ["y"])]
+    model = Model(graph(block(tensors, nodes, ["x"], ["y"])))
+    assert model.status is Status.UNPREDICTABLE
+    assert [diagnostic.outputs for diagnostic in model.diagnostics] == [("y",)]
+
+
+def test_a_result_keeps_the_large_state_that_it_started_from():
+    shape = [1 << 17]
+    tensors = [tensor(name, "INT8", shape) for name in ("x", "y")]
+    tensors.append(tensor("state", "INT8", shape, np.zeros(shape, np.int8), variable=True))
+    nodes = [
+        node("BITWISE_XOR", ["state", "x"], ["y"]),
+        node("IDENTITY", ["y"], ["state"]),
+    ]
+    model = Model(graph(block(tensors, nodes, ["x"], ["y"])))
+    results = [model.run(np.full(shape, bit, np.int8)) for bit in (1, 2, 4)]
+    model.variables["state"][:] = 0
+    assert set(model.variables["state"]) == {7}
+    del model
+    results.append(pickle.loads(pickle.dumps(results[2])))
+    assert [set(result.variables_before["state"]) for result in results] == [{0}, {1}, {3}, {3}]
+
+
 def test_variables_carry_over_and_keep_their_own_copy():
     model, x = Model(graphs.remembering()), np.int8([1])
     assert model(x) == 7

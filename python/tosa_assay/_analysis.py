@@ -81,13 +81,16 @@ def diff(
 
 def compare(
     model: Source,
-    inputs: Arrays | None,
-    backend: Backend,
+    inputs: Arrays | None = None,
+    backend: Backend | None = None,
     *,
+    graph: Source | None = None,
     variables: Variables | None = None,
     mode: str = "intermediate",
     runs: int = 1,
     seed: int = 0,
+    ranges: Mapping[str, tuple[float, float]] | None = None,
+    shapes: Mapping[str, Sequence[int]] | None = None,
     tolerance: str = "spec",
     threshold: float | None = None,
     reference: Backend | None = None,
@@ -102,9 +105,17 @@ def compare(
 
     `backend(graph, inputs)` gets the content of a .tosa file and a list of arrays. It returns the
     outputs by position or by name, or `(outputs, status)` as Arm's `run` does. An exception that it
-    raises becomes an origin. If `inputs` is None, they are drawn at random. The keywords are the
+    raises becomes an origin. In place of a backend, `graph` is a second graph that should compute
+    the same.
+
+    If `inputs` is None, they are drawn at random. `ranges` gives inputs, by name, their lowest and
+    highest value, and `shapes` the shapes that the graph leaves open. The other keywords are the
     flags of `tosa_assay compare`, and `variables` is the state before the step.
     """
+    if (backend is None) == (graph is None):
+        raise TypeError("compare() takes either a backend or a graph")
+    if graph is not None and reference is not None:
+        raise TypeError("a reference needs a backend, and not a graph")
     model = _loaded(model)
     request = _core.CompareRequest()
     _set_judging(request, model, allow, waivers, debug_info, causes, reproducers)
@@ -114,9 +125,21 @@ def compare(
     request.seed = whole_number("seed", seed, 0, 2**64 - 1)
     _set_rule(request, tolerance, threshold)
     tensors = None if inputs is None else _inputs_for(model, inputs)
-    trusted = None if reference is None else _Backend(reference)
+    for name, (low, high) in (ranges or {}).items():
+        request.add_range(encode_name(f"{name}={low}:{high}"))
+    for name, shape in (shapes or {}).items():
+        request.add_shape(encode_name(f"{name}={','.join(str(size) for size in shape)}"))
     state = _state_for(model, variables)
-    found = _core.compare(request, model._core, tensors, state, _Backend(backend), trusted)
+    if backend is None:
+        assert graph is not None
+        other = _loaded(graph)
+        # This refuses a state that the second graph cannot start from.
+        _state_for(other, variables)
+        other_name = other.path or Path(os.devnull, "second graph")
+        found = _core.compare_graphs(request, model._core, tensors, state, other._core, other_name)
+    else:
+        trusted = None if reference is None else _Backend(reference)
+        found = _core.compare(request, model._core, tensors, state, _Backend(backend), trusted)
     return Findings(*found)
 
 

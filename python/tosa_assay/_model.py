@@ -7,6 +7,7 @@ import json
 import operator
 import os
 import threading
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,6 +35,33 @@ Variables: TypeAlias = Mapping[str, ArrayLike | None]
 _Choice = TypeVar("_Choice", bound=enum.Enum)
 _MAX_THREADS = 1024
 _LARGEST = 2**63 - 1
+
+
+class _Snapshot(Mapping[str, Array | None]):
+    """A model's variables at one moment. Each is copied only when it is first read."""
+
+    def __init__(self, model: _core.Model) -> None:
+        # A variable's first value lies in the model's file.
+        self._model = model
+        self._tensors = {name: value for (name, _, _), value in model.variables()}
+        self._arrays: dict[str, Array] = {}
+
+    def __getitem__(self, name: str) -> Array | None:
+        if name not in self._arrays and self._tensors[name]:
+            self._arrays[name] = to_array(self._tensors[name].copy())
+        return self._arrays.get(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tensors)
+
+    def __len__(self) -> int:
+        return len(self._tensors)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -169,15 +197,28 @@ class Model:
         self.errata = errata
         """The file that says what the model computes in place of the specification, if any."""
         if errata is not None:
-            self._core.set_errata(errata)
+            for sentence in self._core.set_errata(errata):
+                warnings.warn(f"{errata}: {sentence}", stacklevel=2)
 
         self.inputs = infos_of(self._core.inputs())
         self.outputs = infos_of(self._core.outputs())
         self._output_names = tuple(output.name for output in self.outputs)
-        self._unevaluated = self._result(self._core.diagnostics(), {}, {})
-        self.status, self.diagnostics = self._unevaluated.status, self._unevaluated.diagnostics
         self._has_variables = bool(self._core.variables())
         self._lock = threading.RLock() if self._has_variables else contextlib.nullcontext()
+
+    @property
+    def status(self) -> Status:
+        """The verdict without inputs, as `tosa_assay inspect` gives it."""
+        return self._unevaluated.status
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        """The reasons for `status`."""
+        return self._unevaluated.diagnostics
+
+    @functools.cached_property
+    def _unevaluated(self) -> Result:
+        return self._result(self._core.diagnostics_without_inputs(), {}, {})
 
     @functools.cached_property
     def tensors(self) -> Mapping[str, TensorInfo]:
@@ -255,8 +296,7 @@ class Model:
     def variables(self) -> dict[str, Array | None]:
         """Copies of their values, which carry over from run to run. None before a first write."""
         with self._lock:
-            variables = self._core.variables()
-        return {name: to_array(value) if value else None for (name, _, _), value in variables}
+            return dict(_Snapshot(self._core))
 
     def reset(self, variables: Variables | None = None) -> None:
         """Gives variables those values, and the others their first values from the graph."""
@@ -298,13 +338,13 @@ class Model:
         return title + _diagnostics_table(self.diagnostics) + tensors
 
     def _evaluate(self, inputs: Arrays, keep: list[str] | None) -> Result:
-        if self.status is not Status.VALID and any(info.dtype is None for info in self.inputs):
+        if any(info.dtype is None for info in self.inputs) and self.status is not Status.VALID:
             return self._unevaluated
         tensors = to_tensors(inputs, self.inputs, "input")
         names = None if keep is None else [encode_name(name) for name in keep]
         try:
             with self._lock:
-                before = self.variables if self._has_variables else {}
+                before = _Snapshot(self._core) if self._has_variables else {}
                 failures, outputs, kept = self._core.run(tensors, names)
         except _core.CannotRun:
             # Once a check has failed, a limit no longer keeps the graph from its verdict.
@@ -328,7 +368,7 @@ class Model:
         self,
         failures: tuple[int, str, str] | None,
         tensors: dict[str, Array],
-        before: dict[str, Array | None],
+        before: Mapping[str, Array | None],
     ) -> Result:
         if failures is None:
             return Result(Status.VALID, (), tensors, self._output_names, "", before)
