@@ -69,14 +69,6 @@ if(ASSAY_BUILD_TESTS)
            COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:assay_fast>"
                    -P ${PROJECT_SOURCE_DIR}/cmake/check_no_shared_code.cmake)
 
-  # For scripts/check avx512. These two sources take the place of the library's.
-  add_executable(emulated_avx512_tests EXCLUDE_FROM_ALL tests/tuned_kernels_test.cpp
-                 tests/emulated_avx512/kernels.cpp tests/emulated_avx512/processor.cpp)
-  target_link_libraries(emulated_avx512_tests PRIVATE assay_test_support thirdparty::sleef)
-  target_compile_options(emulated_avx512_tests PRIVATE -O0)
-  set_property(TARGET emulated_avx512_tests PROPERTY EXPORT_COMPILE_COMMANDS OFF)
-  set_property(SOURCE tests/emulated_avx512/kernels.cpp PROPERTY COMPILE_OPTIONS -O1 -mavx2 -mf16c
-               -Wno-psabi -isystem ${CMAKE_CURRENT_SOURCE_DIR}/tests/emulated_avx512)
   assay_add_fuzzers(assay_tools)
 
   # For the part `operators` of scripts/benchmark.

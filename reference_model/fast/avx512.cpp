@@ -24,10 +24,8 @@ constexpr bool kHasQuads = true;
 constexpr int kQuadOffset = 128;
 
 template <class V>
-ASSAY_INLINE void keepInRegister([[maybe_unused]] V& value) {
-#if defined(__AVX512F__)
+ASSAY_INLINE void keepInRegister(V& value) {
   asm volatile("" : "+v"(value));
-#endif
 }
 
 ASSAY_INLINE I32 widenInt8(const void* from) {
