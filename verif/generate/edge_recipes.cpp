@@ -183,7 +183,9 @@ void layOutReduction(EdgeLayout& l) {
     if (axis == 3) shape[2] = shape[3];
     shape[axis] = l.sizes[Reduced];
   } else if (l.fixesInput()) {
-    axis = std::ranges::min_element(shape.begin() + 1, shape.end()) - shape.begin();
+    // The shortest axis that has anything to reduce.
+    const auto rank = [](int64_t length) { return length == 1 ? INT64_MAX : length; };
+    axis = std::ranges::min_element(shape, {}, rank) - shape.begin();
   } else {
     const bool fixes_result = l.is_fixed[OutputElements];
     axis = fixes_result ? 1 : drawAxis(l, [&](size_t k) { return !l.is_fixed[kImageAxes[k]]; });

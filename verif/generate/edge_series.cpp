@@ -21,7 +21,8 @@ std::vector<Edge> edgesThatNeedCases(const Selection& selection) {
   std::erase_if(edges, [&](const Edge& edge) {
     if (!edge.outline) return true;
     const EdgeLength& wanted = edge.lengths.front();
-    if (!countsElements(wanted.dimension)) return false;
+    // One element past an edge shows only in values that were drawn for it.
+    if (!countsElements(wanted.dimension) || wanted.length == wanted.period + 1) return false;
     std::set<std::pair<Dimension, int64_t>>& reached = counts[edge.row.types];
     const auto next = reached.lower_bound({wanted.dimension, wanted.range.lowest});
     if (next != reached.end() && *next <= std::pair(wanted.dimension, wanted.range.highest))
@@ -56,17 +57,18 @@ class EdgeMaker {
   /// Few elements may lie past an edge, and by chance equal those at the start. Then the values
   /// are drawn again. If no draw tells them apart, as in a long sum of fp16, the last is kept.
   GeneratedCase make(int64_t number) {
-    constexpr int kDraws = 12;
     const Edge& edge = edges_[number];
+    // A single boolean is often right by chance.
+    const int draws = edge.outline->outputs.front().type == DType::Bool ? 60 : 12;
     const std::string name = caseNameOf(edge);
     Random random(seed_, name);
     for (int draw = 1;; ++draw) {
       NodeDraft draft{*edge.outline, random, evaluator_.kernels(), selection_.chip, Stimulus::Edge};
       fillEdge(draft, edge);
-      if (draw < kDraws && !isReached(draft.node, edge)) continue;
+      if (draw < draws && !isReached(draft.node, edge)) continue;
       GeneratedCase test = caseOf(draft.node, edge, name);
       if (test.computeExpected()) return test;
-      if (draw == 2 * kDraws)
+      if (draw == 2 * draws)
         throw CannotRun(
             fmt::format("the case {} could not be made\n{}", name, describe(test.diagnostics)));
     }

@@ -28,11 +28,13 @@ class Line {
   int64_t length_;
 };
 
+/// The lines are numbered from the last, which holds the element that is past an edge.
 template <class Fit>
 void forEachLine(TensorText& operand, int64_t axis, Fit fit) {
   const AxisSplit split = splitAt(operand.shape, static_cast<int>(axis));
-  for (int64_t number = 0; number < split.outer * split.inner; ++number)
-    fit(Line(operand.values, split, number), number);
+  const int64_t count = split.outer * split.inner;
+  for (int64_t number = 0; number < count; ++number)
+    fit(Line(operand.values, split, count - 1 - number), number);
 }
 
 /// The extremes of a long random line are the ends of its type, wherever a device looks. So each
@@ -44,19 +46,21 @@ void placeExtremes(NodeDraft& d, int64_t axis) {
     const double value = top * (0.6 + 0.4 * d.random.fraction());
     return isFloat(type) ? value : std::floor(value);
   };
+  const double sign = d.random.pick({-1, 1});
   forEachLine(d.in(0), axis, [&](const Line& line, int64_t number) {
     const int64_t last = line.length() - 1;
     for (int64_t i = 0; !isFloat(type) && i <= last; ++i) line[i] = std::trunc(line[i] / 2);
-    line[number < 2 ? last * (1 - number) : d.random.between(0, last)] = extreme();
-    line[number < 2 ? last * number : d.random.between(0, last)] = -extreme();
+    line[number < 2 ? last * (1 - number) : d.random.between(0, last)] = sign * extreme();
+    line[number < 2 ? last * number : d.random.between(0, last)] = -sign * extreme();
   });
 }
 
 /// A line is all of one value, but for one element at most. In the first four it is at an end.
 void placeExceptions(NodeDraft& d, int64_t axis) {
+  const int64_t parity = d.random.between(0, 1);
   forEachLine(d.in(0), axis, [&](const Line& line, int64_t number) {
     const int64_t last = line.length() - 1;
-    const bool usual = number < 4 ? number % 2 == 1 : d.random.oneIn(2);
+    const bool usual = number < 4 ? number % 2 == parity : d.random.oneIn(2);
     for (int64_t i = 0; i <= last; ++i) line[i] = usual ? 1 : 0;
     if (number >= 4 && d.random.oneIn(2)) return;
     line[number < 4 ? last * (1 - number / 2) : d.random.between(0, last)] = usual ? 0 : 1;
