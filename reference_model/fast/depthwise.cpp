@@ -30,8 +30,10 @@ class Depthwise : public Anchor {
                           .weight_row_step = window_.x.kernel * tap_bytes,
                           .weight_column_step = tap_bytes,
                           .bias = bias};
-    window_.slide(args, element_, sum_.lane(),
-                  workspace.kernels.reduce(Reduction::WeightedSum, element_), run, workspace);
+    const Reduction reduction =
+        sum_.isInFp16() ? Reduction::Fp16WeightedSum : Reduction::WeightedSum;
+    window_.slide(args, element_, sum_.lane(), workspace.kernels.reduce(reduction, element_), run,
+                  workspace);
   }
 
  private:

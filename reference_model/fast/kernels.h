@@ -68,7 +68,8 @@ using StoreKernel = bool (*)(const std::byte* from, int64_t stride, int64_t rows
 
 /// What one lane of a dot product takes in one step. Fp32Blocks sums each kBlockSize steps on
 /// their own, and then those sums. Bf16Pairs widens two elements to fp32 and takes them in turn.
-enum class GemmForm : uint8_t { Int8Quads, Int16Pairs, Bf16Pairs, Fp32, Fp32Blocks, Fp64 };
+/// Fp16 has fp32 lanes, and rounds each product and each sum to fp16.
+enum class GemmForm : uint8_t { Int8Quads, Int16Pairs, Bf16Pairs, Fp16, Fp32, Fp32Blocks, Fp64 };
 
 /// Memory that is needed next. A kernel fetches some while it computes, and takes that off.
 struct Upcoming {
@@ -138,6 +139,9 @@ enum class Reduction : uint8_t {
   WeightedSum,
   Bilinear,  ///< `weights` has a double for each row, and then one for each column.
   Sum,
+  /// As the sums above, for Fp32 lanes. Each product and each sum is rounded to fp16.
+  Fp16WeightedSum,
+  Fp16Sum,
   CheckedSum,
   Product,
   Max,

@@ -175,6 +175,7 @@ GemmFormat::GemmFormat(const ProductSum& sum, const Kernels& kernels)
       input_offset(sum.inputZeroPoint()),
       weight_offset(sum.weightZeroPoint()) {
   if (lane == DType::Fp32 && sum.isInBlocks()) form = GemmForm::Fp32Blocks;
+  if (sum.isInFp16()) form = GemmForm::Fp16;
   if (form == GemmForm::Fp32 && sum.suitsBf16Pairs()) {
     form = GemmForm::Bf16Pairs;
     element = DType::Bf16;

@@ -36,12 +36,13 @@ std::optional<ProductSum> ProductSum::of(const NodeView& node, int64_t terms) {
   if (!node.hasConstantsFrom(zero_points)) return {};
   // Kernels hold all terms of a vector's worth of sums, however few sums there are.
   if (terms > kMaxTerms) return {};
-  // An fp16 or bf16 accumulator rounds after every step.
-  const DType accumulator = is_matmul ? output.type : node.attributes().acc_type;
-  if ((accumulator == DType::Fp16 || accumulator == DType::Bf16) && node.mode() == Mode::Normal)
-    return {};
+  // A 16-bit accumulator rounds after every step. Lanes do that only as a convolution in fp16 does.
+  const DType accumulator =
+      storageIn(node.mode(), is_matmul ? output.type : node.attributes().acc_type);
+  if (accumulator == DType::Bf16 || (accumulator == DType::Fp16 && is_matmul)) return {};
 
   ProductSum sum;
+  sum.is_in_fp16_ = accumulator == DType::Fp16;
   sum.lane_ = laneOf(node.mode(), output.type);
   sum.is_in_blocks_ = node.attributes().block_size == kBlockSize;
   sum.output_ = output.type;

@@ -17,6 +17,8 @@ class ProductSum {
   DType lane() const { return lane_; }
   /// Whether each block of terms is summed on its own.
   bool isInBlocks() const { return is_in_blocks_; }
+  /// Whether each product and each sum is rounded to fp16.
+  bool isInFp16() const { return is_in_fp16_; }
   bool suitsBf16Pairs() const { return suits_bf16_pairs_; }
   int32_t inputZeroPoint() const { return input_zero_point_; }
   int32_t weightZeroPoint() const { return weight_zero_point_; }
@@ -36,6 +38,7 @@ class ProductSum {
   DType lane_ = DType::Unknown;
   DType output_ = DType::Unknown;
   bool is_in_blocks_ = false;
+  bool is_in_fp16_ = false;
   bool suits_bf16_pairs_ = false;
   int32_t input_zero_point_ = 0;
   int32_t weight_zero_point_ = 0;

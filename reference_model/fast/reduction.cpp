@@ -45,9 +45,9 @@ std::optional<Reducer> reducerOf(const NodeView& node) {
       if (is_narrow) return {};
       return Reducer{Reduction::Product, 1, type, lane};
     default:
-      // An fp16 accumulator rounds after every step.
       const DType accumulator = node.op() == Op::AvgPool2d ? node.attributes().acc_type : type;
-      if (is_narrow && accumulator == DType::Fp16) return {};
+      if (is_narrow && accumulator == DType::Fp16)
+        return Reducer{Reduction::Fp16Sum, 0, type, lane};
       return Reducer{is_float ? Reduction::Sum : Reduction::CheckedSum, 0, type, lane};
   }
 }

@@ -307,6 +307,16 @@ TEST_SUITE("tuned kernels" * doctest::skip(!hasTunedKernels())) {
         .checkUseOf({Op::DepthwiseConv2d}, 0.4);
   }
 
+  TEST_CASE("convolutions with an fp16 accumulator") {
+    for (const Op op : {Op::Conv2d, Op::DepthwiseConv2d, Op::TransposeConv2d}) {
+      compareRandom(60, [&](RandomGraph& random) {
+        const DType type = random.pick({Fp16, Fp16, DType::Fp8E4M3, DType::Fp8E5M2});
+        return addConvolution(random, op, geometryOf(random, op), {type, type, Fp16, Fp16},
+                              random.between(1, 20), random.between(1, 5));
+      }).checkUseOf({op}, 0.2);
+    }
+  }
+
   TEST_CASE("bf16 products of a few rows") {
     compareRandom(100, [](RandomGraph& random) {
       const int64_t rows = random.between(1, 5);
@@ -384,6 +394,7 @@ TEST_SUITE("tuned kernels" * doctest::skip(!hasTunedKernels())) {
       g.input.push_back(random.channels());
       g.output.push_back(g.input.back());
       g.attributes.acc_type = isFloat(type) ? Fp32 : Int32;
+      if (type == Fp16 && random.oneIn(2)) g.attributes.acc_type = Fp16;
       std::vector<Value> operands{random.operand(type, g.input)};
       if (op == Op::AvgPool2d)
         operands.insert(operands.end(), {random.zeroPoint(type), random.zeroPoint(type)});

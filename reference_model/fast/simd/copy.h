@@ -43,6 +43,12 @@ ASSAY_INLINE I32 roundToBf16(F32 value) {
   return I32((bits + 0x7fff + ((bits >> 16) & 1)) & 0xffff0000);
 }
 
+ASSAY_INLINE F32 throughFp16(F32 value) {
+  std::byte narrow[kBytes / 2];
+  narrowToFp16(narrow, value);
+  return widenFp16(narrow);
+}
+
 /// As many elements as there are Int32 lanes, as 32-bit values or wider ones.
 ASSAY_INLINE I32 loadAs(int8_t, const std::byte* from) { return widenInt8(from); }
 ASSAY_INLINE I32 loadAs(int16_t, const std::byte* from) { return widenInt16(from); }

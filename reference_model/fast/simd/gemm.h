@@ -3,6 +3,7 @@
 
 #include <cassert>
 
+#include "fast/simd/copy.h"
 #include "fast/simd/store.h"
 
 namespace assay::fast {
@@ -14,6 +15,8 @@ ASSAY_INLINE V accumulate(V sum, V row, V column) {
     return addQuadProducts(sum, row, column);
   } else if constexpr (kForm == GemmForm::Int16Pairs) {
     return addPairProducts(sum, row, column);
+  } else if constexpr (kForm == GemmForm::Fp16) {
+    return throughFp16(sum + throughFp16(row * column));
   } else {
     return sum + row * column;
   }
@@ -137,8 +140,8 @@ bool gemmRows(const GemmArgs& args, Upcoming& upcoming) {
 
   bool passes = true;
   int64_t row = 0;
-  // Bf16Pairs is for few rows.
-  if constexpr (kForm != GemmForm::Bf16Pairs) {
+  // These two spend their time on converting, and gain nothing from a larger tile.
+  if constexpr (kForm != GemmForm::Bf16Pairs && kForm != GemmForm::Fp16) {
     for (; row + kMr <= args.row_count; row += kMr)
       passes &= gemmMicrokernel<kForm, T, kMr, kVectors>(args, row, next_share());
   }
@@ -157,6 +160,7 @@ GemmKernel findGemm(GemmForm form) {
       break;
     case GemmForm::Int16Pairs: return gemmRows<GemmForm::Int16Pairs, int32_t>;
     case GemmForm::Bf16Pairs: return gemmRows<GemmForm::Bf16Pairs, float>;
+    case GemmForm::Fp16: return gemmRows<GemmForm::Fp16, float>;
     case GemmForm::Fp32: return gemmRows<GemmForm::Fp32, float>;
     case GemmForm::Fp32Blocks: return gemmRows<GemmForm::Fp32Blocks, float>;
     case GemmForm::Fp64: return gemmRows<GemmForm::Fp64, double>;

@@ -226,12 +226,6 @@ LaneKernel findFloatLanes(LaneOp op) {
   }
 }
 
-ASSAY_INLINE F32 throughFp16(F32 value) {
-  std::byte narrow[kBytes / 2];
-  narrowToFp16(narrow, value);
-  return widenFp16(narrow);
-}
-
 LaneKernel findFp32Lanes(LaneOp op) {
   using T = float;
   using V = F32;

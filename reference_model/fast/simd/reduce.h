@@ -10,7 +10,8 @@ namespace {
 template <Reduction kReduction, class Input, class T, int kPixels, int kVectors>
 ASSAY_INLINE I32 reduceBlock(const WindowArgs& args, int64_t pixel, int64_t channel) {
   using V = Vector<T>;
-  constexpr bool kWeighted = kReduction == Reduction::WeightedSum;
+  constexpr bool kWeighted =
+      kReduction == Reduction::WeightedSum || kReduction == Reduction::Fp16WeightedSum;
   constexpr bool kIgnoreNan =
       kReduction == Reduction::MaxIgnoringNan || kReduction == Reduction::MinIgnoringNan;
   V results[kPixels][kVectors];
@@ -32,7 +33,11 @@ ASSAY_INLINE I32 reduceBlock(const WindowArgs& args, int64_t pixel, int64_t chan
           const std::byte* tap = origin + input_at + p * args.pixel_step;
           const V value = loadAs(Input{}, tap + v * kLanes<T> * kSizeOf<Input>);
           V& result = results[p][v];
-          if constexpr (kWeighted) {
+          if constexpr (kReduction == Reduction::Fp16WeightedSum) {
+            result = throughFp16(result + throughFp16(value * weight));
+          } else if constexpr (kReduction == Reduction::Fp16Sum) {
+            result = throughFp16(result + value);
+          } else if constexpr (kWeighted) {
             result += value * weight;
           } else if constexpr (kReduction == Reduction::Bilinear) {
             const auto factor = [&](int64_t i) {
@@ -131,7 +136,11 @@ ReduceKernel findReduce(Reduction kind, DType input) {
       return findIntegerReduce<int8_t>(kind);
     case DType::Int16: return findIntegerReduce<int16_t>(kind);
     case DType::Int32: return findIntegerReduce<int32_t>(kind);
-    case DType::Fp32: return findFloatReduce<float>(kind);
+    case DType::Fp32:
+      if (kind == Reduction::Fp16Sum) return reduce<Reduction::Fp16Sum, float, float>;
+      if (kind == Reduction::Fp16WeightedSum)
+        return reduce<Reduction::Fp16WeightedSum, float, float>;
+      return findFloatReduce<float>(kind);
     case DType::Fp64:
       if (kind == Reduction::Bilinear) return reduce<Reduction::Bilinear, double, double>;
       return findFloatReduce<double>(kind);
