@@ -68,6 +68,20 @@ def time_call(function: Callable[[], object], calls: int = 1) -> Time:
     return Time(scale * (time.perf_counter() - wall), scale * (time.process_time() - cpu))
 
 
+def on_one_core(timer: Timer) -> Timer:
+    """A new process otherwise starts on an idle core, which is slow for its first milliseconds."""
+
+    def pinned() -> Time:
+        cores = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, {max(cores)})
+        try:
+            return timer()
+        finally:
+            os.sched_setaffinity(0, cores)
+
+    return pinned
+
+
 def medians(timers: dict[str, Timer], rounds: int) -> dict[str, Time]:
     """The timers take turns, so that other load on the machine falls on them alike."""
     samples = [{name: timer() for name, timer in timers.items()} for _ in range(rounds)]

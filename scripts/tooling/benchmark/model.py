@@ -10,7 +10,15 @@ import onnxruntime
 
 from tooling import arm
 from tooling.benchmark import python
-from tooling.benchmark.measure import BenchmarkError, Command, Time, Timer, medians, time_call
+from tooling.benchmark.measure import (
+    BenchmarkError,
+    Command,
+    Time,
+    Timer,
+    medians,
+    on_one_core,
+    time_call,
+)
 from tooling.benchmark.networks import Network
 
 _WARM_RUNS = 20
@@ -60,12 +68,13 @@ def _timers(network: Network, ours: Command, arms: Command, parts: set[str]) -> 
         timers["python warm"] = python.warm_timer(network.desc, _WARM_RUNS)
     if "onnx" in parts and network.onnx:
         timers |= _onnx_timers(network.onnx)
-    if "threads" in parts:
-        timers["two threads"] = two_threads.time
-        timers["two threads warm"] = functools.partial(_warm_run, two_threads)
     if "precise" in parts:
         timers["ours precise"] = one_thread.plus("--precise_mode=1").time
         timers["arm precise"] = arms.plus("--precise_mode=1").time
+    timers = {name: on_one_core(timer) for name, timer in timers.items()}
+    if "threads" in parts:
+        timers["two threads"] = two_threads.time
+        timers["two threads warm"] = functools.partial(_warm_run, two_threads)
     return timers
 
 
