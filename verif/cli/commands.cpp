@@ -29,7 +29,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"check", checkCommand, "Judge a conformance test's result, as tosa_verify does"},
     {"infer-shapes", inferShapesCommand, "Fill in a graph's dynamic shapes, as infer_shapes does"},
     {"export", exportCommand, "Write golden tensors in a testbench's format and layout"},
-    {"convert", convertCommand, "Write a graph of any version as TOSA 1.0, binary or JSON"},
+    {"convert", convertCommand, "Write a graph as TOSA 1.0, binary or JSON, or as MLIR"},
     {"suite", suiteCommand, "Run a folder of cases on our model, on a backend or against dumps"},
     {"generate", generateCommand, "Write conformance tests, or measure what a suite covers"},
 });

@@ -81,7 +81,8 @@ class ProofWriter {
     }
     if (proof_.verdict == ProofVerdict::Proved) {
       const int bits = proof_.accumulator_bits;
-      return "the graph is VALID for every input" +
+      return std::string("the graph is VALID for every input") +
+             (proof_.inputs.empty() ? "" : " in the ranges below") +
              (bits == 0 ? "" : fmt::format(", and every integer sum fits {} bits", bits));
     }
     const GraphStatus status = proof_.witnesses.front().status;
@@ -162,7 +163,7 @@ class ProofWriter {
     if (everything_ && layers.size() > 1) text_ += "\nLayers\n" + formatTable(layers);
     if (sums.size() > 1)
       text_ +=
-          fmt::format("\nAccumulators: {} bits are enough for all\n", widest) + formatTable(sums);
+          fmt::format("\nAccumulators: the widest may need {} bits\n", widest) + formatTable(sums);
   }
 
   const Proof& proof_;
