@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -34,16 +33,21 @@ bool accepts(const Waiver& waiver, const CaseResult& result, const CaseFailure& 
                           failure.max_error, result.name});
 }
 
+/// Where no cause was found, only the size of the error can tell a second bug from the first.
+bool repeats(const CaseFailure& failure, const CaseFailure& before) {
+  const bool has_grown =
+      before.max_error && (!failure.max_error || *failure.max_error > *before.max_error);
+  return !before.waiver && !has_grown && failure.tensor == before.tensor &&
+         failure.cause == before.cause && failure.description == before.description;
+}
+
 /// Whether each failure that counts now did so before.
 bool failsAsBefore(const CaseResult& result, const CaseResult& earlier) {
   // An error has no list of failures, and neither has a report of the first release.
   if (result.failures.empty() || earlier.failures.empty()) return result.cause == earlier.cause;
-  std::set<std::array<std::string_view, 3>> known;
-  for (const CaseFailure& failure : earlier.failures) {
-    if (!failure.waiver) known.insert({failure.tensor, failure.cause, failure.description});
-  }
   return std::ranges::all_of(result.failures, [&](const CaseFailure& failure) {
-    return failure.waiver || known.contains({failure.tensor, failure.cause, failure.description});
+    const auto is_same = [&](const CaseFailure& before) { return repeats(failure, before); };
+    return failure.waiver || std::ranges::any_of(earlier.failures, is_same);
   });
 }
 

@@ -252,6 +252,19 @@ TEST_CASE("suite triage: each change against the baseline is told, and none make
   CHECK(suite.last.verdict() == Verdict::Mismatch);
 }
 
+TEST_CASE("suite triage: a failure without a cause is not known once its error has grown") {
+  DumpedSuite suite;
+  suite.request.find_causes = false;
+  for (const char* name : {"larger", "same", "smaller"}) suite.addDumped(name, Op::Abs, 8);
+  suite.run();
+  suite.request.baselines = {saveSummaries(suite, "last")};
+  suite.addDumped("larger", Op::Abs, 8 + 4096);
+  suite.addDumped("smaller", Op::Abs, 2);
+  suite.run();
+  CHECK(changesOf(suite.last) ==
+        Causes{{"larger", "changed"}, {"same", "known"}, {"smaller", "known"}});
+}
+
 TEST_CASE("suite triage: a baseline may be a journal, or a report of the first release") {
   DumpedSuite suite;
   suite.addDumped("a", Op::Abs, 8);
