@@ -141,12 +141,14 @@ bool Chip::has(Op op) const {
   return operators.empty() || isOf(Family::Constant, op) || std::ranges::count(operators, op) > 0;
 }
 
+bool Chip::admits(const samples::TensorText& tensor) const {
+  if (tensor.type == DType::Shape || tensor.type == DType::Unknown) return true;
+  const int64_t bits = saturatingMultiply(elementCount(tensor.shape), storedBits(tensor.type));
+  return std::ssize(tensor.shape) <= max_rank && ceilDivide(bits, 8) <= max_tensor_bytes;
+}
+
 bool Chip::admits(const samples::NodeText& node) const {
-  const auto fits = [&](const samples::TensorText& tensor) {
-    if (tensor.type == DType::Shape || tensor.type == DType::Unknown) return true;
-    const int64_t bits = saturatingMultiply(elementCount(tensor.shape), storedBits(tensor.type));
-    return std::ssize(tensor.shape) <= max_rank && ceilDivide(bits, 8) <= max_tensor_bytes;
-  };
+  const auto fits = [&](const samples::TensorText& tensor) { return admits(tensor); };
   if (!has(node.op) || !std::ranges::all_of(node.inputs, fits) ||
       !std::ranges::all_of(node.outputs, fits))
     return false;

@@ -28,6 +28,7 @@ struct Chip {
   bool has(Op op) const;
   /// Whether it has the operator, and the node keeps to all limits.
   bool admits(const samples::NodeText& node) const;
+  bool admits(const samples::TensorText& tensor) const;
   bool admits(const Graph& graph) const;
 };
 

@@ -145,9 +145,9 @@ std::string formatCoverage(const CoverageReport& report) {
   text += fmt::format("{:<16}{} multiply-accumulates, {} result elements\n", "work",
                       report.work.multiply_accumulates, report.work.result_elements);
   text += formatTally("type rows", rowTally(report));
-  text += formatTally(
-      "rules", ruleTally(report, Kind::Rule),
-      fmt::format(", {} of them with no other", ruleTally(report, Kind::SoleRule).hit.size()));
+  text += formatTally("rules", ruleTally(report, Kind::Rule),
+                      fmt::format("; {} have a case that breaks no other rule",
+                                  ruleTally(report, Kind::SoleRule).hit.size()));
   if (!report.is_complete) return text;
   text += fmt::format("{:<16}{} pairs of an operator and a corner\n", "corners",
                       namesOf(report, Kind::Corner).size());

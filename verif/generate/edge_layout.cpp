@@ -2,6 +2,7 @@
 #include "generate/edge_layout.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <span>
@@ -23,6 +24,7 @@ constexpr int64_t kWorkBudget = 4096;
 constexpr int64_t kMaxResizedLength = 16383;
 /// The model's FFT takes quadratic time.
 constexpr int64_t kMaxFourierLength = 1024;
+constexpr std::array kImageAxes{Batch, Rows, Columns, Channels};
 
 /// Sets the axes to lengths within their limits, as equal as can be, whose product is `count`.
 bool factor(int64_t count, std::span<const Dimension> axes, const Sizes& limits, Sizes& sizes) {
@@ -62,6 +64,11 @@ int64_t effortOf(const NodeText& node) {
   return effort;
 }
 
+/// Such a case has so many elements that it can afford only one product for each.
+bool isBulky(const std::vector<EdgeLength>& lengths) {
+  return countsElements(lengths.front().dimension) || lengths.size() > 2;
+}
+
 class SizeChooser {
  public:
   SizeChooser(const NodeText& sample, const Selection& selection)
@@ -81,6 +88,9 @@ class SizeChooser {
       if (def_.family == Family::Resize) cap(axis, kMaxResizedLength);
       if (def_.family == Family::Fourier) cap(axis, kMaxFourierLength);
     }
+    const bool takes_any_rank = def_.input(0).max_rank == kMaxRank;
+    for (; takes_any_rank && std::ssize(axes_) > chip_.max_rank; axes_ = axes_.subspan(1))
+      cap(axes_.front(), 1);
   }
 
   std::optional<NodeText> choose(std::vector<EdgeLength>& lengths) {
@@ -95,7 +105,7 @@ class SizeChooser {
     constexpr int kAttempts = 12;
     for (int attempt = 0; attempt < 3 * kAttempts; ++attempt, ++seed_) {
       is_plain_ = attempt >= 2 * kAttempts;
-      NodeText node = attempt < kAttempts ? thinned(lengths[0]) : layOutWith(least_);
+      NodeText node = attempt < kAttempts ? thinned(lengths) : layOutWith(least_);
       if (chip_.admits(node) && hasLengths(node, lengths)) return node;
     }
     return {};
@@ -162,13 +172,14 @@ class SizeChooser {
 
   NodeText layOutWith(const Sizes& sizes) const {
     Random random(seed_);
-    EdgeLayout layout{sample_, sizes, is_fixed_, chip_, random, is_plain_};
+    EdgeLayout layout{sample_, sizes, is_fixed_, axes_, chip_, random, is_plain_};
     recipeOf(def_.op).lay_out(layout);
     return std::move(layout.node);
   }
 
   /// What the open dimensions need for a fault at the edge to show.
-  Sizes floors(const EdgeLength& edge) const {
+  Sizes floors(const std::vector<EdgeLength>& lengths) const {
+    const EdgeLength& edge = lengths.front();
     Sizes floors = least_;
     const auto raise = [&](Dimension dimension, int64_t length) {
       if (!is_fixed_[dimension])
@@ -178,7 +189,11 @@ class SizeChooser {
     constexpr int64_t kLines = 4;
     if (is_fixed_[Reduced]) raise(Channels, kLines);
     // A compiler would take a pool of one tap for a copy.
-    if (countsElements(edge.dimension) && def_.family == Family::Pool) raise(KernelColumns, 2);
+    if (isBulky(lengths) && def_.family == Family::Pool) raise(KernelColumns, 2);
+    if (isBulky(lengths)) return floors;
+    // Each setting also meets the ends of tiles, along the axis that it acts on.
+    const int64_t tiled_length = std::clamp<int64_t>(512 / edge.length, 2, 131);
+    if (is_fixed_[Multiplier]) raise(Channels, tiled_length);
     for (size_t direction = 0; direction < 3; ++direction) {
       const Dimension axis = along(Depth, direction);
       const Dimension kernel = along(KernelDepth, direction);
@@ -188,16 +203,15 @@ class SizeChooser {
       const bool dilates = is_fixed_[along(DilationDepth, direction)];
       if (dilates || is_fixed_[along(StrideDepth, direction)]) {
         raise(kernel, edge.length < 1024 ? 3 : 2);
-        // Strides and dilations also meet the ends of tiles.
-        raise(axis, std::clamp<int64_t>(512 / edge.length, 2, 131));
+        raise(axis, tiled_length);
       }
     }
     return floors;
   }
 
-  NodeText thinned(const EdgeLength& edge) const {
-    const Sizes least = floors(edge);
-    if (countsElements(edge.dimension)) return layOutWith(least);
+  NodeText thinned(const std::vector<EdgeLength>& lengths) const {
+    const Sizes least = floors(lengths);
+    if (isBulky(lengths)) return layOutWith(least);
     // Unequal lengths tell one axis from another. The first in the list shrink first.
     const std::initializer_list<std::pair<Dimension, int64_t>> usual{
         {Batch, seed_ % 3 == 0 ? 2 : 1},
@@ -229,6 +243,7 @@ class SizeChooser {
   const Chip& chip_;
   LevelLimits level_;
   Sizes limits_;
+  std::span<const Dimension> axes_ = kImageAxes;
   ByDimension<bool> is_fixed_;
   /// The edge's lengths, and 1 for all else.
   Sizes least_{1};
@@ -244,7 +259,9 @@ void EdgeLayout::setList(size_t index, const Shape& list) {
 }
 
 Shape EdgeLayout::image() const {
-  return {sizes[Batch], sizes[Rows], sizes[Columns], sizes[Channels]};
+  Shape shape;
+  for (const Dimension axis : axes) shape.push_back(sizes[axis]);
+  return shape;
 }
 
 std::optional<NodeText> layOut(const NodeText& sample, std::vector<EdgeLength>& lengths,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "generate/edges.h"
@@ -17,6 +18,8 @@ struct EdgeLayout {
   const ByDimension<int64_t>& sizes;
   /// The dimensions of the edge, which must keep their sizes.
   const ByDimension<bool>& is_fixed;
+  /// Batch, rows, columns and channels, or as many of the last as the chip's rank allows.
+  std::span<const Dimension> axes;
   const Chip& chip;
   samples::Random& random;
   /// Nothing else kept to the chip's limits, so the operator should do as little as it can.
@@ -25,8 +28,9 @@ struct EdgeLayout {
   Shape& in(size_t index) { return node.inputs[index].shape; }
   Shape& out() { return node.outputs.front().shape; }
   void setList(size_t index, const Shape& list);
-  /// [batch, rows, columns, channels]
+  /// The sizes of the axes.
   Shape image() const;
+  int64_t lastAxis() const { return std::ssize(axes) - 1; }
   bool fixesInput() const { return is_fixed[Dimension::InputElements]; }
 };
 

@@ -1,8 +1,8 @@
 // For each kind of operator, the shapes and attributes that give a node the sizes of an edge.
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <functional>
+#include <numeric>
 
 #include "core/shape.h"
 #include "generate/edge_layout.h"
@@ -12,8 +12,6 @@ namespace {
 
 using enum Dimension;
 using enum WindowDef::Kind;
-
-constexpr std::array kImageAxes{Batch, Rows, Columns, Channels};
 
 /// One spatial axis of a window.
 struct Slide {
@@ -69,14 +67,14 @@ Slide slideOf(EdgeLayout& l, size_t direction) {
 /// An axis of the image at which the operator can act, or else any.
 int64_t drawAxis(EdgeLayout& l, const std::function<bool(size_t)>& suits) {
   std::vector<int64_t> axes;
-  for (size_t axis = 0; axis < kImageAxes.size(); ++axis) {
+  for (size_t axis = 0; axis < l.axes.size(); ++axis) {
     if (suits(axis)) axes.push_back(static_cast<int64_t>(axis));
   }
-  return axes.empty() ? l.random.between(0, 3) : l.random.pick(axes);
+  return axes.empty() ? l.random.between(0, l.lastAxis()) : l.random.pick(axes);
 }
 
 int64_t drawLongAxis(EdgeLayout& l) {
-  return drawAxis(l, [&](size_t axis) { return l.sizes[kImageAxes[axis]] > 1; });
+  return drawAxis(l, [&](size_t axis) { return l.sizes[l.axes[axis]] > 1; });
 }
 
 /// Two shapes that differ along one axis.
@@ -92,7 +90,7 @@ struct Nesting {
 Nesting nest(EdgeLayout& l, bool is_inner_given) {
   Nesting nesting{drawLongAxis(l), l.image(), l.image()};
   if (l.is_fixed[Offset]) {
-    nesting.axis = l.random.between(0, 3);
+    nesting.axis = l.random.between(0, l.lastAxis());
     nesting.outer[nesting.axis] += l.sizes[Offset];
   } else if (!l.is_plain) {
     const int64_t length = nesting.inner[nesting.axis];
@@ -106,7 +104,8 @@ Nesting nest(EdgeLayout& l, bool is_inner_given) {
 /// The image's axes in another order, which moves at least one of those that are longer than 1.
 Shape drawPermutation(EdgeLayout& l) {
   const Shape image = l.image();
-  Shape perms{0, 1, 2, 3};
+  Shape perms(image.size());
+  std::iota(perms.begin(), perms.end(), 0);
   const auto moves = [&] {
     Shape long_axes = perms;
     std::erase_if(long_axes, [&](int64_t axis) { return image[axis] == 1; });
@@ -179,8 +178,8 @@ void layOutReduction(EdgeLayout& l) {
   Shape shape = l.image();
   int64_t& axis = l.node.attributes.axis;
   if (l.is_fixed[Reduced]) {
-    axis = l.random.between(0, 3);
-    if (axis == 3) shape[2] = shape[3];
+    axis = l.random.between(0, l.lastAxis());
+    if (axis > 0 && axis == l.lastAxis()) shape[axis - 1] = shape[axis];
     shape[axis] = l.sizes[Reduced];
   } else if (l.fixesInput()) {
     // The shortest axis that has anything to reduce.
@@ -188,7 +187,8 @@ void layOutReduction(EdgeLayout& l) {
     axis = std::ranges::min_element(shape, {}, rank) - shape.begin();
   } else {
     const bool fixes_result = l.is_fixed[OutputElements];
-    axis = fixes_result ? 1 : drawAxis(l, [&](size_t k) { return !l.is_fixed[kImageAxes[k]]; });
+    axis = fixes_result ? std::max<int64_t>(l.lastAxis() - 2, 0)
+                        : drawAxis(l, [&](size_t k) { return !l.is_fixed[l.axes[k]]; });
     if (!l.is_plain) shape[axis] = std::max<int64_t>(shape[axis], fixes_result ? 2 : 3);
   }
   l.in(0) = shape;
@@ -217,10 +217,10 @@ void layOutConcat(EdgeLayout& l) {
   Nesting nesting = nest(l, l.fixesInput());
   // The longest edges are joined along another axis, so that both parts reach them.
   constexpr int64_t kLongestJoined = 4097;
-  if (l.is_fixed[kImageAxes[nesting.axis]] && nesting.outer[nesting.axis] > kLongestJoined &&
+  if (l.is_fixed[l.axes[nesting.axis]] && nesting.outer[nesting.axis] > kLongestJoined &&
       !l.is_plain) {
     nesting.inner = nesting.outer;
-    nesting.axis = drawAxis(l, [&](size_t axis) { return !l.is_fixed[kImageAxes[axis]]; });
+    nesting.axis = drawAxis(l, [&](size_t axis) { return !l.is_fixed[l.axes[axis]]; });
     ++nesting.outer[nesting.axis];
   }
   l.node.attributes.axis = nesting.axis;
@@ -235,7 +235,7 @@ void layOutPad(EdgeLayout& l) {
   const Nesting nesting = nest(l, l.fixesInput());
   l.in(0) = nesting.inner;
   l.out() = nesting.outer;
-  Shape padding(2 * kImageAxes.size());
+  Shape padding(2 * l.axes.size());
   padding[2 * nesting.axis] = nesting.margin();
   l.setList(1, padding);
 }
@@ -244,7 +244,7 @@ void layOutSlice(EdgeLayout& l) {
   const Nesting nesting = nest(l, !l.fixesInput());
   l.in(0) = nesting.outer;
   l.out() = nesting.inner;
-  Shape start(kImageAxes.size());
+  Shape start(l.axes.size());
   start[nesting.axis] = nesting.margin();
   l.setList(1, start);
   l.setList(2, nesting.inner);
@@ -255,9 +255,9 @@ void layOutTile(EdgeLayout& l) {
   // Repeats along the edge's own axis would hide a counter that wraps.
   const int64_t axis = drawAxis(l, [&](size_t k) {
     if (l.is_fixed[OutputElements]) return l.out()[k] % 3 == 0;
-    return !l.is_fixed[kImageAxes[k]] && (k > 0 || l.sizes[Batch] > 1);
+    return !l.is_fixed[l.axes[k]] && (l.axes[k] != Batch || l.sizes[Batch] > 1);
   });
-  Shape multiples(kImageAxes.size(), 1);
+  Shape multiples(l.axes.size(), 1);
   if (l.is_fixed[OutputElements]) {
     multiples[axis] = l.in(0)[axis] % 3 == 0 ? 3 : 1;
     l.in(0)[axis] /= multiples[axis];

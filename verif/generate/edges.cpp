@@ -95,7 +95,9 @@ class RowPlanner {
     addChipSizes();
     addPowers();
     addElementCounts();
-    if (is_main) addPairs();
+    if (!is_main) return;
+    addPairs();
+    addLongSteps();
   }
 
   const std::vector<Lengths>& planned() const { return planned_; }
@@ -114,7 +116,6 @@ class RowPlanner {
 
   /// A second tile may go wrong where the first does not, as when two buffers take turns.
   void addAround(Dimension dimension, int64_t size) {
-    if (size == 0) return;
     add(justAbove(dimension, size));
     add(exactly(dimension, size));
     add(exactly(dimension, size - 1));
@@ -135,10 +136,13 @@ class RowPlanner {
         if (chip_.limits[dimension] != Chip::kNoLimit) addUpTo(dimension, chip_.limits[dimension]);
       }
     }
-    if (!is_main_) return;
     for (const Dimension count : counts_) {
-      for (const int64_t bytes : chip_.sizes[count]) addAround(count, elementsIn(bytes, count));
-      if (chip_.max_tensor_bytes != Chip::kNoLimit)
+      // A buffer ends at another element for each width. To save disk, other rows only cross it.
+      for (const int64_t bytes : chip_.sizes[count]) {
+        const int64_t size = elementsIn(bytes, count);
+        if (size > 0) is_main_ ? addAround(count, size) : add(justAbove(count, size));
+      }
+      if (is_main_ && chip_.max_tensor_bytes != Chip::kNoLimit)
         addUpTo(count, elementsIn(chip_.max_tensor_bytes, count));
     }
   }
@@ -154,6 +158,10 @@ class RowPlanner {
       for (const Dimension setting : settings_) {
         if (is_main_) add(exactly(setting, power));
       }
+    }
+    // Whichever power of two a tile has, the last one then lacks just one element.
+    for (const Dimension axis : axes_) {
+      if (is_main_) add(exactly(axis, kLastPower - 1));
     }
   }
 
@@ -187,6 +195,19 @@ class RowPlanner {
           for (const int64_t second_tile : chip_.sizes[second])
             planned_.push_back({justAbove(first, first_tile), justAbove(second, second_tile)});
         }
+      }
+    }
+  }
+
+  /// The distance from one row or image to the next has a register of its own. It passes 2^16 if
+  /// the two innermost axes each pass 256.
+  void addLongSteps() {
+    const auto has = [&](Dimension axis) { return std::ranges::count(axes_, axis) > 0; };
+    const Dimension inner = has(Columns) ? Columns : Rows;
+    for (const Dimension channels : {Channels, InputChannels}) {
+      for (const Dimension outer : {Batch, Depth, Rows}) {
+        if (has(channels) && has(outer) && outer != inner)
+          planned_.push_back({exactly(outer, 2), past(inner, 256, 3), past(channels, 256, 3)});
       }
     }
   }

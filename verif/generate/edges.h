@@ -24,7 +24,7 @@ struct EdgeLength {
 
 struct Edge {
   Row row;
-  /// One, or two that are crossed together.
+  /// One, or several that are crossed together.
   std::vector<EdgeLength> lengths;
   /// The shapes and attributes of its case. There is none if its tensors would be too large.
   std::optional<samples::NodeText> outline;

@@ -91,7 +91,10 @@ class PatternBuilder {
     }
     constexpr std::array<int64_t, 3> kUsualBytes{1 << 16, 1 << 17, 1 << 20};
     bytes = bytes > 0 ? (round_ + 1) * bytes : kUsualBytes[round_ % kUsualBytes.size()];
-    Value& x = graph_.addInput(type_, imageOver(8 * bytes / storedBits(type_)));
+    const Shape shape = imageOver(8 * bytes / storedBits(type_));
+    // It would take minutes to find out by drawing layers that the chip has no such tensor.
+    if (!chip_.admits(TensorText{sumType(), shape})) throw DeadEnd();
+    Value& x = graph_.addInput(type_, shape);
     // Products are what costs time in a simulation, and a pool has the same need of stripes.
     max_products_ = 4 * x.legal.value.size();
     Value& window = layer(x, round_ == 2 ? Family::Pool : Family::Convolution);
@@ -177,8 +180,10 @@ class PatternBuilder {
   }
 
   /// Integers are added in 32 bits, as in a quantised network.
+  DType sumType() const { return isFloat(type_) ? type_ : DType::Int32; }
+
   Value& sum(Value& a, Value& b) {
-    const DType wide = isFloat(type_) ? type_ : DType::Int32;
+    const DType wide = sumType();
     Value& first = rescaled(a, wide);
     Value& second = &a == &b ? first : rescaled(b, wide);
     return rescaled(add(sampleOf(Op::Add, wide, wide), {&first, &second}, a.shape()), type_);

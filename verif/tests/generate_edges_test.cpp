@@ -137,6 +137,26 @@ TEST_CASE("edges: they catch the planted bugs, also when minimized, and corners 
   CHECK(contains(formatCoverage(generateSuite(request)), "errata          0 of 5"));
 }
 
+TEST_CASE("edges: they catch short step registers, full last tiles and a multiplier's tiles") {
+  const TemporaryFolder folder;
+  writeFile(folder / "errata.json", R"json({"errata": [
+    {"operator": "DEPTHWISE_CONV2D", "edits": [{"edit": "read", "of": "input", "index": "i - at[0] * (step[0] / 65536 * 65536)"}]},
+    {"operator": "DEPTHWISE_CONV2D", "edits": [{"edit": "read", "of": "input", "index": "i - at[1] * (step[1] / 65536 * 65536)"}]},
+    {"operator": "DEPTHWISE_CONV2D", "edits": [{"edit": "read", "of": "weight", "index": "shape[3] > 1 && at[2] >= 64 ? i - 64 * step[2] : i"}]},
+    {"operator": "DEPTHWISE_CONV2D", "edits": [{"edit": "value", "of": "result", "to": "0", "where": "shape[1] % 512 == 511 && at[1] == shape[1] - 1"}]}]})json");
+  const Selection selection{.operators = {Op::DepthwiseConv2d},
+                            .model = kInteger,
+                            .chip = chipOf(R"({"limits": {"batch": 2, "rows": 9000, "columns": 260,
+    "channels": 270, "kernel": 1, "stride": 1, "dilation": 1, "pad": 0, "tensor_bytes": 600000}})")};
+  const Request request{.selection = selection,
+                        .out = folder / "suite",
+                        .corners = false,
+                        .rules = false,
+                        .graphs = false,
+                        .errata = {folder / "errata.json"}};
+  CHECK(generateSuite(request).catchers.size() == 4);
+}
+
 TEST_CASE("coverage: an erratum counts for its whole kind, if it reaches an output") {
   const TemporaryFolder folder;
   writeFile(folder / "errata.json", R"({"errata": [
@@ -231,6 +251,49 @@ TEST_CASE("target: no case of any kind passes a limit or has another operator") 
       CHECK(fits);
     }
   }
+}
+
+TEST_CASE("target: a chip of a low rank still gets its tiles") {
+  const std::vector<Op> operators{Op::Add,     Op::ReduceMax, Op::Argmax, Op::Concat,
+                                  Op::Pad,     Op::Slice,     Op::Tile,   Op::Transpose,
+                                  Op::Reshape, Op::Reverse,   Op::Rescale};
+  for (const size_t rank : {1U, 2U, 3U}) {
+    const Selection selection{
+        .operators = operators,
+        .types = {DType::Int8, DType::Int32},
+        .model = kInteger,
+        .chip = chipOf(fmt::format(R"({{"tiles": {{"channels": 3}}, "limits": {{"rank": {},
+          "rows": 3, "columns": 3, "channels": 4, "reduced": 4, "offset": 2}}}})",
+                                   rank))};
+    std::map<Op, std::set<int64_t>> channels;
+    size_t highest = 0;
+    for (const GeneratedCase& test : casesOf(edgeSeries(selection, 1))) {
+      const NodeText node = outlinesOf(test.graph).back();
+      highest = std::max({highest, node.inputs[0].shape.size(), node.outputs[0].shape.size()});
+      channels[node.op].insert(
+          {channelsOf(node.inputs[0].shape), channelsOf(node.outputs[0].shape)});
+    }
+    CHECK(highest == rank);
+    for (const Op op : operators) CHECK_MESSAGE(hasAll(channels[op], {2, 3, 4}), nameOf(op));
+  }
+}
+
+TEST_CASE("target: a buffer is crossed with elements of each width") {
+  std::set<std::pair<DType, int64_t>> inputs;
+  for (const NodeText& node : outlinesFor({.operators = {Op::Identity},
+                              .model = kInteger,
+                              .chip = chipOf(R"({"buffers": {"input": 3000}})")}))
+    inputs.emplace(node.inputs[0].type, elementCount(node.inputs[0].shape));
+  CHECK(inputs.contains({DType::Int8, 3001}));
+  CHECK(inputs.contains({DType::Int16, 1501}));
+  CHECK(inputs.contains({DType::Int32, 751}));
+}
+
+TEST_CASE("target: no oversized graph is tried that passes the limit on a tensor") {
+  const CaseSeries series = stressSeries(
+      {.model = kInteger, .chip = chipOf(R"({"limits": {"tensor_bytes": 100000}})")}, 1);
+  // The five patterns take turns.
+  for (const int64_t number : {4, 9, 14}) CHECK_FALSE(series.make(number));
 }
 
 TEST_CASE("target: a key for one direction outranks that for all") {
