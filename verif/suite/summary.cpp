@@ -7,6 +7,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "compare/backend.h"
 #include "core/text.h"
 #include "report/html.h"
 #include "report/junit.h"
@@ -291,6 +292,8 @@ std::string terminalSummary(const SuiteResults& results) {
   }
   for (const std::string& line : staleWaiverLines(results)) text += line + "\n";
   if (results.has_baseline) text += changesList(results);
+  if (results.device == ModelBackend().name())
+    text += "The model itself was tested. To test a device, give --backend or --dumps.\n";
   return text + countsLine(results) + "\n";
 }
 

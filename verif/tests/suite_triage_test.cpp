@@ -265,6 +265,16 @@ TEST_CASE("suite triage: a failure without a cause is not known once its error h
         Causes{{"larger", "changed"}, {"same", "known"}, {"smaller", "known"}});
 }
 
+TEST_CASE("suite triage: the summary says if no device was tested") {
+  DumpedSuite suite;
+  suite.addDumped("a", Op::Abs);
+  suite.run();
+  CHECK_FALSE(contains(terminalSummary(suite.last), "The model itself"));
+  suite.request.dumps.clear();
+  suite.run();
+  CHECK(contains(terminalSummary(suite.last), "The model itself"));
+}
+
 TEST_CASE("suite triage: a baseline may be a journal, or a report of the first release") {
   DumpedSuite suite;
   suite.addDumped("a", Op::Abs, 8);
