@@ -338,7 +338,7 @@ TEST_SUITE("tuned kernels" * doctest::skip(!hasTunedKernels())) {
       const DType type = random.pick({Fp32, Fp16, Bf16});
       const Shape shape = random.shape();
       const auto operand = [&](double low, double high) {
-        const Value any = random.operand(type, shape);
+        Value any = random.operand(type, shape);
         if (random.oneIn(6)) return any;
         return random.add(Op::Clamp, {any}, type, shape,
                           {.nan_mode = NanMode::Ignore, .min_val = low, .max_val = high});

@@ -136,7 +136,7 @@ TEST_CASE("writes: a field whose role is in doubt is not passed over") {
 
 TEST_CASE("writes: a field of an unknown name that could keep bytes from being stored") {
   const Log log;
-  for (const auto& [text, doubt] : {
+  for (const auto& row : {
            std::pair{"addr,data,strb,en\n0,0201,3,1\n2,0403,3,0\n", "\"en\" looks like an enable"},
            {"addr,data,we_n\n0,0201,0\n2,0403,0\n", "\"we_n\" looks like an enable"},
            {"addr=0 data=01 go=true\naddr=1 data=02 go=false\n", "\"go\" looks like an enable"},
@@ -144,7 +144,7 @@ TEST_CASE("writes: a field of an unknown name that could keep bytes from being s
            {"addr,data,keep_b\n0,04030201,0\n4,08070605,c\n", "\"keep_b\" looks like a strobe"},
            {"addr,data,bits\n0,0201,ffff\n2,0403,00ff\n", "\"bits\" looks like a strobe"},
        }) {
-    CHECK_SAYS(log.refusal(text), doubt);
+    CHECK_SAYS(log.refusal(row.first), row.second);
   }
   std::string late = "addr,data,en\n";
   for (int i = 0; i <= 2000; ++i) late += fmt::format("{:#x},01,{}\n", i, i < 2000 ? 1 : 0);
