@@ -66,7 +66,7 @@ class Checker:
 
 
 def _judged_elements(output: Output) -> NDArray[np.intp]:
-    """All but those for which tosa_verify is stricter than the 1.1 draft."""
+    """All but those for which tosa_verify departs from the specification."""
     data_type = output.compliance["data_type"]
     is_judged = np.ones(np.load(output.ours.value).size, dtype=bool)
     if output.ours.scales and data_type.startswith("FP8"):
@@ -76,6 +76,9 @@ def _judged_elements(output: Output) -> NDArray[np.intp]:
     elif output.compliance["mode"] == "REDUCE_PRODUCT" and output.ours.bounds:
         # See "Accuracy rules" in docs/versions.md.
         is_judged = ~(np.abs(np.load(output.ours.reference)) < _LEAST_SUBNORMAL[data_type])
+    elif output.compliance["mode"] == "ABS_ERROR":
+        # The tables of special values ask for these results exactly, and tosa_verify does not.
+        is_judged = ~np.isin(np.abs(np.load(output.ours.reference)), (0, 0.5, 1, np.inf))
     return np.flatnonzero(is_judged)
 
 
