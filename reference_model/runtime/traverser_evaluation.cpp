@@ -56,13 +56,12 @@ std::vector<Tensor> SubgraphTraverser::traverse(std::vector<Tensor> inputs) {
   }
   // A step that fails a check must do so in every evaluation.
   schedule_->may_cache = constants_pass && !state_.is_stopped;
+  const auto is_missing_from_cache = [](const ScheduledStep& step) {
+    return step.is_fixed && !step.is_interior &&
+           (!step.cached_outputs || step.cached_outputs->expired());
+  };
   schedule_->is_cached =
-      std::ranges::all_of(schedule_->steps,
-                          [](const ScheduledStep& step) {
-                            return !step.is_fixed || step.is_interior ||
-                                   (step.cached_outputs && !step.cached_outputs->expired());
-                          }) &&
-      schedule_->may_cache;
+      schedule_->may_cache && std::ranges::none_of(schedule_->steps, is_missing_from_cache);
 
   std::vector<Tensor> outputs;
   outputs.reserve(linked_.outputs.size());

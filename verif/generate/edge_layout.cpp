@@ -22,7 +22,7 @@ using Sizes = ByDimension<int64_t>;
 /// products.
 constexpr int64_t kWorkBudget = 4096;
 constexpr int64_t kMaxResizedLength = 16383;
-/// The model's FFT takes quadratic time.
+/// An FFT's error bounds under local_bound cost its area times its longer side.
 constexpr int64_t kMaxFourierLength = 1024;
 constexpr std::array kImageAxes{Batch, Rows, Columns, Channels};
 
